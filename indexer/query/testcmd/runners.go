@@ -1,0 +1,14 @@
+package testcmd
+
+// runnerFor returns the runner of a language, or nil.
+func runnerFor(language string) runner {
+	switch language {
+	case "go":
+		return goTest
+	case "python":
+		return pytest
+	case "typescript", "javascript":
+		return scriptTest
+	}
+	return nil
+}
