@@ -1,0 +1,20 @@
+// Package all gathers the languages that mars reads. Each has one file here that adds it.
+package all
+
+import (
+	"slices"
+	"strings"
+
+	"mars/indexer/lang"
+)
+
+var languages []lang.Language
+
+func add(l lang.Language) { languages = append(languages, l) }
+
+// Languages returns every language, by name. The first to match a path reads it.
+func Languages() []lang.Language {
+	return slices.SortedFunc(slices.Values(languages), func(a, b lang.Language) int {
+		return strings.Compare(a.Name(), b.Name())
+	})
+}
