@@ -73,6 +73,9 @@ const (
 	Abstract
 	// Constructor marks what runs when its parent type is instantiated.
 	Constructor
+	// Implicit marks a method that outside code or the runtime may call, with no
+	// call in sight, wherever a value of its type exists: String, ServeHTTP, __eq__.
+	Implicit
 )
 
 // FileFlags are yes-or-no facts about a file.

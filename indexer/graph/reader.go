@@ -38,6 +38,9 @@ type Reader interface {
 	Symbols(id FileID) []Symbol
 	// Symbol returns one symbol.
 	Symbol(id ID) Symbol
+	// Owner returns the type or function that a symbol belongs to: its Parent or, for
+	// a method declared apart from its type, that type. It is false at top level.
+	Owner(id ID) (ID, bool)
 	// Named finds the symbols whose Name (a file's base name) matches, ignoring case.
 	Named(name string) []ID
 	// Names lists up to limit distinct lower-cased names that start with prefix, in order.
