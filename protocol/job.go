@@ -1,0 +1,178 @@
+package protocol
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Kind selects the executor that runs a job.
+type Kind string
+
+// The job kinds.
+const (
+	KindIndex Kind = "index"
+	KindRole  Kind = "role"
+	KindTrial Kind = "trial"
+)
+
+// Kinds lists the job kinds.
+var Kinds = []Kind{KindIndex, KindRole, KindTrial}
+
+// ParseKind checks the name of a job kind.
+func ParseKind(name string) (Kind, error) { return parse("job kind", name, Kinds) }
+
+// State is where a job stands.
+type State string
+
+// The job states. The last three are final.
+const (
+	StateQueued    State = "queued"
+	StateRunning   State = "running"
+	StateSucceeded State = "succeeded"
+	StateFailed    State = "failed"
+	StateCancelled State = "cancelled"
+)
+
+// States lists the job states.
+var States = []State{StateQueued, StateRunning, StateSucceeded, StateFailed, StateCancelled}
+
+// ParseState checks the name of a job state.
+func ParseState(name string) (State, error) { return parse("job state", name, States) }
+
+// Final reports whether a job in this state has finished.
+func (s State) Final() bool { return s != StateQueued && s != StateRunning }
+
+// BranchPrefix starts the name of every branch that mars writes in a user's repo.
+const BranchPrefix = "mars/"
+
+// Request is what a client asks for. The coordinator turns it into a Job.
+type Request struct {
+	Kind Kind `json:"kind"`
+	// Repo is a path on the coordinator's host, or the id of a repo that it knows.
+	Repo string `json:"repo"`
+	// Key makes the request idempotent: a repo has at most one job with a given key.
+	Key string `json:"key,omitempty"`
+	// Profile defaults to the coordinator's, and may not exceed it. Only role jobs need more than observer.
+	Profile Profile `json:"execution_profile,omitempty"`
+	// Ref is the revision to pin. It defaults to HEAD; for an index job, to the working tree.
+	Ref string `json:"ref,omitempty"`
+	// NeedsTree runs the job on the repo's working tree, and so on the host that has it.
+	NeedsTree bool `json:"needs_tree,omitempty"`
+	// Branch receives the job's commits. It starts with BranchPrefix and defaults to mars/<job>.
+	Branch string `json:"branch,omitempty"`
+	// Scratch marks a throwaway repo, whose jobs stay out of the fleet's metrics.
+	Scratch bool `json:"scratch,omitempty"`
+
+	Spec
+}
+
+// Spec holds the arguments of a job's kind. The field of that kind is set, and no other.
+type Spec struct {
+	Index *IndexSpec `json:"index,omitempty"`
+	Role  *RoleSpec  `json:"role,omitempty"`
+	Trial *TrialSpec `json:"trial,omitempty"`
+}
+
+// Validate checks that the spec fits kind.
+func (s Spec) Validate(kind Kind) error {
+	if _, err := ParseKind(string(kind)); err != nil {
+		return err
+	}
+	if (s.Index != nil) != (kind == KindIndex) || (s.Role != nil) != (kind == KindRole) || (s.Trial != nil) != (kind == KindTrial) {
+		return fmt.Errorf("a job of kind %s takes the %q arguments and no others", kind, kind)
+	}
+	if s.Role != nil && s.Role.Name == "" {
+		return errors.New("a role job needs the name of a role")
+	}
+	return nil
+}
+
+// Repo names the repo that a job works on.
+type Repo struct {
+	ID   string `json:"id"`
+	Root string `json:"root"` // meaningful only on Host
+	Host string `json:"host"`
+	Git  bool   `json:"git"` // whether it has commits that can travel to another host
+}
+
+// Job is an accepted Request.
+type Job struct {
+	ID string `json:"id"`
+	// Run counts from 1 and grows each time a user retries the finished job.
+	Run       int       `json:"run"`
+	Kind      Kind      `json:"kind"`
+	Repo      Repo      `json:"repo"`
+	Key       string    `json:"key,omitempty"`
+	Profile   Profile   `json:"execution_profile"`
+	Commit    string    `json:"commit,omitempty"`
+	NeedsTree bool      `json:"needs_tree,omitempty"`
+	Branch    string    `json:"branch,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	// Trust is the role's stored trust, read as the job is handed to a worker. It is empty if none is stored.
+	Trust Trust `json:"trust,omitempty"`
+
+	Spec
+}
+
+// NewID returns a job id. Ids sort by time, and are valid in subjects and in branch names.
+func NewID(now time.Time) string {
+	return strconv.FormatInt(now.UnixMilli(), 36) + strings.ToLower(rand.Text()[:8])
+}
+
+// OwnBranch is the branch that belongs to this run of the job alone.
+func (j Job) OwnBranch() string {
+	if j.Run > 1 {
+		return fmt.Sprintf("%s%s-%d", BranchPrefix, j.ID, j.Run)
+	}
+	return BranchPrefix + j.ID
+}
+
+// EditsInPlace reports whether the job may change the user's checkout, so that running it twice is unsafe.
+func (j Job) EditsInPlace() bool { return j.NeedsTree && j.Profile != ProfileObserver }
+
+// RoleName is the role of a role job, and empty for other kinds.
+func (j Job) RoleName() string {
+	if j.Role == nil {
+		return ""
+	}
+	return j.Role.Name
+}
+
+// JobInfo is a job as users see it.
+type JobInfo struct {
+	ID         string          `json:"id"`
+	Kind       Kind            `json:"kind"`
+	Repo       string          `json:"repo"`
+	RepoID     string          `json:"repo_id"`
+	Role       string          `json:"role,omitempty"`
+	Key        string          `json:"key,omitempty"`
+	State      State           `json:"state"`
+	Run        int             `json:"run"`
+	Attempts   int             `json:"attempts"`
+	Worker     string          `json:"worker"`
+	CreatedAt  time.Time       `json:"created_at"`
+	StartedAt  *time.Time      `json:"started_at"`
+	FinishedAt *time.Time      `json:"finished_at"`
+	Error      string          `json:"error"`
+	Result     json.RawMessage `json:"result"`
+	Counters   Counters        `json:"counters,omitempty"`
+	// Commit is where the job started. Branch and Head are set if it returned commits.
+	Commit string `json:"commit,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	Head   string `json:"head,omitempty"`
+	// Waiting says why a queued job cannot start, and Progress how far a running one is.
+	Waiting  string    `json:"waiting,omitempty"`
+	Progress *Progress `json:"progress,omitempty"`
+}
+
+// Progress is a running job's own account of where it is.
+type Progress struct {
+	Stage string `json:"stage"`
+	Done  int    `json:"done"`
+	Total int    `json:"total"` // 0 when unknown
+}

@@ -1,0 +1,80 @@
+package protocol
+
+// Lease is one worker's right to run one job. Its token is the fence: the coordinator accepts
+// nothing that is sent under any token but the job's current one.
+type Lease struct {
+	Job   string `json:"job"`
+	Token string `json:"token"`
+}
+
+// Assignment hands a job to a worker. It is also the durable form of the lease.
+type Assignment struct {
+	Job   Job    `json:"job"`
+	Token string `json:"token"`
+	// Generation ties the lease to one version of the job's backlog record, so that rewriting the
+	// record revokes the lease in a single write.
+	Generation int    `json:"generation"`
+	Worker     string `json:"worker"`
+	// Embedded marks a worker in the coordinator's process, which cannot outlive it.
+	Embedded bool `json:"embedded,omitempty"`
+}
+
+// Lease is the lease that the assignment grants.
+func (a Assignment) Lease() Lease { return Lease{a.Job.ID, a.Token} }
+
+// Worker is what a worker offers.
+type Worker struct {
+	ID       string  `json:"id"`
+	Host     string  `json:"host"` // identifies a mars home, and so the trees and graphs that it can reach
+	Hostname string  `json:"hostname"`
+	Kinds    []Kind  `json:"kinds"`
+	Profile  Profile `json:"execution_profile"`
+	Slots    int     `json:"slots"`
+	Embedded bool    `json:"embedded"`
+	Draining bool    `json:"draining"`
+}
+
+// Held is a lease that a worker still holds.
+type Held struct {
+	Lease
+	Progress *Progress `json:"progress,omitempty"`
+}
+
+// Heartbeat announces a worker and renews its leases.
+type Heartbeat struct {
+	Worker Worker `json:"worker"`
+	Held   []Held `json:"held"`
+	// Repos lists the repos whose source the worker has cached.
+	Repos []string `json:"repos,omitempty"`
+	// Gone is the last heartbeat: what the worker never started goes back to the queue.
+	Gone bool `json:"gone,omitempty"`
+}
+
+// Orders answers a Heartbeat.
+type Orders struct {
+	Lost      []Lease `json:"lost,omitempty"`      // stop, and report nothing
+	Cancelled []Lease `json:"cancelled,omitempty"` // stop, and report what was done
+	// BeatMillis is how often the coordinator wants to hear from the worker.
+	BeatMillis int64 `json:"beat_ms"`
+}
+
+// SourceRequest asks for the commits of a leased job that a worker lacks.
+type SourceRequest struct {
+	Lease Lease    `json:"lease"`
+	Have  []string `json:"have,omitempty"`
+}
+
+// Source answers a SourceRequest.
+type Source struct {
+	Commit  string   `json:"commit"`
+	Bundle  string   `json:"bundle"`            // an object in SourceBucket
+	Shallow []string `json:"shallow,omitempty"` // where the history ends, if the repo is shallow
+}
+
+// Reply answers any request of a worker.
+type Reply[T any] struct {
+	Value T      `json:"value"`
+	Error string `json:"error,omitempty"`
+	// Refused means that asking again cannot help.
+	Refused bool `json:"refused,omitempty"`
+}

@@ -1,0 +1,47 @@
+// Package protocol defines what the coordinator, the workers and their clients exchange: jobs,
+// leases, results, counters and trace events, and the subjects that carry them.
+package protocol
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Version is the wire version. Both ends of a connection must speak the same one.
+const Version = 1
+
+// MaxMessageBytes bounds one message. A larger result travels through the object store.
+const MaxMessageBytes = 512 << 10
+
+// VersionError reports a message written for another wire version.
+type VersionError struct{ Got int }
+
+func (e *VersionError) Error() string {
+	return fmt.Sprintf("the message has wire version %d, but this mars speaks version %d", e.Got, Version)
+}
+
+type envelope[T any] struct {
+	Version int `json:"v"`
+	Body    T   `json:"body"`
+}
+
+// Encode wraps body with the wire version.
+func Encode[T any](body T) ([]byte, error) {
+	return json.Marshal(envelope[T]{Version, body})
+}
+
+// Decode is the inverse of Encode. The version is checked before the body is read, since another
+// version may give the body another shape.
+func Decode[T any](data []byte) (body T, err error) {
+	var outer envelope[json.RawMessage]
+	if err := json.Unmarshal(data, &outer); err != nil {
+		return body, fmt.Errorf("malformed message: %w", err)
+	}
+	if outer.Version != Version {
+		return body, &VersionError{outer.Version}
+	}
+	if err := json.Unmarshal(outer.Body, &body); err != nil {
+		return body, fmt.Errorf("malformed message: %w", err)
+	}
+	return body, nil
+}
