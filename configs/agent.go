@@ -1,0 +1,6 @@
+package configs
+
+// Agent bounds a role job.
+type Agent struct{}
+
+func (Agent) validate() error { return nil }
