@@ -1,0 +1,107 @@
+// Package home lays out the folder in which mars keeps its state. All of it is owner-only.
+package home
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Home is a mars home. Its methods only name paths; whoever writes a file makes its folder.
+type Home struct {
+	Dir string
+	// DBOverride replaces the per-repo database, for commands that work on one repo with --db.
+	DBOverride string
+}
+
+// Default returns $MARS_HOME, or else ~/.mars.
+func Default() (Home, error) {
+	dir := os.Getenv("MARS_HOME")
+	if dir == "" {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return Home{}, fmt.Errorf("find the mars home (set MARS_HOME): %w", err)
+		}
+		dir = filepath.Join(user, ".mars")
+	}
+	dir, err := filepath.Abs(dir)
+	return Home{Dir: dir}, err
+}
+
+// Path joins elem to the home.
+func (h Home) Path(elem ...string) string {
+	return filepath.Join(append([]string{h.Dir}, elem...)...)
+}
+
+// Config is the default configuration file.
+func (h Home) Config() string { return h.Path("config.yaml") }
+
+// RepoDir holds everything that is stored about one repo.
+func (h Home) RepoDir(repoID string) string { return h.Path("db", repoID) }
+
+// DB is a repo's database.
+func (h Home) DB(repoID string) string {
+	if h.DBOverride != "" {
+		return h.DBOverride
+	}
+	return filepath.Join(h.RepoDir(repoID), "mars.db")
+}
+
+// Ledger is the database of what spans repos.
+func (h Home) Ledger() string { return h.Path("fleet.db") }
+
+// Cache is a folder of things that can be made again.
+func (h Home) Cache(name string) string { return h.Path("cache", name) }
+
+// Logs is the folder of the log files.
+func (h Home) Logs() string { return h.Path("traces", "logs") }
+
+// HostID identifies this home among the hosts of a fleet.
+func (h Home) HostID() (string, error) {
+	id, err := Secret(h.Path("host-id"))
+	return strings.ToLower(id), err
+}
+
+// MkdirAll makes an owner-only folder.
+func MkdirAll(dir string) error { return os.MkdirAll(dir, 0o700) }
+
+// WriteFile replaces an owner-only file in one step, making its folder if need be.
+func WriteFile(path string, data []byte) error { return place(path, data, os.Rename) }
+
+// Secret returns the random text stored at path, generating it on first use. Processes that race
+// to generate it agree on one.
+func Secret(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := place(path, []byte(rand.Text()+"\n"), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+		data, err = os.ReadFile(path)
+	}
+	secret := strings.TrimSpace(string(data))
+	if err == nil && secret == "" {
+		err = fmt.Errorf("%s is empty: delete it to have a new one generated", path)
+	}
+	return secret, err
+}
+
+// place writes data beside path, then gives it that name with move.
+func place(path string, data []byte, move func(from, to string) error) error {
+	if err := MkdirAll(filepath.Dir(path)); err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(path), ".new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(data)
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return move(temp.Name(), path)
+}
