@@ -39,6 +39,8 @@ type Link struct {
 	Type       graph.EdgeType
 	Confidence graph.Confidence
 	To         Ref
+	// Direct rules out dynamic dispatch: super.m() reaches no override of m.
+	Direct bool
 
 	// Name is a name that could not be bound. Without Member it is a name that
 	// should be in the repo and is not (for an import, the last segment of the
