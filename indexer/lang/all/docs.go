@@ -1,0 +1,5 @@
+package all
+
+import "mars/indexer/lang/docs"
+
+func init() { add(docs.New()) }

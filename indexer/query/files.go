@@ -1,0 +1,132 @@
+package query
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang/docs"
+)
+
+// maxRead bounds what a query reads of a file that the graph does not vouch for.
+const maxRead = 16 << 20
+
+func isTest(f graph.File) bool { return f.Flags&graph.TestFile != 0 }
+
+// servesTests reports whether a file is a test or exists for the tests' sake.
+func servesTests(f graph.File) bool { return f.Flags&(graph.TestFile|graph.TestSupport) != 0 }
+
+func isCode(f graph.File) bool { return f.Flags&graph.Config == 0 && !docs.IsDoc(f.Language) }
+
+// within reports whether file is dir or lies below it. Every file is within ".".
+func within(file, dir string) bool {
+	rest, ok := strings.CutPrefix(file, dir)
+	return dir == "." || ok && (rest == "" || rest[0] == '/')
+}
+
+// filesWithin returns the indexed files below dir.
+func filesWithin(r graph.Reader, dir string) []graph.File {
+	files := r.Files()
+	if dir == "." {
+		return files
+	}
+	from := func(p string) int {
+		i, _ := slices.BinarySearchFunc(files, p, func(f graph.File, p string) int { return strings.Compare(f.Path, p) })
+		return i
+	}
+	return files[from(dir+"/"):from(dir+"0")] // '0' follows '/'
+}
+
+// filesIn returns the indexed files that stand directly in dir.
+func filesIn(r graph.Reader, dir string) []graph.File {
+	var files []graph.File
+	for _, f := range filesWithin(r, dir) {
+		if slash := strings.LastIndexByte(f.Path, '/'); slash < 0 || dir != "." && slash == len(dir) {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+// underFolder reports whether any folder above file has one of the names.
+func underFolder(file string, names ...string) bool {
+	for folder := range strings.SplitSeq(file[:max(0, strings.LastIndexByte(file, '/'))], "/") {
+		if slices.Contains(names, folder) {
+			return true
+		}
+	}
+	return false
+}
+
+// stem returns a file's name up to its first dot.
+func stem(file string) string {
+	name, _, _ := strings.Cut(path.Base(file), ".")
+	return name
+}
+
+// repoPath spells a path as the graph does. ok is false for one that leaves the tree.
+func repoPath(r graph.Reader, name string) (clean string, ok bool) {
+	if filepath.IsAbs(name) {
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil && !within(name, r.Root()) {
+			name = filepath.Join(dir, filepath.Base(name))
+		}
+		if rel, err := filepath.Rel(r.Root(), name); err == nil {
+			name = rel
+		}
+	}
+	clean = path.Clean(filepath.ToSlash(name))
+	return clean, filepath.IsLocal(clean)
+}
+
+// readNow reads a file as it is in the tree, less any byte-order mark, following no link out of it.
+func readNow(r graph.Reader, file string) ([]byte, error) {
+	root, err := os.OpenRoot(r.Root())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	if info, err := root.Lstat(file); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() || info.Size() > maxRead {
+		return nil, fmt.Errorf("%s is not a regular file of at most %d MB", file, maxRead>>20)
+	}
+	f, err := root.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(io.LimitReader(f, maxRead))
+	return bytes.TrimPrefix(data, []byte("\ufeff")), err
+}
+
+// lineRange returns lines first to last of source, counting from 1.
+func lineRange(source []byte, first, last int) []byte {
+	start, end, n := len(source), 0, 0
+	for line := range bytes.Lines(source) {
+		if n++; n > last {
+			break
+		}
+		if n == first {
+			start = end
+		}
+		end += len(line)
+	}
+	return source[min(start, end):end]
+}
+
+// moduleName returns the name by which a file is known: its stem, or its folder's name for the file
+// that stands for a folder.
+func moduleName(file string) string {
+	switch name := stem(file); name {
+	case "index", "__init__", "mod":
+		return path.Base(path.Dir(file))
+	default:
+		return name
+	}
+}

@@ -1,0 +1,303 @@
+package query
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang/docs"
+	"mars/indexer/terms"
+)
+
+// Ranking is BM25 twice over. Files are scored first, since the words of a task are spread over a
+// file; then the symbols of the best files are, and a symbol's score adds its file's.
+var (
+	saturation   = 1.2  // BM25's k1
+	fileLength   = 0.6  // BM25's b, for files
+	symbolLength = 0.5  // and for symbols
+	docWeight    = 1.5  // of a word in a doc comment, against one in a body
+	partWeight   = 0.5  // of each part of an identifier in the query, against the whole
+	pairWeight   = 0.5  // of two neighbouring words found as one identifier
+	inPathBonus  = 1.0  // for a term in a file's path, in units of its rarity
+	inStemBonus  = 0.5  // more when that is the file's own name
+	declareBonus = 0.4  // for a file that declares a name with the term
+	inNameBonus  = 1.0  // for a symbol with the term in its name
+	fileShare    = 2.0  // of a file's score in its symbols'
+	citedBonus   = 4.0  // for a symbol that a sentence names, shared between namesakes
+	repeatDecay  = 0.88 // for each better result from the same file
+	usesWeight   = 0.03 // for each doubling of a symbol's users
+)
+
+const (
+	// exactScore and prefixScore lie above any BM25 score: who types a name wants that name.
+	exactScore  = 1e6
+	prefixScore = 1e3
+	maxPrefixed = 20
+	minFiles    = 30
+)
+
+type ranking struct {
+	r     graph.Reader
+	text  string
+	only  filter
+	terms []rankedTerm
+	files map[graph.FileID]*fileScore
+	named map[graph.ID]float64 // bonuses of the symbols that the query names
+}
+
+type rankedTerm struct {
+	text   string
+	rarity float64 // inverse document frequency, times the term's weight in the query
+}
+
+type fileScore struct {
+	graph.File
+	admitted bool
+	score    float64
+	runs     []run
+}
+
+// run is the postings of one term in one file.
+type run struct {
+	term     int
+	postings []graph.Posting
+}
+
+type scored struct {
+	id    graph.ID
+	score float64
+}
+
+func newRanking(r graph.Reader, text string, only filter) *ranking {
+	k := &ranking{r: r, text: text, only: only, files: map[graph.FileID]*fileScore{}, named: map[graph.ID]float64{}}
+	for _, t := range queryTerms(text) {
+		k.addTerm(t)
+	}
+	k.addNames()
+	return k
+}
+
+func (k *ranking) file(id graph.FileID) *fileScore {
+	f := k.files[id]
+	if f == nil {
+		f = &fileScore{File: k.r.File(id)}
+		f.admitted = k.only.admitsFile(f.File)
+		k.files[id] = f
+	}
+	return f
+}
+
+func (k *ranking) addTerm(t queryTerm) {
+	runs := splitByFile(k.r.Postings(t.text))
+	totals := k.r.Totals()
+	rarity := t.weight * inverseFrequency(len(runs), totals.Files)
+	k.terms = append(k.terms, rankedTerm{t.text, rarity})
+	average := float64(totals.Terms+1) / float64(totals.Files+1)
+	for _, postings := range runs {
+		f := k.file(postings[0].ID.File)
+		if !f.admitted {
+			continue
+		}
+		var count, inPath, declared float64
+		wanted := false
+		for _, p := range postings {
+			count += occurrences(p)
+			wanted = wanted || k.only.admitsKind(graph.Kinds[p.Kind])
+			if p.InName && p.ID.Index == 0 {
+				inPath = inPathBonus
+				if slices.Contains(terms.Of(moduleName(f.Path)), t.text) {
+					inPath += inStemBonus
+				}
+			} else if p.InName {
+				declared = declareBonus
+			}
+		}
+		f.score += rarity * (saturate(count, float64(f.Terms)/average, fileLength) + inPath + declared)
+		if wanted || k.only.kind == graph.KindFile {
+			f.runs = append(f.runs, run{len(k.terms) - 1, postings})
+		}
+	}
+}
+
+// addNames credits the symbols that the query spells out: as a whole, or inside a sentence.
+func (k *ranking) addNames() {
+	credit := func(id graph.ID, bonus float64) {
+		if f := k.file(id.File); f.admitted && k.only.admitsKind(k.r.Symbol(id).Kind) {
+			k.named[id] = max(k.named[id], bonus)
+		}
+	}
+	for _, s := range resolve(k.r, k.text) {
+		credit(s.ID, exactScore)
+	}
+	if strings.Contains(k.text, " ") {
+		for _, name := range identifiers(k.text) {
+			matches := resolve(k.r, name)
+			for _, s := range matches {
+				credit(s.ID, citedBonus/math.Sqrt(float64(len(matches))))
+			}
+		}
+		return
+	}
+	lower := strings.ToLower(k.text)
+	for _, name := range k.r.Names(lower, maxPrefixed) {
+		for _, id := range k.r.Named(name) {
+			if name == lower {
+				credit(id, prefixScore)
+			} else {
+				credit(id, citedBonus*float64(len(lower))/float64(len(name)))
+			}
+		}
+	}
+}
+
+// rankedFiles returns the files that hold a match, best first, with their scores weighted.
+func (k *ranking) rankedFiles() []scoredFile {
+	bonus := map[graph.FileID]float64{}
+	for id, b := range k.named {
+		bonus[id.File] = max(bonus[id.File], b)
+	}
+	files := make([]scoredFile, 0, len(k.files))
+	for id, f := range k.files {
+		if len(f.runs) > 0 || bonus[id] > 0 {
+			files = append(files, scoredFile{f, (f.score + bonus[id]) * fileWeight(f.File)})
+		}
+	}
+	slices.SortFunc(files, func(a, b scoredFile) int {
+		if a.weighted != b.weighted {
+			return cmp.Compare(b.weighted, a.weighted)
+		}
+		return strings.Compare(a.Path, b.Path)
+	})
+	return files
+}
+
+type scoredFile struct {
+	*fileScore
+	weighted float64
+}
+
+// best returns up to limit symbols, best first, and a lower bound of how many match.
+func (k *ranking) best(limit int) (results []graph.Symbol, matched int) {
+	files := k.rankedFiles()
+	read := min(len(files), max(minFiles, limit))
+	matched = len(files) - read
+	var all []scored
+	for _, f := range files[:read] {
+		symbols := k.scoreSymbols(f.fileScore)
+		matched += len(symbols)
+		all = append(all, symbols[:min(len(symbols), limit)]...)
+	}
+	slices.SortStableFunc(all, func(a, b scored) int { return cmp.Compare(b.score, a.score) })
+	results = make([]graph.Symbol, min(len(all), limit))
+	for i := range results {
+		results[i] = k.r.Symbol(all[i].id)
+	}
+	return results, matched
+}
+
+// scoreSymbols scores a file's matching symbols, best first.
+func (k *ranking) scoreSymbols(f *fileScore) []scored {
+	totals := k.r.Totals()
+	average := float64(totals.Terms+1) / float64(totals.Symbols+1)
+	symbols := k.r.Symbols(f.ID)
+	body, name := make([]float64, len(symbols)), make([]float64, len(symbols))
+	for _, run := range f.runs {
+		rarity := k.terms[run.term].rarity
+		for _, p := range run.postings {
+			body[p.ID.Index] += rarity * saturate(occurrences(p), float64(p.Length)/average, symbolLength)
+			if p.InName {
+				name[p.ID.Index] += rarity
+			}
+		}
+	}
+	var list []scored
+	for i, s := range symbols {
+		bonus := k.named[s.ID]
+		if !k.only.admitsKind(s.Kind) || body[i]+name[i]+bonus == 0 && k.only.kind != graph.KindFile {
+			continue
+		}
+		if name[i] > 0 {
+			name[i] *= inNameBonus * k.coverage(s)
+		}
+		score := ((body[i]+name[i]+bonus)*kindWeight(s.Kind) + fileShare*f.score) * fileWeight(f.File)
+		list = append(list, scored{s.ID, score})
+	}
+	byScore := func(a, b scored) int { return cmp.Compare(b.score, a.score) }
+	slices.SortStableFunc(list, byScore)
+	for i := range list {
+		if i < minFiles {
+			list[i].score *= popularity(k.r, list[i].id)
+		}
+	}
+	slices.SortStableFunc(list, byScore)
+	for i := range list {
+		if k.named[list[i].id] < prefixScore {
+			list[i].score *= math.Pow(repeatDecay, float64(i))
+		}
+	}
+	return list
+}
+
+// coverage is higher the more of a symbol's name the query accounts for.
+func (k *ranking) coverage(s graph.Symbol) float64 {
+	parts := terms.Split(s.Name)
+	found := 0
+	for _, part := range parts {
+		part = terms.Stem(part)
+		if slices.ContainsFunc(k.terms, func(t rankedTerm) bool { return t.text == part }) {
+			found++
+		}
+	}
+	return (1 + 2*float64(found)/float64(max(1, len(parts)))) / 3
+}
+
+func splitByFile(postings []graph.Posting) [][]graph.Posting {
+	var runs [][]graph.Posting
+	for start, i := 0, 1; i <= len(postings); i++ {
+		if i == len(postings) || postings[i].ID.File != postings[start].ID.File {
+			runs, start = append(runs, postings[start:i]), i
+		}
+	}
+	return runs
+}
+
+func occurrences(p graph.Posting) float64 { return float64(p.Body) + docWeight*float64(p.Doc) }
+
+func inverseFrequency(holders, files int) float64 {
+	return math.Log(1 + (float64(files-holders)+0.5)/(float64(holders)+0.5))
+}
+
+// saturate is BM25's term frequency, for a text of the given length against the average.
+func saturate(count, length, lengthWeight float64) float64 {
+	return count * (saturation + 1) / (count + saturation*(1-lengthWeight+lengthWeight*length))
+}
+
+// fileWeight keeps what merely surrounds a repo's own code from crowding it out.
+func fileWeight(f graph.File) float64 {
+	switch {
+	case f.Flags&graph.Generated != 0, underFolder(f.Path, "vendor", "third_party", "node_modules", "testdata"):
+		return 0.3
+	case servesTests(f), f.Flags&graph.Config != 0:
+		return 0.5
+	case docs.IsDoc(f.Language), underFolder(f.Path, "examples", "example", "_examples", "benchmarks"):
+		return 0.6
+	}
+	return 1
+}
+
+func kindWeight(kind graph.Kind) float64 {
+	switch kind {
+	case graph.KindFile, graph.KindField, graph.KindHeading:
+		return 0.6
+	case graph.KindVariable, graph.KindConstant:
+		return 0.8
+	default:
+		return 1
+	}
+}
+
+func popularity(r graph.Reader, id graph.ID) float64 {
+	return 1 + usesWeight*math.Log2(1+float64(r.Uses(id)))
+}
