@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"mars/internal/evidence"
+	"mars/internal/failure"
+	"mars/internal/repo"
+)
+
+// record writes to a repo's database outside any job. The repo is noted in the
+// ledger, so that backups and the dashboard find what was written.
+func (a *app) record(ctx context.Context, r repo.Repo, write func(*evidence.Store) error) error {
+	ledger, err := evidence.OpenLedger(ctx, a.home.Ledger())
+	if err != nil {
+		return err
+	}
+	defer ledger.Close()
+	if err := ledger.Note(ctx, evidence.Repo{ID: r.ID, Root: r.Root}); err != nil {
+		return err
+	}
+	store, err := evidence.Open(ctx, a.home.DB(r.ID))
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	return write(store)
+}
+
+// recorded reads a list from a repo's database, and makes no database where there is none.
+func recorded[T any](ctx context.Context, a *app, repoID string, read func(*evidence.Store) ([]T, error)) ([]T, error) {
+	if _, err := os.Stat(a.home.DB(repoID)); errors.Is(err, fs.ErrNotExist) {
+		return []T{}, nil
+	}
+	return evidence.With(ctx, a.home.DB(repoID), read)
+}
+
+// latestFlags adds --repo and --limit to a command that lists a repo's latest records.
+// The function that it returns reads them.
+func latestFlags[T any](a *app, cmd *cobra.Command, read func(*evidence.Store, context.Context, int) ([]T, error)) func() ([]T, error) {
+	path, limit := repoFlag(cmd), cmd.Flags().Int("limit", 50, "list at most this `many`, newest first")
+	return func() ([]T, error) {
+		if *limit < 1 {
+			return nil, failure.New(failure.Usage, "--limit must be at least 1")
+		}
+		ctx := cmd.Context()
+		r, err := a.repo(ctx, *path)
+		if err != nil {
+			return nil, err
+		}
+		return recorded(ctx, a, r.ID, func(store *evidence.Store) ([]T, error) { return read(store, ctx, *limit) })
+	}
+}

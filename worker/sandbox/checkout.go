@@ -1,0 +1,123 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"mars/internal/failure"
+	"mars/internal/git"
+)
+
+// checkout is what git knows of a workspace. In a plain folder, only root is set.
+type checkout struct {
+	root string
+	// gitDirs are the shared git directory and then, for a linked worktree, its own.
+	gitDirs  []string
+	settings []setting
+	// submodules are the paths of the index's links to other repositories.
+	submodules []string
+}
+
+// setting is one line of git's configuration, with its key in lower case but for a subsection.
+type setting struct {
+	scope, file, key, value string
+}
+
+func inspect(ctx context.Context, root string) (checkout, error) {
+	c := checkout{root: root}
+	dotGit := filepath.Join(root, ".git")
+	if isLink(dotGit) {
+		return c, failure.New(failure.Refused, "%s is a symlink, which mars cannot protect", dotGit).
+			Try(`replace it with a file that says "gitdir: PATH"`)
+	}
+	if !exists(dotGit) {
+		return c, nil
+	}
+	dirs, err := git.Output(ctx, root, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
+	if err != nil {
+		return c, err
+	}
+	c.gitDirs = slices.Compact(strings.Split(strings.TrimSpace(string(dirs)), "\n"))
+
+	list, err := git.Output(ctx, root, "config", "--list", "-z", "--show-scope", "--show-origin")
+	if err != nil {
+		return c, err
+	}
+	for fields := strings.Split(string(list), "\x00"); len(fields) >= 3; fields = fields[3:] {
+		key, value, hasValue := strings.Cut(fields[2], "\n")
+		if !hasValue {
+			value = "true"
+		}
+		if file, ok := strings.CutPrefix(fields[1], "file:"); ok {
+			c.settings = append(c.settings, setting{fields[0], absolute(root, file), key, value})
+		}
+	}
+
+	index, err := git.Output(ctx, root, "ls-files", "--stage", "-z")
+	for entry := range strings.SplitSeq(string(index), "\x00") {
+		if strings.HasPrefix(entry, "160000 ") {
+			_, path, _ := strings.Cut(entry, "\t")
+			c.submodules = append(c.submodules, filepath.Join(root, path))
+		}
+	}
+	return c, err
+}
+
+// absolute reads a path as git's configuration does.
+func absolute(base, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(userHome(), rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+// personalKeys are the user's own settings without which a commit made in the sandbox would differ.
+var personalKeys = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^((user|author|committer)\.(name|email)|core\.(autocrlf|eol)|init\.defaultbranch|safe\.directory|filter\.lfs\.\w+)$`)
+})
+
+// carryGitSettings gives the sandbox a git configuration with the user's name
+// and ignore rules. The user's own file stays hidden, as it may hold tokens.
+func (w *workspace) carryGitSettings(settings []setting) error {
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	ignoreFile := filepath.Join(userHome(), ".config", "git", "ignore")
+	if dir := os.Getenv("XDG_CONFIG_HOME"); dir != "" {
+		ignoreFile = filepath.Join(dir, "git", "ignore")
+	}
+	var config strings.Builder
+	for _, s := range settings {
+		if s.scope != "global" && s.scope != "system" {
+			continue
+		}
+		if s.key == "core.excludesfile" {
+			ignoreFile = absolute(w.root, s.value)
+		}
+		if dot := strings.LastIndex(s.key, "."); personalKeys().MatchString(s.key) {
+			fmt.Fprintf(&config, "[%s]\n\t%s = \"%s\"\n", s.key[:dot], s.key[dot+1:], quote.Replace(s.value))
+		}
+	}
+	var ignore []byte
+	if !within(w.root, ignoreFile) { // or a command could make it a link to any file
+		ignore, _ = os.ReadFile(ignoreFile)
+	}
+	for _, path := range w.placeholders {
+		ignore = fmt.Appendf(ignore, "\n/%s/\n", w.relative(path)) // or `git clean` would fail on it
+	}
+	for name, content := range map[string][]byte{"config": []byte(config.String()), "ignore": ignore} {
+		source := filepath.Join(w.scratch, name)
+		if err := os.WriteFile(source, content, 0o600); err != nil {
+			return err
+		}
+		w.mounts = append(w.mounts, mount{"--ro-bind", source, filepath.Join(userHome(), ".config", "git", name)})
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mars/internal/home"
+)
+
+// workspace is what mars sets up around one command that may write, and takes down after it.
+type workspace struct {
+	root, scratch string
+	mounts        mounts
+	// gitDirs are the stand-ins, the shared git directory before a linked worktree's own.
+	gitDirs []*gitDir
+	// repos are the repository marks that were there before the command.
+	repos []string
+	// placeholders are empty folders, made so that a missing protected folder can be mounted on.
+	placeholders []string
+	// unmountable maps a protected symlink to its target, and a missing protected file to "".
+	unmountable map[string]string
+}
+
+func openWorkspace(ctx context.Context, root string) (*workspace, error) {
+	scratch, err := os.MkdirTemp("", "mars-sandbox-")
+	if err != nil {
+		return nil, err
+	}
+	w := &workspace{root: root, scratch: scratch, unmountable: map[string]string{}}
+	if err := w.prepare(ctx); err != nil {
+		w.close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *workspace) prepare(ctx context.Context) error {
+	checkout, err := inspect(ctx, w.root)
+	if err != nil {
+		return err
+	}
+	if w.repos, err = findRepos(w.root, checkout.gitDirs, false); err != nil {
+		return err
+	}
+	locked, err := w.protect(checkout.protected())
+	if err != nil {
+		return err
+	}
+	for _, mark := range w.repos {
+		locked = append(locked, lockedPart(w.root, mark))
+	}
+
+	w.mounts = mounts{writable(w.root)}
+	for _, path := range slices.Concat(locked, checkout.gitDirs) {
+		for _, pin := range pins(w.root, path) {
+			holds := func(dir string) bool { return within(dir, pin.dest) }
+			if !slices.ContainsFunc(locked, holds) && !slices.ContainsFunc(checkout.gitDirs, holds) && !slices.Contains(w.mounts, pin) {
+				w.mounts = append(w.mounts, pin)
+			}
+		}
+	}
+	for _, path := range locked {
+		if isLink(path) {
+			w.unmountable[path], _ = os.Readlink(path)
+		} else if !slices.ContainsFunc(checkout.gitDirs, func(dir string) bool { return within(dir, path) }) {
+			w.mounts = append(w.mounts, readOnly(path))
+		}
+	}
+	for i, path := range checkout.gitDirs {
+		dir, err := standIn(path, filepath.Join(w.scratch, fmt.Sprint("git", i)))
+		if err != nil {
+			return fmt.Errorf("copy %s: %w", path, err)
+		}
+		w.gitDirs = append(w.gitDirs, dir)
+		w.mounts = append(w.mounts, dir.mounts...)
+	}
+	return w.carryGitSettings(checkout.settings)
+}
+
+// protect returns the protected paths that exist, making the missing folders among them.
+func (w *workspace) protect(paths []protectedPath) ([]string, error) {
+	var present []string
+	for _, p := range paths {
+		if _, err := os.Lstat(p.path); errors.Is(err, fs.ErrNotExist) {
+			if !p.folder {
+				w.unmountable[p.path] = ""
+				continue
+			}
+			if err := os.Mkdir(p.path, 0o700); err != nil {
+				return nil, err
+			}
+			w.placeholders = append(w.placeholders, p.path)
+		}
+		present = append(present, p.path)
+	}
+	return present, nil
+}
+
+// settle makes the workspace safe for git and mars outside the sandbox, then
+// carries the command's git work back. The order matters: the index may name a
+// nested repository, and git would enter it.
+func (w *workspace) settle(ctx context.Context) ([]string, error) {
+	root, err := os.OpenRoot(w.root)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	notes, restoreErr := w.restoreUnmountable(root)
+	disarmed, disarmErr := w.disarmNewRepos(root)
+	notes = append(notes, disarmed...)
+	if err := errors.Join(restoreErr, disarmErr); err != nil {
+		return notes, fmt.Errorf("clear up after the sandbox (look at %s before running git there): %w", w.root, err)
+	}
+	dropped, err := carryBack(ctx, w.root, w.gitDirs)
+	return append(notes, dropped...), err
+}
+
+func (w *workspace) restoreUnmountable(root *os.Root) (notes []string, err error) {
+	for path, target := range w.unmountable {
+		now, readErr := os.Readlink(path)
+		if now == target && (target != "" || errors.Is(readErr, fs.ErrNotExist)) {
+			continue
+		}
+		name := w.relative(path)
+		notes = append(notes, name+" is protected, and was put back as it was")
+		if !errors.Is(readErr, fs.ErrNotExist) {
+			_, moveErr := setAside(root, name)
+			err = errors.Join(err, moveErr)
+		}
+		if target != "" {
+			err = errors.Join(err, root.MkdirAll(filepath.Dir(name), 0o755), root.Symlink(target, name))
+		}
+	}
+	return notes, err
+}
+
+func (w *workspace) relative(path string) string { return strings.TrimPrefix(path, w.root+"/") }
+
+func (w *workspace) close() {
+	for _, path := range w.placeholders {
+		_ = os.Remove(path) // stays if its owner has filled it meanwhile
+	}
+	_ = home.RemoveAll(w.scratch)
+}
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
+}

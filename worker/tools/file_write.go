@@ -1,0 +1,38 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+)
+
+func init() {
+	register(Tool{
+		Name:        "file_write",
+		Description: "Create a file, with its folders, or replace all of its content. To change a part, use file_edit.",
+		Access:      Mutating,
+	}, fileWrite)
+}
+
+type fileWriteArgs struct {
+	Path    string `json:"path" required:"true" help:"The file, relative to the repo's root."`
+	Content string `json:"content" required:"true" blank:"ok" help:"The whole new content."`
+}
+
+type fileWriteResult struct {
+	Path  string `json:"path"`
+	Bytes int    `json:"bytes"`
+}
+
+func (r fileWriteResult) Text() string {
+	return fmt.Sprintf("wrote %s (%s)", r.Path, count(r.Bytes, "byte", "bytes"))
+}
+
+func fileWrite(ctx context.Context, s *Session, a fileWriteArgs) (fileWriteResult, error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	name, err := s.writable(ctx, a.Path)
+	if err != nil {
+		return fileWriteResult{}, err
+	}
+	return fileWriteResult{name, len(a.Content)}, s.save(name, []byte(a.Content))
+}

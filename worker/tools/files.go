@@ -1,0 +1,101 @@
+package tools
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"mars/internal/git"
+)
+
+// filesMatching lists the repo's files that a glob matches, or that lie in the
+// folder it names. An empty glob matches all. argument names it in an error.
+func (s *Session) filesMatching(ctx context.Context, argument, glob string) ([]string, error) {
+	glob = path.Clean(strings.TrimPrefix(glob, s.Root+"/"))
+	if !filepath.IsLocal(glob) {
+		return nil, badArgument(argument, "leads outside the repo")
+	}
+	if !doublestar.ValidatePattern(glob) {
+		return nil, badArgument(argument, "is not a valid glob")
+	}
+	paths, err := listFiles(ctx, s.Root)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(paths, func(name string) bool {
+		subject := name
+		if !strings.Contains(glob, "/") {
+			subject = path.Base(name)
+		}
+		return s.inMarsHome(name) || !under(glob, name) && !doublestar.MatchUnvalidated(glob, subject)
+	}), nil
+}
+
+// listFiles lists, in order, the files under root that exist and that git does not ignore.
+func listFiles(ctx context.Context, root string) ([]string, error) {
+	if !isCheckout(root) {
+		return walkFiles(ctx, root)
+	}
+	names, err := gitPaths(ctx, root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
+	if err != nil {
+		return nil, err
+	}
+	paths := []string{}
+	realDirs := map[string]bool{} // the index may still list files in a folder that is now a symlink
+	for _, name := range names {
+		full := filepath.Join(root, name)
+		dir := filepath.Dir(full)
+		if _, known := realDirs[dir]; !known {
+			resolved, _ := filepath.EvalSymlinks(dir)
+			realDirs[dir] = resolved == dir
+		}
+		switch info, err := os.Lstat(full); {
+		case err != nil || !realDirs[dir]:
+		case !info.IsDir():
+			paths = append(paths, name)
+		case isCheckout(full):
+			inner, err := listFiles(ctx, full)
+			if err != nil {
+				return nil, err
+			}
+			for _, file := range inner {
+				paths = append(paths, path.Join(name, file))
+			}
+		}
+	}
+	slices.Sort(paths)
+	return paths, nil
+}
+
+func walkFiles(ctx context.Context, root string) ([]string, error) {
+	paths := []string{}
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && entry.Name() == ".git":
+			return fs.SkipDir
+		case !entry.IsDir() && entry.Name() != ".git":
+			paths = append(paths, name)
+		}
+		return ctx.Err()
+	})
+	return paths, err
+}
+
+func isCheckout(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
+}
+
+// gitPaths runs a git command that prints names, each ended by NUL.
+func gitPaths(ctx context.Context, dir string, args ...string) ([]string, error) {
+	out, err := git.Output(ctx, dir, args...)
+	return append([]string{}, strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 })...), err
+}

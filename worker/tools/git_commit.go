@@ -1,0 +1,61 @@
+package tools
+
+import (
+	"context"
+	"slices"
+
+	"mars/internal/git"
+)
+
+func init() {
+	register(Tool{
+		Name:        "git_commit",
+		Description: "Stage and commit the given paths, or all changes. Untracked credential files are left out, and no hook runs.",
+		Access:      Mutating,
+		Timeout:     2 * gitTimeout,
+	}, gitCommit)
+}
+
+type gitCommitArgs struct {
+	Message string   `json:"message" required:"true" help:"The commit message."`
+	Paths   []string `json:"paths" help:"Commit only these files or folders."`
+}
+
+type gitCommitResult struct {
+	processResult
+	Commit string `json:"commit,omitempty"`
+}
+
+func gitCommit(ctx context.Context, s *Session, a gitCommitArgs) (r gitCommitResult, err error) {
+	specs, err := s.pathspecs(a.Paths)
+	if err != nil {
+		return r, err
+	}
+	untracked, err := s.untracked(ctx, specs)
+	if err != nil {
+		return r, err
+	}
+	add, notes := slices.Concat([]string{"add", "--all"}, specs), []string(nil)
+	for _, name := range untracked {
+		if s.holdsCredential(ctx, name) {
+			add = append(add, ":(exclude,literal)"+name)
+			notes = append(notes, "left out "+name+", which looks like a credential file")
+		}
+	}
+	if r.processResult, err = s.changeGit(ctx, s.runner(), add...); err != nil || r.Code != 0 {
+		return r, err
+	}
+	r.processResult, err = s.changeGit(ctx, s.runner(), slices.Concat([]string{"commit", "--cleanup=whitespace", "--message=" + a.Message}, specs)...)
+	if r.Notes = append(r.Notes, notes...); err == nil && r.Code == 0 {
+		r.Commit, err = git.Commit(ctx, s.Root, "HEAD")
+	}
+	return r, err
+}
+
+func (s *Session) holdsCredential(ctx context.Context, name string) bool {
+	file, head, err := s.open(name)
+	if err == nil {
+		_ = file.Close()
+	}
+	return s.refuseCredential(ctx, name, head) != nil
+}
