@@ -130,3 +130,16 @@ func moduleName(file string) string {
 		return name
 	}
 }
+
+// firstLine returns where a symbol starts, counting the comment above it.
+func firstLine(s graph.Symbol) int {
+	if s.DocStart > 0 {
+		return min(s.StartLine, s.DocStart)
+	}
+	return s.StartLine
+}
+
+func exists(r graph.Reader, file string) bool {
+	_, err := os.Lstat(filepath.Join(r.Root(), file))
+	return err == nil
+}

@@ -1,7 +1,7 @@
 // Package change says what changed in a tree, down to the line.
 //
 // A change comes from git or from a unified diff that the caller holds. Either way only the hunks are
-// kept: with the file as it is now, they give the other version, so no git object is ever read and a
+// kept: with the file as it is now, they give the other version, so a
 // patch that is not applied yet works as well as one that is.
 package change
 
@@ -106,9 +106,9 @@ func bare(line string) string {
 	return strings.TrimPrefix(strings.TrimRight(line, "\r\n"), "\ufeff")
 }
 
-// merge sorts files by path and folds the entries of one path into one whose lines are unknown, since
+// Merge sorts files by path and folds the entries of one path into one whose lines are unknown, since
 // hunks of successive patches count lines in different versions.
-func merge(files []File) []File {
+func Merge(files []File) []File {
 	slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	var merged []File
 	for _, f := range files {

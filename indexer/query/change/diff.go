@@ -24,7 +24,7 @@ func Parse(diff string) ([]File, error) {
 	if len(p.files) == 0 && strings.TrimSpace(diff) != "" {
 		return nil, ErrNotADiff
 	}
-	return merge(p.files), nil
+	return Merge(p.files), nil
 }
 
 type parser struct {

@@ -1,0 +1,176 @@
+package query
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/terms"
+)
+
+var (
+	// maxWalkWork bounds the steps spent on giving each test its own walk. The tests that are left
+	// share one, whose routes may pass a type that only another test uses.
+	maxWalkWork = 100_000
+	// What raises a test beyond the cost of its cheapest route, in the same unit.
+	breadthWeight = 0.5 // for each factor of e in its number of ways to the change
+	namesakeBonus = 1.5 // for being named after a changed file
+	wordingBonus  = 1.5 // for using all the words of a changed name
+)
+
+// testHit is an affected test file.
+type testHit struct {
+	hit
+	file graph.File
+	// cases are the tests that reach the change. None means that all may.
+	cases []graph.ID
+}
+
+func testHits(tests []testHit) []hit {
+	hits := make([]hit, len(tests))
+	for i, t := range tests {
+		hits[i] = t.hit
+	}
+	return hits
+}
+
+// rankTests lists the test files that can reach the change, the likeliest to run it first.
+func rankTests(g *region, s *seeds) []testHit {
+	live := findLive(g)
+	affinity := affinities(s)
+	shared := g.walk(live.takenAtAll)
+	var tests []testHit
+	position := map[graph.FileID]int{}
+	for t, file := range live.tests {
+		if slices.ContainsFunc(g.seeds, func(s seed) bool { return live.has(s.node, t) }) {
+			position[file.ID] = t
+			tests = append(tests, judge(shared, file, live.roots[t], affinity(file)))
+		}
+	}
+	byScore := func(a, b testHit) int { return compareHits(a.hit, b.hit) }
+	slices.SortFunc(tests, byScore)
+	for i, work := 0, 0; i < len(tests) && work < maxWalkWork; i++ {
+		file := tests[i].file
+		t := position[file.ID]
+		own := g.walk(func(s step) bool { return live.takes(s, t) })
+		tests[i], work = judge(own, file, live.roots[t], affinity(file)), work+own.work
+	}
+	nearby := s.nearbyTests()
+	for i, t := range tests {
+		if _, ok := nearby[t.file.ID]; ok {
+			tests[i].cases = nil
+			delete(nearby, t.file.ID)
+		}
+	}
+	for id, cause := range nearby {
+		file := g.r.File(id)
+		route := func() []Hop { return []Hop{fileHop(file.Path, 1, "may depend on"), fileHop(cause, 1, "")} }
+		tests = append(tests, testHit{hit: hit{file.Path, -1000 + float64(sharedFolders(file.Path, cause)), route}, file: file})
+	}
+	slices.SortFunc(tests, byScore)
+	return tests
+}
+
+// judge scores a test file by its ways to the change: mostly the cheapest, and somewhat their number.
+func judge(w *walk, file graph.File, roots []int32, affinity float64) testHit {
+	var reached []int32
+	best := int32(none)
+	for _, n := range roots {
+		if s, ok := w.stops[n]; ok {
+			reached = append(reached, n)
+			if best == none || s.cost < w.stops[best].cost {
+				best = n
+			}
+		}
+	}
+	cheapest := float64(w.stops[best].cost)
+	var ways float64
+	for _, n := range reached {
+		s, count := w.stops[n], 1.0
+		if s.next != none {
+			count = math.Sqrt(float64(w.g.nodes[s.next].steps[s.index].count))
+		}
+		ways += count * math.Exp(cheapest-float64(s.cost))
+	}
+	score := -cheapest + breadthWeight*math.Log(ways) + affinity
+	return testHit{hit{file.Path, score, func() []Hop { return w.route(best) }}, file, casesAmong(w.g, reached)}
+}
+
+// casesAmong returns the test cases among a test file's reached nodes, or nil if what was reached
+// may run for any of them: the file's top level, a class of tests, or a case that subclasses inherit.
+func casesAmong(g *region, reached []int32) []graph.ID {
+	var cases []graph.ID
+	for _, n := range reached {
+		s := g.symbol(g.nodes[n].id)
+		holdsCases := isType(s) && slices.ContainsFunc(g.r.Symbols(s.ID.File), func(c graph.Symbol) bool {
+			return c.Parent == s.ID.Index && c.Flags&graph.TestCase != 0
+		})
+		if s.Kind == graph.KindFile || holdsCases {
+			return nil
+		}
+		if s.Flags&graph.TestCase == 0 {
+			continue
+		}
+		if s.Parent > 0 && slices.ContainsFunc(g.r.Inbound(graph.ID{File: s.ID.File, Index: s.Parent}), func(e graph.Edge) bool { return e.Type == graph.Extends }) {
+			return nil
+		}
+		cases = append(cases, s.ID)
+	}
+	return cases
+}
+
+// affinities returns what a test's name and wording add to its score. The graph says that a test may
+// run the change; a test that talks about it probably does.
+func affinities(s *seeds) func(graph.File) float64 {
+	const maxNames = 8
+	wording := map[graph.FileID]float64{}
+	for _, symbol := range s.touched[:min(len(s.touched), maxNames)] {
+		shares := map[graph.FileID]float64{}
+		var total float64
+		for _, term := range terms.Of(symbol.Name) {
+			runs := splitByFile(s.r.Postings(term))
+			rarity := inverseFrequency(len(runs), s.r.Totals().Files)
+			total += rarity
+			for _, postings := range runs {
+				shares[postings[0].ID.File] += rarity
+			}
+		}
+		for file, share := range shares {
+			wording[file] = max(wording[file], share/total)
+		}
+	}
+	namesakes := map[string][]string{}
+	for _, changed := range s.paths {
+		name := squash(moduleName(changed))
+		namesakes[name] = append(namesakes[name], changed)
+	}
+	return func(test graph.File) float64 {
+		score := wordingBonus * wording[test.ID]
+		if _, changed := slices.BinarySearch(s.paths, test.Path); changed {
+			score += 2 * namesakeBonus
+		}
+		if len(namesakes[subjectOf(test.Path)]) > 0 {
+			score += namesakeBonus
+		}
+		return score
+	}
+}
+
+// subjectOf returns the squashed name of what a test file is named after.
+func subjectOf(test string) string {
+	return strings.Join(slices.DeleteFunc(terms.Split(moduleName(test)), func(part string) bool {
+		return part == "test" || part == "tests" || part == "spec"
+	}), "")
+}
+
+// sharedFolders counts the leading folders that two paths have in common.
+func sharedFolders(a, b string) int {
+	n := 0
+	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
+		if a[i] == '/' {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,161 @@
+package query
+
+import (
+	"mars/indexer/graph"
+)
+
+var (
+	// maxRegionEdges bounds the edges that are followed symbol by symbol. Past it, a symbol counts
+	// as used by whoever imports its file: wider, and still safe.
+	maxRegionEdges = 60_000
+	// maxDispatch bounds the dynamic calls that are followed into one method. Past it (String, Error,
+	// get), the method counts as called wherever its type is used.
+	maxDispatch = 200
+)
+
+// A region is the part of the graph from which a change can be reached, with every edge turned into
+// a step that means "if the user runs, this may run".
+type region struct {
+	r       graph.Reader
+	nodes   []node
+	index   map[graph.FileID][]int32 // by symbol: its node, plus one
+	folders map[folder]int32
+	seeds   []seed
+	edges   int
+	// pending nodes lead to the change; guards only decide whether a step is taken, so they wait.
+	pending, guards []int32
+}
+
+type node struct {
+	id       graph.ID
+	steps    []step
+	changed  bool
+	expanded bool
+	// A node is a symbol unless one of these is set.
+	folder *folder
+	absent *graph.Symbol
+}
+
+// folder is a package as a whole, or its test program.
+type folder struct {
+	path  string
+	tests bool
+}
+
+// A step leads from a node to one of its users.
+type step struct {
+	user int32
+	// guard, unless it is none, must be used too: the type whose method a dynamic call would reach.
+	guard int32
+	line  int32
+	count int32 // of occurrences
+	via   via
+}
+
+const none = -1
+
+// seed is a node where walks start. A bystander starts at a cost, and has a cause.
+type seed struct {
+	node int32
+	*bystander
+}
+
+func growRegion(r graph.Reader, s *seeds) *region {
+	g := &region{r: r, index: map[graph.FileID][]int32{}, folders: map[folder]int32{}}
+	for i, symbol := range s.touched {
+		var n int32
+		if symbol.Absent {
+			n = g.add(node{absent: &s.touched[i].Symbol})
+		} else {
+			n = g.symbolNode(symbol.ID)
+		}
+		g.nodes[n].changed = true
+		g.seeds = append(g.seeds, seed{node: n})
+	}
+	for i, b := range s.bystanders {
+		g.seeds = append(g.seeds, seed{g.symbolNode(b.id), &s.bystanders[i]})
+	}
+	for _, s := range g.seeds {
+		g.pending = append(g.pending, s.node)
+	}
+	for len(g.pending)+len(g.guards) > 0 {
+		if len(g.pending) == 0 {
+			g.pending, g.guards = g.guards, nil
+		}
+		n := g.pending[0]
+		g.pending = g.pending[1:]
+		g.expand(n)
+	}
+	return g
+}
+
+func (g *region) add(n node) int32 {
+	g.nodes = append(g.nodes, n)
+	return int32(len(g.nodes) - 1)
+}
+
+func (g *region) symbolNode(id graph.ID) int32 {
+	nodes := g.index[id.File]
+	if nodes == nil {
+		nodes = make([]int32, g.r.File(id.File).Symbols)
+		g.index[id.File] = nodes
+	}
+	if nodes[id.Index] == 0 {
+		nodes[id.Index] = g.add(node{id: id}) + 1
+	}
+	return nodes[id.Index] - 1
+}
+
+func (g *region) fileNode(file graph.FileID) int32 { return g.symbolNode(graph.ID{File: file}) }
+
+func (g *region) folderNode(f folder) int32 {
+	n, ok := g.folders[f]
+	if !ok {
+		n = g.add(node{folder: &f})
+		g.folders[f] = n
+	}
+	return n
+}
+
+// link adds a step from n, folding it into the last one when only the line differs.
+func (g *region) link(n int32, s step) {
+	if s.user == n {
+		return
+	}
+	steps := g.nodes[n].steps
+	if last := len(steps) - 1; last >= 0 && steps[last].user == s.user && steps[last].guard == s.guard && steps[last].via == s.via {
+		steps[last].count++
+		return
+	}
+	s.count = 1
+	g.nodes[n].steps = append(steps, s)
+	if !g.nodes[s.user].expanded {
+		g.pending = append(g.pending, s.user)
+	}
+	if s.guard != none && !g.nodes[s.guard].expanded {
+		g.guards = append(g.guards, s.guard)
+	}
+}
+
+// always adds a step that no line of source shows.
+func (g *region) always(n, user int32, how via) { g.link(n, step{user: user, guard: none, via: how}) }
+
+func (g *region) expand(n int32) {
+	at := g.nodes[n]
+	if at.expanded {
+		return
+	}
+	g.nodes[n].expanded = true
+	switch {
+	case at.folder != nil:
+		g.expandFolder(n, *at.folder)
+	case at.absent != nil:
+		g.expandAbsent(n, *at.absent)
+	case at.id.Index == 0:
+		g.expandFile(n, g.r.File(at.id.File))
+	default:
+		g.expandSymbol(n, &g.r.Symbols(at.id.File)[at.id.Index])
+	}
+}
+
+func (n *node) isSymbol() bool { return n.folder == nil && n.absent == nil }

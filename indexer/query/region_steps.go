@@ -1,0 +1,256 @@
+package query
+
+import (
+	"path"
+	"slices"
+
+	"mars/indexer/graph"
+)
+
+// via says why a step exists.
+type via uint8
+
+const (
+	viaCall via = iota
+	viaReference
+	viaInherit
+	viaImport
+	viaDispatch // a candidate edge
+	// The rest are too loose to make a file a dependent, but tests must follow them.
+	viaName     // a weak edge, or a name that was bound to nothing
+	viaDefine   // the user declares it in its body
+	viaCreate   // the user is the type that it constructs or is a field of
+	viaImplicit // the user is a type whose method outside code may call
+	viaMember   // the user is a method, so its type is in use
+	viaLoad     // it runs when the user is loaded
+	viaPackage  // it is loaded along with the user
+)
+
+// vias gives each kind of step its words and its cost: roughly, how unlikely it is, in nats, that the
+// step is taken when its user runs.
+var vias = [...]struct {
+	words string
+	cost  float32
+}{
+	viaCall:      {"calls", 1},
+	viaReference: {"uses", 1.3},
+	viaInherit:   {"inherits from", 1.3},
+	viaImport:    {"imports", 1},
+	viaDispatch:  {"may call", 2.2},
+	viaName:      {"may reach", 3},
+	viaDefine:    {"defines", 0.5},
+	viaCreate:    {"is set up by", 0.3},
+	viaImplicit:  {"may run", 3},
+	viaMember:    {"belongs to", 1.5},
+	viaLoad:      {"runs on load", 1},
+	viaPackage:   {"loads", 0.5},
+}
+
+func viaOf(e graph.Edge) via {
+	switch {
+	case e.Type == graph.Imports:
+		return viaImport
+	case e.Confidence == graph.Weak:
+		return viaName
+	case e.Type == graph.Extends || e.Type == graph.Implements:
+		return viaInherit
+	case e.Confidence == graph.Candidate:
+		return viaDispatch
+	case e.Type == graph.Calls:
+		return viaCall
+	}
+	return viaReference
+}
+
+func isType(s *graph.Symbol) bool {
+	return s.Kind == graph.KindClass || s.Kind == graph.KindType || s.Kind == graph.KindInterface
+}
+
+func (g *region) symbol(id graph.ID) *graph.Symbol { return &g.r.Symbols(id.File)[id.Index] }
+
+func (g *region) expandSymbol(n int32, s *graph.Symbol) {
+	d := dialectOf(s.Language)
+	if g.edges > maxRegionEdges && d.imported && !servesTests(g.r.File(s.ID.File)) {
+		g.always(n, g.fileNode(s.ID.File), viaImplicit)
+		return
+	}
+	holder, guard := g.fileNode(s.ID.File), int32(none)
+	owner, owned := g.r.Owner(s.ID)
+	if owned {
+		holder = g.symbolNode(owner)
+	}
+	if owned && s.Kind == graph.KindMethod && isType(g.symbol(owner)) {
+		guard = holder
+	}
+	g.followEdges(n, s, guard)
+	if d.dynamic && s.Kind != graph.KindMethod && (!owned || !isCallable(*g.symbol(owner))) {
+		g.followName(n, s.Name, d, holder)
+	}
+	if how, ok := g.unasked(s, owner, owned); ok {
+		g.always(n, holder, how)
+	}
+	if g.computedOnLoad(s, d, owner, owned) {
+		g.always(n, g.fileNode(s.ID.File), viaLoad)
+	}
+	if s.Kind == graph.KindClass {
+		for _, member := range g.r.Symbols(s.ID.File)[s.ID.Index+1:] {
+			if member.Parent == s.ID.Index && member.Kind == graph.KindMethod && (g.nodes[n].changed || member.Flags&graph.Constructor != 0) {
+				g.always(n, g.symbolNode(member.ID), viaMember)
+			}
+		}
+	}
+}
+
+// followEdges adds a step for each edge into s that can make it run.
+func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) {
+	edges := g.r.Inbound(s.ID)
+	g.edges += len(edges)
+	dispatched := 0
+	for _, e := range edges {
+		if e.Dispatched {
+			dispatched++
+		}
+	}
+	crowded := guard != none && dispatched > maxDispatch
+	if crowded {
+		g.always(n, guard, viaImplicit)
+	}
+	for _, e := range edges {
+		from := g.symbol(e.From)
+		if crowded && e.Dispatched && g.r.File(e.File).Path != s.Path || !g.nodes[n].changed && runsNothing(e, from, s) {
+			continue
+		}
+		next := step{user: g.symbolNode(e.From), guard: none, line: int32(e.Line), via: viaOf(e)}
+		if e.Confidence != graph.Exact && next.user != guard {
+			next.guard = guard
+		}
+		if next.user == guard && next.via == viaName {
+			next.via = viaImplicit
+		}
+		g.link(n, next)
+		if e.Line < from.NameLine && e.From.Index > 0 && dialectOf(from.Language).dynamic {
+			// A decorator runs when what it decorates is defined.
+			g.link(n, step{user: g.definer(from), guard: next.guard, line: next.line, via: viaLoad})
+		}
+	}
+}
+
+// runsNothing reports whether an edge only describes a shape, and so matters only if its target changed.
+func runsNothing(e graph.Edge, from, to *graph.Symbol) bool {
+	if e.Type == graph.Implements {
+		return to.Kind == graph.KindMethod
+	}
+	describes := from.Kind == graph.KindInterface && e.Type == graph.References || from.Flags&graph.Abstract != 0 && e.Line >= from.NameLine && dialectOf(from.Language).packaged
+	return describes && to.Kind != graph.KindInterface
+}
+
+// definer returns the function, else the file, whose running defines s.
+func (g *region) definer(s *graph.Symbol) int32 {
+	symbols := g.r.Symbols(s.ID.File)
+	parent := s.Parent
+	for parent > 0 && !isCallable(symbols[parent]) {
+		parent = symbols[parent].Parent
+	}
+	return g.symbolNode(graph.ID{File: s.ID.File, Index: parent})
+}
+
+// unasked says why s may run, with no edge into it, when its owner or else its file is in use.
+func (g *region) unasked(s *graph.Symbol, owner graph.ID, owned bool) (via, bool) {
+	switch {
+	case s.Flags&graph.Constructor != 0, owned && s.Kind != graph.KindMethod && isType(g.symbol(owner)):
+		return viaCreate, true
+	case owned && !isType(g.symbol(owner)):
+		return viaDefine, true
+	case s.Flags&graph.Implicit != 0, owned && s.Flags&graph.TestSetup != 0:
+		return viaImplicit, true
+	case s.Flags&graph.Initializer != 0, s.Flags&graph.TestSetup != 0 && dialectOf(s.Language).packaged:
+		return viaLoad, true
+	}
+	return 0, false
+}
+
+// computedOnLoad reports whether s is a value whose making calls something as its file loads.
+func (g *region) computedOnLoad(s *graph.Symbol, d dialect, owner graph.ID, owned bool) bool {
+	switch {
+	case isCallable(*s), isType(s) && !d.eagerClasses, owned && isCallable(*g.symbol(owner)):
+		return false
+	case owned && !d.eagerClasses && isType(g.symbol(owner)):
+		return false
+	}
+	return slices.ContainsFunc(g.r.Outbound(s.ID), func(e graph.Edge) bool { return e.Type == graph.Calls })
+}
+
+// followName adds the uses of a name that were bound to nothing. As a member of an unknown value,
+// it can mean a symbol only where that symbol's holder is in use.
+func (g *region) followName(n int32, name string, d dialect, holder int32) {
+	mentions := g.r.Mentions(name)
+	g.edges += len(mentions)
+	for _, m := range mentions {
+		if dialectOf(g.r.File(m.From.File).Language).family != d.family {
+			continue
+		}
+		next := step{user: g.symbolNode(m.From), guard: none, line: int32(m.Line), via: viaName}
+		if m.Member {
+			next.guard = holder
+		} else if g.nodes[n].absent != nil {
+			next.via = viaOf(graph.Edge{Type: m.Type, Confidence: graph.Exact})
+		}
+		g.link(n, next)
+	}
+}
+
+// expandAbsent finds the users of a deleted symbol or file: what is left of an edge is a name.
+func (g *region) expandAbsent(n int32, s graph.Symbol) {
+	d := dialectOf(s.Language)
+	switch {
+	case s.Kind != graph.KindFile:
+		g.followName(n, s.Name, d, none)
+	case d.packaged:
+		if len(filesIn(g.r, dirOf(s.Path))) == 0 {
+			g.followName(n, path.Base(dirOf(s.Path)), d, none)
+		}
+	default:
+		for _, name := range slices.Compact([]string{moduleName(s.Path), stem(s.Path), trimExtension(s.Path)}) {
+			g.followName(n, name, d, none)
+		}
+	}
+	for i, s := range g.nodes[n].steps {
+		if s.via == viaName {
+			g.nodes[n].steps[i].via = viaDispatch // nothing better is left to show
+		}
+	}
+}
+
+func (g *region) expandFile(n int32, f graph.File) {
+	if dialectOf(f.Language).packaged {
+		g.always(n, g.folderNode(folder{dirOf(f.Path), servesTests(f)}), viaPackage)
+		return
+	}
+	g.followEdges(n, g.symbol(graph.ID{File: f.ID}), none)
+}
+
+// expandFolder finds what loads a package: its tests and its importers. An import has an edge to every
+// file of the package, so one file's edges are enough.
+func (g *region) expandFolder(n int32, at folder) {
+	if !at.tests {
+		g.always(n, g.folderNode(folder{at.path, true}), viaPackage)
+	}
+	for _, f := range filesIn(g.r, at.path) {
+		if !dialectOf(f.Language).packaged || servesTests(f) != at.tests {
+			continue
+		}
+		if at.tests {
+			g.always(n, g.fileNode(f.ID), viaPackage)
+		} else if edges := g.r.Inbound(graph.ID{File: f.ID}); len(edges) > 0 {
+			for _, e := range edges {
+				g.link(n, step{user: g.symbolNode(e.From), guard: none, line: int32(e.Line), via: viaImport})
+			}
+			return
+		}
+	}
+}
+
+func trimExtension(file string) string {
+	name := path.Base(file)
+	return name[:len(name)-len(path.Ext(name))]
+}

@@ -1,0 +1,230 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang"
+	"mars/indexer/lang/docs"
+	"mars/indexer/lang/docs/docsync"
+	"mars/indexer/query/change"
+)
+
+// seeds is a change in the graph's terms.
+type seeds struct {
+	r     graph.Reader
+	paths []string
+	// touched holds the symbols whose lines changed; a file's own symbol stands for its top-level code.
+	touched []ChangedSymbol
+	// bystanders did not change themselves, but may behave differently: the neighbours of changed
+	// top-level code, the type that lost a method, the code that names a changed data file.
+	bystanders []bystander
+	unread     []unread
+	unknown    []string                 // paths that exist nowhere
+	headers    map[string][]docsync.Doc // by changed path
+}
+
+type bystander struct {
+	id    graph.ID
+	via   string
+	cause Hop
+}
+
+func findSeeds(ctx context.Context, r graph.Reader, changes []change.File) *seeds {
+	s := &seeds{r: r, headers: map[string][]docsync.Doc{}}
+	for _, c := range changes {
+		if ctx.Err() != nil {
+			break
+		}
+		s.paths = append(s.paths, c.Path)
+		s.add(ctx, c)
+	}
+	return s
+}
+
+func (s *seeds) add(ctx context.Context, c change.File) {
+	file, indexed := s.r.FileByPath(c.Path)
+	var source []byte
+	err := graph.ErrChanged
+	if indexed {
+		source, err = s.r.Source(file.ID)
+	}
+	current := err == nil
+	if !current {
+		source, err = readNow(s.r, c.Path)
+	}
+	gone := errors.Is(err, fs.ErrNotExist)
+	if gone {
+		var known bool
+		if source, known = s.lastSeen(ctx, c); !known && !indexed {
+			s.unknown = append(s.unknown, c.Path)
+			return
+		}
+	}
+	s.headers[c.Path] = docsync.Parse(source)
+	switch {
+	case isData(c.Path) || buildFamily(c.Path) != "" || indexed && file.Flags&graph.Config != 0:
+		s.widen(c.Path)
+		if indexed && isCode(file) {
+			s.touchFile(file)
+		}
+	case docs.Format(c.Path) != "":
+	case current:
+		s.touchLines(ctx, file, c, source)
+	case indexed: // the graph is stale, so its line numbers mean nothing
+		s.touchFile(file)
+	case !gone || !s.touchDeleted(ctx, c.Path, source):
+		s.widen(c.Path)
+	}
+}
+
+// lastSeen returns the text of a file that is not in the tree: from its hunks, else from git.
+func (s *seeds) lastSeen(ctx context.Context, c change.File) (source []byte, known bool) {
+	if _, other, ok := c.Versions(nil); ok {
+		return other.Source(), true
+	}
+	source, known = change.Committed(ctx, s.r.Root(), c.Path)
+	return source, known || c.Deleted || c.Added
+}
+
+// touchFile counts every line of a file as changed.
+func (s *seeds) touchFile(file graph.File) {
+	symbols := s.r.Symbols(file.ID)
+	if dialectOf(file.Language).packaged && !isTest(file) {
+		symbols = symbols[1:] // loading the file runs nothing but what these declare
+	}
+	for _, symbol := range symbols {
+		s.touched = append(s.touched, ChangedSymbol{Symbol: symbol})
+	}
+}
+
+// touchDeleted records what a file that is not in the tree declared. It is false if no language reads it.
+func (s *seeds) touchDeleted(ctx context.Context, file string, source []byte) bool {
+	symbols, err := s.r.Outline(ctx, file, source)
+	if err != nil || len(symbols) == 0 {
+		return false
+	}
+	for i := range symbols {
+		s.touchAbsent(symbols, int32(i))
+	}
+	return true
+}
+
+// touchAbsent records a symbol of the other version. Those who named it are found by that name; the
+// rest held its owner, or imported its package for what it did unasked.
+func (s *seeds) touchAbsent(outline []graph.Symbol, index int32) {
+	symbol := outline[index]
+	if symbol.Parent > 0 && isCallable(outline[symbol.Parent]) {
+		return // no one outside the function could name it
+	}
+	s.touched = append(s.touched, ChangedSymbol{Symbol: symbol, Absent: true})
+	cause := hopAt(symbol)
+	if owner := segments(symbol.QualifiedName); len(owner) > 1 && (symbol.Kind == graph.KindMethod || symbol.Kind == graph.KindField) {
+		for _, id := range s.r.Named(owner[len(owner)-2]) {
+			if o := s.r.Symbol(id); slices.Equal(segments(o.QualifiedName), owner[:len(owner)-1]) && sameUnit(o, symbol) {
+				s.bystanders = append(s.bystanders, bystander{id, "owns", cause})
+			}
+		}
+	}
+	if symbol.Flags&(graph.Initializer|graph.TestSetup) != 0 || symbol.Name == "_" {
+		for _, f := range filesIn(s.r, dirOf(symbol.Path)) {
+			if sameUnit(s.r.Symbols(f.ID)[0], symbol) {
+				s.bystanders = append(s.bystanders, bystander{graph.ID{File: f.ID}, "loads", cause})
+			}
+		}
+	}
+}
+
+// sameUnit reports whether two symbols load together.
+func sameUnit(a, b graph.Symbol) bool {
+	return a.Path == b.Path || a.Language == b.Language && dialectOf(a.Language).packaged && dirOf(a.Path) == dirOf(b.Path)
+}
+
+// touchLines finds the symbols that hold the changed lines, in this version of a file and in the other.
+func (s *seeds) touchLines(ctx context.Context, file graph.File, c change.File, source []byte) {
+	here, other, ok := c.Versions(source)
+	var outline []graph.Symbol
+	if ok && len(other.Changed) > 0 {
+		var err error
+		outline, err = s.r.Outline(ctx, file.Path, other.Source())
+		ok = err == nil && len(outline) > 0
+	}
+	if !ok || c.Added || c.Deleted {
+		s.touchFile(file)
+		return
+	}
+	symbols := s.r.Symbols(file.ID)
+	d := dialectOf(file.Language)
+	now, then := readEdit(d, symbols, here), readEdit(d, outline, other)
+	touched := now.symbols
+	if outline != nil {
+		s.headers[file.Path] = append(s.headers[file.Path], docsync.Parse(other.Source())...)
+		touched = append(touched, s.matchVersions(symbols, outline, then.symbols)...)
+	}
+	if now.topLevel || then.topLevel || importsMatter(now, then, len(touched) > 0) {
+		touched = append(touched, 0)
+	}
+	slices.Sort(touched)
+	touched = slices.Compact(touched)
+	for i, symbol := range symbols {
+		if _, found := slices.BinarySearch(touched, int32(i)); found {
+			s.touched = append(s.touched, ChangedSymbol{Symbol: symbol})
+		} else if len(touched) > 0 && touched[0] == 0 {
+			s.bystanders = append(s.bystanders, bystander{symbol.ID, "is in", hopAt(symbols[0])})
+		}
+	}
+}
+
+// matchVersions returns the present symbols that changed in the other version, and records those that
+// only it has. The latter need not hold a changed line: a comment may have swallowed them.
+func (s *seeds) matchVersions(symbols, outline []graph.Symbol, changed []int32) (touched []int32) {
+	present := map[string]int32{}
+	for i, key := range lang.Keys(symbols) {
+		present[key] = int32(i)
+	}
+	keys := lang.Keys(outline)
+	for _, i := range changed {
+		for ; i > 0; i = outline[i].Parent {
+			if at, ok := present[keys[i]]; ok {
+				touched = append(touched, at)
+				break
+			}
+			if !isCallable(outline[outline[i].Parent]) {
+				break
+			}
+		}
+	}
+	for i, key := range keys {
+		if _, ok := present[key]; !ok {
+			s.touchAbsent(outline, int32(i))
+		}
+	}
+	return touched
+}
+
+// symbols lists what changed, declarations before their parts and code before tests.
+func (s *seeds) symbols() []ChangedSymbol {
+	var ranks [4][]ChangedSymbol
+	for _, symbol := range s.touched {
+		rank := 0
+		if file, _ := s.r.FileByPath(symbol.Path); servesTests(file) {
+			rank = 2
+		}
+		if symbol.Kind == graph.KindFile || symbol.Kind == graph.KindField {
+			rank++
+		}
+		ranks[rank] = append(ranks[rank], symbol)
+	}
+	return slices.Concat(ranks[:]...)
+}
+
+func hopAt(s graph.Symbol) Hop {
+	return Hop{Name: s.QualifiedName, Kind: s.Kind, Path: s.Path, Line: max(s.NameLine, s.StartLine)}
+}
+
+func fileHop(file string, line int, via string) Hop {
+	return Hop{Name: file, Kind: graph.KindFile, Path: file, Line: line, Via: via}
+}
