@@ -1,6 +1,25 @@
 package configs
 
-// Agent bounds a role job.
-type Agent struct{}
+import (
+	"errors"
+	"time"
+)
 
-func (Agent) validate() error { return nil }
+// Agent bounds role jobs and lifecycles.
+type Agent struct {
+	Timeout        time.Duration `mapstructure:"timeout"`
+	Budget         int           `mapstructure:"budget"`
+	ContextTimeout time.Duration `mapstructure:"context_timeout"`
+	SetupTimeout   time.Duration `mapstructure:"setup_timeout"`
+	MaxRework      int           `mapstructure:"max_rework"`
+}
+
+func (a Agent) validate() error {
+	return errors.Join(
+		atLeast("agent.timeout", a.Timeout, time.Millisecond),
+		atLeast("agent.budget", a.Budget, 0),
+		atLeast("agent.context_timeout", a.ContextTimeout, time.Millisecond),
+		atLeast("agent.setup_timeout", a.SetupTimeout, time.Millisecond),
+		atLeast("agent.max_rework", a.MaxRework, 0),
+	)
+}

@@ -4,8 +4,97 @@ package protocol
 // the worker's own.
 type RoleSpec struct {
 	Name string `json:"name"`
+	// Task is empty for the next ticket, or else the role's standing duty.
 	Task string `json:"task,omitempty"`
+	// Handoff tells the role what the earlier roles of its lifecycle did.
+	Handoff string `json:"handoff,omitempty"`
+	// Base is the commit against which the job's changes are seen. It defaults to the job's own.
+	Base string `json:"base,omitempty"`
+	// MaxTurns replaces the manifest's max_turns. Budget, in tokens, can only lower the worker's own.
+	MaxTurns int `json:"max_turns,omitempty"`
+	Budget   int `json:"budget,omitempty"`
+	// TimeoutMS can only lower the worker's own limit.
+	TimeoutMS int64 `json:"timeout_ms,omitempty"`
+	// CodeIntel replaces the worker's code_intel.enabled.
+	CodeIntel *CodeIntelChoice `json:"code_intel,omitempty"`
+	// WithoutGraph takes away the context block and every way to the graph tools.
+	WithoutGraph bool `json:"without_graph,omitempty"`
 }
+
+// CodeIntelChoice is the setting code_intel.enabled, with where it came from.
+type CodeIntelChoice struct {
+	Enabled bool   `json:"enabled"`
+	Source  string `json:"source"`
+}
+
+// GraphMode says whether a role job started from the graph.
+type GraphMode string
+
+// The graph modes.
+const (
+	GraphEnabled     GraphMode = "enabled"
+	GraphDisabled    GraphMode = "disabled"
+	GraphUnavailable GraphMode = "unavailable" // it was wanted, but the refresh failed
+)
+
+// GraphUse is a job's graph mode and what decided it: flag, env, config, default, allowlist or job.
+type GraphUse struct {
+	Mode   GraphMode `json:"mode"`
+	Source string    `json:"source"`
+}
+
+// EndReason says why a role's loop stopped.
+type EndReason string
+
+// The end reasons.
+const (
+	EndDisposition EndReason = "disposition"
+	EndMaxTurns    EndReason = "max_turns"
+	EndBudget      EndReason = "token_budget"
+	EndTimeout     EndReason = "timeout"
+	EndRepetition  EndReason = "repeated_call"
+	EndNoToolCall  EndReason = "no_tool_call"
+	EndContext     EndReason = "context_overflow"
+	EndModelError  EndReason = "model_error"
+	EndCancelled   EndReason = "cancelled"
+)
+
+// RoleResult is the result of a role job that got as far as its loop.
+type RoleResult struct {
+	Role        string       `json:"role"`
+	EndReason   EndReason    `json:"end_reason"`
+	Disposition *Disposition `json:"disposition"`
+	// Ticket is the path of the ticket that a job with no task took.
+	Ticket    string   `json:"ticket,omitempty"`
+	Model     string   `json:"model"`
+	Profile   Profile  `json:"execution_profile"`
+	Trust     Trust    `json:"trust"`
+	CodeIntel GraphUse `json:"code_intel"`
+	Checks    []Check  `json:"checks"`
+}
+
+// Counters of a role's loop. Tokens are the endpoint's own figures, or estimates where it gives none.
+const (
+	ModelCalls       = "agent:llm_calls"
+	PromptTokens     = "agent:prompt_tokens"
+	CompletionTokens = "agent:completion_tokens"
+	ToolCalls        = "agent:tool_invocations"
+	ToolRefusals     = "agent:tool_refusals" // calls of a real tool that a gate turned away
+	Compactions      = "agent:compactions"
+	AgentMillis      = "agent:wall_ms"
+)
+
+// The types of a role job's trace events.
+const (
+	EventStart   = "start"   // the role, its authority and its tools
+	EventSetup   = "setup"   // the operator's set-up command
+	EventContext = "context" // the code-intel mode with its source, and the block
+	EventPrompt  = "prompt"  // the system prompt, then the task
+	EventReply   = "reply"   // what the model said in one turn
+	EventTool    = "tool"    // one call with its output
+	EventNotice  = "notice"  // a retry, a compaction or a reminder
+	EventEnd     = "end"     // the end reason and the counters
+)
 
 // DispositionStatus is a role's own account of how its job ended.
 type DispositionStatus string

@@ -1,0 +1,175 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"mars/configs"
+	"mars/internal/modeltest"
+	"mars/internal/testenv"
+)
+
+const secret = "sk-test-0123456789"
+
+var hello = Request{Messages: []Message{{Role: User, Content: "hello"}}, MaxTokens: 100}
+
+// client returns a client that notes its pauses and does not take them.
+func client(url string) (*Client, *[]time.Duration) {
+	cfg := configs.Default().Model
+	cfg.URL, cfg.APIKey, cfg.Retries = url, secret, 3
+	c, pauses := New(cfg), new([]time.Duration)
+	c.sleep = func(_ context.Context, pause time.Duration) error {
+		*pauses = append(*pauses, pause)
+		return nil
+	}
+	return c, pauses
+}
+
+// stream answers with one event for each piece of a tool call.
+func stream(pieces ...string) modeltest.Answer {
+	var body strings.Builder
+	for _, piece := range pieces {
+		fmt.Fprintf(&body, ": keep-alive\r\ndata: {\"choices\":[{\"delta\":{\"tool_calls\":[%s]}}]}\r\n\r\n", piece)
+	}
+	return modeltest.Status(http.StatusOK, body.String()+"data: [DONE]\r\n\r\n")
+}
+
+func TestEveryFormOfCallIsReadApart(t *testing.T) {
+	want := []string{`read {"n":1}`, `read {"n":2}`}
+	for name, answer := range map[string]modeltest.Answer{
+		"as the API defines": modeltest.Call("read", `{"n":1}`, "read", `{"n":2}`),
+		"objects, empty ids": modeltest.Status(200, `{"choices":[{"message":{"content":null,"tool_calls":[
+			{"id":"","function":{"name":"read","arguments":{"n":1}}},{"function":{"name":"read","arguments":{"n":2}}}]}}]}`),
+		"all index 0": stream(`{"index":0,"id":"a","function":{"name":"read","arguments":"{\"n\":1}"}}`,
+			`{"index":0,"id":"b","function":{"name":"read","arguments":"{\"n\""}}`, `{"index":0,"function":{"arguments":":2}"}}`),
+		"all index 0, no ids": stream(`{"index":0,"function":{"name":"read","arguments":{"n":1}}}`,
+			`{"index":0,"function":{"name":"read","arguments":"{\"n\":2}"}}`),
+		"interleaved": stream(`{"index":0,"id":"a","function":{"name":"read"}}`, `{"index":1,"id":"b","function":{"name":"read"}}`,
+			`{"index":1,"function":{"arguments":"{\"n\":2}"}}`, `{"index":0,"function":{"arguments":"{\"n\":1}"}}`),
+		"name in every piece": stream(`{"id":"a","function":{"name":"read","arguments":"{\"n\""}}`, `{"id":"a","function":{"name":"read","arguments":":1}"}}`,
+			`{"id":"a","function":{"name":"read","arguments":""}}`, `{"index":1,"id":"b","function":{"name":"read","arguments":"{\"n\":2}"}}`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, _ := client(modeltest.Script(t, answer).URL)
+			reply, err := c.Complete(t.Context(), hello)
+			testenv.Must(t, err)
+			var got []string
+			for _, call := range reply.Message.ToolCalls {
+				got = append(got, call.Function.Name+" "+string(call.Function.Arguments))
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("calls = %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+func TestPassingFaultsAreWaitedOut(t *testing.T) {
+	for name, fault := range map[string]modeltest.Answer{
+		"error with HTTP 200":  modeltest.Status(200, `{"error":{"message":"overloaded","code":502}}`),
+		"error as a string":    modeltest.Status(200, `{"error":"overloaded"}`),
+		"error in mid-stream":  modeltest.Status(200, "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\ndata: {\"error\":{\"message\":\"x\"}}\n\n"),
+		"stream that breaks":   modeltest.Status(200, "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\n"),
+		"empty body":           modeltest.Status(200, ""),
+		"gateway's error page": modeltest.Status(502, "<html>Bad Gateway</html>"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, pauses := client(modeltest.Script(t, fault, fault, modeltest.Say("fine")).URL)
+			reply, err := c.Complete(t.Context(), hello)
+			if err != nil || reply.Message.Content != "fine" || len(*pauses) != 2 || (*pauses)[1] <= (*pauses)[0] {
+				t.Errorf("got %q, %v after pauses of %v", reply.Message.Content, err, *pauses)
+			}
+		})
+	}
+}
+
+func TestRetriesAreBounded(t *testing.T) {
+	const s = time.Second
+	for name, test := range map[string]struct {
+		answer modeltest.Answer
+		kind   Kind
+		pauses []time.Duration
+	}{
+		"Retry-After":          {modeltest.Status(429, "{}", "Retry-After", "7"), Unavailable, []time.Duration{7 * s, 7 * s, 7 * s}},
+		"Retry-After of a day": {modeltest.Status(429, "{}", "Retry-After", "86400"), Unavailable, nil},
+		"wrong key":            {modeltest.Status(401, `{"error":{"message":"bad key `+secret+`"}}`), Rejected, nil},
+		"refusal with 200":     {modeltest.Status(200, `{"error":{"message":"no credit","code":402}}`), Rejected, nil},
+		"redirect":             {modeltest.Status(307, "", "Location", "/v1/chat/completions"), Rejected, nil},
+		"web page":             {modeltest.Status(200, "<!doctype html>"), Rejected, nil},
+		"too long":             {modeltest.Status(400, `{"error":{"message":"max_tokens is too large: the maximum context length is 4096 tokens"}}`), Overflow, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := modeltest.Script(t, test.answer)
+			c, pauses := client(server.URL)
+			_, err := c.Complete(t.Context(), hello)
+			fault, ok := errors.AsType[*Error](err)
+			if !ok || fault.Kind != test.kind || !slices.Equal(*pauses, test.pauses) || len(server.Requests()) != len(test.pauses)+1 {
+				t.Fatalf("got %#v after pauses of %v", err, *pauses)
+			}
+			if strings.Contains(err.Error(), secret) || test.kind == Overflow && fault.Window != 4096 {
+				t.Errorf("got %#v", fault)
+			}
+		})
+	}
+}
+
+func TestServersThatRefuseAField(t *testing.T) {
+	for refused, kept := range map[string]string{
+		"max_tokens": `"max_completion_tokens":100`, "max_completion_tokens": `"max_tokens":100`,
+		"tool_choice": `"stream":true`, "stream_options": `"stream":true`, "stream": `"tool_choice":"required"`,
+	} {
+		t.Run(refused, func(t *testing.T) {
+			server := modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer {
+				if strings.Contains(req.Body, `"`+refused+`"`) {
+					return modeltest.Status(400, `{"error":{"message":"Unsupported parameter: '`+refused+`'"}}`)
+				}
+				return modeltest.Say("fine")
+			})
+			c, _ := client(server.URL)
+			req := hello
+			req.MustCall = true
+			for range 3 {
+				_, err := c.Complete(t.Context(), req)
+				testenv.Must(t, err)
+			}
+			if got := server.Requests(); len(got) > 4 || !strings.Contains(got[len(got)-1].Body, kept) {
+				t.Errorf("%d requests, the last being %s", len(got), got[len(got)-1].Body)
+			}
+		})
+	}
+}
+
+func TestEndpointAsPeoplePasteIt(t *testing.T) {
+	server := modeltest.Script(t, modeltest.Say("fine"))
+	root := strings.TrimSuffix(server.URL, "/v1")
+	for _, url := range []string{root, root + "/", server.URL + "/", server.URL + "/chat/completions"} {
+		c, _ := client(url)
+		if _, err := c.Complete(t.Context(), hello); err != nil {
+			t.Errorf("%s: %v", url, err)
+		}
+	}
+	if got := server.Requests()[0].Header.Get("Authorization"); got != "Bearer "+secret {
+		t.Errorf("Authorization = %q", got)
+	}
+}
+
+func TestSilentOrAbsentServer(t *testing.T) {
+	c, _ := client(modeltest.Script(t, modeltest.Hang()).URL)
+	c.cfg.Timeout = 10 * time.Millisecond
+	if _, err := c.Complete(t.Context(), hello); err == nil || !strings.Contains(err.Error(), "model.timeout") {
+		t.Errorf("silent: %v", err)
+	}
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	c, pauses := client(closed.URL + "/v1?token=hidden")
+	if _, err := c.Complete(t.Context(), hello); err == nil || len(*pauses) > 0 || strings.Contains(err.Error(), "hidden") {
+		t.Errorf("absent: %v after pauses of %v", err, *pauses)
+	}
+}
