@@ -1,0 +1,116 @@
+package lsp
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"mars/internal/plain"
+)
+
+// writeLimit is how long a server may leave its input unread before it counts as dead.
+const writeLimit = time.Minute
+
+// process is a running server, as a stream.
+//
+// It lives in the process group of a guard: a shell that waits for the end of a pipe
+// and then kills the group. The kernel closes that pipe however mars ends, so neither
+// a server nor its children outlive mars, on any Unix.
+type process struct {
+	cmd, guard *exec.Cmd
+	in, out    *os.File
+	stderr     tail
+	exited     chan struct{}
+}
+
+func startProcess(cmd *exec.Cmd) (*process, error) {
+	p := &process{cmd: cmd, guard: exec.Command("/bin/sh", "-c", "read _; kill -s KILL 0"), exited: make(chan struct{})}
+	p.guard.Dir, p.guard.Env, p.guard.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setpgid: true}
+	lifeline, err := p.guard.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := p.guard.Start(); err != nil {
+		return nil, err
+	}
+	endGroup := func() {
+		_ = lifeline.Close()
+		_ = p.guard.Wait() // it always dies of its own signal
+	}
+	if err := p.start(); err != nil {
+		endGroup()
+		_, _ = p.in.Close(), p.out.Close()
+		return nil, err
+	}
+	go func() {
+		defer close(p.exited)
+		_ = cmd.Wait() // lastWords reports the outcome
+		endGroup()
+	}()
+	return p, nil
+}
+
+func (p *process) start() error {
+	stdin, in, inErr := os.Pipe()
+	out, stdout, outErr := os.Pipe()
+	p.in, p.out = in, out
+	defer stdin.Close()
+	defer stdout.Close()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return err
+	}
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, stdout, &p.stderr
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: p.guard.Process.Pid}
+	p.cmd.WaitDelay = 100 * time.Millisecond // a child may still hold standard error
+	return p.cmd.Start()
+}
+
+func (p *process) Read(data []byte) (int, error) { return p.out.Read(data) }
+
+func (p *process) Write(data []byte) (int, error) {
+	_ = p.in.SetWriteDeadline(time.Now().Add(writeLimit)) // on a closed pipe, the write fails too
+	return p.in.Write(data)
+}
+
+// Close kills the server and returns when it is gone. Nothing is lost by that: all that
+// a server writes is a cache. It may be called again, and from several goroutines.
+func (p *process) Close() error {
+	_ = p.cmd.Process.Kill()
+	<-p.exited
+	_, _ = p.in.Close(), p.out.Close()
+	return nil
+}
+
+// lastWords says how the process ended. It is for after Close.
+func (p *process) lastWords() string {
+	words := p.cmd.ProcessState.String()
+	if said := p.stderr.String(); said != "" {
+		words += ": " + said
+	}
+	return words
+}
+
+// tail keeps the end of a stream.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	const keep = 600
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, data...)
+	t.data = t.data[max(len(t.data)-keep, 0):]
+	return len(data), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return plain.Line(string(bytes.ToValidUTF8(t.data, nil)))
+}

@@ -1,0 +1,75 @@
+package lsp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"mars/internal/failure"
+	"mars/internal/home"
+)
+
+const compileCommands = "compile_commands.json"
+
+func clangd() *server {
+	languages := speaking("cpp", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx")
+	maps.Copy(languages, speaking("c", ".c"))
+	return &server{
+		name: "clangd", language: "c, c++", command: []string{"clangd"}, languages: languages,
+		install: "run `apt install clangd` or `brew install llvm`",
+		inert:   true, prepare: prepareClangd,
+		markers: []string{compileCommands, "build/" + compileCommands},
+		ready:   func(pr project, s *signals) bool { return !pr.semantic || s.done("indexing") },
+		absorb:  awaitPublication,
+		doubt:   clangdDoubt,
+	}
+}
+
+// prepareClangd gives clangd a copy of the compilation database, because it stores its
+// index beside that file, and a .clangd file could send it back to the original. Without
+// --query-driver, clangd runs none of the compilers that the database names.
+func prepareClangd(ctx context.Context, l *launch) error {
+	if strings.Contains(l.options.output(ctx, l.Argv[0], "--help"), "--background-index-priority") {
+		l.Argv = append(l.Argv, "--background-index-priority=normal") // the default never finishes on a busy host
+	}
+	l.Argv = append(l.Argv, "--compile-commands-dir="+l.State, "--enable-config=false", "--clang-tidy=false",
+		"--limit-references=0", "--limit-results=0", "--pch-storage=memory", "--log=error")
+	if !l.semantic {
+		return os.RemoveAll(filepath.Join(l.State, compileCommands))
+	}
+	database, err := fs.ReadFile(os.DirFS(l.options.Root), l.marker)
+	if err != nil {
+		return err
+	}
+	var commands []struct{ Directory, File string }
+	if err := json.Unmarshal(database, &commands); err != nil {
+		return failure.New(failure.Refused, "%s is not a compilation database: %w", l.marker, err).Try("generate it again")
+	}
+	l.built = map[string]bool{}
+	for _, command := range commands {
+		file := command.File
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(command.Directory, file)
+		}
+		file, _ = filepath.EvalSymlinks(file)
+		if name, inside := l.options.relative(file); inside {
+			l.built[name] = true
+		}
+	}
+	return home.WriteFile(filepath.Join(l.State, compileCommands), database)
+}
+
+// clangdDoubt knows that clangd guesses the flags of a file that has no command. A header never has one.
+func clangdDoubt(_ context.Context, q *inquiry) (string, error) {
+	isHeader := strings.HasPrefix(path.Ext(q.document.name), ".h")
+	if q.built[q.document.name] || isHeader && len(q.built) > 0 {
+		return "", nil
+	}
+	return fmt.Sprintf("%s has no command for %s", q.project.marker, q.document.path), nil
+}

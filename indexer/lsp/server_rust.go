@@ -1,0 +1,87 @@
+package lsp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// rustAnalyzer is not inert: beside build scripts and macros, which have switches, a repo
+// can name programs in .cargo/config.toml and rust-toolchain.toml, which have none.
+func rustAnalyzer() *server {
+	return &server{
+		name: "rust-analyzer", language: "rust", command: []string{"rust-analyzer"}, languages: speaking("rust", ".rs"),
+		install: "run `rustup component add rust-analyzer rust-src`",
+		probe:   []string{"--version"}, prepare: prepareRust,
+		markers: []string{"Cargo.toml", "rust-project.json"}, settings: []string{"Cargo.lock", "build.rs"},
+		workspace: cargoWorkspace,
+		ready:     func(_ project, s *signals) bool { return s.status.Quiescent },
+		nominal:   true,
+		diagnose:  rustDiagnostics, doubt: rustDoubt,
+	}
+}
+
+func prepareRust(_ context.Context, l *launch) error {
+	// Cargo would write target/ and Cargo.lock.
+	l.env = []string{"CARGO_TARGET_DIR=" + filepath.Join(l.State, "target")}
+	l.initial = `{
+		"cargo": {"extraArgs": ["--locked"]},
+		"checkOnSave": false,
+		"workspace": {"symbol": {"search": {"kind": "all_symbols", "limit": 2000}}}
+	}`
+	return nil
+}
+
+// cargoWorkspace follows Cargo's rule: a package belongs to the nearest workspace that does not exclude it.
+func cargoWorkspace(root, dir string) string {
+	for _, folder := range upwards(dir) {
+		var manifest struct{ Workspace *struct{ Exclude []string } }
+		src, err := readSource(root, path.Join(folder, "Cargo.toml"))
+		if err != nil || toml.Unmarshal([]byte(src.text), &manifest) != nil || manifest.Workspace == nil {
+			continue
+		}
+		if !slices.ContainsFunc(manifest.Workspace.Exclude, func(excluded string) bool { return under(path.Join(folder, excluded), dir) }) {
+			return folder
+		}
+	}
+	return dir
+}
+
+// rustDiagnostics has the server run `cargo check`: its own analysis leaves out borrow checking and more.
+func rustDiagnostics(ctx context.Context, q *inquiry) ([]wireDiagnostic, error) {
+	const check = "cargo check"
+	if !q.semantic || q.status().Health == "error" {
+		return pulledDiagnostics(ctx, q)
+	}
+	var before int
+	q.update(func(s *signals) { before, s.complaint = s.finished[check], "" })
+	if err := q.notify("rust-analyzer/runFlycheck", json.RawMessage(`{"textDocument": null}`)); err != nil {
+		return nil, err
+	}
+	if err := q.await(ctx, func(s *signals) bool { return s.finished[check] > before && s.done(check) }); err != nil {
+		return nil, err
+	}
+	// The findings are pushed after the progress ends, but before the next answer.
+	own, err := pulledDiagnostics(ctx, q)
+	if complaint := observe(q.client, func(s *signals) string { return s.complaint }); complaint != "" {
+		q.trust.doubt(complaint)
+		return own, err
+	}
+	return q.lastPublished(), err
+}
+
+func (c *client) status() serverStatus {
+	return observe(c, func(s *signals) serverStatus { return s.status })
+}
+
+func rustDoubt(_ context.Context, q *inquiry) (string, error) {
+	if status := q.status(); status.Health != "ok" {
+		return cmp.Or(status.Message, "rust-analyzer reports a fault"), nil
+	}
+	return "", nil
+}
