@@ -56,3 +56,36 @@ func latestFlags[T any](a *app, cmd *cobra.Command, read func(*evidence.Store, c
 		return recorded(ctx, a, r.ID, func(store *evidence.Store) ([]T, error) { return read(store, ctx, *limit) })
 	}
 }
+
+// eachRepo visits the database of the repo that the command's --repo names or,
+// without that flag, of every repo that mars has records of.
+func eachRepo[T any](a *app, cmd *cobra.Command, read func(store *evidence.Store, root string) ([]T, error)) ([]T, error) {
+	ctx := cmd.Context()
+	var repos []evidence.Repo
+	if flag := cmd.Flag("repo"); flag.Changed {
+		r, err := a.repo(ctx, flag.Value.String())
+		if err != nil {
+			return nil, err
+		}
+		repos = []evidence.Repo{{ID: r.ID, Root: r.Root}}
+	} else {
+		ledger, err := a.ledger(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if repos, err = ledger.Repos(ctx); err != nil {
+			return nil, err
+		}
+	}
+	all := []T{}
+	for _, r := range repos {
+		rows, err := recorded(ctx, a, r.ID, func(store *evidence.Store) ([]T, error) { return read(store, r.Root) })
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rows...)
+	}
+	return all, nil
+}
+
+const anyRepoUsage = "only the repo that holds this `folder` (default: every repo with records)"

@@ -13,6 +13,9 @@ import (
 	"time"
 )
 
+// ExitNotFound is the code that a shell gives for a missing program.
+const ExitNotFound = 127
+
 // Command is one program to run in the root of a workspace. Its standard input is empty.
 type Command struct {
 	Argv []string
@@ -50,7 +53,7 @@ func (h Host) Run(ctx context.Context, c Command) (Outcome, error) {
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), isMarsSetting), c.Env...)
 	code, err := runGroup(cmd, c.Output)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
-		return Outcome{ExitCode: 127, Notes: []string{err.Error()}}, nil
+		return Outcome{ExitCode: ExitNotFound, Notes: []string{err.Error()}}, nil
 	}
 	return ended(ctx, code), err
 }

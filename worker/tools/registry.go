@@ -17,6 +17,8 @@ import (
 	"time"
 )
 
+//go:generate go test -run TestReferenceIsCurrent . -update
+
 // Result is what a handler returns: a struct, whose JSON is the call's
 // `result`. One that also has a method ExitCode() int sets the call's exit code.
 type Result interface {
