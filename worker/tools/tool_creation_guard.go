@@ -63,14 +63,14 @@ func toolCreationGuard(_ context.Context, s *Session, a toolCreationGuardArgs) (
 	var registered, inPolicy, tested bool
 	var access string
 	var unfinished []string
+	quoted := strconv.Quote(a.ToolName)
 	for _, f := range sources {
-		mentions := strings.Contains(f.text, strconv.Quote(a.ToolName))
 		fields := f.registration(a.ToolName)
 		switch {
 		case f.path == policyTest:
-			inPolicy = mentions
+			inPolicy = strings.Contains(f.text, quoted+":")
 		case f.isTest():
-			tested = tested || mentions
+			tested = tested || strings.Contains(f.text, quoted)
 		case fields != nil:
 			registered, access = true, identifier(fields["Access"])
 		}
