@@ -25,6 +25,8 @@ type Status struct {
 	Running int          `json:"running"`
 	// Rejected counts the messages that were set aside as unreadable.
 	Rejected uint64 `json:"rejected"`
+	// Profile is the most authority that a job may ask for.
+	Profile Profile `json:"execution_profile,omitempty"`
 }
 
 // WorkerInfo is a worker as users see it.

@@ -119,6 +119,22 @@ type Job struct {
 	Spec
 }
 
+// IsToken reports whether s may stand in a subject, a file name and a branch name.
+func IsToken(s string) bool {
+	return s != "" && len(s) <= 128 && strings.Trim(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == ""
+}
+
+// Validate checks a job that was read from a stream.
+func (j Job) Validate() error {
+	if !IsToken(j.ID) || !IsToken(j.Repo.ID) || !IsToken(j.Repo.Host) {
+		return errors.New("the job has no valid id, repo and host")
+	}
+	if _, err := ParseProfile(string(j.Profile)); err != nil {
+		return err
+	}
+	return j.Spec.Validate(j.Kind)
+}
+
 // NewID returns a job id. Ids sort by time, and are valid in subjects and in branch names.
 func NewID(now time.Time) string {
 	return strconv.FormatInt(now.UnixMilli(), 36) + strings.ToLower(rand.Text()[:8])

@@ -1,5 +1,10 @@
 package protocol
 
+import (
+	"crypto/sha256"
+	"fmt"
+)
+
 // Lease is one worker's right to run one job. Its token is the fence: the coordinator accepts
 // nothing that is sent under any token but the job's current one.
 type Lease struct {
@@ -14,6 +19,7 @@ type Assignment struct {
 	// Generation ties the lease to one version of the job's backlog record, so that rewriting the
 	// record revokes the lease in a single write.
 	Generation int    `json:"generation"`
+	Attempt    int    `json:"attempt"`
 	Worker     string `json:"worker"`
 	// Embedded marks a worker in the coordinator's process, which cannot outlive it.
 	Embedded bool `json:"embedded,omitempty"`
@@ -46,8 +52,12 @@ type Heartbeat struct {
 	Held   []Held `json:"held"`
 	// Repos lists the repos whose source the worker has cached.
 	Repos []string `json:"repos,omitempty"`
-	// Gone is the last heartbeat: what the worker never started goes back to the queue.
-	Gone bool `json:"gone,omitempty"`
+}
+
+// Farewell is a worker's last message. It follows the worker's reports through the same stream, so
+// any lease still open when it arrives was never used.
+type Farewell struct {
+	Worker string `json:"worker"`
 }
 
 // Orders answers a Heartbeat.
@@ -67,7 +77,7 @@ type SourceRequest struct {
 // Source answers a SourceRequest.
 type Source struct {
 	Commit  string   `json:"commit"`
-	Bundle  string   `json:"bundle"`            // an object in SourceBucket
+	Bundle  string   `json:"bundle"`            // an object in SourceBucket; empty if the worker has the commit
 	Shallow []string `json:"shallow,omitempty"` // where the history ends, if the repo is shallow
 }
 
@@ -77,4 +87,11 @@ type Reply[T any] struct {
 	Error string `json:"error,omitempty"`
 	// Refused means that asking again cannot help.
 	Refused bool `json:"refused,omitempty"`
+}
+
+// ObjectName names an object that belongs to this lease. Other workers can list objects, so the
+// name gives away only a digest of the token.
+func (l Lease) ObjectName(what string) string {
+	sum := sha256.Sum256([]byte(l.Token))
+	return fmt.Sprintf("%s-%x-%s", l.Job, sum[:8], what)
 }

@@ -13,12 +13,13 @@ const (
 	LeaderBucket   = "MARS_LEADER"   // the coordinator's own lease
 )
 
-// Subjects and subject prefixes. Workers may publish only on results, traces and requests.
+// Subjects and subject prefixes. Workers may publish only on results, traces, farewells and requests.
 const (
 	BacklogPrefix  = "mars.backlog."  // + repo.job
 	JobPrefix      = "mars.jobs."     // + kind.profile.host.worker
 	ResultPrefix   = "mars.results."  // + job
 	TracePrefix    = "mars.trace."    // + job
+	FarewellPrefix = "mars.farewell." // + worker
 	CancelPrefix   = "mars.cancel."   // + worker
 	RejectedPrefix = "mars.rejected." // + the original subject
 	RequestPrefix  = "mars.request."

@@ -13,6 +13,9 @@ const Version = 1
 // MaxMessageBytes bounds one message. A larger result travels through the object store.
 const MaxMessageBytes = 512 << 10
 
+// MaxResultBytes bounds a result. A job whose result is larger fails.
+const MaxResultBytes = 16 << 20
+
 // VersionError reports a message written for another wire version.
 type VersionError struct{ Got int }
 

@@ -57,6 +57,9 @@ func (h Home) Ledger() string { return h.Path("fleet.db") }
 // Cache is a folder of things that can be made again.
 func (h Home) Cache(name string) string { return h.Path("cache", name) }
 
+// Work holds the scratch folders of running jobs and coordinators.
+func (h Home) Work() string { return h.Path("work") }
+
 // Logs is the folder of the log files.
 func (h Home) Logs() string { return h.Path("traces", "logs") }
 
@@ -72,16 +75,25 @@ func MkdirAll(dir string) error { return os.MkdirAll(dir, 0o700) }
 // WriteFile replaces an owner-only file in one step, making its folder if need be.
 func WriteFile(path string, data []byte) error { return place(path, data, os.Rename) }
 
-// Secret returns the random text stored at path, generating it on first use. Processes that race
-// to generate it agree on one.
-func Secret(path string) (string, error) {
+// Once returns the content of an owner-only file, which generate makes on first use. Processes
+// that race to make it agree on one.
+func Once(path string, generate func() ([]byte, error)) ([]byte, error) {
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := place(path, []byte(rand.Text()+"\n"), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
-			return "", err
-		}
-		data, err = os.ReadFile(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return data, err
 	}
+	if data, err = generate(); err != nil {
+		return nil, err
+	}
+	if err := place(path, data, os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// Secret returns the random text stored at path, generating it on first use.
+func Secret(path string) (string, error) {
+	data, err := Once(path, func() ([]byte, error) { return []byte(rand.Text() + "\n"), nil })
 	secret := strings.TrimSpace(string(data))
 	if err == nil && secret == "" {
 		err = fmt.Errorf("%s is empty: delete it to have a new one generated", path)

@@ -1,0 +1,143 @@
+// Package broker embeds a NATS server with JetStream, and issues the credentials that let workers in.
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"mars/configs"
+	"mars/internal/bus"
+	"mars/internal/failure"
+	"mars/internal/home"
+)
+
+// startTimeout covers reading a large store back after a crash.
+const startTimeout = 2 * time.Minute
+
+// Options configure the embedded server.
+type Options struct {
+	Home     home.Home
+	StoreDir string
+	// Listen is a host and port. If it is empty, only this process can connect.
+	Listen string
+	// Disposable marks a store that dies with the process, and so need not be synced.
+	Disposable bool
+	Log        zerolog.Logger
+}
+
+// Broker is a running server.
+type Broker struct {
+	server   *server.Server
+	operator bus.Credentials
+	log      zerolog.Logger
+}
+
+// Start starts the server and returns once it takes connections.
+func Start(opts Options) (*Broker, error) {
+	operator, err := operatorCredentials(opts.Home)
+	if err != nil {
+		return nil, err
+	}
+	if err := home.MkdirAll(opts.StoreDir); err != nil {
+		return nil, err
+	}
+	config := &server.Options{
+		ServerName: "mars", NoSigs: true, DisableJetStreamBanner: true,
+		JetStream: true, StoreDir: opts.StoreDir, SyncAlways: !opts.Disposable,
+		CustomClientAuthentication: gate{opts.Home, operator},
+	}
+	if err := listen(config, opts); err != nil {
+		return nil, err
+	}
+	srv, err := server.NewServer(config)
+	if err != nil {
+		return nil, fmt.Errorf("start NATS: %w", err)
+	}
+	log := &serverLog{log: opts.Log, fatal: make(chan error, 1)}
+	srv.SetLogger(log, false, false)
+	srv.Start()
+	select {
+	case err = <-log.fatal:
+	default:
+		if !srv.ReadyForConnections(startTimeout) {
+			err = errors.New("the server did not come up")
+		}
+	}
+	if err != nil {
+		srv.Shutdown()
+		return nil, failure.New(failure.Refused, "start NATS: %w", err).Try("if the port is taken, choose another with --nats-listen")
+	}
+	return &Broker{srv, operator, opts.Log}, nil
+}
+
+// listen sets where the server listens. Beyond loopback, it insists on TLS.
+func listen(config *server.Options, opts Options) error {
+	if config.DontListen = opts.Listen == ""; config.DontListen {
+		return nil
+	}
+	host, port, err := net.SplitHostPort(opts.Listen)
+	if err != nil {
+		return err
+	}
+	if config.Port, err = strconv.Atoi(port); err != nil {
+		return err
+	}
+	if config.Host = host; config.Port == 0 {
+		config.Port = server.RANDOM_PORT
+	}
+	if !bus.IsLoopback(host) {
+		config.TLS, config.TLSTimeout = true, 10
+		config.TLSConfig, err = serverTLS(opts.Home)
+	}
+	return err
+}
+
+// URL is where processes on this host reach the server.
+func (b *Broker) URL() string {
+	addr, ok := b.server.Addr().(*net.TCPAddr)
+	if !ok {
+		return ""
+	}
+	host := addr.IP.String()
+	if addr.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "nats://" + net.JoinHostPort(host, strconv.Itoa(addr.Port))
+}
+
+// Dial connects within the process, with every permission.
+func (b *Broker) Dial() (*bus.Conn, error) {
+	return bus.Dial(configs.NATS{Plaintext: true}, &b.operator, b.log, nats.InProcessServer(b.server))
+}
+
+// Close stops the server, and waits until its store is closed.
+func (b *Broker) Close() {
+	b.server.Shutdown()
+	b.server.WaitForShutdown()
+}
+
+// serverLog passes the server's log on. The server reports a failed start only by logging it.
+type serverLog struct {
+	log   zerolog.Logger
+	fatal chan error
+}
+
+func (l *serverLog) Noticef(format string, v ...any) { l.log.Debug().Msgf("nats: "+format, v...) }
+func (l *serverLog) Debugf(string, ...any)           {}
+func (l *serverLog) Tracef(string, ...any)           {}
+func (l *serverLog) Warnf(format string, v ...any)   { l.log.Debug().Msgf("nats: "+format, v...) }
+func (l *serverLog) Errorf(format string, v ...any)  { l.log.Warn().Msgf("nats: "+format, v...) }
+
+func (l *serverLog) Fatalf(format string, v ...any) {
+	select {
+	case l.fatal <- fmt.Errorf(format, v...):
+	default:
+	}
+}

@@ -1,0 +1,5 @@
+//go:build nofence
+
+package coordinator
+
+const fencing = false

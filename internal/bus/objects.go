@@ -1,0 +1,117 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	transferTries = 4
+	// A transfer slower than this is taken for stalled, and starts again.
+	slowestBytesPerSecond = 256 << 10
+)
+
+// Upload stores what write produces as an object. It spools through a file in dir, so that a
+// transfer can start again.
+func (c *Conn) Upload(ctx context.Context, bucket, name, dir string, write func(io.Writer) error) error {
+	return spool(dir, func(file *os.File) error {
+		if err := write(file); err != nil {
+			return err
+		}
+		size, err := file.Seek(0, io.SeekCurrent)
+		if err != nil {
+			return err
+		}
+		return c.transfer(ctx, bucket, name, func(objects jetstream.ObjectStore) error {
+			ctx, cancel := transferContext(ctx, uint64(size))
+			defer cancel()
+			_, err := objects.Put(ctx, jetstream.ObjectMeta{Name: name}, io.NewSectionReader(file, 0, size))
+			return err
+		})
+	})
+}
+
+// Download copies an object to a file in dir, which lasts for the call of read.
+func (c *Conn) Download(ctx context.Context, bucket, name, dir string, read func(path string) error) error {
+	return spool(dir, func(file *os.File) error {
+		err := c.transfer(ctx, bucket, name, func(objects jetstream.ObjectStore) error {
+			info, err := objects.GetInfo(ctx, name)
+			if err != nil {
+				return err
+			}
+			ctx, cancel := transferContext(ctx, info.Size)
+			defer cancel()
+			object, err := objects.Get(ctx, name)
+			if err != nil {
+				return err
+			}
+			defer object.Close()
+			_, err = io.Copy(io.NewOffsetWriter(file, 0), object)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return read(file.Name())
+	})
+}
+
+// DeleteObject removes an object if it is there.
+func (c *Conn) DeleteObject(ctx context.Context, bucket, name string) error {
+	objects, err := c.JS.ObjectStore(ctx, bucket)
+	if err == nil {
+		err = objects.Delete(ctx, name)
+	}
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return nil
+	}
+	return err
+}
+
+// TransferError is an object that could not be moved. Trying later may work.
+type TransferError struct {
+	Name string
+	Err  error
+}
+
+func (e *TransferError) Error() string { return fmt.Sprintf("transfer %s: %v", e.Name, e.Err) }
+func (e *TransferError) Unwrap() error { return e.Err }
+
+func (c *Conn) transfer(ctx context.Context, bucket, name string, move func(jetstream.ObjectStore) error) error {
+	for try := 1; ; try++ {
+		var objects jetstream.ObjectStore
+		err := Retry(ctx, func(ctx context.Context) (err error) {
+			objects, err = c.JS.ObjectStore(ctx, bucket)
+			return err
+		})
+		if err == nil {
+			err = move(objects)
+		}
+		if err == nil {
+			return nil
+		}
+		if try == transferTries || !Pause(ctx, time.Duration(try)*tryPause) {
+			return &TransferError{name, err}
+		}
+	}
+}
+
+func transferContext(ctx context.Context, size uint64) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, 3*tryTimeout+time.Duration(size/slowestBytesPerSecond)*time.Second)
+}
+
+func spool(dir string, use func(*os.File) error) error {
+	file, err := os.CreateTemp(dir, "transfer-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	return use(file)
+}

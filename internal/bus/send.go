@@ -1,0 +1,122 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"mars/protocol"
+)
+
+const (
+	tryTimeout = 5 * time.Second
+	tryPause   = 200 * time.Millisecond
+)
+
+// Refusal is an answer that asking again cannot change.
+type Refusal struct{ Reason string }
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// Retry calls try until it succeeds, is refused, or ctx ends; it then returns try's last error.
+// Each call gets a few seconds.
+func Retry(ctx context.Context, try func(context.Context) error) error {
+	for {
+		once, cancel := context.WithTimeout(ctx, tryTimeout)
+		err := try(once)
+		cancel()
+		if _, refused := errors.AsType[*Refusal](err); err == nil || refused || errors.Is(err, nats.ErrConnectionClosed) {
+			return err
+		}
+		if !Pause(ctx, tryPause) {
+			return err
+		}
+	}
+}
+
+// Pause waits for d, and returns false if ctx ends first.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// ErrTooLarge means that a message is over protocol.MaxMessageBytes.
+var ErrTooLarge = fmt.Errorf("the message is over the limit of %d KiB", protocol.MaxMessageBytes>>10)
+
+// Store publishes body to a stream, and returns its sequence number once it is on disk. It may
+// store the message more than once.
+func Store[T any](ctx context.Context, c *Conn, subject string, body T) (seq uint64, err error) {
+	data, err := protocol.Encode(body)
+	if err != nil {
+		return 0, err
+	}
+	if len(data) > protocol.MaxMessageBytes {
+		return 0, ErrTooLarge
+	}
+	err = Retry(ctx, func(ctx context.Context) error {
+		ack, err := c.JS.Publish(ctx, subject, data)
+		if err == nil {
+			seq = ack.Sequence
+		}
+		return err
+	})
+	return seq, err
+}
+
+// Ask sends one request to the coordinator.
+func Ask[Answer, Question any](ctx context.Context, c *Conn, subject string, question Question) (answer Answer, err error) {
+	data, err := protocol.Encode(question)
+	if err != nil {
+		return answer, err
+	}
+	msg, err := c.RequestWithContext(ctx, subject, data)
+	if errors.Is(err, nats.ErrNoResponders) {
+		return answer, errors.New("no coordinator is listening")
+	}
+	if err != nil {
+		return answer, err
+	}
+	reply, err := protocol.Decode[protocol.Reply[Answer]](msg.Data)
+	if other, ok := errors.AsType[*protocol.VersionError](err); ok {
+		return answer, &Refusal{fmt.Sprintf("the coordinator speaks wire version %d, and this worker version %d", other.Got, protocol.Version)}
+	}
+	switch {
+	case err != nil:
+		return answer, err
+	case reply.Refused:
+		return answer, &Refusal{reply.Error}
+	case reply.Error != "":
+		return answer, errors.New(reply.Error)
+	}
+	return reply.Value, nil
+}
+
+// Insist is Ask, repeated until the coordinator answers or refuses.
+func Insist[Answer, Question any](ctx context.Context, c *Conn, subject string, question Question) (answer Answer, err error) {
+	err = Retry(ctx, func(ctx context.Context) error {
+		answer, err = Ask[Answer](ctx, c, subject, question)
+		return err
+	})
+	return answer, err
+}
+
+// Respond answers a request made with Ask.
+func Respond[Answer any](msg *nats.Msg, answer Answer, err error) error {
+	reply := protocol.Reply[Answer]{Value: answer}
+	if err != nil {
+		reply.Error = err.Error()
+		_, reply.Refused = errors.AsType[*Refusal](err)
+	}
+	data, err := protocol.Encode(reply)
+	if err != nil {
+		return err
+	}
+	return msg.Respond(data)
+}
