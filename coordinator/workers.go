@@ -182,3 +182,25 @@ func (c *Coordinator) farewell(id string) {
 	}
 	c.dismiss(id, "left")
 }
+
+// AwaitEmbedded returns when the worker in this process has left, and all that it reported is stored.
+func (c *Coordinator) AwaitEmbedded(ctx context.Context) error {
+	for c.Err() == nil {
+		c.mu.Lock()
+		busy := false
+		for _, m := range c.workers {
+			busy = busy || m.Embedded
+		}
+		for _, e := range c.jobs {
+			busy = busy || e.lease != nil && e.lease.worker.Embedded
+		}
+		c.mu.Unlock()
+		if !busy {
+			return nil
+		}
+		if !bus.Pause(ctx, 5*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	return c.Err()
+}

@@ -13,6 +13,8 @@ type Fleet interface {
 	// Wait returns when the job has finished, in whatever state.
 	Wait(ctx context.Context, id string) (JobInfo, error)
 	Cancel(ctx context.Context, id string) (JobInfo, error)
+	// Retry runs a failed or cancelled job again, under the same id.
+	Retry(ctx context.Context, id string) (JobInfo, error)
 	// Trace returns a page of the job's events with Seq above after.
 	Trace(ctx context.Context, id string, after int64) ([]Event, error)
 }

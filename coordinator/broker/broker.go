@@ -94,7 +94,7 @@ func listen(config *server.Options, opts Options) error {
 	}
 	if !bus.IsLoopback(host) {
 		config.TLS, config.TLSTimeout = true, 10
-		config.TLSConfig, err = serverTLS(opts.Home)
+		config.TLSConfig, err = ServerTLS(opts.Home)
 	}
 	return err
 }

@@ -28,7 +28,8 @@ func certificateOf(identity []byte) string {
 	return string(pem.EncodeToMemory(block))
 }
 
-func serverTLS(h home.Home) (*tls.Config, error) {
+// ServerTLS returns the fleet's own certificate, for a listener beyond loopback.
+func ServerTLS(h home.Home) (*tls.Config, error) {
 	pair, err := tls.LoadX509KeyPair(identityFile(h), identityFile(h))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, failure.New(failure.Refused, "listening beyond loopback needs TLS and worker credentials").Try("run `mars creds issue NAME` first")

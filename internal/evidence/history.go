@@ -3,6 +3,8 @@ package evidence
 import (
 	"context"
 	"errors"
+	"slices"
+	"time"
 
 	"mars/internal/failure"
 	"mars/internal/home"
@@ -84,4 +86,24 @@ func (h History) indexed(ctx context.Context, id string) (protocol.JobInfo, erro
 		return protocol.JobInfo{}, failure.New(failure.NotFound, "no job has the id %q", id).Try("`mars jobs list` shows the ids")
 	}
 	return jobs[0], nil
+}
+
+// CloseAbandoned marks as failed the jobs of private fleets whose process was killed, which would
+// otherwise be listed as running for ever.
+func (h History) CloseAbandoned(ctx context.Context) error {
+	byOwner, err := h.Ledger.Unfinished(ctx)
+	if delete(byOwner, ""); err != nil || len(byOwner) == 0 {
+		return err
+	}
+	alive, err := home.Sweep(h.Home.Work())
+	for owner, jobs := range byOwner {
+		if slices.Contains(alive, owner) {
+			continue
+		}
+		for i := range jobs {
+			jobs[i].State, jobs[i].FinishedAt, jobs[i].Error = protocol.StateFailed, new(time.Now().UTC()), "the command that ran it was killed"
+		}
+		err = errors.Join(err, h.Ledger.IndexJobs(ctx, owner, jobs, nil))
+	}
+	return err
 }

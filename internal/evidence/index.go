@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"mars/internal/failure"
 	"mars/internal/sqlite"
 	"mars/protocol"
 )
@@ -95,4 +96,18 @@ func (l *Ledger) Unfinished(ctx context.Context) (map[string][]protocol.JobInfo,
 func (l *Ledger) PruneJobs(ctx context.Context, before time.Time) error {
 	_, err := l.db.ExecContext(ctx, `DELETE FROM jobs WHERE finished_at < ?`, sqlite.Time(&before))
 	return err
+}
+
+// Validate refuses a kind or a state that does not exist, which would otherwise just match nothing.
+func (f JobFilter) Validate() (err error) {
+	if f.Kind != "" {
+		_, err = protocol.ParseKind(string(f.Kind))
+	}
+	if f.State != "" && err == nil {
+		_, err = protocol.ParseState(string(f.State))
+	}
+	if err != nil {
+		return failure.New(failure.Usage, "%w", err)
+	}
+	return nil
 }

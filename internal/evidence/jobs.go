@@ -44,12 +44,12 @@ func (s *Store) Finish(ctx context.Context, runs []Finished) (last int64, err er
 			totals[day].Add(run.Info.Counters)
 			totals[day][StateTotal(run.Info.State)]++
 		}
-		if err := addTotals(ctx, tx, totals); err != nil {
-			return err
-		}
-		return tx.QueryRowContext(ctx, `SELECT coalesce(max(seq), 0) FROM jobs`).Scan(&last)
+		return addTotals(ctx, tx, totals)
 	})
-	return last, err
+	if err != nil {
+		return 0, err
+	}
+	return s.LastSeq(ctx)
 }
 
 func insertRun(ctx context.Context, tx *sql.Tx, run Finished) (isNew bool, err error) {
@@ -127,4 +127,10 @@ func first[T any](items []T, err error) (*T, error) {
 		return nil, err
 	}
 	return &items[0], nil
+}
+
+// LastSeq returns the Seq of the run that was stored last, or 0.
+func (s *Store) LastSeq(ctx context.Context) (seq int64, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT coalesce(max(seq), 0) FROM jobs`).Scan(&seq)
+	return seq, err
 }

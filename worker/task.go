@@ -1,0 +1,111 @@
+package worker
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"mars/internal/bus"
+	"mars/internal/home"
+	"mars/internal/plain"
+	"mars/protocol"
+)
+
+const maxTitleBytes = 1 << 10
+
+// Task is one attempt at a job: what an Executor gets to work with. Trace and ReturnWork still work
+// after a cancel, so that an interrupted job can leave its evidence.
+type Task struct {
+	Job     protocol.Job
+	Attempt int
+	Log     zerolog.Logger
+
+	worker *worker
+	lease  protocol.Lease
+	// working ends when the job should stop. leased ends later, when it may no longer report.
+	working, leased    context.Context
+	interrupt, abandon context.CancelCauseFunc
+	progress           atomic.Pointer[protocol.Progress]
+
+	tracing sync.Mutex
+	events  int
+
+	mu       sync.Mutex
+	releases []func() error
+}
+
+// HasTree reports whether this worker is on the repo's host, where Job.Repo.Root and the repo's database are.
+func (t *Task) HasTree() bool { return t.Job.Repo.Host == t.worker.self.Host }
+
+// Progress says how far the job is. The latest value travels with the next heartbeat.
+func (t *Task) Progress(p protocol.Progress) { t.progress.Store(&p) }
+
+// Trace adds an event to the job's trace, and returns once it is durable or the lease is lost.
+func (t *Task) Trace(event protocol.Event) {
+	if event.Time.IsZero() {
+		event.Time = time.Now().UTC()
+	}
+	event.Title, _ = plain.Cut(event.Title, maxTitleBytes)
+	if text, cut := plain.Cut(event.Text, protocol.MaxEventBytes); cut {
+		event.Text = text + "\n[cut: the trace keeps 64 KiB of each event]"
+	}
+	t.tracing.Lock()
+	defer t.tracing.Unlock()
+	t.events++
+	entry := protocol.TraceEntry{Lease: t.lease, Index: t.events, Event: event}
+	if _, err := bus.Store(t.leased, t.worker.Conn, protocol.TracePrefix+t.Job.ID, entry); err != nil {
+		t.Log.Warn().Err(err).Msg("dropped a trace event")
+	}
+}
+
+// NoRetry must succeed before the job does something that must not happen twice, such as a push.
+// It fails if the lease is lost.
+func (t *Task) NoRetry(ctx context.Context) error {
+	_, err := bus.Insist[bool](ctx, t.worker.Conn, protocol.NoRetrySubject, t.lease)
+	return err
+}
+
+// Scratch returns a new private folder, which is removed when the job ends.
+func (t *Task) Scratch() (string, error) {
+	scratch, err := t.newScratch()
+	if err != nil {
+		return "", err
+	}
+	t.onEnd(scratch.Remove)
+	return scratch.Dir, nil
+}
+
+func (t *Task) newScratch() (*home.Scratch, error) {
+	return home.NewScratch(t.worker.Home.Work(), t.Job.ID+"-"+protocol.NewID(time.Now()))
+}
+
+func (t *Task) upload(name string, write func(io.Writer) error) error {
+	scratch, err := t.newScratch()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = scratch.Remove() }() // what stays is swept later
+	return t.worker.Conn.Upload(t.leased, protocol.ReturnBucket, name, scratch.Dir, write)
+}
+
+func (t *Task) onEnd(release func() error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.releases = append(t.releases, release)
+}
+
+func (t *Task) releaseAll() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, release := range slices.Backward(t.releases) {
+		if err := release(); err != nil {
+			t.Log.Warn().Err(err).Msg("could not clean up after a job")
+		}
+	}
+	t.releases = nil
+}

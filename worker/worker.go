@@ -1,0 +1,169 @@
+// Package worker pulls jobs and runs them. It keeps no state but caches: all that it owes the
+// fleet is a heartbeat while a job runs, and one report when the job ends.
+package worker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"mars/configs"
+	"mars/internal/bus"
+	"mars/internal/failure"
+	"mars/internal/home"
+	"mars/protocol"
+	"mars/worker/workspace"
+)
+
+// reportGrace is how long a stopping worker waits for its interrupted jobs to report.
+const reportGrace = 10 * time.Second
+
+// Options configure a worker.
+type Options struct {
+	Home      home.Home
+	Config    *configs.Config
+	Conn      *bus.Conn
+	Log       zerolog.Logger
+	Profile   protocol.Profile
+	Executors map[protocol.Kind]Executor
+	// Embedded says that the coordinator runs in this process.
+	Embedded bool
+	// Joined is called once, when the coordinator has first answered.
+	Joined func()
+}
+
+type worker struct {
+	Options
+	self     protocol.Worker
+	mirrors  *workspace.Mirrors
+	beatNow  chan struct{}
+	received map[protocol.Lease]time.Time // used only by pullLoop
+
+	mu       sync.Mutex
+	running  map[protocol.Lease]*Task
+	draining bool
+}
+
+// Run works until ctx ends. It then takes no more jobs, gives the running ones worker.drain to
+// finish, and hands the rest back. It returns early only if the coordinator refuses the worker.
+func Run(ctx context.Context, opts Options) error {
+	w, err := newWorker(opts)
+	if err != nil {
+		return err
+	}
+	// life outlasts ctx, because draining needs heartbeats and reports.
+	life, die := context.WithCancel(context.WithoutCancel(ctx))
+	defer die()
+	ctx, refused := context.WithCancelCause(ctx)
+	defer refused(nil)
+
+	var background, jobs sync.WaitGroup
+	joined := make(chan struct{})
+	background.Go(func() { refused(w.beatLoop(life, joined)) })
+	background.Go(func() { w.tidyLoop(life) })
+	select {
+	case <-ctx.Done():
+	case <-joined:
+		if w.Joined != nil {
+			w.Joined()
+		}
+		w.pullLoop(ctx, func(a protocol.Assignment, free func()) {
+			task := w.hold(life, a)
+			jobs.Go(func() {
+				defer free()
+				w.run(task)
+			})
+		})
+		w.drain(life, &jobs)
+	}
+	die()
+	background.Wait()
+	if refusal, ok := errors.AsType[*bus.Refusal](context.Cause(ctx)); ok {
+		return failure.New(failure.Refused, "worker %s: %w", w.self.ID, refusal).Try("run the same release of mars on every host")
+	}
+	return nil
+}
+
+func newWorker(opts Options) (*worker, error) {
+	host, err := opts.Home.HostID()
+	if err != nil {
+		return nil, err
+	}
+	hostname, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	label, _, _ := strings.Cut(hostname, ".")
+	if !protocol.IsToken(label) {
+		label = "worker"
+	}
+	self := protocol.Worker{
+		ID: label + "-" + strings.ToLower(rand.Text()[:10]), Host: host, Hostname: hostname,
+		Profile: opts.Profile, Slots: opts.Config.Worker.Slots(), Embedded: opts.Embedded,
+		Kinds: slices.DeleteFunc(slices.Clone(opts.Config.Worker.Kinds), func(kind protocol.Kind) bool { return opts.Executors[kind] == nil }),
+	}
+	return &worker{
+		Options: opts, self: self, mirrors: workspace.NewMirrors(opts.Home, opts.Config.Worker.MirrorsMB<<20),
+		beatNow: make(chan struct{}, 1), running: map[protocol.Lease]*Task{}, received: map[protocol.Lease]time.Time{},
+	}, nil
+}
+
+// drain stops the worker in this order: say so, wait, interrupt, wait for the reports, say
+// farewell. The farewell comes last because it frees every lease that has no report before it.
+func (w *worker) drain(life context.Context, jobs *sync.WaitGroup) {
+	w.mu.Lock()
+	w.draining = true
+	if len(w.running) > 0 {
+		w.Log.Info().Int("jobs", len(w.running)).Msgf("draining for up to %s", w.Config.Worker.Drain)
+	}
+	w.mu.Unlock()
+	w.beatSoon()
+	idle := make(chan struct{})
+	go func() {
+		jobs.Wait()
+		close(idle)
+	}()
+	if !closesWithin(idle, w.Config.Worker.Drain) {
+		w.mu.Lock()
+		for _, task := range w.running {
+			task.interrupt(errStopping)
+		}
+		w.mu.Unlock()
+		if !closesWithin(idle, reportGrace) {
+			return // a job may still be running, so its lease is left to run out
+		}
+	}
+	ctx, cancel := context.WithTimeout(life, 2*time.Second)
+	defer cancel()
+	if _, err := bus.Store(ctx, w.Conn, protocol.FarewellPrefix+w.self.ID, protocol.Farewell{Worker: w.self.ID}); err != nil {
+		w.Log.Debug().Err(err).Msg("could not say farewell")
+	}
+}
+
+func closesWithin(done <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+// tidyLoop removes the workspaces that dead processes on this host left behind.
+func (w *worker) tidyLoop(ctx context.Context) {
+	for {
+		if _, err := home.Sweep(w.Home.Work()); err != nil {
+			w.Log.Warn().Err(err).Msg("could not remove old workspaces")
+		}
+		if !bus.Pause(ctx, time.Minute) {
+			return
+		}
+	}
+}
