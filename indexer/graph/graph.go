@@ -143,6 +143,8 @@ type Edge struct {
 	// Dispatched is set when the source names another method (one that To
 	// implements or overrides) or only a member name, so To is one target of several.
 	Dispatched bool
+	// TypeOnly is set on a use that runs nothing, such as an annotation.
+	TypeOnly bool
 }
 
 // Mention is an occurrence of a name that was bound to no particular symbol.

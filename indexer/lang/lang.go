@@ -19,7 +19,7 @@ import (
 )
 
 // MaxDepth is the deepest syntax that a language needs to read.
-const MaxDepth = 12000
+const MaxDepth = 15000
 
 // Language reads one family of source files. Its methods are called from many
 // goroutines. Making one must be cheap: load grammars on first use.

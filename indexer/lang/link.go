@@ -41,12 +41,14 @@ type Link struct {
 	To         Ref
 	// Direct rules out dynamic dispatch: super.m() reaches no override of m.
 	Direct bool
+	// TypeOnly marks a use that runs nothing, such as an annotation.
+	TypeOnly bool
 
 	// Name is a name that could not be bound. Without Member it is a name that
 	// should be in the repo and is not (for an import, the last segment of the
 	// module's path, less any extension); it leads from a deleted symbol to its users.
 	Name string
-	// Member makes Name stand for every method of that name in the language.
+	// Member makes Name stand for every method and field of that name in the language.
 	// Use Candidate if a trace should show those edges and Weak if not.
 	Member bool
 

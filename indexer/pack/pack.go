@@ -50,10 +50,15 @@ func (w *Writer) Bytes(b []byte) {
 type Reader struct {
 	rest   []byte
 	failed bool
+	text   string // a copy of the whole record, or empty
 }
 
 // NewReader reads from b.
 func NewReader(b []byte) *Reader { return &Reader{rest: b} }
+
+// NewTextReader reads from b with one allocation for all its strings, so any of
+// them keeps the whole record alive.
+func NewTextReader(b []byte) *Reader { return &Reader{rest: b, text: string(b)} }
 
 // More reports whether any bytes are left.
 func (r *Reader) More() bool { return len(r.rest) > 0 }
@@ -140,4 +145,11 @@ func (r *Reader) Bytes() []byte {
 }
 
 // Text reads a string.
-func (r *Reader) Text() string { return string(r.Bytes()) }
+func (r *Reader) Text() string {
+	b := r.Bytes()
+	if r.text == "" {
+		return string(b)
+	}
+	end := len(r.text) - len(r.rest)
+	return r.text[end-len(b) : end]
+}

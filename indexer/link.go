@@ -1,0 +1,109 @@
+package indexer
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"sync/atomic"
+
+	"mars/indexer/lang"
+	"mars/indexer/store"
+)
+
+// linkTimeFactor is how many times the parse limit the linking of one folder may take.
+const linkTimeFactor = 10
+
+type linkStage struct {
+	*Index
+	writer  *store.Writer
+	linkers map[string]lang.Linker
+	linked  int
+	moving  atomic.Int64 // files that changed on disk while they were being indexed
+}
+
+// batch is the files of one language and folder that need linking.
+type batch struct {
+	entries []*store.Entry
+	size    int64
+}
+
+func (s *linkStage) run(ctx context.Context) error {
+	s.linkers = map[string]lang.Linker{}
+	for _, l := range s.options.Languages {
+		s.linkers[l.Name()] = l.NewLinker()
+	}
+	if err := s.linkAll(ctx, s.writer.EndFacts()); err != nil {
+		return err
+	}
+	return s.linkAll(ctx, s.writer.Entangled())
+}
+
+func (s *linkStage) linkAll(ctx context.Context, entries []*store.Entry) error {
+	s.linked += len(entries)
+	batches := batchesOf(entries)
+	progress := s.newMeter("link", len(entries))
+	return inParallel(ctx, len(batches), func(i int) error {
+		release, err := admit(ctx, batches[i].size)
+		if err != nil {
+			return err
+		}
+		defer release()
+		s.link(ctx, batches[i].entries)
+		progress.add(len(batches[i].entries))
+		return cmp.Or(ctx.Err(), s.writer.Err())
+	})
+}
+
+// batchesOf groups files by language and folder, largest first.
+func batchesOf(entries []*store.Entry) []batch {
+	var batches []batch
+	positions := map[[2]string]int{}
+	for _, e := range entries {
+		key := [2]string{e.Family, path.Dir(e.Path)}
+		i, ok := positions[key]
+		if !ok {
+			i, positions[key] = len(batches), len(batches)
+			batches = append(batches, batch{})
+		}
+		batches[i].entries = append(batches[i].entries, e)
+		batches[i].size += e.Stamp.Size
+	}
+	slices.SortStableFunc(batches, func(a, b batch) int { return cmp.Compare(b.size, a.size) })
+	return batches
+}
+
+func (s *linkStage) link(ctx context.Context, entries []*store.Entry) {
+	files := make([]*lang.File, len(entries))
+	moved := make([]atomic.Bool, len(entries))
+	for i, e := range entries {
+		file, err := s.writer.Load(e)
+		if err != nil {
+			return // the writer keeps the error
+		}
+		indexed := *e
+		file.Source = func() []byte {
+			src, same := s.readIndexed(&indexed)
+			if moved[i].Store(!same); !same {
+				return nil
+			}
+			return src
+		}
+		files[i] = file
+	}
+	linker := s.linkers[entries[0].Family]
+	_, err := guarded(ctx, linkTimeFactor*s.options.Limits.ParseTime, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, linker.Link(ctx, files)
+	})
+	for i, e := range entries {
+		if err != nil {
+			s.writer.PutLinks(e, store.EncodeLinks(&lang.File{Tree: lang.NewTree(nil)}), "its references were not linked: "+err.Error())
+			continue
+		}
+		s.writer.PutLinks(e, store.EncodeLinks(files[i]), "")
+		if files[i] = nil; moved[i].Load() {
+			s.writer.Disown(e)
+			s.moving.Add(1)
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package scan
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Stamp stands for a file's content as long as it stays the same. The change time
+// catches the edits that keep the size and restore the modification time.
+type Stamp struct {
+	Size              int64
+	Modified, Changed int64 // Unix nanoseconds
+}
+
+func stampOf(stat *unix.Stat_t) Stamp {
+	return Stamp{Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano()}
+}
+
+// settled returns the stamp if a later write would change it. File times move in
+// ticks, so a file written within the current tick gets a stamp that matches nothing.
+func (s Stamp) settled(now time.Time) Stamp {
+	tick := 20 * time.Millisecond
+	if s.Changed%int64(time.Millisecond) == 0 {
+		tick = 2 * time.Second
+	}
+	if now.Sub(time.Unix(0, s.Changed)).Abs() < tick {
+		s.Changed = 0
+	}
+	return s
+}
+
+// ErrTooLarge reports a file that has grown past the limit since it was listed.
+var ErrTooLarge = errors.New("file too large")
+
+// Read returns a regular file's bytes, and a stamp that vouches for no later content.
+func Read(path string, limit int64) ([]byte, Stamp, error) {
+	now := time.Now()
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, Stamp{}, err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return nil, Stamp{}, err
+	}
+	if stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		return nil, Stamp{}, os.ErrNotExist
+	}
+	if stat.Size > limit {
+		return nil, Stamp{}, ErrTooLarge
+	}
+	content := make([]byte, stat.Size)
+	n, err := io.ReadFull(descriptor(fd), content)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil // it shrank meanwhile, which outdates the stamp
+	}
+	return content[:n], stampOf(&stat).settled(now), err
+}
+
+// descriptor reads a file without the system calls that an os.File spends on the poller.
+type descriptor int
+
+func (d descriptor) Read(p []byte) (int, error) {
+	n, err := unix.Read(int(d), p)
+	if errors.Is(err, unix.EINTR) {
+		return 0, nil
+	} else if n == 0 && err == nil {
+		return 0, io.EOF
+	}
+	return max(n, 0), err
+}
+
+// TrimBOM drops a UTF-8 byte-order mark.
+func TrimBOM(content []byte) []byte { return bytes.TrimPrefix(content, []byte("\xef\xbb\xbf")) }
+
+// readSmallFile returns the text of one of git's own files, or nothing.
+func readSmallFile(path string) string {
+	content, _, _ := Read(path, 4<<20)
+	return string(TrimBOM(content))
+}

@@ -1,0 +1,163 @@
+package terms
+
+import (
+	"bytes"
+
+	"mars/indexer/graph"
+)
+
+// maxCachedWords bounds a Counter's memory.
+const maxCachedWords = 1 << 17
+
+// Hit counts one term in one symbol.
+type Hit struct {
+	Symbol    int32
+	Doc, Body int32
+	InName    bool
+	next      int32 // the term's next hit, or 0
+}
+
+// Counter counts the terms of files. It remembers how words split, so reuse one
+// for many files, from one goroutine. The zero value is ready.
+type Counter struct {
+	words map[string]span
+	ids   map[string]int32
+	pool  []int32 // the term ids of every word, end to end
+	terms []term
+
+	hits    []Hit   // of the current file; index 0 is unused
+	touched []int32 // its distinct terms
+	lengths []int   // of its symbols
+}
+
+type span struct{ start, end int32 }
+
+type term struct {
+	text        string
+	first, last int32
+}
+
+// Count calls each once per distinct term of a file, with its hits in symbol order
+// and the length of every symbol, and returns the length of the file. The slices
+// are reused. A line belongs to the innermost symbol that holds it.
+func (c *Counter) Count(src []byte, symbols []graph.Symbol, each func(term string, hits []Hit, lengths []int)) int {
+	c.reset(len(symbols))
+	lines := bytes.Split(src, []byte{'\n'})
+	first, next := linesByOwner(symbols, len(lines))
+	total := 0
+	for i := range symbols {
+		s := &symbols[i]
+		name := s.Name
+		if i == 0 {
+			name = s.QualifiedName
+		}
+		c.scan([]byte(name), int32(i), func(h *Hit) { h.InName = true })
+		for line := int(first[i]); line != 0; line = int(next[line]) {
+			count := func(h *Hit) { h.Body++ }
+			if s.DocStart <= line && line <= s.DocEnd {
+				count = func(h *Hit) { h.Doc++ }
+			}
+			c.lengths[i] += c.scan(lines[line-1], int32(i), count)
+		}
+		total += c.lengths[i]
+	}
+	var list []Hit
+	for _, id := range c.touched {
+		t := &c.terms[id]
+		list = list[:0]
+		for h := t.first; h != 0; h = c.hits[h].next {
+			list = append(list, c.hits[h])
+		}
+		each(t.text, list, c.lengths)
+	}
+	return total
+}
+
+func (c *Counter) reset(symbols int) {
+	for _, id := range c.touched {
+		c.terms[id].first, c.terms[id].last = 0, 0
+	}
+	if c.words == nil || len(c.words) > maxCachedWords {
+		c.words, c.ids, c.pool, c.terms = map[string]span{}, map[string]int32{}, nil, nil
+	}
+	c.hits = append(c.hits[:0], Hit{})
+	c.touched = c.touched[:0]
+	c.lengths = make([]int, symbols)
+}
+
+// linesByOwner links each symbol's own lines into a list: first by symbol, next by line.
+func linesByOwner(symbols []graph.Symbol, lines int) (first, next []int32) {
+	owner := make([]int32, lines+1)
+	for i := 1; i < len(symbols); i++ {
+		s := &symbols[i]
+		start := s.StartLine
+		if s.DocStart > 0 {
+			start = min(start, s.DocStart)
+		}
+		for line := max(start, 1); line <= min(s.EndLine, lines); line++ {
+			// The line that names a symbol stays with it, even if it declares members too.
+			if held := owner[line]; held == 0 || symbols[held].NameLine != line {
+				owner[line] = int32(i)
+			}
+		}
+	}
+	first, next = make([]int32, len(symbols)), make([]int32, lines+1)
+	for line := lines; line >= 1; line-- {
+		next[line], first[owner[line]] = first[owner[line]], int32(line)
+	}
+	return first, next
+}
+
+// scan applies count to the hit of each term in text, and returns how many there were.
+func (c *Counter) scan(text []byte, symbol int32, count func(*Hit)) int {
+	n := 0
+	for len(text) > 0 {
+		var word []byte
+		if word, text = NextWord(text); !Searchable(word) {
+			continue
+		}
+		known, ok := c.words[string(word)]
+		if !ok {
+			known = c.learn(string(word))
+		}
+		for _, id := range c.pool[known.start:known.end] {
+			count(c.hit(id, symbol))
+			n++
+		}
+	}
+	return n
+}
+
+func (c *Counter) learn(word string) span {
+	start := int32(len(c.pool))
+	var room [8]string
+	for _, text := range AppendWord(room[:0], word) {
+		id, ok := c.ids[text]
+		if !ok {
+			id = int32(len(c.terms))
+			c.ids[text] = id
+			c.terms = append(c.terms, term{text: text})
+		}
+		c.pool = append(c.pool, id)
+	}
+	known := span{start, int32(len(c.pool))}
+	c.words[word] = known
+	return known
+}
+
+func (c *Counter) hit(id, symbol int32) *Hit {
+	t := &c.terms[id]
+	if t.last != 0 && c.hits[t.last].Symbol == symbol {
+		return &c.hits[t.last]
+	}
+	added := int32(len(c.hits))
+	c.hits = append(c.hits, Hit{Symbol: symbol})
+	if t.last == 0 {
+		t.first = added
+		c.touched = append(c.touched, id)
+	} else {
+		c.hits[t.last].next = added
+	}
+	t.last = added
+	return &c.hits[added]
+}

@@ -1,0 +1,180 @@
+package indexer
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/gofrs/flock"
+
+	"mars/indexer/scan"
+	"mars/indexer/store"
+)
+
+// A view is the graph of one tree. Each leaves a card in the cache folder, with a
+// sample of its files, so that a new tree can start from a copy of the most similar
+// graph on the host. Similarity needs no git, so it holds for clones, worktrees and copies alike.
+
+// sampleSize is the number of files on a card.
+const sampleSize = 48
+
+type viewCard struct {
+	Root      string   `json:"root"`
+	Graph     string   `json:"graph"`
+	Temporary bool     `json:"temporary"`
+	Signature string   `json:"signature"`
+	Files     int      `json:"files"`
+	Sample    []uint64 `json:"sample"` // the lowest fingerprints
+
+	path    string
+	written time.Time
+}
+
+func fingerprint(path string, size int64) uint64 {
+	return xxhash.Sum64String(path) + uint64(size)*0x9e3779b97f4a7c15
+}
+
+func (ix *Index) viewFile(name, extension string) string {
+	hash := store.HashOf([]byte(name))
+	return filepath.Join(ix.options.CacheDir, "views", fmt.Sprintf("%x%s", hash[:8], extension))
+}
+
+// advertise writes this view's card, if it has none or a tenth of its files changed.
+// A card only saves time, so failures are dropped.
+func (ix *Index) advertise(m *store.Manifest, changed int) {
+	path := ix.viewFile(ix.options.GraphPath, ".json")
+	now := time.Now()
+	if 10*changed < len(m.Entries) && os.Chtimes(path, now, now) == nil {
+		return
+	}
+	card := viewCard{Root: ix.options.Root, Graph: ix.options.GraphPath, Temporary: ix.temporary, Signature: ix.signature, Files: len(m.Entries)}
+	for i := range m.Entries {
+		card.Sample = append(card.Sample, fingerprint(m.Entries[i].Path, m.Entries[i].Stamp.Size))
+	}
+	slices.Sort(card.Sample)
+	card.Sample = card.Sample[:min(len(card.Sample), sampleSize)]
+	if text, err := json.Marshal(card); err == nil && makeParent(path) == nil {
+		_ = os.WriteFile(path, text, 0o600)
+	}
+}
+
+// readCards returns the host's cards, the most recently refreshed first.
+func readCards(cacheDir string) []viewCard {
+	entries, _ := os.ReadDir(filepath.Join(cacheDir, "views"))
+	var cards []viewCard
+	for _, entry := range entries {
+		card := viewCard{path: filepath.Join(cacheDir, "views", entry.Name())}
+		if !strings.HasSuffix(card.path, ".json") {
+			continue
+		}
+		text, _ := os.ReadFile(card.path)
+		if info, err := entry.Info(); err == nil && json.Unmarshal(text, &card) == nil {
+			card.written = info.ModTime()
+			cards = append(cards, card)
+		}
+	}
+	slices.SortFunc(cards, func(a, b viewCard) int { return b.written.Compare(a.written) })
+	return cards
+}
+
+// nearest returns the graph that would save most work as a start for these files, or "".
+func (ix *Index) nearest(cards []viewCard, files []scan.File) string {
+	have := make(map[uint64]bool, len(files))
+	for _, f := range files {
+		have[fingerprint(f.Path, f.Stamp.Size)] = true
+	}
+	best, bestGain := "", len(files)/4
+	for _, card := range cards {
+		if card.Signature != ix.signature || card.Graph == ix.options.GraphPath || len(card.Sample) == 0 {
+			continue
+		}
+		matches := 0
+		for _, print := range card.Sample {
+			if have[print] {
+				matches++
+			}
+		}
+		shared := min(card.Files*matches/len(card.Sample), len(files))
+		// Copying a file that then has to be removed is not free either.
+		if gain := shared - (card.Files-shared)/2; gain > bestGain {
+			best, bestGain = card.Graph, gain
+		}
+	}
+	return best
+}
+
+// seed starts an absent graph from the nearest view, and returns the plan that then applies.
+func (ix *Index) seed(ctx context.Context, p *plan) (*plan, error) {
+	source := ix.nearest(readCards(ix.options.CacheDir), p.listing.Files)
+	// Only now, since the view of a tree that has just gone makes as good a seed as any.
+	defer Evict(ix.options.CacheDir, ix.options.Limits.CacheBytes)
+	if source == "" || makeParent(ix.options.GraphPath) != nil {
+		return p, nil
+	}
+	lock := ix.lockFile()
+	if locked, _ := lock.TryLock(); !locked {
+		return p, nil // another process is building it
+	}
+	defer func() { _ = lock.Unlock() }()
+	if m, err := ix.manifest(ctx); err != nil || m.Version != 0 {
+		return p, err
+	}
+	err := ix.db.CopyFrom(ctx, source)
+	var base *store.Manifest
+	if err == nil {
+		base, err = ix.manifest(ctx)
+	}
+	if err != nil {
+		return p, cmp.Or(ctx.Err(), ix.db.Reset()) // build it from the source instead
+	}
+	ix.advertise(base, len(base.Entries))
+	return ix.compare(ctx, base, p.listing)
+}
+
+// Evict deletes the temporary views whose trees have gone, and then the least
+// recently refreshed until the rest fit in maxBytes. It runs whenever a graph is begun.
+func Evict(cacheDir string, maxBytes int64) {
+	var used int64
+	for _, card := range readCards(cacheDir) {
+		info, err := os.Stat(card.Graph)
+		if errors.Is(err, fs.ErrNotExist) {
+			evict(card)
+		}
+		if err != nil || !card.Temporary {
+			continue
+		}
+		if _, err := os.Stat(card.Root); errors.Is(err, fs.ErrNotExist) || used > 0 && used+info.Size() > maxBytes {
+			evict(card)
+		} else {
+			used += info.Size()
+		}
+	}
+}
+
+func evict(card viewCard) {
+	if card.Temporary {
+		lock := flock.New(card.Graph + ".lock")
+		if locked, _ := lock.TryLock(); !locked {
+			return
+		}
+		defer func() { _ = lock.Unlock() }()
+		if _ = store.Remove(card.Graph); !exists(card.Root) {
+			_ = os.Remove(lock.Path()) // with its tree gone, nobody can be waiting for it
+		}
+	}
+	_ = os.Remove(card.path)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}

@@ -1,0 +1,176 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"mars/indexer/store"
+)
+
+const (
+	// barrierTimeout is how long a query waits for its barrier before it scans instead.
+	barrierTimeout = time.Second
+	// maxTrust is how long silence stands in for a scan. Writes through a memory
+	// map, or through a hard link outside the tree, raise no event.
+	maxTrust = 30 * time.Second
+)
+
+// watcher lets a query skip the scan when nothing has happened since the last one.
+// It never says what changed: any event, or any doubt, means a scan. A nil watcher always does.
+type watcher struct {
+	notify   *fsnotify.Watcher
+	barriers string        // a private folder, watched through the same queue as the tree
+	passed   chan string   // the barriers that have come through
+	stopped  chan struct{} // closed when the event loop has ended
+	events   atomic.Uint64
+	blind    atomic.Bool // some folder could not be watched
+
+	mu       sync.Mutex
+	sequence int
+	quiet    watchMark // when the tree was last found to match verified
+	verified store.Version
+}
+
+// watchMark is a moment in the stream of events.
+type watchMark struct {
+	events uint64
+	at     time.Time
+}
+
+// Watch makes later reads skip their scan while the tree is quiet. If it fails, or
+// where events cannot be trusted to be complete and in order, reads keep scanning.
+func (ix *Index) Watch() error {
+	if !reliableEvents(ix.options.Root) {
+		return nil
+	}
+	w, err := newWatcher(filepath.Join(ix.options.CacheDir, "barriers"))
+	if err != nil {
+		return fmt.Errorf("watch %s: %w", ix.options.Root, err)
+	}
+	if !ix.watcher.CompareAndSwap(nil, w) {
+		w.close()
+	}
+	return nil
+}
+
+func newWatcher(parent string) (*watcher, error) {
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return nil, err
+	}
+	barriers, err := os.MkdirTemp(parent, "")
+	if err != nil {
+		return nil, err
+	}
+	notify, err := fsnotify.NewBufferedWatcher(256)
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(barriers))
+	}
+	w := &watcher{notify: notify, barriers: barriers, passed: make(chan string, 16), stopped: make(chan struct{})}
+	go w.run()
+	if err := notify.Add(barriers); err != nil {
+		w.close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *watcher) run() {
+	defer close(w.stopped)
+	for {
+		select {
+		case event, open := <-w.notify.Events:
+			if !open {
+				return
+			}
+			if filepath.Dir(event.Name) != w.barriers {
+				w.events.Add(1)
+			} else if event.Has(fsnotify.Create) && len(w.passed) < cap(w.passed) {
+				w.passed <- event.Name
+			}
+		case _, open := <-w.notify.Errors:
+			if !open {
+				return
+			}
+			w.events.Add(1) // the queue overflowed
+		}
+	}
+}
+
+func (w *watcher) close() {
+	_ = w.notify.Close()
+	<-w.stopped
+	_ = os.RemoveAll(w.barriers)
+}
+
+// visitor returns what a scan must call for each folder before it reads it.
+func (w *watcher) visitor() func(dir string) {
+	if w == nil || w.blind.Load() {
+		return nil
+	}
+	return func(dir string) {
+		err := w.notify.Add(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) || err == nil && !reliableEvents(dir) {
+			w.blind.Store(true)
+		}
+	}
+}
+
+// sync waits until every change made before the call has been counted. It returns
+// that moment, and the version that is known to match the tree, or zero.
+func (w *watcher) sync(ctx context.Context) (watchMark, store.Version) {
+	if w == nil || w.blind.Load() {
+		return watchMark{}, 0
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.passBarrier(ctx) {
+		return watchMark{}, 0
+	}
+	now := watchMark{events: w.events.Load(), at: time.Now()}
+	if now.events != w.quiet.events || now.at.Sub(w.quiet.at) > maxTrust {
+		return now, 0
+	}
+	return now, w.verified
+}
+
+// passBarrier raises an event and waits for it. The kernel keeps one queue for
+// all of a watcher's folders, so every earlier event arrives first.
+func (w *watcher) passBarrier(ctx context.Context) bool {
+	w.sequence++
+	barrier := filepath.Join(w.barriers, strconv.Itoa(w.sequence))
+	if os.WriteFile(barrier, nil, 0o600) != nil {
+		return false
+	}
+	defer func() { _ = os.Remove(barrier) }()
+	ctx, cancel := context.WithTimeout(ctx, barrierTimeout)
+	defer cancel()
+	for {
+		select {
+		case name := <-w.passed:
+			if name == barrier {
+				return true
+			}
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// verify records that a scan begun after mark found the tree to match a version.
+func (w *watcher) verify(mark watchMark, version store.Version) {
+	if w != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.quiet, w.verified = mark, version
+	}
+}

@@ -1,0 +1,59 @@
+// Package graphs opens the code graph of a tree with this host's home, settings and languages.
+package graphs
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"mars/configs"
+	"mars/indexer"
+	"mars/indexer/lang/all"
+	"mars/internal/home"
+	"mars/internal/repo"
+)
+
+// Open returns the index of any tree. It reads and writes nothing until the index is used.
+func Open(h home.Home, settings configs.CodeIntel, root string) (*indexer.Index, error) {
+	return indexer.Open(Options(h, settings, root))
+}
+
+// Options says where and how a tree is indexed. A checkout's graph lies beside its
+// database. A linked worktree or a folder of mars's own, such as a job's workspace,
+// gets a temporary view in the cache.
+func Options(h home.Home, settings configs.CodeIntel, root string) indexer.Options {
+	if resolved, err := repo.RealPath(root); err == nil {
+		root = resolved
+	}
+	options := indexer.Options{
+		Root: root, CacheDir: cacheDir(h), Languages: all.Languages(), AutoRefreshFiles: settings.AutoRefreshFiles,
+		Limits: indexer.Limits{
+			MaxFiles: settings.MaxFiles, MaxFileBytes: settings.MaxFileBytes,
+			ParseTime: settings.ParseTimeout, CacheBytes: settings.CacheBytes,
+		},
+	}
+	if !isInHome(h, root) && !isLinkedWorktree(root) {
+		options.GraphPath = Path(h, repo.ID(root))
+	}
+	return options
+}
+
+// Path is the file of a checkout's graph: mars.graph.db, beside mars.db.
+func Path(h home.Home, repoID string) string {
+	return strings.TrimSuffix(h.DB(repoID), ".db") + ".graph.db"
+}
+
+// Evict deletes the views of the trees that have gone.
+func Evict(h home.Home, settings configs.CodeIntel) { indexer.Evict(cacheDir(h), settings.CacheBytes) }
+
+func cacheDir(h home.Home) string { return h.Cache("graph") }
+
+func isInHome(h home.Home, root string) bool {
+	dir, err := repo.RealPath(h.Dir)
+	return err == nil && strings.HasPrefix(root, dir+string(filepath.Separator))
+}
+
+func isLinkedWorktree(root string) bool {
+	link, err := os.ReadFile(filepath.Join(root, ".git"))
+	return err == nil && filepath.Base(filepath.Dir(strings.TrimSpace(string(link)))) == "worktrees"
+}
