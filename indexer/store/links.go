@@ -27,7 +27,7 @@ type traits byte
 const (
 	directTrait traits = 1 << 5
 	memberTrait traits = 1 << 6
-	typeTrait traits = 1 << 7
+	typeTrait   traits = 1 << 7
 )
 
 func traitsOf(l *lang.Link) traits {

@@ -1,0 +1,5 @@
+package all
+
+import "mars/indexer/lang/golang"
+
+func init() { add(golang.New()) }

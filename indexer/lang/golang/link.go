@@ -1,0 +1,276 @@
+package golang
+
+import (
+	"bytes"
+	"context"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"path"
+	"slices"
+	"sync"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang"
+)
+
+// linker holds what one refresh has learnt. It reads without recording, and each
+// file then depends on the narrower keys that stand for what it used.
+type linker struct {
+	start   sync.Once
+	peek    func(key string) []graph.Export
+	modules *modules
+	cycles  cycles
+
+	locations  sync.Map // of imports
+	folders    sync.Map // their skeletons
+	loaded     sync.Map // units and stubs
+	owners     sync.Map // *types.Package to *checked
+	interfaces sync.Map // by export key
+}
+
+// linkedFile is a file that is checked in full.
+type linkedFile struct {
+	*lang.File
+	*source
+	skeleton *skeleton
+	text     []byte
+	decls    []declaration
+}
+
+func (l *linker) Link(ctx context.Context, files []*lang.File) error {
+	l.start.Do(func() {
+		l.peek = files[0].Peek
+		l.modules = readModules(l.peek(modulesKey))
+	})
+	dir := path.Dir(files[0].Path)
+	names := map[string]string{}
+	for _, s := range l.skeletons(unit{dir: dir, tests: true}) {
+		names[s.path] = s.name
+	}
+	// A broken file's skeleton may lack declarations that its syntax has, so the
+	// others must never meet it in full: they do not when it is unchanged.
+	type run struct{ name, broken string }
+	runs := map[run]map[string]*linkedFile{}
+	for _, f := range files {
+		if f.Flags&graph.Config != 0 {
+			continue
+		}
+		key := run{name: names[f.Path]}
+		if f.Flags&graph.Broken != 0 {
+			key.broken = f.Path
+		}
+		if text := f.Source(); text != nil {
+			if runs[key] == nil {
+				runs[key] = map[string]*linkedFile{}
+			}
+			runs[key][f.Path] = &linkedFile{File: f, text: text}
+		}
+	}
+	for key, full := range runs {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		l.linkUnit(unit{dir: dir, name: key.name, tests: true}, full)
+	}
+	return nil
+}
+
+func (l *linker) linkUnit(u unit, full map[string]*linkedFile) {
+	size := 0
+	for _, f := range full {
+		size += len(f.text)
+	}
+	info := &types.Info{Uses: make(map[*ast.Ident]types.Object, size/20)}
+	pkg := l.check(u, full, info)
+	claims := l.peek(packageKey(u.dir))
+	disputed := slices.ContainsFunc(claims, func(e graph.Export) bool { return !bytes.Equal(e.Value, claims[0].Value) })
+	cyclic := l.cycles.of(l, u).cyclic
+	for _, f := range full {
+		f.Entangled = cyclic && !isTestFile(f.Path) || disputed && f.skeleton.importable(f.Path)
+		w := &walker{
+			linker: l, linkedFile: f, pkg: pkg, uses: info.Uses,
+			names: map[[2]string]lang.KeyHash{}, standard: map[token.Pos]bool{}, escaped: map[escape]bool{},
+		}
+		w.file()
+	}
+}
+
+// fileImport is one import of the file that is being walked.
+type fileImport struct {
+	importSpec
+	*location
+	used []string // the files of the package whose symbols it uses
+}
+
+// walker turns one checked file into links and dependencies.
+type walker struct {
+	*linker
+	*linkedFile
+	pkg     *checked
+	uses    map[*ast.Ident]types.Object
+	imports []*fileImport
+
+	from     int32          // the symbol that is being walked
+	results  *ast.FieldList // of the innermost function
+	inBody   bool
+	mentions []lang.KeyHash // what the current declaration reads outside bodies
+
+	names    map[[2]string]lang.KeyHash // the name keys depended on, by folder and name
+	standard map[token.Pos]bool         // the local variables that hold values of the standard library
+	escaped  map[escape]bool
+}
+
+func (w *walker) file() {
+	for _, spec := range importSpecs(w.syntax) {
+		imported := &fileImport{importSpec: spec, location: w.locate(w.pkg.dir, spec.path)}
+		w.imports = append(w.imports, imported)
+		for _, key := range imported.read {
+			w.Depend(key)
+		}
+	}
+	for _, decl := range w.syntax.Decls {
+		switch decl := decl.(type) {
+		case *ast.FuncDecl:
+			w.function(decl)
+		case *ast.GenDecl:
+			w.group(decl)
+		}
+	}
+	for _, imported := range w.imports {
+		w.linkImport(imported)
+	}
+}
+
+// enter makes the symbol that a name declares the source of links; a blank name leaves that to the file.
+func (w *walker) enter(name *ast.Ident) {
+	w.from = 0
+	if t := w.pkg.targets[name.Pos()]; t != nil {
+		w.from = t.index
+	}
+}
+
+func (w *walker) function(decl *ast.FuncDecl) {
+	w.enter(decl.Name)
+	owner := decl.Name.Name
+	if decl.Recv != nil {
+		owner = receiverName(decl)
+		w.walk(decl.Recv)
+	}
+	w.functionBody(decl.Type, decl.Body)
+	w.derive(&ast.Ident{Name: owner})
+}
+
+func (w *walker) group(decl *ast.GenDecl) {
+	var constants []*ast.Ident
+	for _, spec := range decl.Specs {
+		switch spec := spec.(type) {
+		case *ast.TypeSpec:
+			w.typeSpec(spec)
+		case *ast.ValueSpec:
+			w.enter(spec.Names[0])
+			w.valueSpec(spec, true)
+			if decl.Tok == token.CONST {
+				constants = append(constants, spec.Names...)
+			} else {
+				w.derive(spec.Names...)
+			}
+		}
+	}
+	w.derive(constants...)
+}
+
+func (w *walker) typeSpec(spec *ast.TypeSpec) {
+	w.enter(spec.Name)
+	self := w.from
+	if spec.TypeParams != nil {
+		w.walk(spec.TypeParams)
+	}
+	switch t := spec.Type.(type) {
+	case *ast.StructType:
+		w.members(t.Fields, self, false)
+	case *ast.InterfaceType:
+		w.members(t.Methods, self, true)
+	default:
+		w.walk(t)
+	}
+	w.derive(spec.Name)
+	if aliased, ok := bareType(spec.Type).(*ast.Ident); ok && spec.Assign.IsValid() {
+		w.Derive(w.nameHash(w.pkg.dir, aliased.Name), []lang.KeyHash{w.nameHash(w.pkg.dir, spec.Name.Name)})
+	}
+	if w.from = self; self != 0 {
+		w.implementations(spec)
+	}
+}
+
+// members credits the types of fields to their struct, and those of an interface's methods to each method.
+func (w *walker) members(list *ast.FieldList, self int32, areMethods bool) {
+	for _, member := range list.List {
+		w.from = self
+		if len(member.Names) == 0 {
+			w.use(member.Type, graph.Extends)
+			continue
+		}
+		if areMethods {
+			w.enter(member.Names[0])
+		}
+		w.walk(member.Type)
+	}
+}
+
+// derive records that names mean whatever was mentioned since the last call.
+func (w *walker) derive(names ...*ast.Ident) {
+	slices.Sort(w.mentions)
+	from := slices.Clone(slices.Compact(w.mentions))
+	if w.mentions = w.mentions[:0]; len(from) == 0 {
+		return
+	}
+	if len(from) > 2 && len(names) > 2 { // one key in between keeps a large group linear
+		group := lang.HashKey(nameKey(w.Path, names[0].Name))
+		w.Derive(group, from)
+		from = []lang.KeyHash{group}
+	}
+	for _, name := range names {
+		w.Derive(lang.HashKey(nameKey(w.pkg.dir, name.Name)), from)
+	}
+}
+
+// nameHash returns the key of a package-level name, and depends on it.
+func (w *walker) nameHash(dir, name string) lang.KeyHash {
+	key, ok := w.names[[2]string{dir, name}]
+	if !ok {
+		key = lang.HashKey(nameKey(dir, name))
+		w.names[[2]string{dir, name}] = key
+		w.Depend(key)
+	}
+	return key
+}
+
+func (w *walker) mention(keys ...lang.KeyHash) {
+	if !w.inBody {
+		w.mentions = append(w.mentions, keys...)
+	}
+}
+
+// linkImport links an import to the files whose symbols it uses and those that
+// initialise the package. An edge to every file would outnumber all other edges.
+func (w *walker) linkImport(imported *fileImport) {
+	link := lang.Link{Line: w.line(imported.node.Pos()), Type: graph.Imports, Confidence: graph.Exact}
+	if imported.dir == "" {
+		if link.Name = path.Base(imported.path); imported.ours {
+			w.Add(link)
+		}
+		return
+	}
+	files := imported.used
+	for _, e := range w.Lookup(initKey(imported.dir)) {
+		files = append(files, e.Path)
+	}
+	if len(files) == 0 {
+		files = append(files, w.Lookup(packageKey(imported.dir))[0].Path)
+	}
+	for _, file := range files {
+		link.To.Path = file
+		w.Add(link)
+	}
+}
