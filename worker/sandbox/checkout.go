@@ -113,7 +113,7 @@ func (w *workspace) carryGitSettings(settings []setting) error {
 		ignore = fmt.Appendf(ignore, "\n/%s/\n", w.relative(path)) // or `git clean` would fail on it
 	}
 	for name, content := range map[string][]byte{"config": []byte(config.String()), "ignore": ignore} {
-		source := filepath.Join(w.scratch, name)
+		source := filepath.Join(w.scratch.Dir, name)
 		if err := os.WriteFile(source, content, 0o600); err != nil {
 			return err
 		}

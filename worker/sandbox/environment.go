@@ -30,7 +30,7 @@ var cacheVariables = [][2]string{
 }
 
 func (s Sandbox) environment() []string {
-	env := []string{"HOME=" + userHome(), "PWD=" + s.Root, "TMPDIR=/tmp", "TERM=dumb", "GIT_OPTIONAL_LOCKS=0"}
+	env := []string{"HOME=" + userHome(), "PWD=" + s.Root, "TMPDIR=/tmp", "TERM=dumb", "NO_COLOR=1", "GIT_OPTIONAL_LOCKS=0"}
 	for _, v := range cacheVariables {
 		env = append(env, v[0]+"="+CacheDir+"/"+v[1])
 	}

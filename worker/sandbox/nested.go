@@ -73,11 +73,7 @@ func lockedPart(root, mark string) string {
 // disarmNewRepos renames the marks that the command made. Nothing is deleted,
 // and git no longer reads those repositories' hooks or configuration.
 func (w *workspace) disarmNewRepos(root *os.Root) (notes []string, err error) {
-	var own []string
-	for _, dir := range w.gitDirs {
-		own = append(own, dir.real)
-	}
-	marks, err := findRepos(w.root, own, true)
+	marks, err := findRepos(w.root, w.unseen, true)
 	marks = slices.DeleteFunc(marks, func(mark string) bool { return slices.Contains(w.repos, mark) })
 	// Deepest first, so that no rename moves a mark that is still to come.
 	slices.SortStableFunc(marks, func(a, b string) int { return strings.Count(b, "/") - strings.Count(a, "/") })

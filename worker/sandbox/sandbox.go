@@ -34,6 +34,8 @@ type Sandbox struct {
 	// Cache is a host folder that outlives the command, made if need be.
 	// Without one, the cache ends with the command.
 	Cache string
+	// Scratch is the host folder for mars's own files during a command; the system's by default.
+	Scratch string
 	// Network shares the host's network.
 	Network bool
 	// ReadOnly and Writable are more host paths, each mounted at its own path.
@@ -50,6 +52,7 @@ func New(h home.Home, cfg configs.Sandbox, repoID, root string) Sandbox {
 	s := Sandbox{
 		Root:    root,
 		Cache:   filepath.Join(h.Cache("sandbox"), repoID),
+		Scratch: h.Cache("sandbox-scratch"),
 		Network: cfg.Network,
 		Hidden:  []string{h.Dir},
 		Env:     slices.Clone(cfg.Env),
@@ -110,7 +113,7 @@ func (s Sandbox) Run(ctx context.Context, c Command) (Outcome, error) {
 	}
 	defer turn.Close()
 
-	w, err := openWorkspace(ctx, s.Root)
+	w, err := s.openWorkspace(ctx)
 	if err != nil {
 		return Outcome{}, fmt.Errorf("prepare the sandbox: %w", err)
 	}

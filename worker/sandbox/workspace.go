@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,10 +17,13 @@ import (
 
 // workspace is what mars sets up around one command that may write, and takes down after it.
 type workspace struct {
-	root, scratch string
-	mounts        mounts
+	root    string
+	scratch *home.Scratch
+	mounts  mounts
 	// gitDirs are the stand-ins, the shared git directory before a linked worktree's own.
 	gitDirs []*gitDir
+	// unseen are the folders that the command cannot reach: the hidden ones, and the real git directories.
+	unseen []string
 	// repos are the repository marks that were there before the command.
 	repos []string
 	// placeholders are empty folders, made so that a missing protected folder can be mounted on.
@@ -27,12 +32,20 @@ type workspace struct {
 	unmountable map[string]string
 }
 
-func openWorkspace(ctx context.Context, root string) (*workspace, error) {
-	scratch, err := os.MkdirTemp("", "mars-sandbox-")
+func (s Sandbox) openWorkspace(ctx context.Context) (*workspace, error) {
+	if s.Scratch != "" {
+		_, _ = home.Sweep(s.Scratch) // what a killed mars left; it only takes up room
+	}
+	scratch, err := home.NewScratch(cmp.Or(s.Scratch, os.TempDir()), "mars-sandbox-"+rand.Text())
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{root: root, scratch: scratch, unmountable: map[string]string{}}
+	w := &workspace{root: s.Root, scratch: scratch, unmountable: map[string]string{}}
+	for _, path := range s.Hidden {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			w.unseen = append(w.unseen, resolved)
+		}
+	}
 	if err := w.prepare(ctx); err != nil {
 		w.close()
 		return nil, err
@@ -45,7 +58,8 @@ func (w *workspace) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if w.repos, err = findRepos(w.root, checkout.gitDirs, false); err != nil {
+	w.unseen = append(w.unseen, checkout.gitDirs...)
+	if w.repos, err = findRepos(w.root, w.unseen, false); err != nil {
 		return err
 	}
 	locked, err := w.protect(checkout.protected())
@@ -73,7 +87,7 @@ func (w *workspace) prepare(ctx context.Context) error {
 		}
 	}
 	for i, path := range checkout.gitDirs {
-		dir, err := standIn(path, filepath.Join(w.scratch, fmt.Sprint("git", i)))
+		dir, err := standIn(path, filepath.Join(w.scratch.Dir, fmt.Sprint("git", i)))
 		if err != nil {
 			return fmt.Errorf("copy %s: %w", path, err)
 		}
@@ -146,7 +160,7 @@ func (w *workspace) close() {
 	for _, path := range w.placeholders {
 		_ = os.Remove(path) // stays if its owner has filled it meanwhile
 	}
-	_ = home.RemoveAll(w.scratch)
+	_ = w.scratch.Remove()
 }
 
 func isLink(path string) bool {
