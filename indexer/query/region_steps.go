@@ -79,11 +79,12 @@ func (g *region) expandSymbol(n int32, s *graph.Symbol) {
 	if owned {
 		holder = g.symbolNode(owner)
 	}
-	if owned && s.Kind == graph.KindMethod && isType(g.symbol(owner)) {
+	member := s.Kind == graph.KindMethod || s.Kind == graph.KindField
+	if owned && member && isType(g.symbol(owner)) {
 		guard = holder
 	}
 	g.followEdges(n, s, guard)
-	if d.dynamic && s.Kind != graph.KindMethod && (!owned || !isCallable(*g.symbol(owner))) {
+	if d.dynamic && !member && (!owned || !isCallable(*g.symbol(owner))) {
 		g.followName(n, s.Name, d, holder)
 	}
 	if how, ok := g.unasked(s, owner, owned); ok {
@@ -140,8 +141,11 @@ func runsNothing(e graph.Edge, from, to *graph.Symbol) bool {
 	if e.Type == graph.Implements {
 		return to.Kind == graph.KindMethod
 	}
-	describes := from.Kind == graph.KindInterface && e.Type == graph.References || from.Flags&graph.Abstract != 0 && e.Line >= from.NameLine && dialectOf(from.Language).packaged
-	return describes && to.Kind != graph.KindInterface
+	if e.TypeOnly {
+		return to.Kind != graph.KindInterface && to.Kind != graph.KindType
+	}
+	inInterface := from.Kind == graph.KindInterface || from.Flags&graph.Abstract != 0
+	return inInterface && dialectOf(from.Language).packaged && to.Kind != graph.KindInterface
 }
 
 // definer returns the function, else the file, whose running defines s.
@@ -229,8 +233,7 @@ func (g *region) expandFile(n int32, f graph.File) {
 	g.followEdges(n, g.symbol(graph.ID{File: f.ID}), none)
 }
 
-// expandFolder finds what loads a package: its tests and its importers. An import has an edge to every
-// file of the package, so one file's edges are enough.
+// expandFolder finds what loads a package: its tests and the importers of any of its files.
 func (g *region) expandFolder(n int32, at folder) {
 	if !at.tests {
 		g.always(n, g.folderNode(folder{at.path, true}), viaPackage)
@@ -241,11 +244,9 @@ func (g *region) expandFolder(n int32, at folder) {
 		}
 		if at.tests {
 			g.always(n, g.fileNode(f.ID), viaPackage)
-		} else if edges := g.r.Inbound(graph.ID{File: f.ID}); len(edges) > 0 {
-			for _, e := range edges {
-				g.link(n, step{user: g.symbolNode(e.From), guard: none, line: int32(e.Line), via: viaImport})
-			}
-			return
+		}
+		for _, e := range g.r.Inbound(graph.ID{File: f.ID}) {
+			g.link(n, step{user: g.symbolNode(e.From), guard: none, line: int32(e.Line), via: viaImport})
 		}
 	}
 }
