@@ -1,0 +1,21 @@
+package tools
+
+import (
+	"context"
+	"time"
+
+	"mars/indexer/graph"
+)
+
+// queryTimeout leaves room for the refresh that precedes a query.
+const queryTimeout = 5 * time.Minute
+
+// askGraph answers one question from a refreshed snapshot of the session's graph.
+func askGraph[R any](ctx context.Context, s *Session, ask func(graph.Reader) (R, error)) (R, error) {
+	var answer R
+	err := s.ReadGraph(ctx, func(r graph.Reader) (err error) {
+		answer, err = ask(r)
+		return err
+	})
+	return answer, err
+}

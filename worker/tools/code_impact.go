@@ -1,0 +1,30 @@
+package tools
+
+import (
+	"context"
+
+	"mars/indexer/graph"
+	"mars/indexer/query"
+)
+
+func init() {
+	register(Tool{
+		Name:        "code_impact",
+		Description: "Find what a change affects: the tests to run with ready commands, then dependent files, docs and tickets, each ranked and with its reason. With no arguments it takes the uncommitted changes.",
+		Access:      ReadOnly,
+		Timeout:     queryTimeout,
+	}, codeImpact)
+}
+
+type codeImpactArgs struct {
+	Paths   []string `json:"paths" help:"Treat these files or folders as changed throughout."`
+	BaseRef string   `json:"base_ref" help:"Take everything changed since this branch or commit."`
+	Diff    string   `json:"diff" help:"A unified diff, applied or not."`
+	Limit   int      `json:"limit" help:"Most entries in each list." default:"50" min:"1" max:"2000"`
+}
+
+func codeImpact(ctx context.Context, s *Session, a codeImpactArgs) (query.ImpactResult, error) {
+	return askGraph(ctx, s, func(r graph.Reader) (query.ImpactResult, error) {
+		return query.Impact(ctx, r, query.ImpactRequest(a))
+	})
+}

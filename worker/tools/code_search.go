@@ -1,0 +1,31 @@
+package tools
+
+import (
+	"context"
+
+	"mars/indexer/graph"
+	"mars/indexer/query"
+)
+
+func init() {
+	register(Tool{
+		Name:        "code_search",
+		Description: "Find functions, types and doc sections by name or by plain words, best first. Start here instead of grep.",
+		Access:      ReadOnly,
+		Timeout:     queryTimeout,
+	}, codeSearch)
+}
+
+type codeSearchArgs struct {
+	Query    string `json:"query" help:"A name, or words that describe the code." required:"true"`
+	Kind     string `json:"kind" help:"Only symbols of this kind." enum:"file,function,method,class,type,interface,field,constant,variable,heading"`
+	Language string `json:"language" help:"Only this language, such as go, python or typescript."`
+	Path     string `json:"path" help:"Only this file, folder or glob."`
+	Limit    int    `json:"limit" help:"Most results." default:"20" min:"1" max:"2000"`
+}
+
+func codeSearch(ctx context.Context, s *Session, a codeSearchArgs) (query.SearchResult, error) {
+	return askGraph(ctx, s, func(r graph.Reader) (query.SearchResult, error) {
+		return query.Search(r, query.SearchRequest(a))
+	})
+}

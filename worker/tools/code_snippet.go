@@ -1,0 +1,28 @@
+package tools
+
+import (
+	"context"
+
+	"mars/indexer/graph"
+	"mars/indexer/query"
+)
+
+func init() {
+	register(Tool{
+		Name:        "code_snippet",
+		Description: "Read the source of one symbol, with its doc comment. Cheaper than reading its file.",
+		Access:      ReadOnly,
+		Timeout:     queryTimeout,
+	}, codeSnippet)
+}
+
+type codeSnippetArgs struct {
+	Symbol   string `json:"symbol" help:"A name, a qualified name (Type.Method) or path:line." required:"true"`
+	MaxLines int    `json:"max_lines" help:"Most lines." default:"200" min:"1" max:"100000"`
+}
+
+func codeSnippet(ctx context.Context, s *Session, a codeSnippetArgs) (query.SnippetResult, error) {
+	return askGraph(ctx, s, func(r graph.Reader) (query.SnippetResult, error) {
+		return query.Snippet(ctx, r, query.SnippetRequest(a))
+	})
+}

@@ -1,0 +1,30 @@
+package tools
+
+import (
+	"context"
+
+	"mars/indexer/graph"
+	"mars/indexer/query"
+)
+
+func init() {
+	register(Tool{
+		Name:        "code_trace",
+		Description: "List what uses a symbol (inbound) and what it uses (outbound), or a file's imports. Each edge is exact or a candidate.",
+		Access:      ReadOnly,
+		Timeout:     queryTimeout,
+	}, codeTrace)
+}
+
+type codeTraceArgs struct {
+	Symbol    string `json:"symbol" help:"A name, a qualified name (Type.Method), path:line or a file." required:"true"`
+	Direction string `json:"direction" help:"Inbound gives callers, outbound callees." default:"both" enum:"inbound,outbound,both"`
+	Depth     int    `json:"depth" help:"Steps to follow." default:"1" min:"1" max:"10"`
+	Limit     int    `json:"limit" help:"Most edges." default:"100" min:"1" max:"2000"`
+}
+
+func codeTrace(ctx context.Context, s *Session, a codeTraceArgs) (query.TraceResult, error) {
+	return askGraph(ctx, s, func(r graph.Reader) (query.TraceResult, error) {
+		return query.Trace(r, query.TraceRequest{Symbol: a.Symbol, Direction: a.Direction, Depth: a.Depth, Limit: a.Limit})
+	})
+}
