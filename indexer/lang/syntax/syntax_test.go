@@ -46,8 +46,8 @@ func TestHeaderAndComment(t *testing.T) {
 		if got := def.Header(def.Field("body")); got != "def f(a, b) -> int" || def.Line() != 4 || def.EndLine() != 6 {
 			t.Errorf("%s: header %q on lines %d-%d", name, got, def.Line(), def.EndLine())
 		}
-		if text, line := def.CommentAbove(); strings.Join(strings.Fields(text), " ") != "# one # two" || line != 2 {
-			t.Errorf("%s: comment %q on line %d", name, text, line)
+		if start, end := def.CommentAbove(); start != 2 || end != 3 {
+			t.Errorf("%s: comment on lines %d-%d", name, start, end)
 		}
 	}
 }

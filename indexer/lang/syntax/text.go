@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"iter"
 	"sort"
 	"strings"
 )
@@ -15,14 +16,23 @@ func (n Node) Header(body Node) string {
 		text = n.tree.src[n.Start():body.Start()]
 	}
 	// The first cut bounds the work, and leaves room for indentation to collapse.
-	text = strings.Join(strings.Fields(text[:min(len(text), 8*maxSignatureBytes)]), " ")
+	text = text[:min(len(text), 4*maxSignatureBytes)]
+	if strings.ContainsAny(text, "\r\n\t") || strings.Contains(text, "  ") {
+		text = strings.Join(strings.Fields(text), " ")
+	}
 	text = strings.ToValidUTF8(text[:min(len(text), maxSignatureBytes)], "")
 	return strings.Clone(strings.TrimRight(text, " :=;{"))
 }
 
-// CommentAbove returns the run of comments that ends directly above n, with their markers, and
-// the line on which it starts. With none, it returns "" and n's own line.
-func (n Node) CommentAbove() (text string, line int) {
+// CommasBefore counts the commas between n and the sibling before it, or the start of its parent,
+// which is how far a list with holes has advanced.
+func (n Node) CommasBefore() int {
+	gap := n.tree.src[:n.Start()]
+	return strings.Count(gap[len(strings.TrimRight(gap, ", \t\r\n")):], ",")
+}
+
+// CommentAbove returns the lines of the run of comments that ends directly above n, or zeros.
+func (n Node) CommentAbove() (startLine, endLine int) {
 	t, first := n.tree, n.entry()
 	end := sort.Search(len(t.comments), func(i int) bool { return t.comments[i].start >= first.start })
 	for i := end - 1; i >= 0; i-- {
@@ -33,9 +43,20 @@ func (n Node) CommentAbove() (text string, line int) {
 		first = c
 	}
 	if first == n.entry() {
-		return "", n.Line()
+		return 0, 0
 	}
-	return t.src[first.start:t.comments[end-1].end], int(first.line)
+	return int(first.line), int(t.comments[end-1].endLine)
+}
+
+// Comments yields the text of each comment in the file, with its markers.
+func (t *Tree) Comments() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, c := range t.comments {
+			if !yield(t.src[c.start:c.end]) {
+				return
+			}
+		}
+	}
 }
 
 func (t *Tree) startsLine(offset uint32) bool {

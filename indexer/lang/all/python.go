@@ -1,0 +1,5 @@
+package all
+
+import "mars/indexer/lang/python"
+
+func init() { add(python.New()) }

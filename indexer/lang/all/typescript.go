@@ -1,0 +1,5 @@
+package all
+
+import "mars/indexer/lang/typescript"
+
+func init() { add(typescript.New()) }

@@ -1,0 +1,154 @@
+package bind
+
+import (
+	"slices"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang"
+)
+
+func (f *fileLinker) linkImport(link lang.Link, u use, result Result) {
+	for _, v := range result.values {
+		if v.kind != moduleValue || v.module.path == f.path || !f.Tree.Exists(v.module.path) {
+			continue
+		}
+		switch link.To = (lang.Ref{Path: v.module.path}); {
+		case u.kind == Loads:
+			link.Confidence = graph.Weak
+		case v.guessed:
+			link.Confidence = graph.Candidate
+		default:
+			link.Confidence = graph.Exact
+		}
+		f.add(link)
+	}
+	if result.doubt == undeclared && u.node.op == opModule && u.kind != Loads {
+		link.Name, link.Confidence = f.modules.Import(f.Tree, f.path, u.node.Name).Missing, graph.Weak
+		f.add(link)
+	}
+}
+
+// linkEscape covers a module that is passed on or indexed, after which any of its names may be used.
+func (f *fileLinker) linkEscape(link lang.Link, result Result) {
+	link.Confidence = graph.Weak
+	for _, v := range result.values {
+		if v.kind != moduleValue || f.escaped[v.module][link.From] {
+			continue
+		}
+		if f.escaped[v.module] == nil {
+			f.escaped[v.module] = map[int32]bool{}
+		}
+		f.escaped[v.module][link.From] = true
+		f.exported(v.module, map[*unit]bool{}, func(export Result) {
+			f.linkTargets(link, meant(export.targets, Reads), export)
+		})
+	}
+}
+
+// linkMembers links to every method of an object whose member is chosen at run time.
+func (f *fileLinker) linkMembers(link lang.Link, result Result) {
+	link.Confidence = graph.Weak
+	for _, v := range f.concrete(result.values) {
+		if v.kind != instanceValue && v.kind != classValue {
+			continue
+		}
+		for _, class := range f.lineage(v.node).classes {
+			for _, member := range class.node.list(classMembers) {
+				if isOverridable(member) {
+					link.To = member.ref()
+					f.add(link)
+				}
+			}
+		}
+	}
+}
+
+// linkClass links each member of a class to those that it overrides. Where code that the graph
+// cannot see may call the methods, it also links the class (for an object, its owner) to them.
+func (f *fileLinker) linkClass(link lang.Link, result Result) {
+	for _, v := range result.values {
+		if v.node == nil || v.node.op != opClass {
+			continue
+		}
+		l := f.lineage(v.node)
+		exposed := v.node.Flags&Interface == 0 && (l.outside || l.open || v.node.Flags&Object != 0)
+		for _, member := range v.node.list(classMembers) {
+			if member.symbol == nil {
+				continue
+			}
+			f.steps = 0
+			index := f.index(member)
+			if exposed && member.symbol.kind == graph.KindMethod && f.file.Symbols[index].Flags&graph.TestCase == 0 {
+				link.To, link.Confidence = member.ref(), graph.Weak
+				f.add(link)
+			}
+			if !slices.Contains(f.dialect.Constructors, member.Name) {
+				f.linkOverride(member, index, l)
+			}
+		}
+		f.linkInherited(link, l)
+	}
+}
+
+// linkOverride links to the nearest declaration along each line of inheritance.
+func (f *fileLinker) linkOverride(member *Node, index int32, l *lineage) {
+	link := lang.Link{From: index, Line: f.file.Symbols[index].NameLine, Type: graph.Implements}
+	var hidden []value
+	for _, ancestor := range l.classes[1:] {
+		if slices.ContainsFunc(hidden, func(v value) bool { return v.node == ancestor.node }) {
+			continue
+		}
+		overridden := Result{guessed: ancestor.guessed}
+		for _, declared := range ancestor.node.membersNamed(member.Name) {
+			overridden.addTarget(declared)
+		}
+		for i, target := range overridden.targets {
+			if member.symbol.kind == graph.KindMethod || target.symbol.kind == graph.KindMethod {
+				f.linkTargets(link, overridden.targets[i:i+1], overridden)
+			}
+			hidden = append(hidden, f.lineage(ancestor.node).classes...)
+		}
+	}
+}
+
+// linkInherited covers a class that satisfies one base with a method that it gets from another.
+func (f *fileLinker) linkInherited(link lang.Link, l *lineage) {
+	class := l.classes[0].node
+	if len(class.list(classBases)) < 2 || class.Flags&(Object|Interface) != 0 {
+		return
+	}
+	link.Type, link.Confidence = graph.Implements, graph.Candidate
+	provider := map[string]*Node{} // the first class with each member
+	for _, ancestor := range l.classes {
+		for _, member := range ancestor.node.list(classMembers) {
+			first := provider[member.Name]
+			if first == nil {
+				provider[member.Name] = ancestor.node
+			} else if first != class && isOverridable(member) && !slices.Contains(f.dialect.Constructors, member.Name) && !f.inherits(first, ancestor.node) {
+				if method := first.membersNamed(member.Name)[0]; isOverridable(method) {
+					link.Inherited, link.To = method.ref(), member.ref()
+					f.add(link)
+				}
+			}
+		}
+	}
+}
+
+func isOverridable(member *Node) bool {
+	return member.symbol != nil && member.unit.path != "" && member.symbol.kind == graph.KindMethod
+}
+
+func (f *fileLinker) inherits(class, ancestor *Node) bool {
+	return slices.ContainsFunc(f.lineage(class).classes, func(v value) bool { return v.node == ancestor })
+}
+
+// index returns the position among the file's symbols of one of its own declarations.
+func (f *fileLinker) index(n *Node) int32 {
+	if f.indexes == nil {
+		f.indexes = make(map[string]int32, len(f.file.Symbols))
+		for i, key := range lang.Keys(f.file.Symbols) {
+			f.indexes[key] = int32(i)
+		}
+	}
+	return f.indexes[n.ref().Key]
+}

@@ -1,0 +1,187 @@
+package python
+
+import (
+	"slices"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang/bind"
+	"mars/indexer/lang/syntax"
+)
+
+const maxTypeParams = 32
+
+// annotation returns the values that a type admits; nil for Any, or for no annotation.
+func (x *extractor) annotation(n syntax.Node) *bind.Node {
+	switch n.Kind() {
+	case "type", "parenthesized_expression":
+		return x.annotation(n.First())
+	case "none":
+		return bind.Nothing()
+	case "identifier", "attribute":
+		return x.namedType(n)
+	case "subscript", "generic_type":
+		return x.genericType(n)
+	case "binary_operator", "union_type":
+		return bind.Union(x.annotations(n.First())...)
+	case "string":
+		return x.quotedType(n)
+	case "call": // as in Annotated[T, Depends(f)]
+		if x.quoted == nil {
+			x.value(n)
+		}
+	}
+	return nil
+}
+
+// annotations reads a type and those that follow it.
+func (x *extractor) annotations(first syntax.Node) []*bind.Node {
+	var types []*bind.Node
+	for n := first; n.OK(); n = n.Next() {
+		types = append(types, x.annotation(n))
+	}
+	return types
+}
+
+// silentAnnotation reads as a type an expression whose uses are already recorded.
+func (x *extractor) silentAnnotation(n syntax.Node) *bind.Node {
+	if n.Kind() != "string" {
+		defer x.ForgetUses(x.UseCount())
+	}
+	return x.annotation(n)
+}
+
+func (x *extractor) quotedType(n syntax.Node) *bind.Node {
+	text := literalText(n)
+	if text == "" || x.quoted != nil {
+		return nil
+	}
+	tree, err := x.grammar.Parse([]byte("(" + text + ")"))
+	if err != nil || tree.HasError {
+		return nil
+	}
+	x.quoted = &n
+	defer func() { x.quoted = nil }()
+	return x.annotation(tree.Root().First().First())
+}
+
+func (x *extractor) mention(n syntax.Node) *bind.Node {
+	line := n.Line()
+	if x.quoted != nil {
+		line = x.quoted.Line()
+	}
+	return x.Use(bind.Mentions, x.dotted(n), line)
+}
+
+func (x *extractor) namedType(n syntax.Node) *bind.Node {
+	switch name := finalName(n); name {
+	case "Any", "object", "Final", "ClassVar", "TypeAlias", "Callable":
+		return nil
+	case "str", "int", "bool", "bytes", "float":
+		return bind.Opaque()
+	case "Self":
+		if x.frame.class != nil {
+			return bind.Self(x.frame.class.node)
+		}
+	}
+	for _, param := range slices.Backward(x.typeParams) {
+		if param.Name == n.Text() {
+			return param
+		}
+	}
+	return bind.Instance(x.mention(n))
+}
+
+func (x *extractor) genericType(n syntax.Node) *bind.Node {
+	named, first := n.First(), n.First().Next()
+	if n.Kind() == "generic_type" {
+		first = first.First()
+	}
+	name := finalName(named)
+	switch name {
+	case "Literal":
+		return bind.Opaque()
+	case "Callable":
+		return x.callable(first)
+	}
+	arguments := x.annotations(first)
+	if len(arguments) == 0 {
+		return nil
+	}
+	switch name {
+	case "Optional", "Union":
+		return bind.Union(arguments...)
+	case "Annotated", "ClassVar", "Final", "Required", "NotRequired", "InitVar", "Mapped", "Awaitable":
+		return arguments[0]
+	case "Coroutine":
+		return arguments[len(arguments)-1]
+	case "type", "Type":
+		return bind.ClassOf(arguments[0])
+	case "tuple", "Tuple":
+		if first.Next().Text() == "..." {
+			return bind.Instance(bind.Builtin("list"), arguments[0])
+		}
+		return bind.Tuple(arguments...)
+	}
+	return x.generic(x.mention(named), name, arguments)
+}
+
+// generic is an instance of a class, which may be one of the library's containers.
+func (x *extractor) generic(class *bind.Node, name string, arguments []*bind.Node) *bind.Node {
+	instance := bind.Instance(class, arguments...)
+	if builtin := container(name); builtin != "" && len(arguments) > 0 {
+		return bind.Prefer(instance, bind.Instance(bind.Builtin(builtin), arguments...))
+	}
+	return instance
+}
+
+func (x *extractor) callable(params syntax.Node) *bind.Node {
+	function := bind.Function()
+	function.SetResult(x.annotation(params.Next()))
+	if params.Kind() == "type" {
+		params = params.First()
+	}
+	if params.Kind() == "list" {
+		for _, typ := range x.annotations(params.First()) {
+			function.AddParam(bind.Binding("", bind.Param, typ, nil))
+		}
+	}
+	return function
+}
+
+// declareTypeParams reads the brackets of `def f[T]`, `class C[T]` or `type A[T]`.
+func (x *extractor) declareTypeParams(list syntax.Node) (names []string) {
+	for param := range list.Children() {
+		name, bound := param.First(), param.Absent()
+		if name.Kind() == "constrained_type" {
+			name, bound = name.First(), name.Last()
+		}
+		if len(x.typeParams) < maxTypeParams {
+			x.typeParams = append(x.typeParams, bind.Variable(name.Text(), x.annotation(bound)))
+			names = append(names, name.Text())
+		}
+	}
+	return names
+}
+
+func (x *extractor) forgetTypeParams(keep int) { x.typeParams = x.typeParams[:keep] }
+
+func (x *extractor) typeAlias(n syntax.Node) {
+	name, params := n.Field("left").First(), n.Absent()
+	if name.Kind() == "generic_type" {
+		name, params = name.First(), name.Last()
+	}
+	if name.Kind() != "identifier" { // the grammar also reads `type(x).y = z` as an alias
+		x.children(n)
+		return
+	}
+	binding, from := bind.Binding(name.Text(), 0, nil, nil), x.From
+	x.From = x.AddSymbol(bind.Declaration{
+		Name: name.Text(), Kind: graph.KindType, Flags: x.visibility(name.Text()), Parent: from,
+		Whole: n, Head: n, Body: longValue(n), NameAt: name,
+	}, binding)
+	defer x.forgetTypeParams(len(x.typeParams))
+	names := x.declareTypeParams(params)
+	binding.SetValue(bind.Alias(x.annotation(n.Field("right")), names...))
+	x.From = from
+	x.declare(binding, x.after(n))
+}

@@ -1,0 +1,133 @@
+package python
+
+import (
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang/bind"
+	"mars/indexer/lang/syntax"
+)
+
+func (x *extractor) assignment(n syntax.Node) *bind.Node {
+	left, right, annotation := n.Field("left"), n.Field("right"), n.Field("type")
+	if left.Kind() != "identifier" {
+		typ := x.annotation(annotation)
+		value := x.assignedValue(right, typ)
+		if left.Kind() == "attribute" {
+			x.assignAttribute(left, typ, value)
+		} else {
+			x.assign(left, value, x.after(n))
+		}
+		return value
+	}
+
+	outer := x.From
+	symbol := bind.Binding(left.Text(), 0, nil, nil)
+	if x.addVariable(symbol, left, n) && !x.inClassBody() {
+		x.From = symbol.Symbol()
+	}
+	typ := x.annotation(annotation)
+	value := x.assignedValue(right, typ)
+	switch {
+	case x.frame.function == nil && (finalName(annotation.First()) == "TypeAlias" || looksLikeAlias(left.Text(), right)):
+		typ, value = nil, bind.Union(value, bind.Alias(x.silentAnnotation(right)))
+	case x.inClassBody() && x.frame.class.enum && typ == nil:
+		value = bind.Instance(x.frame.class.node)
+	}
+	x.From = outer
+	binding := bind.Binding(left.Text(), 0, typ, value)
+	binding.ShareSymbol(symbol)
+	x.declare(binding, x.after(n))
+	return value
+}
+
+func (x *extractor) assignedValue(right syntax.Node, expected *bind.Node) *bind.Node {
+	if !right.OK() && expected != nil {
+		return nil
+	}
+	return x.expecting(right, expected)
+}
+
+// looksLikeAlias reports whether an assignment reads as `Name = Some[Type]` or `Name = A | B`.
+func looksLikeAlias(name string, value syntax.Node) bool {
+	name = strings.TrimLeft(name, "_")
+	isType := value.Kind() == "subscript" || value.Kind() == "binary_operator" && value.Has("|")
+	return isType && name != "" && name[0] >= 'A' && name[0] <= 'Z'
+}
+
+// addVariable gives a symbol to the first assignment of a name in a module or a class body.
+func (x *extractor) addVariable(binding *bind.Node, name, whole syntax.Node) bool {
+	if x.frame.function != nil || x.Scope != x.frame.scope || x.frame.scope.Declares(binding.Name) {
+		return false
+	}
+	d := bind.Declaration{
+		Name: binding.Name, Kind: graph.KindVariable, Flags: x.visibility(binding.Name),
+		Whole: whole, Head: whole, Body: longValue(whole), NameAt: name,
+	}
+	if x.inClassBody() {
+		d.Kind, d.Parent = graph.KindField, x.frame.class.node.Symbol()
+	} else if binding.Name == strings.ToUpper(binding.Name) {
+		d.Kind = graph.KindConstant
+	}
+	x.AddSymbol(d, binding)
+	return true
+}
+
+// longValue returns an assignment's value if it is too long for a signature.
+func longValue(assignment syntax.Node) syntax.Node {
+	if value := assignment.Field("right"); value.Line() != value.EndLine() {
+		return value
+	}
+	return assignment.Absent()
+}
+
+// assign binds the names in a target: of an assignment, a loop, a with or an except.
+func (x *extractor) assign(target syntax.Node, value *bind.Node, span bind.Span) {
+	switch target.Kind() {
+	case "identifier":
+		binding := bind.Binding(target.Text(), 0, nil, value)
+		if x.Scope != x.frame.scope && span == (bind.Span{}) { // in a comprehension
+			x.Scope.Declare(binding, span)
+			return
+		}
+		if whole := target.Parent().Parent(); whole.Kind() == "assignment" {
+			x.addVariable(binding, target, whole)
+		}
+		x.declare(binding, span)
+	case "attribute":
+		x.assignAttribute(target, nil, value)
+	case "pattern_list", "tuple_pattern", "list_pattern", "tuple", "list":
+		position := 0
+		for element := range target.Children() {
+			if strings.HasPrefix(element.Kind(), "list_splat") {
+				x.assign(element.First(), value, span)
+				position = -1
+				continue
+			}
+			x.assign(element, bind.Item(value, position), span)
+			if position >= 0 {
+				position++
+			}
+		}
+	case "parenthesized_expression":
+		x.assign(target.First(), value, span)
+	default:
+		x.value(target)
+	}
+}
+
+// assignAttribute also adds a member to the class when the object is the method's receiver.
+func (x *extractor) assignAttribute(target syntax.Node, typ, value *bind.Node) {
+	object, name := target.Field("object"), target.Field("attribute")
+	x.Use(bind.Writes, bind.Member(x.receiver(object), name.Text()), name.Line())
+	class := x.frame.class
+	if x.frame.function == nil || class == nil || object.Text() != x.frame.function.self {
+		return
+	}
+	binding := bind.Binding(name.Text(), 0, typ, value)
+	class.node.AddMember(binding)
+	class.attributes = append(class.attributes, attribute{binding, target})
+	if class.inherits {
+		x.Use(bind.Exposes, bind.Member(bind.Super(class.node), name.Text()), name.Line()) // it may be a property
+	}
+}

@@ -1,0 +1,284 @@
+package python
+
+import (
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang/bind"
+	"mars/indexer/lang/syntax"
+)
+
+type function struct {
+	self     string // the name of the receiver, here or in the method around it
+	declared *bind.Node
+	returns  []*bind.Node
+	yields   []*bind.Node
+}
+
+func (f *function) addReturn(value *bind.Node) {
+	if f != nil {
+		f.returns = append(f.returns, value)
+	}
+}
+
+func (f *function) expectedResult() *bind.Node {
+	if f == nil {
+		return nil
+	}
+	return f.declared
+}
+
+// result is what a call yields. A coroutine stands for what it returns, so awaiting changes nothing.
+func (f *function) result(d decorators) *bind.Node {
+	result := f.declared
+	switch {
+	case result != nil:
+	case f.yields != nil:
+		result = bind.Instance(bind.Builtin(iterator), bind.Union(f.yields...))
+	default:
+		result = bind.Union(f.returns...)
+	}
+	switch {
+	case d.context:
+		return bind.Instance(bind.Builtin(contextManager), bind.Item(result, -1))
+	case d.fixture && f.yields != nil:
+		return bind.Prefer(bind.Item(result, -1), bind.Union(f.yields...))
+	}
+	return result
+}
+
+// decorators is what the well-known decorators say about a definition.
+type decorators struct {
+	static, classMethod, getter, setter bool
+	abstract, overload, context         bool
+	fixture, autouse                    bool
+	fixtureName                         string
+	wraps                               bool // some other decorator may replace or register it
+}
+
+func readDecorators(whole syntax.Node) decorators {
+	var d decorators
+	for n := whole.First(); n.Kind() == "decorator"; n = n.Next() {
+		callee, arguments := n.First(), n.Absent()
+		if callee.Kind() == "call" {
+			callee, arguments = callee.Field("function"), callee.Field("arguments")
+		}
+		d.read(finalName(callee), arguments)
+	}
+	return d
+}
+
+func (d *decorators) read(name string, arguments syntax.Node) {
+	switch name {
+	case "staticmethod":
+		d.static = true
+	case "classmethod":
+		d.classMethod = true
+	case "setter", "deleter":
+		d.setter = true
+	case "abstractmethod":
+		d.abstract = true
+	case "overload":
+		d.overload = true
+	case "contextmanager", "asynccontextmanager":
+		d.context = true
+	case "fixture":
+		d.fixture, d.autouse = true, keyword(arguments, "autouse").OK()
+		d.fixtureName = literalText(keyword(arguments, "name"))
+	case "wraps", "override", "final", "cache", "lru_cache", "dataclass", "total_ordering", "runtime_checkable":
+	default:
+		if strings.HasSuffix(strings.ToLower(name), "property") || name == "getter" {
+			d.getter = true
+		} else {
+			d.wraps = true
+		}
+	}
+}
+
+func keyword(arguments syntax.Node, name string) syntax.Node {
+	for argument := range arguments.Children() {
+		if argument.Kind() == "keyword_argument" && argument.First().Text() == name {
+			return argument.Field("value")
+		}
+	}
+	return arguments.Absent()
+}
+
+// applyDecorators credits the decorators to the current symbol, and notes that definer runs them.
+func (x *extractor) applyDecorators(whole syntax.Node, definer int32) {
+	for n := whole.First(); n.Kind() == "decorator"; n = n.Next() {
+		decorator := n.First()
+		if name := finalName(decorator); name == "setter" || name == "getter" || name == "deleter" {
+			continue
+		}
+		x.expression(decorator, bind.Calls, nil)
+		if decorator.Kind() == "call" {
+			decorator = decorator.Field("function")
+		}
+		decorated := x.From
+		x.From = definer
+		x.Use(bind.Exposes, x.dotted(decorator), n.Line())
+		x.From = decorated
+	}
+}
+
+func (x *extractor) functionDefinition(whole, n syntax.Node) {
+	name, d := n.Field("name"), readDecorators(whole)
+	if d.overload && !x.isStub() {
+		return // the implementation follows
+	}
+	node := bind.Function()
+	binding := functionBinding(name.Text(), node, d)
+	declaration := bind.Declaration{
+		Name: name.Text(), Kind: graph.KindFunction, Flags: x.functionFlags(name.Text(), d), Parent: x.From,
+		Whole: whole, Head: n, Body: n.Child(":"), NameAt: name,
+	}
+	if x.inClassBody() {
+		declaration.Kind = graph.KindMethod
+	}
+	if earlier := x.frame.scope.Own(name.Text()); d.overload && earlier.Symbol() != 0 {
+		binding.ShareSymbol(earlier)
+		node.ShareSymbol(earlier)
+	} else {
+		x.document(x.AddSymbol(declaration, binding, node), n.Field("body"))
+	}
+	if x.runsUnasked(declaration, d) {
+		x.Expose(binding)
+	}
+	if d.fixture && x.frame.scope == x.Top {
+		if d.fixtureName == "" {
+			d.fixtureName = name.Text()
+		}
+		x.publishFixture(binding, d.fixtureName)
+	}
+
+	from := x.From
+	x.From = binding.Symbol()
+	x.applyDecorators(whole, from)
+	injected := d.fixture || strings.HasPrefix(name.Text(), "test") && x.testRole(name.Text(), d) != 0
+	x.functionBody(n, node, d, injected)
+	x.From = from
+	x.declare(binding, x.after(whole))
+}
+
+func (x *extractor) isStub() bool { return strings.HasSuffix(x.Symbols[0].Name, ".pyi") }
+
+func functionBinding(name string, node *bind.Node, d decorators) *bind.Node {
+	switch {
+	case d.setter:
+		return bind.Binding(name, bind.Setter, nil, bind.Nothing())
+	case d.getter:
+		return bind.Binding(name, bind.Getter, nil, bind.Call(node, -1))
+	case d.fixture:
+		return bind.Binding(name, bind.Injected, nil, node)
+	case d.wraps:
+		node.Flags |= bind.Open
+	}
+	return bind.Binding(name, 0, nil, node)
+}
+
+func (x *extractor) functionFlags(name string, d decorators) graph.SymbolFlags {
+	flags := x.visibility(name) | x.testRole(name, d)
+	switch {
+	case !x.inClassBody():
+		return flags &^ graph.Implicit
+	case name == "__init__", name == "__new__", name == "__post_init__":
+		return flags | graph.Constructor
+	case d.abstract:
+		return flags | graph.Abstract
+	case isDunder(name), d.wraps, d.fixture:
+		return flags | graph.Implicit
+	}
+	return flags
+}
+
+// runsUnasked reports whether defining a function may be enough to have it called. A fixture in a
+// test file may override the one that another fixture asks for.
+func (x *extractor) runsUnasked(function bind.Declaration, d decorators) bool {
+	switch {
+	case function.Kind == graph.KindMethod, function.Flags&graph.TestCase != 0:
+		return false
+	case d.fixture:
+		return d.autouse || x.Flags&graph.TestFile != 0
+	}
+	return d.wraps || function.Flags&graph.TestSetup != 0 || isDunder(function.Name)
+}
+
+func (x *extractor) functionBody(n syntax.Node, node *bind.Node, d decorators, injected bool) {
+	defer x.forgetTypeParams(len(x.typeParams))
+	x.declareTypeParams(n.Field("type_parameters"))
+	f := &function{declared: x.annotation(n.Field("return_type"))}
+	scope := &bind.Scope{Parent: x.Scope, Kind: bind.FunctionScope}
+	name, param := n.Field("name").Text(), n.Field("parameters").First()
+	if receiver := parameterName(param); x.inClassBody() && !d.static && receiver.Kind() == "identifier" {
+		self := bind.Self(x.frame.class.node)
+		if d.classMethod || name == "__new__" || name == "__init_subclass__" {
+			self = bind.ClassOf(self)
+		}
+		f.self = receiver.Text()
+		scope.Declare(bind.Binding(f.self, bind.Param, nil, self), bind.Span{From: n.Start(), To: n.End()})
+		param = param.Next()
+	} else if x.frame.function != nil {
+		f.self = x.frame.function.self
+	}
+	for ; param.OK(); param = param.Next() {
+		var given *bind.Node
+		if injected && !param.Has("=") && parameterName(param).Kind() == "identifier" {
+			given = x.fixture(parameterName(param).Text(), name, param.Line())
+		}
+		x.parameter(node, scope, param, given)
+	}
+
+	outer := x.frame
+	x.Scope, x.frame = scope, &frame{scope: scope, class: outer.class, function: f}
+	x.block(n.Field("body"))
+	x.Scope, x.frame = scope.Parent, outer
+	node.SetResult(f.result(d))
+}
+
+// parameterName returns an identifier, or the pattern *name or **name.
+func parameterName(param syntax.Node) syntax.Node {
+	switch param.Kind() {
+	case "typed_parameter", "default_parameter", "typed_default_parameter":
+		return param.First()
+	}
+	return param
+}
+
+// parameter reads annotation and default in the current scope, and binds the name in the function's.
+func (x *extractor) parameter(function *bind.Node, scope *bind.Scope, param syntax.Node, given *bind.Node) {
+	name, typ := parameterName(param), x.annotation(param.Field("type"))
+	var flags bind.Flags
+	if fallback := param.Field("value"); fallback.OK() {
+		flags = bind.Optional
+		if value := x.expecting(fallback, typ); finalName(fallback) != "" {
+			given = bind.Union(value, given)
+		}
+	}
+	switch name.Kind() {
+	case "identifier":
+	case "list_splat_pattern":
+		name, flags, typ = name.First(), bind.Rest, bind.Instance(bind.Builtin("list"), typ)
+	case "dictionary_splat_pattern":
+		name, flags, typ = name.First(), bind.Optional, bind.Instance(bind.Builtin("dict"), bind.Opaque(), typ)
+	default:
+		return
+	}
+	binding := bind.Parameter(name.Text(), flags, typ, given)
+	function.AddParam(binding)
+	scope.Declare(binding, bind.Span{From: param.End(), To: param.Parent().Parent().End()})
+}
+
+func (x *extractor) lambda(n syntax.Node, expected *bind.Node) *bind.Node {
+	node, scope := bind.Function(), &bind.Scope{Parent: x.Scope, Kind: bind.FunctionScope}
+	position := 0
+	for param := range n.Field("parameters").Children() {
+		x.parameter(node, scope, param, bind.ParamOf(expected, position))
+		position++
+	}
+	outer := x.frame
+	x.Scope, x.frame = scope, &frame{scope: scope, class: outer.class, function: &function{}}
+	node.SetResult(x.value(n.Field("body")))
+	x.Scope, x.frame = scope.Parent, outer
+	return node
+}

@@ -1,0 +1,142 @@
+package python
+
+import (
+	"path"
+	"strings"
+	"sync"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang/bind"
+	"mars/indexer/lang/syntax"
+)
+
+// Ambient names through which a file asks for what pytest would give it. No identifier has a space.
+const (
+	fixturePrefix      = "fixture "
+	outerFixturePrefix = "outer fixture " // asked for by a fixture that overrides it
+	conftests          = "all conftests"
+)
+
+// fixtureKey is published for each top-level fixture, since any module may be a plugin.
+const fixtureKey = "py:fixture:"
+
+var isPytests = sync.OnceValue(func() map[string]bool { return bind.Words(pytestFixtures) })
+
+func (*modules) Ambient(r *bind.Resolver, from, name string) bind.Result {
+	if name == conftests {
+		var all bind.Result
+		for _, file := range conftestsAbove(r, from) {
+			all = all.Or(r.File(file))
+		}
+		return all.Or(bind.Unknown())
+	}
+	if fixture, ok := strings.CutPrefix(name, fixturePrefix); ok {
+		return findFixture(r, append([]string{from}, conftestsAbove(r, from)...), fixture)
+	}
+	if fixture, ok := strings.CutPrefix(name, outerFixturePrefix); ok {
+		return findFixture(r, conftestsAbove(r, from), fixture)
+	}
+	return bind.Result{}
+}
+
+// conftestsAbove lists the conftest.py files that apply to another file, nearest first.
+func conftestsAbove(r *bind.Resolver, from string) []string {
+	var files []string
+	for dir := from; dir != "."; {
+		dir = path.Dir(dir)
+		if file := path.Join(dir, "conftest.py"); file != from && r.Tree.Exists(file) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+func findFixture(r *bind.Resolver, files []string, name string) bind.Result {
+	providers := r.Tree.Lookup(fixtureKey + name)
+	if len(providers) == 0 && isPytests()[name] {
+		return bind.Outside()
+	}
+	if len(providers) == 0 {
+		return bind.Unknown()
+	}
+	for _, file := range files {
+		if found := r.Export(file, name); found.Has(bind.Injected) {
+			return r.Invoke(found)
+		}
+	}
+	plugins := bind.Unknown()
+	for _, provider := range providers {
+		if testFlags(provider.Path) != graph.TestFile && path.Base(provider.Path) != "conftest.py" {
+			plugins = plugins.Or(r.Invoke(r.Export(provider.Path, name)).Guess())
+		}
+	}
+	return plugins
+}
+
+// fixture is the value that pytest passes for a name, requested on a line.
+func (x *extractor) fixture(name, requester string, line int) *bind.Node {
+	if class := x.frame.class; class != nil && class.fixtures[name] && name != requester {
+		return bind.Call(x.Use(bind.Selects, bind.Member(bind.Self(class.node), name), line), -1)
+	}
+	if name == requester && x.frame.class == nil {
+		return x.Use(bind.Selects, bind.Ambient(outerFixturePrefix+name), line)
+	}
+	return x.Use(bind.Selects, bind.Ambient(fixturePrefix+name), line)
+}
+
+// namedFixtures covers usefixtures("a", "b") and getfixturevalue("a").
+func (x *extractor) namedFixtures(arguments syntax.Node) (last *bind.Node) {
+	for arg := range arguments.Children() {
+		if name := literalText(arg); name != "" {
+			last = x.fixture(name, "", arg.Line())
+		}
+	}
+	return last
+}
+
+// publishFixture makes a top-level fixture findable, under the name that its decorator may give it.
+func (x *extractor) publishFixture(binding *bind.Node, name string) {
+	if name != binding.Name {
+		renamed := bind.Binding(name, bind.Injected, nil, binding.Value())
+		renamed.ShareSymbol(binding)
+		x.Top.Declare(renamed, bind.Span{})
+	}
+	x.Export(fixtureKey+name, nil)
+}
+
+// classFixtures returns the names of the fixtures that a class body declares.
+func classFixtures(body syntax.Node) map[string]bool {
+	var names map[string]bool
+	for statement := range body.Children() {
+		if statement.Kind() == "decorated_definition" && readDecorators(statement).fixture {
+			if names == nil {
+				names = map[string]bool{}
+			}
+			names[statement.Field("definition").Field("name").Text()] = true
+		}
+	}
+	return names
+}
+
+// testRole returns the flags of a function that a test runner calls.
+func (x *extractor) testRole(name string, d decorators) graph.SymbolFlags {
+	switch {
+	case d.fixture:
+		return graph.TestSetup
+	case x.Flags&(graph.TestFile|graph.TestSupport) == 0 || x.frame.function != nil:
+		return 0
+	case strings.HasPrefix(name, "test") && x.Flags&graph.TestFile != 0:
+		return graph.TestCase
+	case strings.HasPrefix(name, "test") && x.frame.class != nil:
+		return graph.Implicit // a test class in another file may inherit it
+	case isHook(name):
+		return graph.TestSetup | graph.Implicit
+	}
+	return 0
+}
+
+func isHook(name string) bool {
+	name = strings.ToLower(strings.TrimPrefix(name, "async"))
+	return strings.HasPrefix(name, "setup") || strings.HasPrefix(name, "teardown") ||
+		strings.HasPrefix(name, "pytest_") || name == "load_tests"
+}

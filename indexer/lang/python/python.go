@@ -1,0 +1,110 @@
+// Package python reads Python into the code graph. It describes each file to package bind, finds
+// modules without running anything, and knows how pytest passes fixtures.
+package python
+
+import (
+	"context"
+	_ "embed" // the prelude
+	"path"
+	"slices"
+	"strings"
+
+	grammar "github.com/tree-sitter/tree-sitter-python/bindings/go"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang"
+	"mars/indexer/lang/bind"
+	"mars/indexer/lang/syntax"
+)
+
+//go:embed prelude.pyi
+var prelude string
+
+type language struct {
+	grammar *syntax.Grammar
+	dialect *bind.Dialect
+}
+
+// New returns the language.
+func New() lang.Language {
+	l := &language{grammar: syntax.NewGrammar(grammar.Language)}
+	l.dialect = &bind.Dialect{
+		Qualifier:      qualifier,
+		Prelude:        func() (*lang.Facts, error) { return l.extract("prelude.pyi", []byte(prelude)) },
+		Constructors:   []string{"__init__", "__new__", "__post_init__"},
+		CallMember:     "__call__",
+		IterateMember:  "__iter__",
+		IndexMember:    "__getitem__",
+		TupleType:      "list",
+		LibraryMembers: libraryMembers,
+		LibraryNames:   builtinNames,
+	}
+	return l
+}
+
+func (*language) Name() string { return "python" }
+
+func (*language) Version() int { return bind.Version + 1 }
+
+func (*language) Match(file string) string {
+	if strings.HasSuffix(file, ".py") || strings.HasSuffix(file, ".pyi") {
+		return "python"
+	}
+	return ""
+}
+
+func (l *language) NewLinker() lang.Linker { return bind.NewLinker(l.dialect, &modules{}) }
+
+func (l *language) Extract(_ context.Context, file string, src []byte) (*lang.Facts, error) {
+	return l.extract(file, src)
+}
+
+func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
+	tree, err := l.grammar.Parse(src)
+	if err != nil {
+		return nil, err
+	}
+	x := &extractor{Builder: bind.NewBuilder(l.dialect, file, tree), grammar: l.grammar}
+	x.Flags |= testFlags(file)
+	x.frame = &frame{scope: x.Top}
+	x.document(0, tree.Root())
+	x.Use(bind.Loads, bind.Module(enclosingPackage(file)), 1)
+	if x.Flags&graph.TestFile != 0 {
+		x.Use(bind.Loads, bind.Ambient(conftests), 1)
+	}
+	x.block(tree.Root())
+	publishModule(x.Facts, file)
+	return x.Finish(), nil
+}
+
+// qualifier spells a file as the module that it most likely is.
+func qualifier(file string) string {
+	module := strings.TrimSuffix(strings.TrimSuffix(file, path.Ext(file)), "/__init__")
+	if i := strings.LastIndex("/"+module, "/src/"); i >= 0 {
+		module = module[i+len("src/"):]
+	}
+	return strings.ReplaceAll(module, "/", ".") + "."
+}
+
+// enclosingPackage is the relative import of the package whose __init__ runs before a file does.
+func enclosingPackage(file string) string {
+	if stem(file) == "__init__" {
+		return ".."
+	}
+	return "."
+}
+
+func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }
+
+// testFlags follows the default discovery of pytest, unittest and Django.
+func testFlags(file string) graph.FileFlags {
+	name := path.Base(file)
+	folders := strings.Split(path.Dir(file), "/")
+	switch {
+	case strings.HasPrefix(name, "test_") && strings.HasSuffix(name, ".py"), strings.HasSuffix(name, "_test.py"), name == "tests.py":
+		return graph.TestFile
+	case name == "conftest.py", slices.Contains(folders, "tests"), slices.Contains(folders, "test"):
+		return graph.TestSupport
+	}
+	return 0
+}

@@ -1,0 +1,146 @@
+package typescript
+
+import (
+	"mars/indexer/lang/bind"
+	"mars/indexer/lang/syntax"
+)
+
+func (x *extractor) call(n syntax.Node, use bind.UseKind) *bind.Node {
+	function, arguments := n.Field("function"), n.Field("arguments")
+	if function.Kind() == "await_expression" { // how the grammar reads `await f<T>(x)`
+		return bind.Await(x.callOf(n, function.First(), arguments, use))
+	}
+	return x.callOf(n, function, arguments, use)
+}
+
+func (x *extractor) callOf(n, function, arguments syntax.Node, use bind.UseKind) *bind.Node {
+	if module := x.loadedModule(n, function, arguments, use); module != nil {
+		return module
+	}
+	typeArguments := x.types(n.Field("type_arguments"))
+	object, method := function.Field("object"), function.Field("property").Text()
+	switch {
+	case (method == "call" || method == "apply" || method == "bind") && isFunctionName(object):
+		return x.indirectCall(function, arguments)
+	case arguments.Kind() != "arguments": // a tagged template
+		callee := x.expression(function, bind.Calls, nil)
+		x.value(arguments)
+		return bind.Call(callee, -1)
+	}
+	x.noteTest(function)
+	callee := x.expression(function, bind.Calls, nil)
+	values, count := x.arguments(callee, arguments)
+	if result := x.libraryCall(object.Text(), method, arguments, values); result != nil {
+		return result
+	}
+	result := bind.Call(callee, count, values...)
+	if len(typeArguments) > 0 {
+		result = bind.Specialized(result, typeArguments)
+	}
+	if use == bind.Calls {
+		x.Use(use, result, arguments.EndLine())
+	}
+	return result
+}
+
+func isFunctionName(n syntax.Node) bool {
+	return n.Kind() == "identifier" || n.Kind() == "member_expression"
+}
+
+// indirectCall reads f.call(...), f.apply(...) and f.bind(...), unless f has such a method of its own.
+func (x *extractor) indirectCall(function, arguments syntax.Node) *bind.Node {
+	name := function.Field("property")
+	target := x.receiver(function.Field("object"))
+	own := x.Use(bind.Calls, bind.Member(target, name.Text()), name.Line())
+	x.operands(arguments)
+	if name.Text() == "bind" {
+		return bind.Prefer(bind.Call(own, -1), target)
+	}
+	x.Use(bind.Applies, target, name.Line())
+	return bind.Prefer(bind.Call(own, -1), bind.Call(target, -1))
+}
+
+// arguments returns their values, and their number or -1.
+func (x *extractor) arguments(callee *bind.Node, n syntax.Node) (values []*bind.Node, count int) {
+	for argument := range n.Children() {
+		var expected *bind.Node
+		if usesContext(argument) {
+			expected = bind.Argument(callee, len(values), "")
+		}
+		values = append(values, x.expression(argument, bind.Reads, expected))
+	}
+	if n.Has("spread_element") {
+		return values, -1
+	}
+	return values, len(values)
+}
+
+func (x *extractor) construct(n syntax.Node) *bind.Node {
+	class := x.expression(n.Field("constructor"), bind.Calls, nil)
+	typeArguments := x.types(n.Field("type_arguments"))
+	values, count := x.arguments(class, n.Field("arguments"))
+	instance := bind.New(class, count, values...)
+	if len(typeArguments) > 0 {
+		return bind.Specialized(instance, typeArguments)
+	}
+	return instance
+}
+
+// loadedModule reads require("m") and import("m"). It returns nil for any other call.
+func (x *extractor) loadedModule(n, function, arguments syntax.Node, use bind.UseKind) *bind.Node {
+	specifier, name := stringText(arguments.First()), function.Field("property").Text()
+	dynamic := function.Kind() == "import" || name == "importActual"
+	if specifier == "" || !dynamic && function.Text() != "require" && name != "requireActual" {
+		return nil
+	}
+	module := x.Use(bind.Imports, bind.Module(specifier), n.Line())
+	switch awaited := n.Parent().Kind() == "await_expression"; {
+	case dynamic && !awaited:
+		x.Use(bind.Reads, module, n.Line())
+		return bind.Instance(bind.Builtin("Promise"), module)
+	case use == bind.Calls, use == bind.Reads && n.Parent().Kind() != "expression_statement":
+		x.Use(use, module, n.Line())
+	}
+	return module
+}
+
+// libraryCall returns the result of the library functions that the prelude cannot describe, or nil.
+func (x *extractor) libraryCall(object, method string, arguments syntax.Node, values []*bind.Node) *bind.Node {
+	if len(values) == 0 {
+		return nil
+	}
+	if object == "util" && method == "inherits" && len(values) == 2 {
+		if _, class, _ := x.ownerOf(arguments.First()); class != nil {
+			class.AddBase(bind.Instance(values[1]))
+		}
+	}
+	if object != "Object" {
+		return nil
+	}
+	switch method {
+	case "freeze", "seal":
+		return values[0]
+	case "assign":
+		return bind.Union(values...)
+	case "create":
+		created := bind.Class(bind.Object)
+		created.AddBase(values[0])
+		return created
+	case "values":
+		return array(bind.Index(values[0], -1))
+	case "entries":
+		return array(bind.Tuple(bind.Opaque(), bind.Index(values[0], -1)))
+	}
+	return nil
+}
+
+// noteTest looks for describe(...), it.each(...), Deno.test(...) and their kin.
+func (x *extractor) noteTest(callee syntax.Node) {
+	if callee.Kind() == "member_expression" && callee.Text() != "Deno.test" {
+		callee = callee.First()
+	}
+	switch callee.Text() {
+	case "describe", "it", "test", "suite", "Deno.test", "QUnit", "tap":
+		x.declaresTests = true
+	}
+}
