@@ -92,6 +92,8 @@ const (
 	Config
 	// Broken marks a file with syntax errors, indexed as far as it could be read.
 	Broken
+	// InlineTests marks ordinary source that also holds test cases, as Rust's does.
+	InlineTests
 )
 
 // FileID names a file within one Reader. It means nothing in another.
