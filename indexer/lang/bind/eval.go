@@ -80,7 +80,11 @@ func (r *Resolver) evalName(n *Node) Result {
 	case opModule:
 		return r.module(n.unit.path, n.Name)
 	case opMember:
-		return r.member(r.values(n.kid(0)), n.Name)
+		object := r.eval(n.kid(0))
+		if object.doubt == undeclared && n.kid(0).op == opModule && object.values[0].kind == unknownValue {
+			return object // a name from a module that is gone
+		}
+		return r.member(object.values, n.Name)
 	case opUnion:
 		return r.bindings(n.kids, 0)
 	case opPrefer:

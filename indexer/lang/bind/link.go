@@ -78,7 +78,7 @@ func (f *fileLinker) link(u use, result Result) {
 		return
 	case Applies:
 		link.Type = graph.Calls
-		f.linkHeld(link, result, nil, func(v value) bool { return v.kind == functionValue })
+		f.linkHeld(link, result, nil, func(v value) bool { return v.kind == functionValue || v.kind == moduleValue })
 		return
 	case Imports, ImportsType, Loads:
 		link.Type, link.TypeOnly = graph.Imports, u.kind == ImportsType

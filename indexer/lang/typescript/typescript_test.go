@@ -1,0 +1,10 @@
+package typescript_test
+
+import (
+	"testing"
+
+	"mars/indexer/indextest"
+	"mars/indexer/lang/typescript"
+)
+
+func TestMarkers(t *testing.T) { indextest.RunMarkers(t, typescript.New()) }
