@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -52,7 +53,18 @@ func (c *Coordinator) recover(ctx context.Context) error {
 	if len(c.jobs) > 0 {
 		c.Log.Info().Int("jobs", len(c.jobs)).Msg("recovered unfinished jobs")
 	}
-	return nil
+	return c.abandonMissing(ctx)
+}
+
+// abandonMissing fails the jobs that the ledger lists as unfinished and the queue does not hold,
+// as after a restore or a change of NATS servers.
+func (c *Coordinator) abandonMissing(ctx context.Context) error {
+	listed, err := c.Ledger.Unfinished(ctx)
+	missing := slices.DeleteFunc(listed[c.Owner], func(job protocol.JobInfo) bool { return c.jobs[job.ID] != nil })
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	return c.Ledger.Abandon(ctx, missing, "the job is not in this server's queue")
 }
 
 // restore takes a recovered job back into memory. If its run was stored before the crash, it

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"mars/coordinator/remote"
 	"mars/internal/evidence"
 	"mars/internal/failure"
 	"mars/internal/git"
@@ -38,6 +39,11 @@ func (c *Coordinator) jobFor(ctx context.Context, req protocol.Request) (job pro
 	}
 	if job.Repo, err = c.repoFor(ctx, req); err != nil {
 		return job, err
+	}
+	if remote.IsMirror(c.Home, job.Repo.Root) {
+		if err := remote.Update(ctx, job.Repo.Root); err != nil {
+			return job, err
+		}
 	}
 	if job.Commit, err = pin(ctx, job, req.Ref); err != nil {
 		return job, err

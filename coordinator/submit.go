@@ -52,7 +52,7 @@ func (c *Coordinator) nextRun(ctx context.Context, id string) (protocol.Job, err
 		return protocol.Job{}, err
 	}
 	if last == nil {
-		return protocol.Job{}, failure.New(failure.Refused, "the arguments of job %s were lost with the process that ran it", id).Try("submit it again")
+		return protocol.Job{}, failure.New(failure.Refused, "the arguments of job %s are no longer known", id).Try("submit it again")
 	}
 	last.Job.Run = info.Run + 1
 	return last.Job, nil

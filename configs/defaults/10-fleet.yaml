@@ -3,7 +3,8 @@ server:
   addr: 127.0.0.1:9090
   # Host names that requests may carry, beside localhost and IP addresses.
   allowed_hosts: []
-  # A certificate and its key, in PEM files. An address beyond loopback needs them.
+  # A certificate and its key, in PEM files. Without them, an address beyond loopback uses the
+  # certificate that `mars creds issue` made.
   tls_cert: ""
   tls_key: ""
   # The least time between two looks at a registered repo. Large fleets are looked at less often,
@@ -47,7 +48,7 @@ worker:
   kinds: [index, role, trial]
   # How long running jobs may go on after SIGTERM before they are handed back.
   drain: 10s
-  # The most disk for mirrors of other hosts' repos and their graphs.
+  # The most disk for mirrors of other hosts' repos.
   mirrors_mb: 10240
 
 retention:

@@ -27,7 +27,8 @@ const (
 type Address struct {
 	URL         string `json:"url"`
 	NATSURL     string `json:"nats_url"`
-	Embedded    bool   `json:"embedded"`              // whether NATSURL is the server's own broker
+	Embedded    bool   `json:"embedded"` // whether NATSURL is the server's own broker
+	RedisURL    string `json:"redis_url,omitempty"`
 	Certificate []byte `json:"certificate,omitempty"` // of URL, if that is https
 	PID         int    `json:"pid"`
 }

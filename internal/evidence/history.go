@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"mars/internal/failure"
 	"mars/internal/home"
@@ -97,13 +96,9 @@ func (h History) CloseAbandoned(ctx context.Context) error {
 	}
 	alive, err := home.Sweep(h.Home.Work())
 	for owner, jobs := range byOwner {
-		if slices.Contains(alive, owner) {
-			continue
+		if !slices.Contains(alive, owner) {
+			err = errors.Join(err, h.Ledger.Abandon(ctx, jobs, "the command that ran it was killed"))
 		}
-		for i := range jobs {
-			jobs[i].State, jobs[i].FinishedAt, jobs[i].Error = protocol.StateFailed, new(time.Now().UTC()), "the command that ran it was killed"
-		}
-		err = errors.Join(err, h.Ledger.IndexJobs(ctx, owner, jobs, nil))
 	}
 	return err
 }

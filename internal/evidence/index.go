@@ -12,18 +12,20 @@ import (
 )
 
 // IndexJobs brings the ledger's index up to date with jobs, which owner runs. finished holds the
-// last Seq of each repo whose Store has grown. A finished run is never overwritten.
+// last Seq of each repo whose Store has grown. A finished run never goes back to unfinished.
 func (l *Ledger) IndexJobs(ctx context.Context, owner string, jobs []protocol.JobInfo, finished map[string]int64) error {
 	return sqlite.Write(ctx, l.db, func(tx *sql.Tx) error {
 		upsert, err := tx.PrepareContext(ctx,
 			`INSERT INTO jobs (id, run, repo_id, kind, state, key, owner, finished_at, info) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
 			 ON CONFLICT DO UPDATE SET run = ?2, state = ?5, owner = ?7, finished_at = ?8, info = ?9
-			 WHERE run < ?2 OR run = ?2 AND finished_at IS NULL`)
+			 WHERE run < ?2 OR run = ?2 AND (finished_at IS NULL OR ?8 IS NOT NULL)`)
 		if err != nil {
 			return err
 		}
 		defer upsert.Close()
+		roots := map[string]string{}
 		for _, job := range jobs {
+			roots[job.RepoID] = job.Repo
 			job.Result, job.Counters, job.Progress, job.Waiting = nil, nil, nil, ""
 			var finishedAt sql.NullInt64
 			if job.FinishedAt != nil {
@@ -34,7 +36,10 @@ func (l *Ledger) IndexJobs(ctx context.Context, owner string, jobs []protocol.Jo
 			}
 		}
 		for repoID, seq := range finished {
-			if _, err := tx.ExecContext(ctx, `UPDATE repos SET finished = max(finished, ?) WHERE id = ?`, seq, repoID); err != nil {
+			// The repo's row may be gone, after an eject or a restore under a running server.
+			if _, err := tx.ExecContext(ctx,
+				`INSERT INTO repos (id, root, finished) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET finished = max(finished, ?3)`,
+				repoID, roots[repoID], seq); err != nil {
 				return err
 			}
 		}
@@ -90,6 +95,20 @@ func (l *Ledger) Unfinished(ctx context.Context) (map[string][]protocol.JobInfo,
 		byOwner[row.owner] = append(byOwner[row.owner], row.job)
 	}
 	return byOwner, err
+}
+
+// Abandon marks as failed those of these jobs that are still unfinished, for nothing will finish them.
+func (l *Ledger) Abandon(ctx context.Context, jobs []protocol.JobInfo, reason string) error {
+	return sqlite.Write(ctx, l.db, func(tx *sql.Tx) error {
+		for _, job := range jobs {
+			job.State, job.FinishedAt, job.Error = protocol.StateFailed, new(time.Now().UTC()), reason
+			if _, err := tx.ExecContext(ctx, `UPDATE jobs SET state = ?, finished_at = ?, info = ? WHERE id = ? AND run = ? AND finished_at IS NULL`,
+				job.State, sqlite.Time(job.FinishedAt), sqlite.JSON(&job), job.ID, job.Run); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // PruneJobs drops from the index the jobs that finished before a time. Their repos' Stores keep them.

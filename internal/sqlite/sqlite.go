@@ -29,7 +29,7 @@ func Open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
 	if err := home.MkdirAll(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
+	db, err := sql.Open("sqlite", uri(path, options))
 	if err != nil {
 		return nil, err
 	}
@@ -41,19 +41,23 @@ func Open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
 	return db, nil
 }
 
+func uri(path, query string) string {
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: query}).String()
+}
+
 // migrate brings db up to date. user_version mirrors goose's version, so that the usual open costs one read.
 func migrate(ctx context.Context, db *sql.DB, path string, migrations fs.FS) error {
 	files, err := fs.Glob(migrations, "*.sql")
 	if err != nil {
 		return err
 	}
-	// SQLite would create the file readable by all, and gives its WAL the same mode. Closing a file
-	// drops the process's locks on it, so an existing database is never opened this way.
 	lock := flock.New(path + ".lock")
 	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
 		return err
 	}
 	defer lock.Close()
+	// SQLite would create the file readable by all, and gives its WAL the same mode. Closing a file
+	// drops the process's locks on it, so an existing database is never opened this way.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close()
 	}

@@ -12,11 +12,11 @@ import (
 	"github.com/gofrs/flock"
 
 	"mars/internal/home"
-	"mars/internal/repo"
 	"mars/protocol"
 )
 
-// Mirrors is a host's cache of mirrors. Past its limit, the least recently used go, with their graphs.
+// Mirrors is a host's cache of mirrors. Past its limit, the least recently used go; the
+// graph cache then drops their graphs.
 type Mirrors struct {
 	home  home.Home
 	limit int64
@@ -44,10 +44,6 @@ func (c *Mirrors) Open(ctx context.Context, r protocol.Repo) (*Mirror, error) {
 	if err := home.MkdirAll(c.path("")); err != nil {
 		return nil, err
 	}
-	dir, err := repo.RealPath(c.path(r.ID))
-	if err != nil {
-		return nil, err
-	}
 	inUse := flock.New(c.path(r.ID + ".use"))
 	if _, err := inUse.TryRLockContext(ctx, lockPoll); err != nil {
 		return nil, err
@@ -55,14 +51,13 @@ func (c *Mirrors) Open(ctx context.Context, r protocol.Repo) (*Mirror, error) {
 	if err := os.Chtimes(inUse.Path(), time.Time{}, time.Now()); err != nil {
 		return nil, errors.Join(err, inUse.Close())
 	}
-	return &Mirror{Dir: dir, cache: c, id: r.ID, inUse: inUse}, nil
+	return &Mirror{Dir: c.path(r.ID), cache: c, id: r.ID, inUse: inUse}, nil
 }
 
 type cached struct {
-	id      string
-	folders []string
-	bytes   int64
-	used    time.Time
+	id    string
+	bytes int64
+	used  time.Time
 }
 
 // trim evicts mirrors until the cache is within its limit. It spares those in use, and the one named.
@@ -70,10 +65,7 @@ func (c *Mirrors) trim(spare string) error {
 	var all []cached
 	var total int64
 	for _, id := range c.Repos() {
-		mirror, err := c.measure(id)
-		if err != nil {
-			return err
-		}
+		mirror := c.measure(id)
 		all, total = append(all, mirror), total+mirror.bytes
 	}
 	slices.SortFunc(all, func(a, b cached) int { return a.used.Compare(b.used) })
@@ -88,7 +80,7 @@ func (c *Mirrors) trim(spare string) error {
 		if free, _ := lock.TryLock(); !free {
 			continue
 		}
-		if err := errors.Join(home.RemoveAll(mirror.folders[0]), home.RemoveAll(mirror.folders[1]), lock.Close()); err != nil {
+		if err := errors.Join(home.RemoveAll(c.path(mirror.id)), lock.Close()); err != nil {
 			return err
 		}
 		total -= mirror.bytes
@@ -96,25 +88,19 @@ func (c *Mirrors) trim(spare string) error {
 	return nil
 }
 
-func (c *Mirrors) measure(id string) (cached, error) {
-	dir, err := repo.RealPath(c.path(id))
-	if err != nil {
-		return cached{}, err
-	}
-	mirror := cached{id: id, folders: []string{dir, c.home.RepoDir(repo.ID(dir))}}
+func (c *Mirrors) measure(id string) cached {
+	mirror := cached{id: id}
 	if info, err := os.Stat(c.path(id + ".use")); err == nil {
 		mirror.used = info.ModTime()
 	}
-	for _, folder := range mirror.folders {
-		// Files may come and go during the walk; a size that is a little off does no harm.
-		_ = filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, err error) error {
-			if err == nil {
-				if info, err := entry.Info(); err == nil {
-					mirror.bytes += info.Size()
-				}
+	// Files may come and go during the walk; a size that is a little off does no harm.
+	_ = filepath.WalkDir(c.path(id), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil {
+			if info, err := entry.Info(); err == nil {
+				mirror.bytes += info.Size()
 			}
-			return nil
-		})
-	}
-	return mirror, nil
+		}
+		return nil
+	})
+	return mirror
 }

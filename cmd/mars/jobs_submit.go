@@ -1,0 +1,154 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"mars/configs"
+	"mars/coordinator/api"
+	"mars/internal/evidence"
+	"mars/internal/failure"
+	"mars/protocol"
+)
+
+// A requestBuilder adds the flags of one job kind to `jobs submit KIND`. The function that it
+// returns fills in that kind's part of a request, whose Kind and Repo (a root) are set.
+type requestBuilder func(a *app, cmd *cobra.Command) func(ctx context.Context, req *protocol.Request) error
+
+// requestBuilders holds the builder of each job kind. Each kind's file adds its own from init.
+var requestBuilders = map[protocol.Kind]requestBuilder{
+	protocol.KindIndex: func(_ *app, cmd *cobra.Command) func(context.Context, *protocol.Request) error {
+		full := cmd.Flags().Bool("full", false, "rebuild the graph from nothing")
+		return func(_ context.Context, req *protocol.Request) error {
+			req.Index = &protocol.IndexSpec{Full: *full}
+			return nil
+		}
+	},
+}
+
+func init() {
+	addSubcommand("jobs", func(a *app) *cobra.Command {
+		cmd := group("submit", "Queue an index, role or trial job")
+		cmd.RunE = func(*cobra.Command, []string) error {
+			return failure.New(failure.Usage, "name the kind of job: index, role or trial")
+		}
+		for kind, build := range requestBuilders {
+			cmd.AddCommand(newJobsSubmit(a, kind, build))
+		}
+		return cmd
+	})
+}
+
+func waitFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("wait", false, "wait for the end, and exit 1 on failure; with no server up, run in this process")
+}
+
+func newJobsSubmit(a *app, kind protocol.Kind, build requestBuilder) *cobra.Command {
+	cmd := &cobra.Command{Use: string(kind), Short: fmt.Sprintf("Queue a job of kind %s", kind), Args: cobra.NoArgs}
+	names := cmd.Flags().StringArray("repo", []string{"."}, "the repo: a `folder` inside it, its id or its remote URL (repeatable)")
+	all := cmd.Flags().Bool("all", false, "one job for each registered repo")
+	key := cmd.Flags().String("key", "", "an idempotency `key`: a repo has at most one job with it")
+	ref := cmd.Flags().String("ref", "", "start from this `revision`")
+	wait, complete := waitFlag(cmd), build(a, cmd)
+	profileFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("repo", "all")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		repos, err := a.chosenRepos(ctx, *names, *all)
+		if err != nil {
+			return err
+		}
+		profile, err := a.askedProfile()
+		if err != nil {
+			return err
+		}
+		requests := make([]protocol.Request, len(repos))
+		for i, r := range repos {
+			requests[i] = protocol.Request{Kind: kind, Repo: r.Root, Key: *key, Ref: *ref, Profile: profile}
+			if err := complete(ctx, &requests[i]); err != nil {
+				return err
+			}
+		}
+		return a.submit(ctx, requests, *wait)
+	}
+	return cmd
+}
+
+// askedProfile is empty unless the user set a profile, so that the server's applies.
+func (a *app) askedProfile() (protocol.Profile, error) {
+	if a.cfg.Source("execution.profile") == configs.SourceDefault {
+		return "", nil
+	}
+	return a.profile()
+}
+
+func (a *app) chosenRepos(ctx context.Context, names []string, all bool) (repos []evidence.Repo, err error) {
+	if all {
+		ledger, err := a.ledger(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return ledger.Registered(ctx)
+	}
+	repos = make([]evidence.Repo, len(names))
+	for i, name := range names {
+		if repos[i], err = a.knownRepo(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return repos, nil
+}
+
+// fleetFor returns the running server, or with none up a private fleet, which only a command that waits can use.
+func (a *app) fleetFor(ctx context.Context, wait bool) (protocol.Fleet, error) {
+	client, err := api.Connect(ctx, a.home)
+	switch {
+	case client != nil || err != nil:
+		return client, err
+	case !wait:
+		return nil, errNotServing().Try("start `mars serve`, or add --wait to run the job in this process")
+	}
+	return a.fleet(ctx, false)
+}
+
+// submit queues every request that it can. One repo's refusal does not hold back the others.
+func (a *app) submit(ctx context.Context, requests []protocol.Request, wait bool) error {
+	target, err := a.fleetFor(ctx, wait)
+	if err != nil {
+		return err
+	}
+	jobs := []protocol.JobInfo{}
+	var refused error
+	for _, req := range requests {
+		job, err := target.Submit(ctx, req)
+		if err == nil {
+			jobs = append(jobs, job)
+			continue
+		}
+		if refused = cmp.Or(refused, err); ctx.Err() != nil || errors.Is(err, api.ErrUnreachable) {
+			break
+		}
+		if len(requests) > 1 {
+			a.notef("%s: %s", req.Repo, failure.Line(err))
+		}
+	}
+	if len(jobs) == 0 && refused != nil {
+		return refused
+	}
+	var verdict error
+	if wait {
+		if jobs, err = a.awaitJobs(ctx, target, jobs); err != nil {
+			return err
+		}
+		verdict = verdictOf(jobs...)
+	}
+	if refused != nil {
+		a.notef("mars: %d of %d jobs were not accepted: %s", len(requests)-len(jobs), len(requests), failure.Line(refused))
+		verdict = exitCode(1)
+	}
+	return cmp.Or(a.printJobs(jobs), verdict)
+}
