@@ -90,6 +90,9 @@ func (db *DB) connect() (*sql.DB, error) {
 }
 
 func dsn(path string, pragmas ...string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
 	query := url.Values{"mode": {"rw"}, "_pragma": append(pragmas, "synchronous(off)")}
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String()
 }

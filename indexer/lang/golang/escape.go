@@ -47,11 +47,19 @@ func (imported *fileImport) origin() origin {
 }
 
 func (w *walker) originOf(object types.Object) origin {
-	if _, isVariable := object.(*types.Var); !isVariable || !isOpaque(object.Type()) {
+	value := object.Type()
+	signature, isCallable := value.(*types.Signature)
+	if isCallable && signature.Results().Len() > 0 {
+		value = signature.Results().At(0).Type()
+	}
+	if !isOpaque(value) {
 		return fromRepo
 	}
 	if t := w.targetOf(object); t != nil && t.foreign || w.isLocal(object) && w.standard[object.Pos()] {
 		return fromStandard
+	}
+	if _, isVariable := object.(*types.Var); !isVariable || isCallable {
+		return fromRepo
 	}
 	return fromOutside
 }

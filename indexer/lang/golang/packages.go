@@ -34,7 +34,7 @@ type target struct {
 	first   *target // the head of that list
 	index   int32
 	shape   shape // of a method
-	foreign bool  // a field or variable declared with a type of the standard library
+	foreign bool  // its type, or its first result, is one of the standard library
 }
 
 // once computes the value for a key on first use. Other callers wait for it.
@@ -116,6 +116,8 @@ func (c *checked) addTargets(s *skeleton, file *ast.File, decls []declaration) {
 			t.foreign = isStandardType(node.Type, specs)
 		case *ast.ValueSpec:
 			t.foreign = isStandardType(node.Type, specs)
+		case *ast.FuncDecl:
+			t.foreign = isStandardType(node.Type, specs)
 		}
 		if signature := d.funcType(); signature != nil {
 			t.shape = shapeOf(signature)
@@ -129,11 +131,13 @@ func (c *checked) addTargets(s *skeleton, file *ast.File, decls []declaration) {
 	}
 }
 
-// isStandardType reports whether a type is one of the standard library's, or a pointer to or slice of one.
+// isStandardType reports whether a type is one of the standard library's, or points to, lists or returns one.
 func isStandardType(t ast.Expr, specs []importSpec) bool {
 	switch t := t.(type) {
 	case *ast.StarExpr:
 		return isStandardType(t.X, specs)
+	case *ast.FuncType:
+		return t.Results.NumFields() > 0 && isStandardType(t.Results.List[0].Type, specs)
 	case *ast.ArrayType:
 		return isStandardType(t.Elt, specs)
 	case *ast.SelectorExpr:
