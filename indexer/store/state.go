@@ -157,14 +157,14 @@ func (db *DB) stateOf(b *blobs) (*state, error) {
 }
 
 // maxLogBytes is the size past which the write-ahead log is emptied after a commit.
-const maxLogBytes = 8 << 20
+const maxLogBytes = 1 << 20
 
 // trimLog empties a large write-ahead log. If readers linger in it, a later commit tries again.
 func (db *DB) trimLog() {
 	if info, err := os.Stat(db.path + "-wal"); err != nil || info.Size() <= maxLogBytes {
 		return
 	}
-	if pool, err := sql.Open("sqlite", dsn(db.path, "busy_timeout(1000)")); err == nil {
+	if pool, err := sql.Open("sqlite", dsn(db.path, "busy_timeout(20)")); err == nil {
 		_, _ = pool.ExecContext(context.Background(), "PRAGMA wal_checkpoint(truncate)")
 		_ = pool.Close()
 	}

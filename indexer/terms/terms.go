@@ -7,7 +7,6 @@
 package terms
 
 import (
-	"bytes"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -118,13 +117,17 @@ func Stem(word string) string {
 	switch {
 	case len(word) <= 3:
 		return word
+	case word == "used" || word == "using":
+		return "use"
+	case len(word) > 4 && strings.HasSuffix(word, "ie"):
+		return word[:len(word)-2] + "y" // as its plural will be
 	case len(word) > 4 && (strings.HasSuffix(word, "ies") || strings.HasSuffix(word, "ied")):
 		return word[:len(word)-3] + "y"
 	case strings.HasSuffix(word, "s") && !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us"):
 		word = word[:len(word)-1]
 	}
 	for _, suffix := range []string{"ing", "ed"} {
-		if stem, ok := strings.CutSuffix(word, suffix); ok && len(stem) >= 3 && strings.ContainsAny(stem, "aeiouy") {
+		if stem, ok := strings.CutSuffix(word, suffix); ok && len(stem) >= 3 && strings.ContainsAny(stem, "aeiouy") && word != "embed" {
 			return undouble(stem)
 		}
 	}
@@ -140,7 +143,7 @@ func Stem(word string) string {
 // undouble drops the consonant that "mapped" and "running" repeat.
 func undouble(stem string) string {
 	n := len(stem)
-	if n > 3 && stem[n-1] == stem[n-2] && bytes.IndexByte([]byte("bdgmnprt"), stem[n-1]) >= 0 {
+	if n > 3 && stem[n-1] == stem[n-2] && strings.IndexByte("bdgmnprt", stem[n-1]) >= 0 {
 		return stem[:n-1]
 	}
 	return stem

@@ -10,6 +10,7 @@ import (
 	"go/token"
 	"regexp"
 	"sync"
+	"unicode/utf8"
 
 	"mars/indexer/lang"
 )
@@ -43,6 +44,9 @@ func newFileSet() *token.FileSet {
 // parse reads any bytes as Go, as far as they go.
 func parse(files *token.FileSet, path string, text []byte, mode parser.Mode) *source {
 	mode |= parser.SkipObjectResolution | parser.AllErrors
+	if !utf8.Valid(text) {
+		text = maskInvalid(text)
+	}
 	base := files.Base()
 	syntax, err := parser.ParseFile(files, path, text, mode)
 	s := &source{path: path, text: text, syntax: syntax, tokens: files.File(token.Pos(base)), broken: err != nil}
@@ -60,6 +64,22 @@ func parse(files *token.FileSet, path string, text []byte, mode parser.Mode) *so
 	return s
 }
 
+// maskInvalid puts a question mark for each byte that is not UTF-8, so that a comment
+// in another encoding is no syntax error and no position moves.
+func maskInvalid(text []byte) []byte {
+	text = bytes.Clone(text)
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRune(text[i:])
+		if r == utf8.RuneError && size == 1 {
+			text[i] = '?'
+		}
+		i += size
+	}
+	return text
+}
+
+var packageClause = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^package +(\pL[\pL\d_]*)`) })
+
 var declarationStart = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)^(//.*\n)*(func|type|var|const|import)\b`)
 })
@@ -72,6 +92,8 @@ func (s *source) reparseFrom(firstError int, mode parser.Mode) {
 	file, resume := s.syntax, 0
 	if file.Package.IsValid() {
 		resume = s.tokens.Offset(file.Name.End())
+	} else if clause := packageClause().FindSubmatch(s.text); clause != nil && !token.IsKeyword(string(clause[1])) {
+		file.Name.Name = string(clause[1]) // the parser gives up on any error up to the token after it
 	}
 	kept := 0
 	for ; kept < len(file.Decls) && s.tokens.Offset(file.Decls[kept].End()) < firstError; kept++ {
