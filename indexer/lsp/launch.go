@@ -23,6 +23,8 @@ type Command struct {
 	Argv []string
 	// State is the folder that it starts in, and the only one that it must be able to write.
 	State string
+	// Reads holds what it must see beside the repo and the programs on PATH.
+	Reads []string
 }
 
 // Confiner prepares a command, not yet started, that sees the repo read-only.
@@ -59,6 +61,9 @@ func (o *Options) admit(s *server) error {
 func (o *Options) launch(ctx context.Context, pr project, program string) (*launch, error) {
 	l := &launch{project: pr, options: o, initial: "{}", sections: "{}"}
 	l.Argv = slices.Concat([]string{program}, pr.server.command[1:])
+	if !slices.Contains(o.searchPath(), filepath.Dir(program)) {
+		l.Reads = []string{program}
+	}
 	l.State = filepath.Join(o.repoState(), digest(pr.server.name+"\x00"+pr.dir))
 	if err := errors.Join(home.WriteFile(filepath.Join(o.repoState(), ownerFile), []byte(o.Root)), home.MkdirAll(l.State)); err != nil {
 		return nil, fmt.Errorf("make a folder for %s: %w", pr.server.name, err)

@@ -3,6 +3,7 @@ package lsp
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -65,6 +66,15 @@ func (q *inquiry) place(path string, at position) Place {
 	return Place{name, at.Line + 1, q.source(path).column(at), !inside}
 }
 
+// gone reports whether a place is in a deleted file, which an index kept on disk may still hold.
+func (q *inquiry) gone(p Place) bool {
+	if _, scanned := q.disk[p.Path]; scanned || p.External {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(q.options.Root, p.Path))
+	return err != nil
+}
+
 // locations asks a question whose answer is a list of locations, and sorts them.
 func (q *inquiry) locations(ctx context.Context, method string, params any) ([]Location, error) {
 	const maxText = 200
@@ -79,6 +89,7 @@ func (q *inquiry) locations(ctx context.Context, method string, params any) ([]L
 			list[i].Text, _ = plain.Cut(strings.TrimSpace(q.source(path).line(l.Range.Start.Line)), maxText)
 		}
 	}
+	list = slices.DeleteFunc(list, func(l Location) bool { return q.gone(l.Place) })
 	slices.SortFunc(list, func(a, b Location) int { return comparePlaces(a.Place, b.Place) })
 	return slices.Compact(list), nil
 }

@@ -100,7 +100,7 @@ func (p *Pool) symbolsOf(ctx context.Context, file, query string) (Answer[Symbol
 		err := q.call(ctx, "workspace/symbol", struct {
 			Query string `json:"query"`
 		}{query}, &found)
-		return q.flatten(found, ""), err
+		return slices.DeleteFunc(q.flatten(found, ""), func(s Symbol) bool { return q.gone(s.Place) }), err
 	})
 }
 

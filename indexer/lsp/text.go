@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -40,7 +41,7 @@ func readSource(dir, name string) (source, error) {
 	if len(data) > maxFileBytes {
 		return source{}, failure.New(failure.Refused, "%s is over %d MiB, the limit for language servers", name, maxFileBytes>>20)
 	}
-	text := strings.TrimPrefix(strings.ToValidUTF8(string(data), "\uFFFD"), "\uFEFF")
+	text := strings.TrimPrefix(string(bytes.Runes(data)), "\uFEFF") // each bad byte becomes one character
 	return source{text, strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")}, nil
 }
 
