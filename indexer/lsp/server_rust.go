@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -34,6 +37,26 @@ func prepareRust(_ context.Context, l *launch) error {
 		"checkOnSave": false,
 		"workspace": {"symbol": {"search": {"kind": "all_symbols", "limit": 2000}}}
 	}`
+	if library := os.Getenv("RUST_SRC_PATH"); l.options.Confine != nil && l.options.mayRun(library) {
+		l.env, l.Reads = append(l.env, "RUST_SRC_PATH="+library), append(l.Reads, library)
+	}
+	return lendCrates(l)
+}
+
+// lendCrates shows a sandboxed Cargo the crates that the host has fetched, and not the logins beside them.
+func lendCrates(l *launch) error {
+	user, _ := os.UserHomeDir()
+	cargoHome := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(user, ".cargo"))
+	for _, name := range []string{"registry", "git"} {
+		fetched, link := filepath.Join(cargoHome, name), filepath.Join(l.State, name)
+		if l.options.Confine == nil || !l.options.mayRun(fetched) {
+			continue
+		}
+		l.env, l.Reads = append(l.env, "CARGO_HOME="+l.State, "CARGO_NET_OFFLINE=true"), append(l.Reads, fetched)
+		if err := errors.Join(os.RemoveAll(link), os.Symlink(fetched, link)); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
 	return nil
 }
 

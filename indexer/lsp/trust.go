@@ -3,6 +3,8 @@ package lsp
 import (
 	"slices"
 	"strings"
+
+	"mars/internal/plain"
 )
 
 // Confidence sums up what an answer is worth.
@@ -60,6 +62,8 @@ func (t *Trust) lower(why string) {
 	if t.Confidence == High {
 		t.Confidence = Low
 	}
+	const maxReason = 1000
+	why, _ = plain.Cut(plain.Line(why), maxReason)
 	t.Note(strings.TrimSuffix(why, ".") + ".")
 }
 

@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -19,6 +18,10 @@ const verifyBudget = time.Minute
 // verifyTrace puts each candidate edge to a language server. One that the server binds to
 // its target becomes exact, one that it rules out is removed and named, and the rest stay.
 func verifyTrace(ctx context.Context, s *Session, res *query.TraceResult) error {
+	if res.Status != graph.Fresh {
+		res.Note("Nothing was verified: only a fresh graph's lines can be put to a language server.")
+		return nil
+	}
 	bindings, err := s.bindCandidates(ctx, res)
 	if err != nil || bindings == nil {
 		return err
@@ -113,77 +116,4 @@ func (s *Session) bindCandidates(ctx context.Context, res *query.TraceResult) (m
 		res.Note(notes.Message)
 	}
 	return bindings, ctx.Err()
-}
-
-func declares(places []lsp.Location, symbol graph.Symbol) bool {
-	return slices.ContainsFunc(places, func(l lsp.Location) bool { return l.Path == symbol.Path && l.Line == symbol.NameLine })
-}
-
-// mayReach errs towards yes: a wrongly removed edge costs more than a candidate left standing.
-func mayReach(g graph.Reader, b lsp.Binding, target graph.Symbol) bool {
-	if len(b.Definitions) == 0 || declares(b.Definitions, target) || declares(b.Implementations, target) {
-		return true
-	}
-	if b.Closed {
-		return false
-	}
-	// The trace's own ID belongs to an earlier snapshot.
-	target, known := declaredAt(g, target.Path, target.NameLine, target.Name)
-	return !known || slices.ContainsFunc(b.Definitions, func(l lsp.Location) bool {
-		if l.External {
-			owner, isMember := g.Owner(target.ID)
-			return isMember && hasUnknownSupertype(g, owner)
-		}
-		bound, known := declaredAt(g, l.Path, l.Line, target.Name)
-		return !known || mayStandFor(g, bound, target)
-	})
-}
-
-func declaredAt(g graph.Reader, path string, line int, name string) (graph.Symbol, bool) {
-	if file, ok := g.FileByPath(path); ok {
-		for _, symbol := range g.Symbols(file.ID) {
-			if symbol.NameLine == line && symbol.Name == name {
-				return symbol, true
-			}
-		}
-	}
-	return graph.Symbol{}, false
-}
-
-// mayStandFor reports whether a use of bound can end up at target: as another declaration
-// of it, as a value that holds it, or by dispatch.
-func mayStandFor(g graph.Reader, bound, target graph.Symbol) bool {
-	owner, isMember := g.Owner(bound.ID)
-	holdsValue := bound.Kind == graph.KindField || bound.Kind == graph.KindVariable || bound.Kind == graph.KindConstant
-	return bound.QualifiedName == target.QualifiedName || holdsValue && bound.Kind != target.Kind ||
-		bound.Flags&graph.Abstract != 0 || isMember && g.Symbol(owner).Kind == graph.KindInterface ||
-		slices.Contains(ancestry(g, target.ID), bound.ID)
-}
-
-// ancestry lists a symbol and all that it extends, implements or overrides.
-func ancestry(g graph.Reader, id graph.ID) []graph.ID {
-	all := []graph.ID{id}
-	for i := 0; i < len(all); i++ {
-		for _, e := range g.Outbound(all[i]) {
-			if (e.Type == graph.Implements || e.Type == graph.Extends) && !slices.Contains(all, e.To) {
-				all = append(all, e.To)
-			}
-		}
-	}
-	return all
-}
-
-var signatureWord = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
-
-// hasUnknownSupertype reports whether a type may descend from one outside the repo. The graph
-// has no edges to those, so any word after a type's name that it cannot account for counts.
-func hasUnknownSupertype(g graph.Reader, id graph.ID) bool {
-	known := []string{"extends", "implements", "public", "protected", "private", "final", "object", "struct"}
-	var words []string
-	for _, ancestor := range ancestry(g, id) {
-		symbol := g.Symbol(ancestor)
-		own := signatureWord.FindAllString(symbol.Signature, -1)
-		known, words = append(known, symbol.Name), append(words, own[slices.Index(own, symbol.Name)+1:]...)
-	}
-	return slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(known, word) })
 }

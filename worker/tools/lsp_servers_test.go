@@ -174,7 +174,6 @@ func (f *serverFixture) errorLines(t *testing.T, name string) (lines []int) {
 	t.Helper()
 	for _, d := range trusted[lsp.Diagnostic](t, f, "code_diagnostics", f.file(name)) {
 		if d.Severity == "error" {
-			t.Log(d)
 			lines = append(lines, d.Line)
 		}
 	}

@@ -202,11 +202,17 @@ def use(c: Cache, b: Base, o: Other, g: Getter, d: dict, unknown):
     g.get(1)
     d.get(1)
     unknown.get(1)
+
+class Mixin:
+    def get(self, key): ...
+class Mixed(Mixin, Other): ...
 `}))
 	if got, message := verified(t, s, "Cache.get", "m.py", 15, 16, 17, 18, 19, 20); !slices.Equal(got, []string{"exact", "candidate", "removed", "candidate", "removed", "candidate"}) {
 		t.Errorf("got %q: %s", got, message)
 	}
-	if got, message := verified(t, s, "Table.get", "m.py", 19); got[0] != "candidate" {
-		t.Errorf("a subclass of dict got %q: %s", got, message)
+	for symbol, line := range map[string]int{"Table.get": 19, "Mixin.get": 17} {
+		if got, message := verified(t, s, symbol, "m.py", line); got[0] != "candidate" {
+			t.Errorf("%s, which a subclass puts in reach, got %q: %s", symbol, got, message)
+		}
 	}
 }

@@ -20,7 +20,7 @@ func init() {
 		Name:        "verify_citations",
 		Description: "Check claims of the form path:line or path:line:symbol: whether the line exists, and holds that symbol.",
 		Access:      ReadOnly,
-		Timeout:     graphTimeout,
+		Timeout:     queryTimeout,
 	}, verifyCitations)
 }
 
