@@ -19,6 +19,9 @@ const maxRead = 16 << 20
 
 func isTest(f graph.File) bool { return f.Flags&graph.TestFile != 0 }
 
+// holdsTests also counts ordinary source with tests inside.
+func holdsTests(f graph.File) bool { return f.Flags&(graph.TestFile|graph.InlineTests) != 0 }
+
 // servesTests reports whether a file is a test or exists for the tests' sake.
 func servesTests(f graph.File) bool { return f.Flags&(graph.TestFile|graph.TestSupport) != 0 }
 

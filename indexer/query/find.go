@@ -199,10 +199,21 @@ func symbolsNamed(r graph.Reader, spec string) []graph.Symbol {
 	}
 	for _, tier := range tiers {
 		if len(tier) > 0 {
-			return tier
+			return withoutPrototypes(tier)
 		}
 	}
 	return nil
+}
+
+// withoutPrototypes drops the C and C++ declarations whose definitions are among the symbols.
+func withoutPrototypes(symbols []graph.Symbol) []graph.Symbol {
+	defined := map[string]bool{}
+	for _, s := range symbols {
+		defined[s.QualifiedName] = defined[s.QualifiedName] || s.Flags&graph.Abstract == 0
+	}
+	return slices.DeleteFunc(symbols, func(s graph.Symbol) bool {
+		return s.Flags&graph.Abstract != 0 && dialectOf(s.Language).family == "c" && defined[s.QualifiedName]
+	})
 }
 
 func inOrder(want, have []string) bool {

@@ -95,8 +95,8 @@ func Impact(ctx context.Context, r graph.Reader, req ImpactRequest) (ImpactResul
 
 	res.ChangedPaths = cut(&res.Answer, "changed_paths", s.paths, limit)
 	res.Symbols = cut(&res.Answer, "symbols", s.symbols(), limit)
-	res.Files = res.list("files", files, limit)
 	res.Tests = res.list("tests", testHits(tests), limit)
+	res.Files = res.list("files", files, limit)
 	res.Docs = res.list("docs", papers.docs(), limit)
 	res.Features = res.list("features", papers.features(), limit)
 	res.Tickets = res.list("tickets", papers.tickets(), limit)
@@ -161,6 +161,9 @@ func (res *ImpactResult) list(name string, hits []hit, limit int) []string {
 	paths := []string{}
 	for _, h := range cut(&res.Answer, name, hits, limit) {
 		paths = append(paths, h.path)
+		if len(res.Routes[h.path]) > 1 {
+			continue // a file in two lists keeps its first reason
+		}
 		route := h.route()
 		res.Routes[h.path], res.Evidence[h.path] = route, narrate(route)
 	}

@@ -1,6 +1,9 @@
 package query
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	// explainedHits is how many entries of a list get their evidence; the rest are bare paths.
@@ -38,7 +41,7 @@ func (res ImpactResult) write(p *page, most, explained, commandRoom int) {
 	res.writeCommands(p, commandRoom)
 	var dependents []string
 	for _, file := range res.Files {
-		if len(res.Routes[file]) > 1 {
+		if len(res.Routes[file]) > 1 && !slices.Contains(res.ChangedPaths, file) {
 			dependents = append(dependents, file)
 		}
 	}

@@ -25,7 +25,7 @@ func findLive(g *region) *liveness {
 			continue
 		}
 		file := g.r.File(at.id.File)
-		if !isTest(file) || !at.changed && !isRoot(g.symbol(at.id)) {
+		if !isRoot(file, g.symbol(at.id), at.changed) {
 			continue
 		}
 		t, ok := position[file.ID]
@@ -46,10 +46,15 @@ func findLive(g *region) *liveness {
 	return l
 }
 
-// isRoot reports whether running a test file may start one of its symbols. Where a folder's test
-// files share their helpers, the runner starts only what it knows by name; elsewhere anything may be.
-func isRoot(s *graph.Symbol) bool {
-	return !dialectOf(s.Language).packaged || s.Kind == graph.KindFile || s.Flags&graph.TestCase != 0 || strings.HasPrefix(s.Name, "Test")
+// isRoot reports whether running a file's tests may start one of its symbols. Where tests share their
+// file with code, or their helpers with a folder, the runner starts only what it knows by name;
+// elsewhere anything may be started.
+func isRoot(file graph.File, s *graph.Symbol, changed bool) bool {
+	named := s.Kind == graph.KindFile || s.Flags&graph.TestCase != 0
+	if !isTest(file) {
+		return named && holdsTests(file)
+	}
+	return named || changed || !dialectOf(s.Language).packaged || strings.HasPrefix(s.Name, "Test")
 }
 
 func (l *liveness) of(n int32) []uint64 { return l.bits[int(n)*l.words:][:l.words] }

@@ -22,6 +22,8 @@ type region struct {
 	folders map[folder]int32
 	seeds   []seed
 	edges   int
+	// namers are edges into the change that run nothing, such as imports and annotations.
+	namers []graph.Edge
 	// pending nodes lead to the change; guards only decide whether a step is taken, so they wait.
 	pending, guards []int32
 }

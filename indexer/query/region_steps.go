@@ -90,6 +90,9 @@ func (g *region) expandSymbol(n int32, s *graph.Symbol) {
 	if how, ok := g.unasked(s, owner, owned); ok {
 		g.always(n, holder, how)
 	}
+	if s.Name == "__init_subclass__" && owned {
+		g.followSubclassing(n, owner)
+	}
 	if g.computedOnLoad(s, d, owner, owned) {
 		g.always(n, g.fileNode(s.ID.File), viaLoad)
 	}
@@ -118,7 +121,13 @@ func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) {
 	}
 	for _, e := range edges {
 		from := g.symbol(e.From)
-		if crowded && e.Dispatched && g.r.File(e.File).Path != s.Path || !g.nodes[n].changed && runsNothing(e, from, s) {
+		if e.Dispatched && (crowded && e.File != s.ID.File || s.Flags&graph.Constructor != 0) {
+			continue // the step from its type covers these
+		}
+		if runsNothing(e, from, s, g.nodes[n].changed) {
+			if g.nodes[n].changed {
+				g.namers = append(g.namers, e)
+			}
 			continue
 		}
 		next := step{user: g.symbolNode(e.From), guard: none, line: int32(e.Line), via: viaOf(e)}
@@ -129,23 +138,26 @@ func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) {
 			next.via = viaImplicit
 		}
 		g.link(n, next)
-		if e.Line < from.NameLine && e.From.Index > 0 && dialectOf(from.Language).dynamic {
+		if e.Type == graph.Calls && e.Line < from.NameLine && dialectOf(from.Language).dynamic {
 			// A decorator runs when what it decorates is defined.
 			g.link(n, step{user: g.definer(from), guard: next.guard, line: next.line, via: viaLoad})
 		}
 	}
 }
 
-// runsNothing reports whether an edge only describes a shape, and so matters only if its target changed.
-func runsNothing(e graph.Edge, from, to *graph.Symbol) bool {
-	if e.Type == graph.Implements {
-		return to.Kind == graph.KindMethod
+// runsNothing reports whether an edge only describes a shape. That carries a change to the shape
+// itself, but says nothing of what runs.
+func runsNothing(e graph.Edge, from, to *graph.Symbol, changed bool) bool {
+	isShape := to.Kind == graph.KindInterface || to.Kind == graph.KindType || to.Flags&graph.Abstract != 0
+	switch {
+	case e.TypeOnly:
+		return !isShape || from.Kind == graph.KindFile && !changed
+	case e.Type == graph.Implements && !isType(to):
+		return !isShape || !changed
+	case dialectOf(from.Language).packaged && (from.Kind == graph.KindInterface || from.Flags&graph.Abstract != 0):
+		return to.Kind != graph.KindInterface && !changed
 	}
-	if e.TypeOnly {
-		return to.Kind != graph.KindInterface && to.Kind != graph.KindType
-	}
-	inInterface := from.Kind == graph.KindInterface || from.Flags&graph.Abstract != 0
-	return inInterface && dialectOf(from.Language).packaged && to.Kind != graph.KindInterface
+	return false
 }
 
 // definer returns the function, else the file, whose running defines s.
@@ -156,32 +168,6 @@ func (g *region) definer(s *graph.Symbol) int32 {
 		parent = symbols[parent].Parent
 	}
 	return g.symbolNode(graph.ID{File: s.ID.File, Index: parent})
-}
-
-// unasked says why s may run, with no edge into it, when its owner or else its file is in use.
-func (g *region) unasked(s *graph.Symbol, owner graph.ID, owned bool) (via, bool) {
-	switch {
-	case s.Flags&graph.Constructor != 0, owned && s.Kind != graph.KindMethod && isType(g.symbol(owner)):
-		return viaCreate, true
-	case owned && !isType(g.symbol(owner)):
-		return viaDefine, true
-	case s.Flags&graph.Implicit != 0, owned && s.Flags&graph.TestSetup != 0:
-		return viaImplicit, true
-	case s.Flags&graph.Initializer != 0, s.Flags&graph.TestSetup != 0 && dialectOf(s.Language).packaged:
-		return viaLoad, true
-	}
-	return 0, false
-}
-
-// computedOnLoad reports whether s is a value whose making calls something as its file loads.
-func (g *region) computedOnLoad(s *graph.Symbol, d dialect, owner graph.ID, owned bool) bool {
-	switch {
-	case isCallable(*s), isType(s) && !d.eagerClasses, owned && isCallable(*g.symbol(owner)):
-		return false
-	case owned && !d.eagerClasses && isType(g.symbol(owner)):
-		return false
-	}
-	return slices.ContainsFunc(g.r.Outbound(s.ID), func(e graph.Edge) bool { return e.Type == graph.Calls })
 }
 
 // followName adds the uses of a name that were bound to nothing. As a member of an unknown value,

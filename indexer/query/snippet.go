@@ -37,6 +37,9 @@ func Snippet(ctx context.Context, r graph.Reader, req SnippetRequest) (SnippetRe
 	}
 	found, err := Find(r, req.Symbol)
 	res := SnippetResult{Found: found}
+	if file, line := splitLine(strings.TrimSpace(req.Symbol)); line > 0 && res.Symbol == nil && res.Status == graph.Stale {
+		res.pastTheOldEnd(r, file)
+	}
 	if err != nil || res.Symbol == nil {
 		return res, err
 	}
@@ -54,6 +57,15 @@ func Snippet(ctx context.Context, r graph.Reader, req SnippetRequest) (SnippetRe
 		res.Doc = res.printable(lineRange(source, s.DocStart, min(s.DocEnd, s.DocStart+most-1)))
 	}
 	return res, nil
+}
+
+// pastTheOldEnd takes the file for the symbol if it has changed, and so may have grown to the line asked for.
+func (res *SnippetResult) pastTheOldEnd(r graph.Reader, file string) {
+	if files := filesNamed(r, file); len(files) == 1 {
+		if _, err := r.Source(files[0].ID); err != nil {
+			res.Answer, res.Symbol, res.Near = newAnswer(r), &r.Symbols(files[0].ID)[0], res.Near[:0]
+		}
+	}
 }
 
 // relocate finds the symbol in its file as that is now, and returns the file.

@@ -4,13 +4,17 @@ import (
 	"container/heap"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"mars/indexer/graph"
 )
 
-// bystanderCost ranks what merely lies near a change after what uses it.
-const bystanderCost = 3
+// These rank what merely lies near a change, or names it, after what calls it.
+const (
+	bystanderCost = 3
+	namerCost     = 1.5
+)
 
 // A walk holds the cheapest route from the change to each node that it reached.
 type walk struct {
@@ -144,6 +148,16 @@ func dependents(g *region, s *seeds) []hit {
 		if f, ok := g.r.FileByPath(changed); ok && isCode(f) && !isTest(f) {
 			hits = append(hits, hit{changed, math.Inf(1), func() []Hop { return []Hop{fileHop(changed, 1, "")} }})
 			delete(nearest, f.ID)
+		}
+	}
+	for _, e := range g.namers {
+		f := g.r.File(e.From.File)
+		if _, changed := slices.BinarySearch(s.paths, f.Path); weight[f.ID] == 0 && !changed && !isTest(f) {
+			weight[f.ID]++
+			user := hopAt(*g.symbol(e.From))
+			user.Line, user.Via = e.Line, vias[viaOf(e)].words
+			route := []Hop{user, hopAt(*g.symbol(e.To))}
+			hits = append(hits, hit{f.Path, math.Log(fileWeight(f)) - namerCost, func() []Hop { return route }})
 		}
 	}
 	for id, n := range nearest {

@@ -111,7 +111,7 @@ func (s *seeds) nearbyTests() map[graph.FileID]string {
 		}
 		seen[scope] = true
 		for _, f := range filesWithin(s.r, u.folder) {
-			if _, listed := tests[f.ID]; !listed && isTest(f) && u.covers(f) {
+			if _, listed := tests[f.ID]; !listed && holdsTests(f) && u.covers(f) {
 				tests[f.ID] = u.path
 			}
 		}

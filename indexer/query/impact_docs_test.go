@@ -1,0 +1,83 @@
+package query
+
+import "testing"
+
+const papersOfShop = `
+-- README.md --
+Nothing about the code.
+-- docs/limits.md --
+# Limits
+The rule is in [one file](../pay/limit.go).
+-- docs/api.rst --
+API
+===
+See :func:` + "`withinCreditLimit`" + `.
+-- docs/cash.html --
+<p>Call <code>Cash.Charge</code>.</p>
+-- docs/card.md --
+Call ` + "`Card.Charge`" + `.
+-- docs/design.md --
+# Design
+-- docs/features/F-001-pay.md --
+# F-001 Paying
+### F-001-S001 Over the limit
+withinCreditLimit says no.
+### F-001-S002 In cash
+### F-001-S003 Covered by a test
+-- docs/features/F-002-other.md --
+### F-002-S001 Something else
+-- spec/limit.feature --
+Feature: Limits
+  Scenario: Too much
+    When withinCreditLimit is asked
+  Scenario: Unrelated
+-- docs/tickets/done/T-001-first.md --
+---
+id: T-001
+files: [pay/limit.go]
+---
+-- docs/tickets/backlog/T-002-raise.md --
+---
+id: T-002
+scenarios: [F-001-S001]
+---
+-- docs/tickets/backlog/T-003-other.md --
+---
+id: T-003
+scenarios: [F-002-S001]
+---
+`
+
+func TestImpactOnDocsFeaturesAndTickets(t *testing.T) {
+	r := newRepo(t, shop+papersOfShop)
+	r.edit("pay/limit.go", "package pay", "/*\nMarsDocSync:\ndocs:\n- docs/design.md\n- docs/missing.md\n*/\n\npackage pay")
+	r.edit("pay/limit_test.go", "func TestLimit", "// Covers F-001-S003.\nfunc TestLimit")
+	r.commit()
+	r.edit("pay/limit.go", "5000", "9000")
+
+	res := r.impact(ImpactRequest{})
+	wantList(t, res.Docs, "docs/design.md", "docs/api.rst", "docs/limits.md")
+	wantSet(t, res.Features, "docs/features/F-001-pay.md", "spec/limit.feature")
+	wantSet(t, res.Scenarios, "F-001-S001", "F-001-S003", "spec/limit.feature:2")
+	wantList(t, res.Tickets, "docs/tickets/backlog/T-002-raise.md", "docs/tickets/done/T-001-first.md")
+	wantText(t, res.Text(), "docs/api.rst: line 3 mentions pay.withinCreditLimit", "MarsDocSync header of pay/limit.go", "cites F-001-S001")
+}
+
+func TestADocAboutANamesakeIsLeftOut(t *testing.T) {
+	r := newRepo(t, shop+papersOfShop)
+	r.edit("pay/pay.go", "return true", "return false")
+	wantList(t, r.impact(ImpactRequest{}).Docs, "docs/cash.html")
+}
+
+func TestDocsOfDeletedCodeAreFound(t *testing.T) {
+	r := newRepo(t, shop+papersOfShop)
+	r.Remove("pay/limit.go")
+	wantSet(t, r.impact(ImpactRequest{}).Docs, "docs/api.rst", "docs/limits.md")
+}
+
+func TestAHeaderThatNamesAFeatureBringsAllItsScenarios(t *testing.T) {
+	r := newRepo(t, papersOfShop+"-- web/app.css --\n/* MarsDocSync: [\"docs/features/F-001-pay.md\"] */\n")
+	res := r.impact(ImpactRequest{Paths: []string{"web/app.css"}})
+	wantList(t, res.Features, "docs/features/F-001-pay.md")
+	wantList(t, res.Scenarios, "F-001-S001", "F-001-S002", "F-001-S003")
+}
