@@ -24,7 +24,7 @@ func (s *Session) filesMatching(ctx context.Context, argument, glob string) ([]s
 	if !doublestar.ValidatePattern(glob) {
 		return nil, badArgument(argument, "is not a valid glob")
 	}
-	paths, err := listFiles(ctx, s.Root)
+	paths, err := ListFiles(ctx, s.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -37,8 +37,8 @@ func (s *Session) filesMatching(ctx context.Context, argument, glob string) ([]s
 	}), nil
 }
 
-// listFiles lists, in order, the files under root that exist and that git does not ignore.
-func listFiles(ctx context.Context, root string) ([]string, error) {
+// ListFiles lists, in order, the files under root that exist and that git does not ignore.
+func ListFiles(ctx context.Context, root string) ([]string, error) {
 	if !isCheckout(root) {
 		return walkFiles(ctx, root)
 	}
@@ -60,7 +60,7 @@ func listFiles(ctx context.Context, root string) ([]string, error) {
 		case !info.IsDir():
 			paths = append(paths, name)
 		case isCheckout(full):
-			inner, err := listFiles(ctx, full)
+			inner, err := ListFiles(ctx, full)
 			if err != nil {
 				return nil, err
 			}
