@@ -17,7 +17,6 @@ import (
 
 	"mars/internal/evidence"
 	"mars/internal/failure"
-	"mars/internal/home"
 	"mars/internal/repo"
 	"mars/protocol"
 	"mars/worker"
@@ -186,7 +185,7 @@ func (b *benchmark) keep(ctx context.Context, report protocol.Benchmark, shown a
 		} else if err := (&app{stdout: &text}).printJSON(shown); err != nil {
 			return err
 		}
-		if err := home.WriteFile(b.report, text.Bytes()); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(b.report), 0o755), os.WriteFile(b.report, text.Bytes(), 0o644)); err != nil {
 			return fmt.Errorf("write --report: %w", err)
 		}
 	}

@@ -67,6 +67,7 @@ func TestMCPAndTheCommandLineAgree(t *testing.T) {
 	client := connectMCP(t, root, "--max-output-bytes", "200")
 	for tool, args := range map[string]string{
 		"file_read": `{"path": "a.go", "start_line": "3"}`, "grep": `{"pattern": "func", "max_matches": "10"}`, "git_log": `{}`,
+		"code_search": `{"query": "Two", "limit": "10"}`, "code_trace": `{"symbol": "Two"}`,
 	} {
 		out, err := exec.Command("mars", "tools", "run", tool, "--repo", root, "--args-json", args, "--max-output-bytes", "200", "--json").Output()
 		testenv.Must(t, err)

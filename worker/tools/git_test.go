@@ -32,6 +32,10 @@ func TestGitToolsRead(t *testing.T) {
 	if got := mustCall(t, s, "git_log", `{"limit": 1}`).Result.(gitLogResult); !got.More || got.Commits[0].Subject != "Second" {
 		t.Errorf("got %+v", got)
 	}
+	if got := mustCall(t, s, "git_diff", `{"base_ref": "HEAD~", "paths": ["b"]}`).Output; !strings.HasSuffix(got, "-one\n+changed\n") {
+		t.Errorf("got %s", got)
+	}
+	wantError(t, s, "git_diff", `{"base_ref": "--output=x"}`, "base_ref")
 	wantContent(t, s, ".git/index", string(index))
 }
 

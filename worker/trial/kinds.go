@@ -63,7 +63,11 @@ func namedAsTest(file string) bool {
 }
 
 func wordsOf(file string) []string {
-	return terms.Split(strings.TrimSuffix(path.Base(file), path.Ext(file)))
+	return split(strings.TrimSuffix(path.Base(file), path.Ext(file)))
+}
+
+func split(name string) []string {
+	return terms.Split(strings.NewReplacer("-", "_", ".", "_", " ", "_").Replace(name))
 }
 
 // subject is what a file is named after: user_store.go, UserStoreTest.java and
@@ -71,7 +75,7 @@ func wordsOf(file string) []string {
 func subject(file string) string {
 	name := strings.Join(slices.DeleteFunc(wordsOf(file), func(word string) bool { return slices.Contains(testWords, word) }), "")
 	if dir := path.Dir(file); dir != "." && slices.Contains([]string{"", "index", "init", "mod", "readme"}, name) {
-		return strings.Join(terms.Split(path.Base(dir)), "")
+		return strings.Join(split(path.Base(dir)), "")
 	}
 	return name
 }
