@@ -19,17 +19,10 @@ import (
 	"mars/internal/failure"
 	"mars/internal/repo"
 	"mars/protocol"
-	"mars/worker"
-	"mars/worker/trial"
 	"mars/worker/trial/batch"
 )
 
-func init() {
-	addSubcommand("code-intel", newBenchmark)
-	executorBuilders[protocol.KindTrial] = func(a *app) (worker.Executor, error) {
-		return trial.Executor{Home: a.home, Settings: a.cfg.CodeIntel}, nil
-	}
-}
+func init() { addSubcommand("code-intel", newBenchmark) }
 
 type benchmark struct {
 	*app
@@ -145,6 +138,8 @@ func (b *benchmark) casesOf(ctx context.Context, c batch.Case, path string) (cas
 		if cases, err = batch.FromHistory(ctx, c.Repo, b.history, c.Trials); err == nil {
 			return cases, nil
 		}
+	} else if b.served {
+		c.Commit = batch.CleanHead(ctx, c.Repo.Root)
 	}
 	c.Err = errors.Join(c.Err, err)
 	return []batch.Case{c}, err

@@ -14,7 +14,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mars/indexer/query/change"
 	"mars/internal/failure"
+	"mars/internal/git"
 	"mars/internal/home"
 	"mars/internal/repo"
 	"mars/protocol"
@@ -26,6 +28,8 @@ const (
 	MaxTrials = 100
 	// casesInFlight bounds what a batch has in a queue that others share.
 	casesInFlight = 128
+	// patience is how long a trial may wait before the user is told why.
+	patience = 3 * time.Second
 )
 
 // Case is one change, and what should be found from it.
@@ -41,6 +45,16 @@ type Case struct {
 	Notes  []string
 	// Err fails the case without running it.
 	Err error
+}
+
+// CleanHead returns the commit that a working tree is an exact copy of, or "". A
+// trial of such a tree needs no worker on this host.
+func CleanHead(ctx context.Context, root string) string {
+	if changes, err := change.Since(ctx, root, ""); err != nil || len(changes) > 0 {
+		return ""
+	}
+	head, _ := git.Commit(ctx, root, "HEAD")
+	return head
 }
 
 // Runner runs cases on a fleet.
@@ -97,7 +111,7 @@ func (r Runner) report(ctx context.Context, c Case) protocol.BenchmarkCase {
 		out.Error = failure.Line(err)
 	}
 	for _, path := range slices.Concat(c.Expected.Files, c.Expected.Tests, c.Expected.Docs) {
-		if c.Err == nil && c.Commit == "" && !trial.Exists(c.Repo.Root, path) {
+		if c.Err == nil && c.Patch == nil && !trial.Exists(c.Repo.Root, path) {
 			out.MissingExpected = append(out.MissingExpected, path)
 		}
 	}
@@ -155,10 +169,13 @@ func (r Runner) runTrials(ctx context.Context, c Case) (finished []protocol.JobI
 		if err != nil {
 			return nil, err
 		}
-		if ids = append(ids, job.ID); job.Waiting != "" {
+		ids = append(ids, job.ID)
+	}
+	defer time.AfterFunc(patience, func() {
+		if job, err := r.Fleet.Job(ctx, ids[0]); err == nil && job.Waiting != "" {
 			r.Waiting(job.Waiting)
 		}
-	}
+	}).Stop()
 	for _, id := range ids {
 		job, err := r.Fleet.Wait(ctx, id)
 		if err != nil {
