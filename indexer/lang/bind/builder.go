@@ -10,7 +10,7 @@ import (
 
 // Version changes whenever this package would encode or link a file differently. A language adds
 // its own count of changes to it.
-const Version = 1000
+const Version = 2000
 
 // UseKind says what a piece of code does with an expression.
 type UseKind uint8
@@ -31,6 +31,9 @@ const (
 	Exposes                    // may cause it to run, with no call in sight
 	Reflects                   // takes from it a member whose name is computed
 	Completes                  // ends a Class, whose overrides and exposed methods can now be linked
+
+	decorates
+	lends
 )
 
 type use struct {
@@ -102,6 +105,28 @@ func (b *Builder) Use(kind UseKind, n *Node, line int) *Node {
 func (b *Builder) Expose(declaration *Node) {
 	if declaration.symbol != nil {
 		b.Use(Exposes, &Node{op: opBinding, symbol: declaration.symbol}, b.Symbols[declaration.symbol.index].NameLine)
+	}
+}
+
+// Decorated is Expose, unless each of the decorators turns out to be a Wrapper.
+func (b *Builder) Decorated(declaration *Node, decorators []*Node) {
+	if declaration.symbol != nil {
+		parts := append([]*Node{{op: opBinding, symbol: declaration.symbol}}, decorators...)
+		b.Use(decorates, node(opList, parts...), b.Symbols[declaration.symbol.index].NameLine)
+	}
+}
+
+// Lend notes that a value is an argument of a callee that may be outside code.
+func (b *Builder) Lend(callee, argument *Node, line int) {
+	root := callee
+	for root != nil && root.op == opMember {
+		root = root.kid(0)
+	}
+	if root == nil || root.op != opName || argument == nil || argument.op != opName && argument.op != opMember && argument.op != opCall {
+		return
+	}
+	if holder := b.Scope.Holder(root.Name); holder != nil && holder.Own(root.Name).Flags&Forward != 0 {
+		b.Use(lends, node(opList, callee, argument), line)
 	}
 }
 

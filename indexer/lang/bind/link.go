@@ -46,6 +46,7 @@ type fileLinker struct {
 	file    *lang.File
 	weak    map[lang.Link]bool
 	escaped map[*unit]map[int32]bool
+	custom  map[string]bool  // names of receivers that have a member which no library type has
 	indexes map[string]int32 // of the file's symbols, by key
 }
 
@@ -62,15 +63,23 @@ func (l *linker) linkFile(file *lang.File) error {
 	r.results = make(map[*Node]Result, len(uses))
 	file.Links = slices.Grow(file.Links, len(uses)/2)
 	f := &fileLinker{Resolver: r, file: file, weak: map[lang.Link]bool{}, escaped: map[*unit]map[int32]bool{}}
+	f.custom = customReceivers(uses, l.dialect.libraryMembers)
 	for _, u := range uses {
 		r.steps = 0
-		f.link(u, r.eval(u.node))
+		switch link := (lang.Link{From: u.from, Line: u.line, Type: graph.References}); {
+		case u.node == nil:
+		case u.kind == decorates:
+			f.linkDecorated(link, u.node.kids)
+		case u.kind == lends:
+			f.linkLent(link, u.node)
+		default:
+			f.link(link, u, r.eval(u.node))
+		}
 	}
 	return r.err
 }
 
-func (f *fileLinker) link(u use, result Result) {
-	link := lang.Link{From: u.from, Line: u.line, Type: graph.References}
+func (f *fileLinker) link(link lang.Link, u use, result Result) {
 	switch u.kind {
 	case Calls:
 		link.Type = graph.Calls
@@ -180,10 +189,36 @@ func (f *fileLinker) linkByName(link lang.Link, n *Node, result Result) {
 		return
 	}
 	link.Name, link.Member, link.Confidence = n.Name, result.doubt != undeclared, graph.Weak
-	if link.Type == graph.Calls && result.doubt == blind && len(result.targets) == 0 && !f.dialect.libraryMembers[n.Name] {
+	if link.Type == graph.Calls && result.doubt == blind && len(result.targets) == 0 && (!f.dialect.libraryMembers[n.Name] || f.custom[receiverName(n)]) {
 		link.Confidence = graph.Candidate
 	}
 	f.add(link)
+}
+
+// customReceivers goes by the habit of giving one name to one sort of thing throughout a file: if
+// token.kind occurs, token.match() is probably not a regular expression's.
+func customReceivers(uses []use, library map[string]bool) map[string]bool {
+	custom := map[string]bool{}
+	for _, u := range uses {
+		if name := receiverName(u.node); len(name) > 1 && !library[u.node.Name] {
+			custom[name] = true
+		}
+	}
+	return custom
+}
+
+func receiverName(member *Node) string {
+	if member == nil || member.op != opMember {
+		return ""
+	}
+	receiver := member.kid(0)
+	if receiver != nil && receiver.op == opUnion {
+		receiver = receiver.kid(0)
+	}
+	if receiver == nil {
+		return ""
+	}
+	return receiver.Name
 }
 
 // linkCall links to what the callee names, and then to what it holds: the function behind a

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"unicode"
 
 	"mars/indexer/graph"
 	"mars/indexer/lang"
@@ -49,16 +50,48 @@ func (f *fileLinker) linkEscape(link lang.Link, result Result) {
 func (f *fileLinker) linkMembers(link lang.Link, result Result) {
 	link.Confidence = graph.Weak
 	for _, v := range f.concrete(result.values) {
-		if v.kind != instanceValue && v.kind != classValue {
-			continue
+		if v.kind == instanceValue || v.kind == classValue {
+			f.linkMethods(link, v, func(string) bool { return true })
 		}
-		for _, class := range f.lineage(v.node).classes {
-			for _, member := range class.node.list(classMembers) {
-				if isOverridable(member) {
-					link.To = member.ref()
-					f.add(link)
-				}
+	}
+}
+
+func (f *fileLinker) linkMethods(link lang.Link, v value, chosen func(name string) bool) {
+	for _, class := range f.lineage(v.node).classes {
+		for _, member := range class.node.list(classMembers) {
+			if isOverridable(member) && chosen(member.Name) && !slices.Contains(f.dialect.Constructors, member.Name) {
+				link.To = member.ref()
+				f.add(link)
 			}
+		}
+	}
+}
+
+// linkDecorated exposes a declaration unless all its decorators are known to be mere wrappers.
+func (f *fileLinker) linkDecorated(link lang.Link, parts []*Node) {
+	for _, decorator := range parts[1:] {
+		values := f.concrete(f.values(decorator))
+		if len(values) == 0 || slices.ContainsFunc(values, func(v value) bool { return v.kind != functionValue || v.node.Flags&Wrapper == 0 }) {
+			link.To, link.Confidence = parts[0].ref(), graph.Weak
+			f.add(link)
+			return
+		}
+	}
+}
+
+// linkLent covers an instance that is passed to outside code, which may call it by a protocol that
+// it knows (read, write, close). An outside object that is built around it may call any public method.
+func (f *fileLinker) linkLent(link lang.Link, call *Node) {
+	if callees := f.values(call.kid(0)); len(callees) == 0 || useful(callees) || callees[0].kind == unknownValue {
+		return
+	}
+	link.Confidence = graph.Weak
+	kept := namesClass(call.kid(0))
+	for _, v := range f.values(call.kid(1)) {
+		if v.kind == instanceValue {
+			f.linkMethods(link, v, func(name string) bool {
+				return f.dialect.libraryMembers[name] || kept && name != "" && unicode.IsLetter(rune(name[0]))
+			})
 		}
 	}
 }
@@ -71,14 +104,14 @@ func (f *fileLinker) linkClass(link lang.Link, result Result) {
 			continue
 		}
 		l := f.lineage(v.node)
-		exposed := v.node.Flags&Interface == 0 && (l.outside || l.open || v.node.Flags&Object != 0)
+		exposed := v.node.Flags&Interface == 0 && (l.framework || l.open || v.node.Flags&Object != 0)
 		for _, member := range v.node.list(classMembers) {
 			if member.symbol == nil {
 				continue
 			}
 			f.steps = 0
 			index := f.index(member)
-			if exposed && member.symbol.kind == graph.KindMethod && f.file.Symbols[index].Flags&graph.TestCase == 0 {
+			if (exposed || l.outside && f.dialect.libraryMembers[member.Name]) && member.symbol.kind == graph.KindMethod && f.file.Symbols[index].Flags&graph.TestCase == 0 {
 				link.To, link.Confidence = member.ref(), graph.Weak
 				f.add(link)
 			}

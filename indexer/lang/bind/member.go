@@ -7,9 +7,11 @@ const maxLineage = 48
 
 // lineage is a class and its ancestors, in the order in which members are looked up.
 type lineage struct {
-	classes []value // each with its type arguments, in terms of the first class's parameters
-	outside bool    // some ancestor is not the repo's
-	open    bool    // some ancestor uses members by computed name
+	classes   []value // each with its type arguments, in terms of the first class's parameters
+	modules   []value // those spread into an object
+	outside   bool    // some ancestor is not the repo's
+	framework bool    // and is not the language's own library, so it may call methods of any name
+	open      bool    // some ancestor uses members by computed name
 }
 
 // lineage puts a shared ancestor after all that inherit from it, which is Python's order for every
@@ -26,7 +28,7 @@ func (r *Resolver) lineage(class *Node) *lineage {
 	l := &lineage{classes: slices.Clone(own), open: class.Flags&Open != 0}
 	for _, base := range class.list(classBases) {
 		for _, b := range r.concrete(r.values(base)) {
-			r.inherit(l, b)
+			r.inherit(l, b, r.isLibrary(base))
 		}
 	}
 	r.lineages[class] = l
@@ -34,13 +36,23 @@ func (r *Resolver) lineage(class *Node) *lineage {
 	return l
 }
 
-func (r *Resolver) inherit(l *lineage, base value) {
+func (r *Resolver) isLibrary(base *Node) bool {
+	name := base.kid(0)
+	return name != nil && name.op == opFree && (name.unit.path == "" || r.dialect.libraryNames[name.Name])
+}
+
+func (r *Resolver) inherit(l *lineage, base value, library bool) {
+	if base.kind == moduleValue {
+		l.modules = append(l.modules, base)
+		return
+	}
 	if base.kind != instanceValue {
-		l.outside = true
+		l.outside, l.framework = true, l.framework || !library
 		return
 	}
 	inherited := r.lineage(base.node)
 	l.outside = l.outside || inherited.outside
+	l.framework = l.framework || inherited.framework
 	l.open = l.open || inherited.open
 	for _, ancestor := range inherited.classes {
 		if ancestor.node == l.classes[0].node || len(l.classes) >= maxLineage {
@@ -113,6 +125,11 @@ func (r *Resolver) classMember(v value, name string) (Result, bool) {
 			if declared := class.node.membersNamed(wanted); len(declared) > 0 {
 				return r.declaredMember(v, classes[i:], declared), true
 			}
+		}
+	}
+	for _, module := range slices.Backward(l.modules) {
+		if export := r.Export(module.module.path, name); export.Found() {
+			return export, true
 		}
 	}
 	switch {

@@ -76,6 +76,7 @@ const (
 	Interface  Flags = 1 << (iota + 10) // only a type, which others may satisfy without saying so
 	Object                              // its own only instance: an object literal, a namespace
 	Open                                // its members may be used by computed name, or it is wrapped
+	Wrapper                             // a decorator that only wraps or returns its function, and keeps it nowhere else
 	constructs                          // on a call: it makes an instance even of a function
 )
 

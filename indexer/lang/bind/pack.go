@@ -86,7 +86,7 @@ func (p *packer) packUses(uses []use) []byte {
 	line := 0
 	for _, u := range uses {
 		n := p.resolve(u.node)
-		if !canLink(n, u.kind) {
+		if !p.canLink(n, u.kind) {
 			continue
 		}
 		tail.Byte(byte(u.kind))
@@ -99,7 +99,7 @@ func (p *packer) packUses(uses []use) []byte {
 }
 
 // canLink is false for uses that can name no symbol, such as reading a local variable.
-func canLink(n *Node, kind UseKind) bool {
+func (p *packer) canLink(n *Node, kind UseKind) bool {
 	if n == nil {
 		return false
 	}
@@ -108,10 +108,21 @@ func canLink(n *Node, kind UseKind) bool {
 		return false
 	case opBinding:
 		return n.symbol != nil || n.Flags&Forward != 0 || kind == Calls || kind == Applies || kind == Extends || kind == Reflects
+	case opList:
+		return kind != lends || p.mayBeInstance(p.resolve(n.kid(1)))
 	case opUnion:
-		return slices.ContainsFunc(n.kids, func(k *Node) bool { return canLink(k, kind) })
+		return slices.ContainsFunc(n.kids, func(k *Node) bool { return p.canLink(k, kind) })
 	}
 	return true
+}
+
+// mayBeInstance rules out a parameter, which is the caller's to lend, and a variable that holds a literal.
+func (p *packer) mayBeInstance(n *Node) bool {
+	if n == nil || n.op != opBinding {
+		return n != nil && n.op != opFree
+	}
+	value := n.Value()
+	return n.Flags&Param == 0 && (n.Type() != nil || value != nil && value.op >= opName && value.op != opTuple)
 }
 
 // resolve replaces a name by what it is bound to.

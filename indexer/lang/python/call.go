@@ -1,6 +1,8 @@
 package python
 
 import (
+	"unicode"
+
 	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
 )
@@ -11,21 +13,34 @@ func (x *extractor) call(n syntax.Node) *bind.Node {
 	if arguments.Kind() != "argument_list" {
 		return bind.Call(callee, 1, x.value(arguments))
 	}
+	x.noteCall(function)
 	var positional []*bind.Node
 	for argument := range arguments.Children() {
+		p, use := passing{position: len(positional)}, bind.Reads
 		switch argument.Kind() {
 		case "keyword_argument":
-			value := argument.Field("value")
-			x.expecting(value, expectation(value, callee, 0, argument.First().Text()))
+			p.keyword, argument = argument.First().Text(), argument.Field("value")
 		case "list_splat", "dictionary_splat":
 			x.value(argument.First())
 			positional = append(positional, nil)
-		default:
-			use := bind.Reads
-			if len(positional) == 0 && takesAttribute(finalName(function)) && literalText(argument.Next()) != "" {
-				use = bind.Selects
-			}
-			positional = append(positional, x.expression(argument, use, expectation(argument, callee, len(positional), "")))
+			continue
+		}
+		if p.position == 0 && takesAttribute(finalName(function)) && literalText(argument.Next()) != "" {
+			use = bind.Selects
+		}
+		if namesType(finalName(function), p.position) {
+			positional = append(positional, x.tested(argument))
+			continue
+		}
+		var expected *bind.Node
+		if argument.Kind() == "lambda" {
+			expected = bind.Argument(callee, p.position, p.keyword)
+		}
+		p.value = x.expression(argument, use, expected)
+		x.Lend(callee, p.value, argument.Line())
+		x.notePassing(function, argument, p)
+		if p.keyword == "" {
+			positional = append(positional, p.value)
 		}
 	}
 	if result, ok := x.libraryCall(function, arguments, positional); ok {
@@ -39,12 +54,23 @@ func takesAttribute(function string) bool {
 	return function == "getattr" || function == "hasattr" || function == "setattr" || function == "object"
 }
 
-// expectation is the type that callee declares for an argument that can use one.
-func expectation(argument syntax.Node, callee *bind.Node, position int, keyword string) *bind.Node {
-	if argument.Kind() != "lambda" {
-		return nil
+// namesType reports whether an argument names a class only to test or describe a value.
+func namesType(function string, position int) bool {
+	return (function == "isinstance" || function == "issubclass") && position == 1 || function == "cast" && position == 0
+}
+
+// tested reads a class, or a tuple of them, that is named without being instantiated.
+func (x *extractor) tested(n syntax.Node) *bind.Node {
+	switch {
+	case n.Kind() == "identifier", n.Kind() == "attribute" && unicode.IsUpper(rune((finalName(n) + "_")[0])):
+		return x.expression(n, bind.Mentions, nil)
+	case n.Kind() != "tuple": // which may be a property
+		return x.value(n)
 	}
-	return bind.Argument(callee, position, keyword)
+	for class := range n.Children() {
+		x.tested(class)
+	}
+	return nil
 }
 
 // libraryCall returns the result of the library functions that no signature could describe.

@@ -25,6 +25,9 @@ func (x *extractor) expression(n syntax.Node, use bind.UseKind, expected *bind.N
 	case "attribute":
 		return x.attribute(n, use)
 	case "call":
+		if use == bind.Calls { // f()(), or a decorator with arguments
+			return x.Use(use, x.call(n), n.EndLine())
+		}
 		return x.call(n)
 	case "string":
 		for part := range n.Children() {

@@ -13,6 +13,10 @@ type function struct {
 	declared *bind.Node
 	returns  []*bind.Node
 	yields   []*bind.Node
+
+	symbol int32
+	params []string         // those that a call can pass by position
+	called map[string][]int // the lines on which it calls each local name
 }
 
 func (f *function) addReturn(value *bind.Node) {
@@ -47,81 +51,6 @@ func (f *function) result(d decorators) *bind.Node {
 	return result
 }
 
-// decorators is what the well-known decorators say about a definition.
-type decorators struct {
-	static, classMethod, getter, setter bool
-	abstract, overload, context         bool
-	fixture, autouse                    bool
-	fixtureName                         string
-	wraps                               bool // some other decorator may replace or register it
-}
-
-func readDecorators(whole syntax.Node) decorators {
-	var d decorators
-	for n := whole.First(); n.Kind() == "decorator"; n = n.Next() {
-		callee, arguments := n.First(), n.Absent()
-		if callee.Kind() == "call" {
-			callee, arguments = callee.Field("function"), callee.Field("arguments")
-		}
-		d.read(finalName(callee), arguments)
-	}
-	return d
-}
-
-func (d *decorators) read(name string, arguments syntax.Node) {
-	switch name {
-	case "staticmethod":
-		d.static = true
-	case "classmethod":
-		d.classMethod = true
-	case "setter", "deleter":
-		d.setter = true
-	case "abstractmethod":
-		d.abstract = true
-	case "overload":
-		d.overload = true
-	case "contextmanager", "asynccontextmanager":
-		d.context = true
-	case "fixture":
-		d.fixture, d.autouse = true, keyword(arguments, "autouse").OK()
-		d.fixtureName = literalText(keyword(arguments, "name"))
-	case "wraps", "override", "final", "cache", "lru_cache", "dataclass", "total_ordering", "runtime_checkable":
-	default:
-		if strings.HasSuffix(strings.ToLower(name), "property") || name == "getter" {
-			d.getter = true
-		} else {
-			d.wraps = true
-		}
-	}
-}
-
-func keyword(arguments syntax.Node, name string) syntax.Node {
-	for argument := range arguments.Children() {
-		if argument.Kind() == "keyword_argument" && argument.First().Text() == name {
-			return argument.Field("value")
-		}
-	}
-	return arguments.Absent()
-}
-
-// applyDecorators credits the decorators to the current symbol, and notes that definer runs them.
-func (x *extractor) applyDecorators(whole syntax.Node, definer int32) {
-	for n := whole.First(); n.Kind() == "decorator"; n = n.Next() {
-		decorator := n.First()
-		if name := finalName(decorator); name == "setter" || name == "getter" || name == "deleter" {
-			continue
-		}
-		x.expression(decorator, bind.Calls, nil)
-		if decorator.Kind() == "call" {
-			decorator = decorator.Field("function")
-		}
-		decorated := x.From
-		x.From = definer
-		x.Use(bind.Exposes, x.dotted(decorator), n.Line())
-		x.From = decorated
-	}
-}
-
 func (x *extractor) functionDefinition(whole, n syntax.Node) {
 	name, d := n.Field("name"), readDecorators(whole)
 	if d.overload && !x.isStub() {
@@ -154,10 +83,16 @@ func (x *extractor) functionDefinition(whole, n syntax.Node) {
 
 	from := x.From
 	x.From = binding.Symbol()
-	x.applyDecorators(whole, from)
+	unfamiliar := x.applyDecorators(whole, from)
 	injected := d.fixture || strings.HasPrefix(name.Text(), "test") && x.testRole(name.Text(), d) != 0
 	x.functionBody(n, node, d, injected)
 	x.From = from
+	if len(unfamiliar) > 0 && declaration.Flags&graph.TestCase == 0 {
+		x.Decorated(binding, unfamiliar)
+	}
+	if isWrapper(n) {
+		node.Flags |= bind.Wrapper
+	}
 	x.declare(binding, x.after(whole))
 }
 
@@ -186,7 +121,7 @@ func (x *extractor) functionFlags(name string, d decorators) graph.SymbolFlags {
 		return flags | graph.Constructor
 	case d.abstract:
 		return flags | graph.Abstract
-	case isDunder(name), d.wraps, d.fixture:
+	case isDunder(name), d.fixture:
 		return flags | graph.Implicit
 	}
 	return flags
@@ -201,13 +136,13 @@ func (x *extractor) runsUnasked(function bind.Declaration, d decorators) bool {
 	case d.fixture:
 		return d.autouse || x.Flags&graph.TestFile != 0
 	}
-	return d.wraps || function.Flags&graph.TestSetup != 0 || isDunder(function.Name)
+	return function.Flags&graph.TestSetup != 0 || isDunder(function.Name)
 }
 
 func (x *extractor) functionBody(n syntax.Node, node *bind.Node, d decorators, injected bool) {
 	defer x.forgetTypeParams(len(x.typeParams))
 	x.declareTypeParams(n.Field("type_parameters"))
-	f := &function{declared: x.annotation(n.Field("return_type"))}
+	f := &function{symbol: x.From, declared: x.annotation(n.Field("return_type"))}
 	scope := &bind.Scope{Parent: x.Scope, Kind: bind.FunctionScope}
 	name, param := n.Field("name").Text(), n.Field("parameters").First()
 	if receiver := parameterName(param); x.inClassBody() && !d.static && receiver.Kind() == "identifier" {
@@ -227,6 +162,9 @@ func (x *extractor) functionBody(n syntax.Node, node *bind.Node, d decorators, i
 			given = x.fixture(parameterName(param).Text(), name, param.Line())
 		}
 		x.parameter(node, scope, param, given)
+		if parameterName(param).Kind() == "identifier" {
+			f.params = append(f.params, parameterName(param).Text())
+		}
 	}
 
 	outer := x.frame
@@ -234,6 +172,7 @@ func (x *extractor) functionBody(n syntax.Node, node *bind.Node, d decorators, i
 	x.block(n.Field("body"))
 	x.Scope, x.frame = scope.Parent, outer
 	node.SetResult(f.result(d))
+	x.noteFunction(name, f)
 }
 
 // parameterName returns an identifier, or the pattern *name or **name.

@@ -73,6 +73,7 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 		x.Use(bind.Loads, bind.Ambient(conftests), 1)
 	}
 	x.block(tree.Root())
+	x.linkCallbacks()
 	publishModule(x.Facts, file)
 	return x.Finish(), nil
 }

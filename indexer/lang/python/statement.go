@@ -17,6 +17,7 @@ type extractor struct {
 	blockEnd   int          // where the innermost block ends
 	typesOnly  bool         // inside `if TYPE_CHECKING:`
 	typeParams []*bind.Node // declared in brackets by the enclosing definitions
+	callbacks  callbacks
 	quoted     *syntax.Node // the string whose text is being read as an annotation
 }
 
@@ -180,12 +181,15 @@ func (x *extractor) withItem(n syntax.Node) {
 
 func (x *extractor) exceptClause(n syntax.Node) {
 	for child := range n.Children() {
-		if child.Kind() != "as_pattern" {
-			x.statement(child)
-			continue
+		switch child.Kind() {
+		case "block":
+			x.block(child)
+		case "as_pattern":
+			x.tested(child.First())
+			x.assign(child.Field("alias").First(), x.instances(child.First()), within(n.Last()))
+		default:
+			x.tested(child)
 		}
-		x.value(child.First())
-		x.assign(child.Field("alias").First(), x.instances(child.First()), within(n.Last()))
 	}
 }
 

@@ -48,6 +48,16 @@ func (n Node) CommentAbove() (startLine, endLine int) {
 	return int(first.line), int(t.comments[end-1].endLine)
 }
 
+// CommentBefore returns the text of the comment that only space parts from n, or "".
+func (n Node) CommentBefore() string {
+	t, start := n.tree, n.entry().start
+	i := sort.Search(len(t.comments), func(i int) bool { return t.comments[i].start >= start }) - 1
+	if i < 0 || !isBlank(t.src[t.comments[i].end:start]) {
+		return ""
+	}
+	return t.src[t.comments[i].start:t.comments[i].end]
+}
+
 // Comments yields the text of each comment in the file, with its markers.
 func (t *Tree) Comments() iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -67,7 +67,11 @@ func (x *extractor) arguments(callee *bind.Node, n syntax.Node) (values []*bind.
 		if usesContext(argument) {
 			expected = bind.Argument(callee, len(values), "")
 		}
-		values = append(values, x.expression(argument, bind.Reads, expected))
+		value := x.expression(argument, bind.Reads, expected)
+		if n.Parent().Kind() == "new_expression" {
+			x.Lend(callee, value, argument.Line())
+		}
+		values = append(values, value)
 	}
 	if n.Has("spread_element") {
 		return values, -1

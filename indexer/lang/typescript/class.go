@@ -117,7 +117,7 @@ func (x *extractor) classMember(class *bind.Node, m syntax.Node) *bind.Node {
 			return x.namedFunction(d, definition{node: inner, annotation: m.Field("type"), class: class, static: m.Has("static")})
 		}
 		// The initialiser runs with the class, whether or not anything reads the field.
-		typ := x.typeOf(m.Field("type"))
+		typ := x.declared(m.Field("type"), m)
 		binding := bind.Binding(d.Name, 0, typ, x.initial(value, typ))
 		d.Body = value
 		x.AddSymbol(d, binding)

@@ -118,6 +118,12 @@ func (x *extractor) binary(n syntax.Node, use bind.UseKind, expected *bind.Node)
 			x.narrow(left, true, within(right))
 		}
 		return x.expression(right, use, expected)
+	case "instanceof":
+		if right.Kind() == "identifier" {
+			x.value(left)
+			x.expression(right, bind.Mentions, nil) // which makes no instance
+			return bind.Opaque()
+		}
 	}
 	x.value(left)
 	x.value(right)
@@ -227,6 +233,9 @@ func (x *extractor) subscript(n syntax.Node, use bind.UseKind) *bind.Node {
 		x.Use(bind.Reflects, container, key.Line())
 	}
 	element := bind.Index(container, position)
+	if key.Kind() == "identifier" && x.Scope.Holder(key.Text()) == x.Top { // perhaps a symbol
+		element = bind.Prefer(bind.Member(container, "["+key.Text()+"]"), element)
+	}
 	if use == bind.Calls {
 		x.Use(use, element, key.EndLine())
 	}

@@ -9,6 +9,7 @@ import (
 )
 
 type function struct {
+	doc      string
 	expected *bind.Node // of what it returns
 	returns  []*bind.Node
 	yields   []*bind.Node
@@ -143,7 +144,7 @@ func (x *extractor) functionValue(n syntax.Node, expected *bind.Node) *bind.Node
 
 // functionBody reads the parameters, the result and any body of a function or a function type.
 func (x *extractor) functionBody(node *bind.Node, name string, def definition) {
-	n, outer, f := def.node, x.frame, &function{}
+	n, outer, f := def.node, x.frame, &function{doc: x.docComment(def.node)}
 	x.Enter(bind.FunctionScope)
 	x.frame = &frame{scope: x.Scope, function: f}
 	x.setThis(node, name, def, outer)
@@ -155,11 +156,19 @@ func (x *extractor) functionBody(node *bind.Node, name string, def definition) {
 		x.frame.scope = x.Scope
 	}
 	x.typeParameters(n.Field("type_parameters"))
+	if def.expected == nil {
+		def.expected = x.documented(f.doc, "@type", "")
+	}
 	x.parameters(node, def)
 
 	declared := x.typeOf(n.Field("return_type"))
 	if n.Kind() == "constructor_type" || n.Kind() == "construct_signature" {
 		declared = x.typeOf(n.Field("type"))
+	}
+	for _, tag := range []string{"@returns", "@return"} {
+		if declared == nil {
+			declared = x.documented(f.doc, tag, "")
+		}
 	}
 	if f.expected = declared; declared == nil && def.expected != nil {
 		f.expected = bind.Call(def.expected, -1)
@@ -258,6 +267,9 @@ func (x *extractor) parameters(node *bind.Node, def definition) {
 func (x *extractor) parameter(node *bind.Node, param, pattern syntax.Node, expected *bind.Node) *bind.Node {
 	x.decorators(param)
 	typ := x.typeOf(param.Field("type"))
+	if typ == nil {
+		typ = x.documented(x.frame.function.doc, "@param", pattern.Text())
+	}
 	var flags bind.Flags
 	if param.Kind() == "optional_parameter" {
 		flags = bind.Optional

@@ -6,7 +6,8 @@ clear clone close concat constructor delete emit end endsWith entries error ever
 findIndex flat flatMap forEach get getAttribute has hasOwnProperty includes indexOf join json keys lastIndexOf log
 map match next off on once padEnd padStart pipe pop push querySelector read reduce reject remove removeEventListener
 repeat replace replaceAll resolve reverse set setAttribute shift slice some sort splice split startsWith substr
-substring test text then toFixed toLowerCase toString toUpperCase trim unshift valueOf values warn write`
+substring test text then toFixed toLowerCase toString toUpperCase trim unshift valueOf values warn write
+codePointAt findLast length localeCompare matchAll message name search size trimEnd trimStart`
 
 // globalNames are the names that need no import, less those in the prelude.
 const globalNames = `AbortController AbortSignal ArrayBuffer BigInt Blob Boolean Buffer DataView Date Error Event

@@ -9,8 +9,9 @@ import (
 // extractor walks one file.
 type extractor struct {
 	*bind.Builder
-	tree   *syntax.Tree
-	script bool
+	tree       *syntax.Tree
+	script     bool
+	docGrammar *syntax.Grammar // reads the types in comments; nil in TypeScript
 
 	frame    *frame
 	blockEnd int
@@ -124,7 +125,7 @@ func (x *extractor) conditional(n syntax.Node) {
 	}
 }
 
-// narrow records what instanceof proves wherever a condition is known to have an outcome.
+// narrow records what instanceof or a type guard proves wherever a condition is known to have an outcome.
 func (x *extractor) narrow(condition syntax.Node, outcome bool, span bind.Span) {
 	left, right := condition.Field("left"), condition.Field("right")
 	switch operator := condition.Field("operator").Kind(); {
@@ -137,6 +138,11 @@ func (x *extractor) narrow(condition syntax.Node, outcome bool, span bind.Span) 
 		x.narrow(right, outcome, span)
 	case operator == "instanceof" && outcome && left.Kind() == "identifier":
 		x.Scope.Narrow(left.Text(), bind.Instance(x.dotted(right)), span)
+	case condition.Kind() == "call_expression" && outcome && isFunctionName(condition.First()):
+		if subject := condition.Field("arguments").First(); subject.Kind() == "identifier" {
+			guarded := bind.Member(bind.Call(x.dotted(condition.First()), -1), guardMember)
+			x.Scope.Narrow(subject.Text(), bind.Prefer(guarded, x.Name(subject)), span)
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ func (x *extractor) typeOf(n syntax.Node) *bind.Node {
 	case "":
 		return nil
 	case "type_annotation", "opting_type_annotation", "adding_type_annotation", "omitting_type_annotation",
-		"parenthesized_type", "readonly_type", "optional_type", "flow_maybe_type", "constraint", "default_type":
+		"parenthesized_type", "readonly_type", "optional_type", "flow_maybe_type", "type_predicate_annotation", "constraint", "default_type":
 		return x.typeOf(n.First())
 	case "predefined_type", "literal_type":
 		return primitive(n.Text())
@@ -47,6 +47,10 @@ func (x *extractor) typeOf(n syntax.Node) *bind.Node {
 		x.typeOf(n.Field("left"))
 		x.typeOf(n.Field("right"))
 		return bind.Union(x.typeOf(n.Field("consequence")), x.typeOf(n.Field("alternative")))
+	case "type_predicate":
+		proof := bind.Class(bind.Object)
+		proof.AddMember(bind.Binding(guardMember, 0, x.typeOf(n.Field("type")), nil))
+		return proof
 	case "infer_type":
 		x.local(n.First(), bind.Variable(n.First().Text(), x.typeOf(n.First().Next())))
 		return nil

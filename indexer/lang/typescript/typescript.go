@@ -24,6 +24,7 @@ var prelude string
 // Names of members that no identifier can have.
 const (
 	callMember    = "()"
+	guardMember   = "(is)" // of what a type guard returns: the type that it proves
 	iterateMember = "[Symbol.iterator]"
 )
 
@@ -53,7 +54,7 @@ func New() lang.Language {
 
 func (*language) Name() string { return "typescript" }
 
-func (*language) Version() int { return bind.Version + 1 }
+func (*language) Version() int { return bind.Version + 2 }
 
 func (*language) Match(file string) string {
 	switch path.Ext(file) {
@@ -83,7 +84,8 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 	if strings.HasSuffix(file, "ts") {
 		g = l.plain
 	}
-	if strings.Contains(path.Ext(file), "ts") {
+	typed := strings.Contains(path.Ext(file), "ts")
+	if typed {
 		src = respell(src)
 	}
 	tree, err := g.Parse(src)
@@ -93,7 +95,11 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 	root := tree.Root()
 	x := &extractor{Builder: bind.NewBuilder(l.dialect, file, tree), tree: tree, script: isScript(root), blockEnd: root.End()}
 	x.frame = &frame{scope: x.Top}
+	if !typed {
+		x.docGrammar = l.plain
+	}
 	x.children(root)
+	x.docAliases()
 	x.finishExports()
 	x.Flags |= testFlags(file, x.declaresTests)
 	x.Export(moduleKey+withoutExtension(file), nil)

@@ -28,7 +28,7 @@ func (x *extractor) variable(declaration, n syntax.Node) {
 		d.Kind = variableKind(declaration)
 		binding = x.named(d, n.Field("type"), value)
 	default:
-		typ := x.typeOf(n.Field("type"))
+		typ := x.declared(n.Field("type"), n)
 		binding = bind.Binding(d.Name, 0, typ, x.initial(value, typ))
 	}
 	x.declare(declaration, binding, span)
@@ -64,7 +64,7 @@ func (x *extractor) named(d bind.Declaration, annotation, value syntax.Node) *bi
 	}
 	symbol, from := bind.Binding(d.Name, 0, nil, nil), x.From
 	x.From = x.AddSymbol(d, symbol)
-	typ := x.typeOf(annotation)
+	typ := x.declared(annotation, d.Whole)
 	binding := bind.Binding(d.Name, 0, typ, x.initial(value, typ))
 	binding.ShareSymbol(symbol)
 	x.From = from
@@ -201,7 +201,7 @@ func (x *extractor) assignMember(n, left, right syntax.Node) *bind.Node {
 	if !isFunction(inner) || declared || class == nil && x.frame.function != nil {
 		value := x.expression(right, bind.Reads, target)
 		if class != nil {
-			binding := bind.Binding(d.Name, flags, nil, value)
+			binding := bind.Binding(d.Name, flags, x.declared(n.Absent(), n), value)
 			if object.Kind() == "this" && !declared {
 				x.addAttribute(d, binding, class)
 			}
