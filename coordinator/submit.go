@@ -65,7 +65,10 @@ func (c *Coordinator) enqueue(ctx context.Context, job protocol.Job) (protocol.J
 			return protocol.JobInfo{}, err
 		}
 		if isNew {
-			return c.accept(ctx, e)
+			info, err := c.accept(ctx, e)
+			// Only so that the job can be looked up even if this process is killed now; it is durable either way.
+			_ = c.flushIndex(ctx)
+			return info, err
 		}
 		select {
 		case <-ctx.Done():

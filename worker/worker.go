@@ -36,7 +36,7 @@ type Options struct {
 	// Embedded says that the coordinator runs in this process.
 	Embedded bool
 	// Joined is called once, when the coordinator has first answered.
-	Joined func()
+	Joined func(protocol.Worker)
 }
 
 type worker struct {
@@ -72,7 +72,7 @@ func Run(ctx context.Context, opts Options) error {
 	case <-ctx.Done():
 	case <-joined:
 		if w.Joined != nil {
-			w.Joined()
+			w.Joined(w.self)
 		}
 		w.pullLoop(ctx, func(a protocol.Assignment, free func()) {
 			task := w.hold(life, a)

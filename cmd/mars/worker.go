@@ -58,7 +58,9 @@ func (a *app) work(ctx context.Context) error {
 	defer conn.Close()
 	return worker.Run(ctx, worker.Options{
 		Home: a.home, Config: a.cfg, Conn: conn, Log: opts.Log, Profile: opts.Profile, Executors: opts.Executors,
-		Joined: func() { opts.Log.Info().Str("profile", string(opts.Profile)).Msg("joined the fleet") },
+		Joined: func(self protocol.Worker) {
+			opts.Log.Info().Str("worker", self.ID).Str("profile", string(opts.Profile)).Msg("joined the fleet")
+		},
 	})
 }
 

@@ -73,11 +73,14 @@ func Dial(cfg configs.NATS, creds *Credentials, log zerolog.Logger, extra ...nat
 	if cfg.JWTCreds != "" {
 		options = append(options, nats.UserCredentials(cfg.JWTCreds))
 	}
-	security, err := secure(cfg, creds)
+	security, err := trusted(cfg, creds)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := nats.Connect(cfg.URL, append(options, security)...)
+	conn, err := nats.Connect(cfg.URL, append(options, nats.Secure(security))...)
+	if errors.Is(err, nats.ErrSecureConnWanted) && (cfg.Plaintext || allLoopback(cfg.URL)) {
+		conn, err = nats.Connect(cfg.URL, options...)
+	}
 	switch {
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return nil, failure.New(failure.Refused, "the NATS server is beyond loopback and offers no TLS").Try("give it a certificate, or set nats.plaintext")
@@ -98,8 +101,8 @@ func withoutURL(err error) error {
 	return err
 }
 
-// secure sets whom to trust, and demands TLS of any server beyond loopback.
-func secure(cfg configs.NATS, creds *Credentials) (nats.Option, error) {
+// trusted says whose certificates to accept.
+func trusted(cfg configs.NATS, creds *Credentials) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	var ca []byte
 	if cfg.CAFile != "" {
@@ -115,10 +118,7 @@ func secure(cfg configs.NATS, creds *Credentials) (nats.Option, error) {
 			return nil, errors.New("the NATS CA holds no PEM certificate")
 		}
 	}
-	return func(o *nats.Options) error {
-		o.TLSConfig, o.Secure = config, !cfg.Plaintext && !allLoopback(cfg.URL)
-		return nil
-	}, nil
+	return config, nil
 }
 
 func allLoopback(urls string) bool {

@@ -187,7 +187,7 @@ func (f *Fleet) startWorker(ctx context.Context, opts Options, conn *bus.Conn) e
 	f.background(func(ctx context.Context) {
 		failed <- worker.Run(ctx, worker.Options{
 			Home: opts.Home, Config: opts.Config, Conn: conn, Log: opts.Log, Profile: opts.Profile,
-			Executors: opts.Executors, Embedded: true, Joined: func() { close(joined) },
+			Executors: opts.Executors, Embedded: true, Joined: func(protocol.Worker) { close(joined) },
 		})
 	})
 	select {

@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,4 +81,19 @@ func Repo(t testing.TB, files map[string]string) string {
 	Git(t, dir, "init", "--quiet", "--initial-branch=main")
 	Commit(t, dir, "First", files)
 	return dir
+}
+
+// Snapshot returns the content of every file under dir, .git included, by slash-separated path.
+func Snapshot(t testing.TB, dir string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	Must(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, err := os.ReadFile(filepath.Join(dir, path))
+		files[path] = string(content)
+		return err
+	}))
+	return files
 }
