@@ -54,7 +54,7 @@ func (c *Coordinator) nextRun(ctx context.Context, id string) (protocol.Job, err
 	if last == nil {
 		return protocol.Job{}, failure.New(failure.Refused, "the arguments of job %s are no longer known", id).Try("submit it again")
 	}
-	last.Job.Run = info.Run + 1
+	last.Job.Run, last.Job.CreatedAt = info.Run+1, now()
 	return last.Job, nil
 }
 
