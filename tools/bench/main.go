@@ -1,0 +1,78 @@
+// Command bench times the mars binary on folders of source, as whole processes, and
+// prints a table for each. If codegraph is on PATH, it is timed in the same run.
+//
+//	bench [-mars PATH] [-runs N] FOLDER...
+//
+// It works on copies and in a mars home of its own. With no folder it takes Go's source.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+func main() {
+	mars := flag.String("mars", "./mars", "the binary to measure")
+	runs := flag.Int("runs", 5, "how often to repeat each short measurement; the median is printed")
+	parse := flag.Bool(parseOnlyFlag, false, "only parse the folder, which is the floor for indexing it")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	if *parse {
+		err = parseOnly(ctx, flag.Arg(0))
+	} else {
+		err = measureAll(ctx, os.Stdout, *mars, max(*runs, 1), flag.Args())
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+// bench is one run of the benchmark.
+type bench struct {
+	mars, peer string // peer is empty when it is not installed
+	runs       int
+	scratch    string
+}
+
+func measureAll(ctx context.Context, out io.Writer, mars string, runs int, folders []string) (err error) {
+	b := &bench{runs: runs}
+	if b.mars, err = filepath.Abs(mars); err != nil {
+		return err
+	}
+	b.peer, _ = exec.LookPath("codegraph")
+	if len(folders) == 0 {
+		root, err := exec.CommandContext(ctx, "go", "env", "GOROOT").Output()
+		if err != nil {
+			return fmt.Errorf("find Go's source: %w", err)
+		}
+		folders = []string{filepath.Join(strings.TrimSpace(string(root)), "src")}
+	}
+	if b.scratch, err = os.MkdirTemp("", "mars-bench-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.scratch)) }()
+	fmt.Fprintf(out, "%s/%s, %d cores. Times are wall clock, with CPU time in brackets.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	for _, folder := range folders {
+		c, err := b.newCorpus(ctx, folder)
+		if err == nil {
+			err = errors.Join(c.measure(ctx), os.RemoveAll(c.scratch))
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", folder, err)
+		}
+		fmt.Fprintf(out, "\n### %s: %s of source in %d files\n\n", filepath.Base(folder), megabytes(c.bytes), len(c.files))
+		c.table.print(out, b.peer != "")
+	}
+	return nil
+}
