@@ -77,10 +77,7 @@ func Dial(cfg configs.NATS, creds *Credentials, log zerolog.Logger, extra ...nat
 	if err != nil {
 		return nil, err
 	}
-	conn, err := nats.Connect(cfg.URL, append(options, nats.Secure(security))...)
-	if errors.Is(err, nats.ErrSecureConnWanted) && (cfg.Plaintext || allLoopback(cfg.URL)) {
-		conn, err = nats.Connect(cfg.URL, options...)
-	}
+	conn, err := connect(cfg, security, options)
 	switch {
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return nil, failure.New(failure.Refused, "the NATS server is beyond loopback and offers no TLS").Try("give it a certificate, or set nats.plaintext")
@@ -91,6 +88,19 @@ func Dial(cfg configs.NATS, creds *Credentials, log zerolog.Logger, extra ...nat
 	}
 	js, err := jetstream.New(conn)
 	return &Conn{conn, js}, err
+}
+
+// connect demands TLS of any server beyond loopback. Elsewhere it uses TLS if the server has it;
+// that takes a second try, because giving the client a CA makes it demand TLS.
+func connect(cfg configs.NATS, security *tls.Config, options []nats.Option) (*nats.Conn, error) {
+	optional := cfg.Plaintext || allLoopback(cfg.URL)
+	if !optional || security.RootCAs != nil {
+		conn, err := nats.Connect(cfg.URL, append(options, nats.Secure(security))...)
+		if !optional || !errors.Is(err, nats.ErrSecureConnWanted) {
+			return conn, err
+		}
+	}
+	return nats.Connect(cfg.URL, options...)
 }
 
 // withoutURL drops the URL from a parse error, since it may hold a password.
