@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"mars/internal/repo"
 )
 
@@ -16,13 +18,12 @@ type Repos []Repo
 
 // Repo says how to give one repo's jobs their dependencies. It names the repo by Path or by ID.
 type Repo struct {
-	Path    string   `mapstructure:"path"`
-	ID      string   `mapstructure:"id"`
-	Setup   string   `mapstructure:"setup"`
-	Inputs  []string `mapstructure:"inputs"`
-	Outputs []string `mapstructure:"outputs"`
-	Mounts  []string `mapstructure:"mounts"`
-	Env     []string `mapstructure:"env"`
+	Path   string   `mapstructure:"path"`
+	ID     string   `mapstructure:"id"`
+	Setup  string   `mapstructure:"setup"`
+	Inputs []string `mapstructure:"inputs"`
+	Mounts []string `mapstructure:"mounts"`
+	Env    []string `mapstructure:"env"`
 }
 
 // For returns the settings of the repo with this id, which are empty if it has none.
@@ -79,9 +80,14 @@ func (r Repo) validate() error {
 			return fmt.Errorf("%q must start with / or ~/", path)
 		}
 	}
-	for _, path := range r.Outputs {
-		if top, _, _ := strings.Cut(filepath.Clean(path), "/"); !filepath.IsLocal(path) || top == "." || top == ".git" || top == ".harness" {
-			return fmt.Errorf("outputs: %q must be a path inside the repo, such as node_modules", path)
+	for _, pattern := range r.Inputs {
+		if !doublestar.ValidatePattern(pattern) {
+			return fmt.Errorf("inputs: %q is not a glob pattern", pattern)
+		}
+	}
+	for _, entry := range r.Env {
+		if name, _, _ := strings.Cut(entry, "="); name == "" || strings.HasPrefix(name, "MARS_") {
+			return fmt.Errorf("env: %q must be a variable's name, and not one of mars's own", name)
 		}
 	}
 	return nil

@@ -33,8 +33,7 @@ agent:
 
 # Settings for single repos, on the host that runs their jobs. A repo's own files cannot set these.
 #   - path: ~/src/api                # or, on another host than the repo's, id: as `mars repos` shows it
-#     setup: npm ci                  # runs in each private clone, with the network
-#     outputs: [node_modules]        # what it makes in the clone, which is cached with the sandbox's cache
+#     setup: npm ci                  # runs in a private clone, with the network; what it leaves is cached
 #     inputs: [package-lock.json]    # it runs again when these change; the default is the usual lock files
 #     mounts: [~/.m2]                # read-only in the sandbox
 #     env: [NODE_ENV=test]           # NAME=value, or a NAME to pass on

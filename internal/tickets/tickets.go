@@ -1,0 +1,97 @@
+// Package tickets reads docs/tickets, where a ticket's folder is its state.
+package tickets
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"mars/internal/tree"
+)
+
+// Dir holds one folder for each state.
+const Dir = "docs/tickets"
+
+// The states of an open ticket.
+const (
+	Backlog    = "backlog"
+	InProgress = "in-progress"
+	InReview   = "in-review"
+)
+
+// Open lists the states of an open ticket.
+var Open = []string{InProgress, InReview, Backlog}
+
+// Ticket is one file, T-NNN-slug.md.
+type Ticket struct {
+	ID, Path string
+	number   int
+}
+
+var fileName = regexp.MustCompile(`^(T-(\d+))(-.*)?\.md$`)
+
+// List returns the tickets in the given states, state by state and then by number.
+func List(ctx context.Context, t tree.Tree, states ...string) ([]Ticket, error) {
+	var all []Ticket
+	for _, state := range states {
+		names, err := t.List(ctx, Dir+"/"+state)
+		if err != nil {
+			return nil, err
+		}
+		start := len(all)
+		for _, name := range names {
+			if match := fileName.FindStringSubmatch(path.Base(name)); match != nil {
+				number, _ := strconv.Atoi(match[2]) // an overlong number sorts last
+				all = append(all, Ticket{match[1], name, number})
+			}
+		}
+		slices.SortStableFunc(all[start:], func(a, b Ticket) int { return cmp.Compare(a.number, b.number) })
+	}
+	return all, nil
+}
+
+// Next returns the most urgent ticket in a state, the oldest among equals, or nil.
+func Next(ctx context.Context, t tree.Tree, state string) (*Ticket, error) {
+	all, err := List(ctx, t, state)
+	var best *Ticket
+	bestRank := 0
+	for _, ticket := range all {
+		text, err := t.Read(ctx, ticket.Path)
+		if err != nil {
+			return nil, err
+		}
+		if rank := urgency(text); best == nil || rank < bestRank {
+			best, bestRank = &ticket, rank
+		}
+	}
+	return best, err
+}
+
+var priorityLine = regexp.MustCompile(`(?mi)^priority:(.*)$`)
+
+// urgency ranks a ticket from 0, the most urgent. It reads only the one line of the front matter,
+// so a title with an unquoted colon does not cost a ticket its priority.
+func urgency(text string) int {
+	var priority string
+	if rest, ok := strings.CutPrefix(strings.TrimSpace(text), "---"); ok {
+		front, _, _ := strings.Cut(rest, "\n---")
+		if match := priorityLine.FindStringSubmatch(front); match != nil {
+			_ = yaml.Unmarshal([]byte(match[1]), &priority) // what is unreadable counts as medium
+		}
+	}
+	switch strings.ToLower(priority) {
+	case "critical", "urgent", "p0", "0":
+		return 0
+	case "high", "p1", "1":
+		return 1
+	case "low", "p3", "3", "p4", "4":
+		return 3
+	}
+	return 2
+}
