@@ -92,6 +92,9 @@ func (d Driver) begin(ctx context.Context, goal string) (*Lifecycle, error) {
 func (d Driver) Next(l *Lifecycle) protocol.Request {
 	spec := d.Spec
 	spec.Name, spec.Task, spec.Handoff, spec.Base = l.Queue[0], l.Goal, l.handoff(), l.Base
+	if l.Pending != nil {
+		spec = *l.Pending
+	}
 	return protocol.Request{
 		Kind: protocol.KindRole, Repo: d.Repo.Root, Key: fmt.Sprintf("lifecycle/%s/%d", l.ID, len(l.Steps)),
 		Profile: d.Profile, Ref: l.Head, Branch: l.Branch, Spec: protocol.Spec{Role: &spec},
@@ -113,25 +116,38 @@ func (d Driver) Drive(ctx context.Context, l *Lifecycle, fleet protocol.Fleet, w
 		return err
 	}
 	defer release()
-	started := time.Now()
-	for err = d.save(ctx, l); err == nil && l.Status == Running; {
-		job, waitErr := fleet.Submit(ctx, d.Next(l))
-		if waitErr == nil {
-			job, waitErr = wait(ctx, job)
+	started := time.Now().Truncate(time.Millisecond)
+	for l.Status == Running {
+		job, err := d.runNext(ctx, l, fleet, wait)
+		if err != nil {
+			return err
 		}
-		if waitErr != nil {
-			return waitErr
-		}
-		orphaned := job.CreatedAt.Before(started.Truncate(time.Millisecond))
+		orphaned := job.CreatedAt.Before(started)
 		step := l.record(job, orphaned)
 		if !step.Interrupted {
 			l.route(step, manifest, d.MaxRework)
 		}
-		if err = d.save(ctx, l); err == nil && step.Interrupted && !orphaned {
-			err = failure.New(failure.Busy, "%s could not go on: %s", step.Role, step.Error).Try("then `mars start` resumes")
+		if err := d.save(ctx, l); err != nil {
+			return err
+		}
+		if step.Interrupted && !orphaned {
+			return failure.New(failure.Busy, "%s could not go on: %s", step.Role, step.Error).Try("then `mars start` resumes")
 		}
 	}
-	return err
+	return nil
+}
+
+func (d Driver) runNext(ctx context.Context, l *Lifecycle, fleet protocol.Fleet, wait Waiter) (protocol.JobInfo, error) {
+	req := d.Next(l)
+	l.Pending = req.Role
+	if err := d.save(ctx, l); err != nil {
+		return protocol.JobInfo{}, err
+	}
+	job, err := fleet.Submit(ctx, req)
+	if err != nil {
+		return job, err
+	}
+	return wait(ctx, job)
 }
 
 // hold keeps other processes from driving the same lifecycle.

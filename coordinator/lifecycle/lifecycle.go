@@ -46,6 +46,9 @@ type Lifecycle struct {
 	PlanOnly bool     `json:"plan_only"`
 	Steps    []Step   `json:"steps"`
 	Queue    []string `json:"queue"` // the roles still to run
+	// Pending is the job that may have been submitted. A key must come back with the same
+	// arguments, whatever flags the lifecycle is resumed with.
+	Pending *protocol.RoleSpec `json:"pending,omitempty"`
 }
 
 // Step is one finished job.
@@ -72,7 +75,7 @@ func (l *Lifecycle) record(job protocol.JobInfo, orphaned bool) Step {
 	if job.Head != "" {
 		l.Head, l.Branch = job.Head, job.Branch
 	}
-	l.Steps = append(l.Steps, step)
+	l.Steps, l.Pending = append(l.Steps, step), nil
 	return step
 }
 
