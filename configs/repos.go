@@ -29,16 +29,23 @@ type Repo struct {
 // For returns the settings of the repo with this id, which are empty if it has none.
 func (rs Repos) For(id string) Repo {
 	for _, r := range rs {
-		if r.RepoID() != id {
-			continue
+		if r.RepoID() == id {
+			return r.Expanded()
 		}
-		r.Mounts = slices.Clone(r.Mounts)
-		for i, mount := range r.Mounts {
-			r.Mounts[i] = fromHome(mount)
-		}
-		return r
 	}
 	return Repo{}
+}
+
+// Expanded returns r with the ~ of its paths spelt out.
+func (r Repo) Expanded() Repo {
+	if r.Path != "" {
+		r.Path = fromHome(r.Path)
+	}
+	r.Mounts = slices.Clone(r.Mounts)
+	for i, mount := range r.Mounts {
+		r.Mounts[i] = fromHome(mount)
+	}
+	return r
 }
 
 // RepoID is the id of the repo that r names.

@@ -63,6 +63,17 @@ type Step struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 }
 
+// Outcome is the step's disposition, or else how its job ended.
+func (s Step) Outcome() string {
+	switch {
+	case s.Interrupted:
+		return "interrupted"
+	case s.Disposition != nil:
+		return string(s.Disposition.Status)
+	}
+	return string(s.State)
+}
+
 // record adds a finished job as a step. orphaned says that an earlier driver submitted it.
 func (l *Lifecycle) record(job protocol.JobInfo, orphaned bool) Step {
 	result := protocol.RoleResult{Checks: []protocol.Check{}}

@@ -149,7 +149,7 @@ func (r *run) account(reply model.Reply) {
 	figures, _ := json.Marshal(usage) // two numbers
 	r.Trace(protocol.Event{
 		Type: protocol.EventReply, Turn: r.turn, Text: string(reply.Message.Content), Data: figures,
-		Title: fmt.Sprintf("turn %d: %d tokens in, %d out", r.turn, usage.PromptTokens, usage.CompletionTokens),
+		Title: fmt.Sprintf("%d tokens in, %d out", usage.PromptTokens, usage.CompletionTokens),
 	})
 }
 

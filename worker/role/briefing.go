@@ -109,12 +109,7 @@ func (j *job) changeBase(ctx context.Context) string {
 	if j.spec.Base != "" || j.role.Tickets != tickets.InReview || !j.Repo.Git {
 		return j.spec.Base
 	}
-	options, err := git.WithoutRepoFilters(ctx, j.root)
-	if err != nil {
-		return ""
-	}
-	edits, err := git.Text(ctx, j.root, append(options, "status", "--porcelain", "--untracked-files=no", "--ignore-submodules=dirty")...)
-	if err != nil || edits != "" {
+	if dirty, err := git.Dirty(ctx, j.root, "--untracked-files=no"); dirty || err != nil {
 		return ""
 	}
 	parent, _ := git.Commit(ctx, j.root, "HEAD^") // a first commit has none

@@ -18,7 +18,7 @@ ln -s "$PWD/deps/version" deps/bin/link; echo changed >> README`
 func TestResultIsCachedAndFollowsTheClone(t *testing.T) {
 	source, cache := testenv.Repo(t, map[string]string{"go.mod": "one", "README": "text"}), filepath.Join(testenv.Dir(t), "cache")
 	first := testenv.Git(t, source, "rev-parse", "HEAD")
-	unrelated := testenv.Commit(t, source, "Docs", map[string]string{"README": "more"})
+	unrelated := testenv.Commit(t, source, "Docs", map[string]string{"NOTES": "more"})
 	bumped := testenv.Commit(t, source, "Bump", map[string]string{"go.mod": "two"})
 	for _, test := range []struct {
 		name, base, head, version string

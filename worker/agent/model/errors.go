@@ -46,15 +46,20 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("model endpoint %s: HTTP %d: %s", e.host, e.Status, e.Message)
 }
 
+// Unauthorized reports whether the server refused the key, or the lack of one.
+func (e *Error) Unauthorized() bool {
+	return e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden
+}
+
 // Remedy says what the operator can try.
 func (e *Error) Remedy() string {
 	switch {
-	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
+	case e.Unauthorized():
 		return "check model.api_key"
 	case e.Kind == Rejected:
 		return "check model.endpoint and model.name, and that the server has tool calling switched on"
 	}
-	return "check that the server at model.endpoint is up; `mars doctor` tries it"
+	return "check that the server at model.endpoint is up"
 }
 
 var (

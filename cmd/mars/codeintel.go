@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mars/coordinator/api"
+	"mars/coordinator/usage"
+	"mars/internal/evidence"
+	"mars/internal/failure"
+	"mars/protocol"
+)
+
+func init() {
+	addCommand(func(a *app) *cobra.Command {
+		return group("code-intel", "Measure whether the code graph helps", newCodeIntelMetrics(a))
+	})
+}
+
+func newCodeIntelMetrics(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "metrics", Short: "Set a repo's role jobs with the graph beside those without", Args: cobra.NoArgs}
+	path, days := repoFlag(cmd), cmd.Flags().Int("window-days", api.DefaultWindowDays, "count the jobs of this many `days`")
+	a.dbFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *days < 1 || *days > api.MaxWindowDays {
+			return failure.New(failure.Usage, "--window-days must be from 1 to %d", api.MaxWindowDays)
+		}
+		ctx := cmd.Context()
+		r, err := a.repo(ctx, *path)
+		if err != nil {
+			return err
+		}
+		if _, err := os.Stat(a.home.DB(r.ID)); err != nil && a.dbFile != "" {
+			a.notef("--db %s does not exist, so it holds no jobs", a.dbFile)
+		}
+		runs, err := recorded(ctx, a, r.ID, func(store *evidence.Store) ([]evidence.Finished, error) {
+			return store.Jobs(ctx, protocol.KindRole, time.Now().AddDate(0, 0, -*days))
+		})
+		if err != nil {
+			return err
+		}
+		out := struct {
+			RepoPath string `json:"repo_path"`
+			DBPath   string `json:"db_path"`
+			usage.Summary
+		}{r.Root, a.home.DB(r.ID), usage.Summarize(runs)}
+		out.WindowDays = *days
+		return a.print(out, func(w io.Writer) { writeUsage(w, out.Summary) })
+	}
+	return cmd
+}
+
+func writeUsage(w io.Writer, s usage.Summary) {
+	if s.Jobs == 0 {
+		fmt.Fprintf(w, "No role job finished in the last %d days. `mars run ROLE` runs one.\n", s.WindowDays)
+		return
+	}
+	fmt.Fprintf(w, "Role jobs in %d days: %d. With the graph: %d (%d called no graph tool). Disabled: %d. Unavailable: %d. Not started: %d.\n\n",
+		s.WindowDays, s.Jobs, s.Enabled, s.Unused, s.Disabled, s.Unavailable, s.NotStarted)
+	row := func(name string, total int64, with, without float64) []any {
+		cells := []any{name, total, "-", "-"}
+		if s.With.Jobs > 0 {
+			cells[2] = fmt.Sprintf("%.1f", with)
+		}
+		if s.Without.Jobs > 0 {
+			cells[3] = fmt.Sprintf("%.1f", without)
+		}
+		return cells
+	}
+	on, off := s.With, s.Without
+	table(w, [][]any{
+		{"succeeded", on.Succeeded + off.Succeeded, fmt.Sprintf("%d of %d", on.Succeeded, on.Jobs), fmt.Sprintf("%d of %d", off.Succeeded, off.Jobs)},
+		row("tokens", s.Tokens, on.Tokens, off.Tokens),
+		row("model calls", s.ModelCalls, on.ModelCalls, off.ModelCalls),
+		row("tool calls", s.ToolCalls, on.ToolCalls, off.ToolCalls),
+		row("graph calls", s.GraphCalls, on.GraphCalls, off.GraphCalls),
+		row("graph output bytes", s.GraphBytes, on.GraphBytes, off.GraphBytes),
+		row("context bytes", s.ContextBytes, on.ContextBytes, off.ContextBytes),
+		row("broad calls", s.BroadCalls, on.BroadCalls, off.BroadCalls),
+		row("broad output bytes", s.BroadBytes, on.BroadBytes, off.BroadBytes),
+		row("whole-file reads", s.BulkReads, on.BulkReads, off.BulkReads),
+		row("shell searches", s.ShellSearchCalls, on.ShellSearchCalls, off.ShellSearchCalls),
+		row("wall time, ms", s.WallMS, on.WallMS, off.WallMS),
+	}, "", "\tTOTAL\tPER JOB, WITH\tPER JOB, WITHOUT", func(cells []any) []any { return cells })
+	fmt.Fprintln(w, "\nThe two groups ran different tasks. `mars validation agent-smoke --compare` runs the same ones both ways.")
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"mars/internal/repo"
+	"mars/internal/tree"
+	"mars/protocol"
+	"mars/worker/role"
+)
+
+func init() { addCommand(newRun) }
+
+func newRun(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "run ROLE", Short: "Run one role in the checkout", Args: cobra.ExactArgs(1),
+		Example: "  mars run reviewer\n  mars run engineer --task 'Add a --verbose flag' --execution-profile isolated",
+	}
+	flags, task := addRoleFlags(cmd), taskFlag(cmd)
+	served := cmd.Flags().Bool("fleet", false, "send the job to the running server")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		spec, err := flags.spec(a)
+		if err = cmp.Or(err, a.refuseEndpointWithFleet(*served)); err != nil {
+			return err
+		}
+		spec.Name, spec.Task = args[0], *task
+		req := protocol.Request{Kind: protocol.KindRole, NeedsTree: true, Spec: protocol.Spec{Role: &spec}}
+		if req.Profile, err = a.profile(); err != nil {
+			return err
+		}
+		r, err := a.repo(ctx, *flags.repo)
+		if err != nil {
+			return err
+		}
+		if req.Repo = r.Root; flags.dryRun {
+			return a.printPrompt(ctx, r, req, r.Root)
+		}
+		if err := a.checkRole(ctx, tree.Tree{Root: r.Root}, spec.Name, *served); err != nil {
+			return err
+		}
+		return a.runRole(ctx, flags, r, req, *served)
+	}
+	return cmd
+}
+
+// checkRole refuses, before anything is written or queued, a role that could not run. A server's
+// workers have models of their own.
+func (a *app) checkRole(ctx context.Context, t tree.Tree, name string, served bool) error {
+	manifest, err := role.LoadManifest(ctx, t)
+	if err != nil {
+		return err
+	}
+	found, err := manifest.Role(name)
+	if err == nil && !served {
+		_, err = a.cfg.ModelFor(found.Model)
+	}
+	return err
+}
+
+func (a *app) runRole(ctx context.Context, flags *roleFlags, r repo.Repo, req protocol.Request, served bool) error {
+	f, err := a.fleet(ctx, served)
+	if err != nil {
+		return err
+	}
+	if err := flags.initIfMissing(ctx, a, r, req.Profile); err != nil {
+		return err
+	}
+	job, err := f.Submit(ctx, req)
+	if err != nil {
+		return err
+	}
+	if job, err = a.watchRole(ctx, f, job); err != nil {
+		return err
+	}
+	if err := a.print(job, func(w io.Writer) { writeRoleJob(w, job) }); err != nil || job.State == protocol.StateSucceeded {
+		return err
+	}
+	a.notef("mars: the job is %s: %s", job.State, job.Error)
+	return exitCode(1)
+}
+
+func writeRoleJob(w io.Writer, job protocol.JobInfo) {
+	var result protocol.RoleResult
+	_ = json.Unmarshal(job.Result, &result) // a job that never started has no result
+	if d := result.Disposition; d != nil {
+		fmt.Fprintf(w, "%s: %s\n%s\n", job.Role, d.Status, d.Reason)
+	} else {
+		fmt.Fprintf(w, "%s: %s\n", job.Role, cmp.Or(string(result.EndReason), string(job.State)))
+	}
+	if len(result.Checks) > 0 {
+		writeChecks(w, result.Checks)
+	}
+	c := job.Counters
+	fmt.Fprintf(w, "\nTurns: %d. Tool calls: %d. Tokens: %d. Trace: mars jobs logs %s\n",
+		c[protocol.ModelCalls], c[protocol.ToolCalls], c[protocol.PromptTokens]+c[protocol.CompletionTokens], job.ID)
+}
