@@ -19,7 +19,6 @@ import (
 	"mars/internal/repo"
 	"mars/internal/tree"
 	"mars/protocol"
-	"mars/worker/role"
 	"mars/worker/workspace"
 )
 
@@ -149,7 +148,7 @@ func (a *app) refuseSecondRun(ctx context.Context, r repo.Repo, key string, serv
 func (a *app) noteUntrusted(ctx context.Context, driver lifecycle.Driver, base tree.Tree) {
 	manifest, loadErr := roles.Load(ctx, base)
 	stored, err := a.storedTrust(ctx, driver.Repo, roles.Engineer)
-	if loadErr == nil && err == nil && role.Trust(manifest.Roles[roles.Engineer], stored, driver.Profile) == protocol.TrustObserver {
+	if loadErr == nil && err == nil && manifest.Roles[roles.Engineer].TrustUnder(stored, driver.Profile) == protocol.TrustObserver {
 		a.notef("The engineer has observer trust, and cannot edit. `mars trust set engineer %s contributor --reason WHY` raises it.", driver.Repo.Root)
 	}
 }

@@ -5,6 +5,7 @@
 package roles
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -69,6 +70,15 @@ type Role struct {
 	Duty    string
 
 	promptFile string
+}
+
+// TrustUnder is the trust with which the role runs: the stored one or else the profile's, and no
+// more than its manifest allows.
+func (r Role) TrustUnder(stored protocol.Trust, profile protocol.Profile) protocol.Trust {
+	if trust := cmp.Or(stored, protocol.DefaultTrust(profile)); r.Trust.Admits(trust) {
+		return trust
+	}
+	return r.Trust
 }
 
 // Load reads the roles of a tree.

@@ -58,7 +58,7 @@ func (e Executor) open(ctx context.Context, of protocol.Job, root string, to rep
 	}
 	j.model, j.modelErr = e.Config.ModelFor(j.role.Model)
 	j.result = protocol.RoleResult{
-		Role: j.role.Name, Profile: j.Profile, Trust: Trust(j.role, j.Trust, j.Profile), Checks: []protocol.Check{},
+		Role: j.role.Name, Profile: j.Profile, Trust: j.role.TrustUnder(j.Trust, j.Profile), Checks: []protocol.Check{},
 	}
 	j.session, err = tools.Open(j.sessionOptions(manifest))
 	return j, err
@@ -87,14 +87,6 @@ func LoadManifest(ctx context.Context, t tree.Tree) (roles.Manifest, error) {
 		}
 	}
 	return manifest, nil
-}
-
-// Trust is the trust with which a role runs: the stored one or else the profile's, and no more than its manifest allows.
-func Trust(role roles.Role, stored protocol.Trust, profile protocol.Profile) protocol.Trust {
-	if trust := cmp.Or(stored, protocol.DefaultTrust(profile)); role.Trust.Admits(trust) {
-		return trust
-	}
-	return role.Trust
 }
 
 func isGraphTool(name string) bool { return strings.HasPrefix(name, "code_") }
