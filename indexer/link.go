@@ -74,7 +74,7 @@ func batchesOf(entries []*store.Entry) []batch {
 }
 
 func (s *linkStage) link(ctx context.Context, entries []*store.Entry) {
-	files := make([]*lang.File, len(entries))
+	files, results := make([]*lang.File, len(entries)), make([]*store.Linking, len(entries))
 	moved := make([]atomic.Bool, len(entries))
 	for i, e := range entries {
 		file, err := s.writer.Load(e)
@@ -89,7 +89,7 @@ func (s *linkStage) link(ctx context.Context, entries []*store.Entry) {
 			}
 			return src
 		}
-		files[i] = file
+		files[i], results[i] = &file.File, file
 	}
 	linker := s.linkers[entries[0].Family]
 	_, err := guarded(ctx, linkTimeFactor*s.options.Limits.ParseTime, func(ctx context.Context) (struct{}, error) {
@@ -97,11 +97,11 @@ func (s *linkStage) link(ctx context.Context, entries []*store.Entry) {
 	})
 	for i, e := range entries {
 		if err != nil {
-			s.writer.PutLinks(e, store.EncodeLinks(&lang.File{Tree: lang.NewTree(nil)}), "its references were not linked: "+err.Error())
+			s.writer.PutLinks(e, store.NewLinking(lang.File{Tree: lang.NewTree(nil)}).Encode(), "its references were not linked: "+err.Error())
 			continue
 		}
-		s.writer.PutLinks(e, store.EncodeLinks(files[i]), "")
-		if files[i] = nil; moved[i].Load() {
+		s.writer.PutLinks(e, results[i].Encode(), "")
+		if moved[i].Load() {
 			s.writer.Disown(e)
 			s.moving.Add(1)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -172,6 +173,7 @@ func (ix *Index) apply(ctx context.Context, p *plan, r request) (outcome, error)
 		}
 		changed = changed[:r.MaxFiles]
 	}
+	defer runtime.KeepAlive(headroom(changed))
 	w, err := ix.db.Write(ctx, p.base.Version)
 	if err != nil {
 		return done, err
@@ -196,6 +198,17 @@ func (ix *Index) apply(ctx context.Context, p *plan, r request) (outcome, error)
 	}
 	ix.advertise(done.manifest, len(changed)+len(p.removed))
 	return done, nil
+}
+
+// headroom returns memory that is never touched, so it costs nothing, but that the
+// collector counts as live. Parsing makes garbage fast while the heap is still small,
+// and this spaces the collections out without changing a setting of the whole process.
+func headroom(files []scan.File) []byte {
+	size := int64(0)
+	for _, file := range files {
+		size += file.Stamp.Size
+	}
+	return make([]byte, min(12<<20+6*size, 96<<20)*int64(min(len(files), 1)))
 }
 
 func (ix *Index) lockFile() *flock.Flock { return flock.New(ix.options.GraphPath + ".lock") }

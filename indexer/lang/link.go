@@ -69,12 +69,9 @@ type File struct {
 	// It returns nil if the file has changed; the indexer then starts it afresh.
 	Source func() []byte
 
-	// Links is the result. Order does not matter, and repeats are dropped.
-	Links []Link
+	// Add records a link. Order does not matter, and repeats are dropped.
+	Add func(Link)
 	// Entangled says that this file affects others' links in a way that no key
 	// records. Any change to it then links its whole language again.
 	Entangled bool
 }
-
-// Add records a link.
-func (f *File) Add(l Link) { f.Links = append(f.Links, l) }

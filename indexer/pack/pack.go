@@ -63,6 +63,9 @@ func NewTextReader(b []byte) *Reader { return &Reader{rest: b, text: string(b)} 
 // More reports whether any bytes are left.
 func (r *Reader) More() bool { return len(r.rest) > 0 }
 
+// Rest returns the bytes that are left.
+func (r *Reader) Rest() []byte { return r.rest }
+
 // Err returns ErrDamaged if a read failed.
 func (r *Reader) Err() error {
 	if r.failed {

@@ -43,9 +43,14 @@ func segmentBlob(segment uint32, block int) blobID {
 
 // seal compresses a record and appends its checksum.
 func seal(record []byte) []byte {
-	sealed := s2.Encode(make([]byte, s2.MaxEncodedLen(len(record))+4), record)
+	room, _ := sealRoom.Get().(*[]byte)
+	defer sealRoom.Put(room)
+	*room = s2.Encode((*room)[:cap(*room)], record)
+	sealed := append(make([]byte, 0, len(*room)+4), *room...)
 	return binary.LittleEndian.AppendUint32(sealed, uint32(xxhash.Sum64(sealed)))
 }
+
+var sealRoom = sync.Pool{New: func() any { return new([]byte) }}
 
 func unseal(sealed []byte) ([]byte, error) {
 	n := len(sealed) - 4

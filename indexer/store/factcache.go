@@ -13,7 +13,7 @@ import (
 
 // cacheBatchBytes is how much a FactCache gathers before it writes, which keeps
 // its transactions short for the other processes of the host.
-const cacheBatchBytes = 4 << 20
+const cacheBatchBytes = 2 << 20
 
 // FactCache keeps extracted facts for all the trees of a host, and drops the oldest
 // when it is full. It is safe for concurrent use. It never fails: what it cannot

@@ -41,6 +41,11 @@ func EncodeFacts(facts *lang.Facts, src []byte, counter *terms.Counter) *Facts {
 	return f
 }
 
+type keyedList struct {
+	key  string
+	list pack.Writer
+}
+
 // grouped gathers payloads by key, in the order that the keys first appear.
 type grouped struct {
 	positions map[string]int

@@ -69,12 +69,49 @@ type target struct {
 
 func symbolHash(key string) uint64 { return xxhash.Sum64String(key) }
 
-// EncodeLinks encodes the outcome of linking a file.
-func EncodeLinks(f *lang.File) *Links {
+// Linking is a file that gathers its links, by target, as a linker adds them.
+type Linking struct {
+	lang.File
+	positions map[lang.Ref]int
+	targets   []target
+	overrides []*lang.Link // those that join two methods
+}
+
+// NewLinking prepares a file to take links.
+func NewLinking(file lang.File) *Linking {
+	f := &Linking{File: file, positions: map[lang.Ref]int{}}
+	f.Add = f.add
+	return f
+}
+
+func (f *Linking) add(l lang.Link) {
+	ref := l.To
+	if ref.Path == "" {
+		ref.Key = l.Name
+	}
+	if l.From < 0 || int(l.From) >= len(f.Symbols) || ref == (lang.Ref{}) {
+		return
+	}
+	if l.Type == graph.Implements && ref.Path != "" && (l.Inherited.Path != "" || isMember(f.Symbols[l.From].Kind)) {
+		f.overrides = append(f.overrides, new(l))
+		return
+	}
+	at, ok := f.positions[ref]
+	if !ok {
+		at = len(f.targets)
+		f.positions[ref] = at
+		f.targets = append(f.targets, target{Ref: ref})
+	}
+	f.targets[at].uses = append(f.targets[at].uses, use{from: l.From, line: int32(max(l.Line, 0)), traits: traitsOf(&l)})
+}
+
+// Encode returns the links in stored form. No more may be added.
+func (f *Linking) Encode() *Links {
 	links := &Links{entangled: f.Entangled}
 	var posts grouped
-	plain, overrides := splitLinks(f)
-	links.edges = addOverrides(&posts, f, overrides)
+	links.edges = addOverrides(&posts, &f.File, f.overrides)
+	plain := f.targets
+	slices.SortFunc(plain, func(a, b target) int { return compareRefs(a.Ref, b.Ref) })
 
 	// The record is a run of (path, body) pairs; the body is also the posting under that
 	// path. Unbound names come first, under the empty path.
@@ -99,39 +136,11 @@ func EncodeLinks(f *lang.File) *Links {
 			body = nil
 		}
 	}
-	var p postings
+	p := postings{make(pack.Writer, 0, 2*len(record))}
 	posts.addTo(&p)
 	addDependencies(&p, f.Tree)
 	links.record, links.postings = seal(record), p.Writer
 	return links
-}
-
-// splitLinks groups a file's links by target, in order, and sets aside those that join two methods.
-func splitLinks(f *lang.File) (targets []target, overrides []*lang.Link) {
-	positions := map[lang.Ref]int{}
-	for i := range f.Links {
-		l := &f.Links[i]
-		ref := l.To
-		if ref.Path == "" {
-			ref.Key = l.Name
-		}
-		if l.From < 0 || int(l.From) >= len(f.Symbols) || ref == (lang.Ref{}) {
-			continue
-		}
-		if l.Type == graph.Implements && ref.Path != "" && (l.Inherited.Path != "" || isMember(f.Symbols[l.From].Kind)) {
-			overrides = append(overrides, l)
-			continue
-		}
-		at, ok := positions[ref]
-		if !ok {
-			at = len(targets)
-			positions[ref] = at
-			targets = append(targets, target{Ref: ref})
-		}
-		targets[at].uses = append(targets[at].uses, use{from: l.From, line: int32(max(l.Line, 0)), traits: traitsOf(l)})
-	}
-	slices.SortFunc(targets, func(a, b target) int { return compareRefs(a.Ref, b.Ref) })
-	return targets, overrides
 }
 
 func compareRefs(a, b lang.Ref) int {

@@ -50,6 +50,7 @@ func (w *Writer) merge(t table, old []segment) segment {
 		cursors[i] = w.reader(s.id).seek(w.blobs, "")
 	}
 	var list pack.Writer
+	var blocks blockWriter
 	for key := lowestKey(cursors); key != nil; key = lowestKey(cursors) {
 		list = list[:0]
 		for i := range cursors {
@@ -66,9 +67,12 @@ func (w *Writer) merge(t table, old []segment) segment {
 			c.advance()
 		}
 		if len(list) > 0 {
-			out.add(string(key), list)
+			blocks.add(key, list)
+			out.take(&blocks)
 		}
 	}
+	blocks.end()
+	out.take(&blocks)
 	for _, s := range old {
 		w.dropSegment(s)
 		for _, e := range w.entries {

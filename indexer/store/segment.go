@@ -3,9 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 	"sort"
-	"strings"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -59,98 +57,56 @@ func (p *postings) add(key string, payload []byte) {
 	p.Bytes(payload)
 }
 
-// builder gathers the postings of many files.
-type builder struct {
-	positions map[string]int32
-	lists     []keyedList
-	slots     []uint32
-	bytes     int // roughly, in memory
+// blockWriter packs lists, which must come in key order, into sealed blocks.
+type blockWriter struct {
+	open    pack.Writer
+	lastKey []byte
+	sealed  []sealedBlock
 }
 
-type keyedList struct {
-	key  string
-	list pack.Writer
+type sealedBlock struct {
+	data    []byte
+	lastKey string
+	bytes   int // before sealing
 }
 
-func (b *builder) add(slot uint32, encoded []byte) error {
-	if b.positions == nil {
-		b.positions = map[string]int32{}
+// add appends a list. key must stay unchanged until the next call.
+func (w *blockWriter) add(key, list []byte) {
+	if len(w.open)+len(list) > blockBytes {
+		w.end()
 	}
-	b.slots = append(b.slots, slot)
-	r := pack.NewReader(encoded)
-	for r.More() {
-		key, payload := r.Bytes(), r.Bytes()
-		i, ok := b.positions[string(key)]
-		if !ok {
-			i = int32(len(b.lists))
-			b.lists = append(b.lists, keyedList{key: string(key)})
-			b.positions[b.lists[i].key] = i
-			b.bytes += 96
-		}
-		list := &b.lists[i].list
-		list.Int(int(slot))
-		list.Bytes(payload)
-		b.bytes += len(payload) + 4
-	}
-	return r.Err()
-}
-
-func (b *builder) writeTo(out *segmentWriter) {
-	// Comparing a number first spares the sort most of its cache misses.
-	type ranked struct {
-		head uint64
-		at   int32
-	}
-	order := make([]ranked, len(b.lists))
-	for i := range b.lists {
-		var head [8]byte
-		copy(head[:], b.lists[i].key)
-		order[i] = ranked{binary.BigEndian.Uint64(head[:]), int32(i)}
-	}
-	slices.SortFunc(order, func(x, y ranked) int {
-		if x.head < y.head {
-			return -1
-		} else if x.head > y.head {
-			return 1
-		}
-		return strings.Compare(b.lists[x.at].key, b.lists[y.at].key)
-	})
-	for _, r := range order {
-		out.add(b.lists[r.at].key, b.lists[r.at].list)
-	}
-}
-
-// segmentWriter stores lists, which must come in key order.
-type segmentWriter struct {
-	segment
-	blobs        *blobs
-	block, index pack.Writer
-	blocks       int
-	lastKey      string
-}
-
-func (w *segmentWriter) add(key string, list []byte) {
-	if len(w.block)+len(list) > blockBytes {
-		w.endBlock()
-	}
-	w.block.Text(key)
-	w.block.Bytes(list)
+	w.open.Bytes(key)
+	w.open.Bytes(list)
 	w.lastKey = key
 }
 
-func (w *segmentWriter) endBlock() {
-	if len(w.block) == 0 {
-		return
+func (w *blockWriter) end() {
+	if len(w.open) > 0 {
+		w.sealed = append(w.sealed, sealedBlock{data: seal(w.open), lastKey: string(w.lastKey), bytes: len(w.open)})
+		w.open = w.open[:0]
 	}
-	w.blocks++
-	w.bytes += len(w.block)
-	w.blobs.put(segmentBlob(w.id, w.blocks), seal(w.block))
-	w.index.Text(w.lastKey)
-	w.block = w.block[:0]
+}
+
+// segmentWriter stores blocks, which must come in key order.
+type segmentWriter struct {
+	segment
+	blobs  *blobs
+	index  pack.Writer
+	blocks int
+}
+
+// take stores the blocks that a blockWriter has sealed.
+func (w *segmentWriter) take(from *blockWriter) {
+	for _, block := range from.sealed {
+		w.blocks++
+		w.bytes += block.bytes
+		w.blobs.put(segmentBlob(w.id, w.blocks), block.data)
+		w.index.Text(block.lastKey)
+	}
+	from.sealed = nil
 }
 
 func (w *segmentWriter) finish() segment {
-	w.endBlock()
 	w.blobs.put(segmentBlob(w.id, 0), seal(w.index))
 	return w.segment
 }

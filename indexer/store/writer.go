@@ -16,7 +16,7 @@ import (
 )
 
 // maxBuilderBytes bounds the postings that are held in memory before they become a segment.
-const maxBuilderBytes = 192 << 20
+const maxBuilderBytes = 160 << 20
 
 // Writer changes a graph in one transaction, in this order: Restamp, Put and
 // Remove; EndFacts; Exports, Load and PutLinks; Commit. Within a step it is safe for concurrent use.
@@ -150,7 +150,7 @@ func (w *Writer) Put(entry Entry, facts *Facts) {
 }
 
 func (w *Writer) post(t table, e *Entry, postings []byte) {
-	w.check(w.builder.add(e.slot, postings))
+	w.builder.add(e.slot, postings)
 	if w.builder.bytes > maxBuilderBytes {
 		w.flush(t)
 	}
@@ -265,11 +265,11 @@ func appendExports(all []graph.Export, path string, values []byte) []graph.Expor
 }
 
 // Load returns a file ready to be linked, but for its Source.
-func (w *Writer) Load(e *Entry) (*lang.File, error) {
+func (w *Writer) Load(e *Entry) (*Linking, error) {
 	symbols, err := decodeSymbols(w.get(factsBlob(e.slot, symbolsPart)), e, 0)
 	w.check(err)
 	data := w.get(factsBlob(e.slot, dataPart))
-	return &lang.File{Tree: lang.NewTree(w.Exports), Path: e.Path, Flags: e.Flags, Symbols: symbols, Data: data}, w.Err()
+	return NewLinking(lang.File{Tree: lang.NewTree(w.Exports), Path: e.Path, Flags: e.Flags, Symbols: symbols, Data: data}), w.Err()
 }
 
 // PutLinks replaces a file's links; problem says why there are none, if linking failed.

@@ -2,12 +2,18 @@ package terms
 
 import (
 	"bytes"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"mars/indexer/graph"
 )
 
-// maxCachedWords bounds a Counter's memory.
-const maxCachedWords = 1 << 17
+// These bound a Counter's memory, and keep most of it within a processor's cache.
+const (
+	cachedWords    = 1 << 15
+	maxPooledTerms = 1 << 18
+)
 
 // Hit counts one term in one symbol.
 type Hit struct {
@@ -20,7 +26,7 @@ type Hit struct {
 // Counter counts the terms of files. It remembers how words split, so reuse one
 // for many files, from one goroutine. The zero value is ready.
 type Counter struct {
-	words map[string]span
+	words []cachedWord // direct-mapped by hash; a collision costs only splitting a word again
 	ids   map[string]int32
 	pool  []int32 // the term ids of every word, end to end
 	terms []term
@@ -28,9 +34,14 @@ type Counter struct {
 	hits    []Hit   // of the current file; index 0 is unused
 	touched []int32 // its distinct terms
 	lengths []int   // of its symbols
+	lines   [][]byte
 }
 
-type span struct{ start, end int32 }
+// cachedWord locates the terms of a word in the pool.
+type cachedWord struct {
+	hash       uint64
+	start, end int32
+}
 
 type term struct {
 	text        string
@@ -42,7 +53,8 @@ type term struct {
 // are reused. A line belongs to the innermost symbol that holds it.
 func (c *Counter) Count(src []byte, symbols []graph.Symbol, each func(term string, hits []Hit, lengths []int)) int {
 	c.reset(len(symbols))
-	lines := bytes.Split(src, []byte{'\n'})
+	lines := slices.AppendSeq(c.lines[:0], bytes.Lines(src))
+	defer func() { clear(lines); c.lines = lines }()
 	first, next := linesByOwner(symbols, len(lines))
 	total := 0
 	for i := range symbols {
@@ -77,8 +89,8 @@ func (c *Counter) reset(symbols int) {
 	for _, id := range c.touched {
 		c.terms[id].first, c.terms[id].last = 0, 0
 	}
-	if c.words == nil || len(c.words) > maxCachedWords {
-		c.words, c.ids, c.pool, c.terms = map[string]span{}, map[string]int32{}, nil, nil
+	if c.words == nil || len(c.pool) > maxPooledTerms {
+		c.words, c.ids, c.pool, c.terms = make([]cachedWord, cachedWords), map[string]int32{}, c.pool[:0], c.terms[:0]
 	}
 	c.hits = append(c.hits[:0], Hit{})
 	c.touched = c.touched[:0]
@@ -116,9 +128,12 @@ func (c *Counter) scan(text []byte, symbol int32, count func(*Hit)) int {
 		if word, text = NextWord(text); !Searchable(word) {
 			continue
 		}
-		known, ok := c.words[string(word)]
-		if !ok {
-			known = c.learn(string(word))
+		hash := xxhash.Sum64(word)
+		known := &c.words[hash%cachedWords]
+		if known.hash != hash {
+			*known = cachedWord{hash: hash, start: int32(len(c.pool))}
+			c.learn(string(word))
+			known.end = int32(len(c.pool))
 		}
 		for _, id := range c.pool[known.start:known.end] {
 			count(c.hit(id, symbol))
@@ -128,8 +143,8 @@ func (c *Counter) scan(text []byte, symbol int32, count func(*Hit)) int {
 	return n
 }
 
-func (c *Counter) learn(word string) span {
-	start := int32(len(c.pool))
+// learn appends the ids of a word's terms to the pool.
+func (c *Counter) learn(word string) {
 	var room [8]string
 	for _, text := range AppendWord(room[:0], word) {
 		id, ok := c.ids[text]
@@ -140,9 +155,6 @@ func (c *Counter) learn(word string) span {
 		}
 		c.pool = append(c.pool, id)
 	}
-	known := span{start, int32(len(c.pool))}
-	c.words[word] = known
-	return known
 }
 
 func (c *Counter) hit(id, symbol int32) *Hit {

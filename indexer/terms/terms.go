@@ -34,27 +34,28 @@ var wordByte = func() (table [utf8.RuneSelf]bool) {
 
 // NextWord returns the first word of text, empty if there is none, and what follows it.
 func NextWord(text []byte) (word, rest []byte) {
-	start := -1
-	for i := 0; i < len(text); {
-		inWord, size := false, 1
+	start := skip(text, 0, false)
+	end := skip(text, start, true)
+	return text[start:end], text[end:]
+}
+
+// skip returns the end of the run, from i, of characters that are in words or of those that are not.
+func skip(text []byte, i int, inWord bool) int {
+	for i < len(text) {
 		if c := text[i]; c < utf8.RuneSelf {
-			inWord = wordByte[c]
-		} else {
-			var r rune
-			r, size = utf8.DecodeRune(text[i:])
-			inWord = unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
+			if wordByte[c] != inWord {
+				break
+			}
+			i++
+			continue
 		}
-		if inWord && start < 0 {
-			start = i
-		} else if !inWord && start >= 0 {
-			return text[start:i], text[i:]
+		r, size := utf8.DecodeRune(text[i:])
+		if (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) != inWord {
+			break
 		}
 		i += size
 	}
-	if start < 0 {
-		return nil, nil
-	}
-	return text[start:], nil
+	return i
 }
 
 // Searchable reports whether a word can give any term.
@@ -67,7 +68,8 @@ func AppendWord(terms []string, word string) []string {
 	if !Searchable([]byte(word)) {
 		return terms
 	}
-	parts := Split(word)
+	var room [8]string
+	parts := appendParts(room[:0], word)
 	for _, part := range parts {
 		if Searchable([]byte(part)) {
 			terms = append(terms, Stem(part))
@@ -82,8 +84,9 @@ func AppendWord(terms []string, word string) []string {
 // Split returns the lower-cased parts of an identifier. Digits stay with the
 // letters before them, and an acronym keeps its plural: "parseURLs_utf8" gives
 // "parse", "urls" and "utf8".
-func Split(word string) []string {
-	var parts []string
+func Split(word string) []string { return appendParts(nil, word) }
+
+func appendParts(parts []string, word string) []string {
 	start, previous := 0, '_'
 	cut := func(end, next int) {
 		if end > start {

@@ -61,7 +61,6 @@ func (l *linker) linkFile(file *lang.File) error {
 		return err
 	}
 	r.results = make(map[*Node]Result, len(uses))
-	file.Links = slices.Grow(file.Links, len(uses)/2)
 	f := &fileLinker{Resolver: r, file: file, weak: map[lang.Link]bool{}, escaped: map[*unit]map[int32]bool{}}
 	f.custom = customReceivers(uses, l.dialect.libraryMembers)
 	for _, u := range uses {

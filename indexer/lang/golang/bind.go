@@ -30,7 +30,7 @@ func (w *walker) ownerOf(object types.Object) *checked {
 // targetOf returns the symbol of an object, or nil. An instance has the position of its generic origin.
 func (w *walker) targetOf(object types.Object) *target {
 	if owner := w.ownerOf(object); owner != nil {
-		return owner.targets[object.Pos()]
+		return owner.at(object.Pos())
 	}
 	return nil
 }
@@ -39,8 +39,11 @@ func (w *walker) isLocal(object types.Object) bool {
 	if object == nil || object.Pkg() != w.pkg.types {
 		return false
 	}
-	_, isImport := object.(*types.PkgName)
-	return !isImport && object.Parent() != w.pkg.types.Scope() && w.pkg.targets[object.Pos()] == nil
+	if scope := object.Parent(); scope != nil {
+		_, isImport := object.(*types.PkgName)
+		return !isImport && scope != w.pkg.types.Scope()
+	}
+	return w.pkg.at(object.Pos()) == nil // a member of a type that has no symbol
 }
 
 func (w *walker) identifier(name *ast.Ident, edge graph.EdgeType) {
@@ -56,9 +59,9 @@ func (w *walker) identifier(name *ast.Ident, edge graph.EdgeType) {
 		w.noteDotImport(object, t)
 	} else if object != nil || types.Universe.Lookup(name.Name) != nil {
 		return
-	} else if t := w.pkg.byName[w.pkg.name+"."+name.Name]; t != nil {
+	} else if object = w.pkg.types.Scope().Lookup(name.Name); w.targetOf(object) != nil {
 		// The checker gave up on the expression, so a local name might have hidden this one.
-		w.linkTo(t, name, w.pkg.types.Scope().Lookup(name.Name), edge, graph.Candidate)
+		w.linkTo(w.targetOf(object), name, object, edge, graph.Candidate)
 	} else {
 		w.unbound(name, edge)
 	}
@@ -140,7 +143,7 @@ func (w *walker) unresolvedMember(e *ast.SelectorExpr, edge graph.EdgeType) {
 	if named := namedType(w.typeOf(e.X)); named != nil {
 		if owner := w.ownerOf(named.Obj()); owner != nil {
 			// The type may be declared again, with this member, for another platform.
-			if t := owner.byName[owner.name+"."+named.Obj().Name()+"."+e.Sel.Name]; t != nil {
+			if t := owner.members[owner.name+"."+named.Obj().Name()+"."+e.Sel.Name]; t != nil {
 				w.linkTo(t, e.Sel, nil, edge, graph.Candidate)
 				return
 			}

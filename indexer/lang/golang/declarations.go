@@ -22,7 +22,15 @@ type declaration struct {
 
 // declarations lists a file's symbols; the one at position i has index i+1.
 func declarations(file *ast.File) []declaration {
-	list := &declarationList{prefix: file.Name.Name + ".", seen: map[string]int{}}
+	count := 0
+	for _, decl := range file.Decls {
+		if group, ok := decl.(*ast.GenDecl); ok {
+			count += len(group.Specs)
+		} else {
+			count++
+		}
+	}
+	list := &declarationList{prefix: file.Name.Name + ".", seen: make(map[string]int, count), all: make([]declaration, 0, count)}
 	for _, decl := range file.Decls {
 		switch decl := decl.(type) {
 		case *ast.FuncDecl:

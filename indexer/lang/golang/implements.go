@@ -164,7 +164,11 @@ func (t *implementer) fit(c *contract) graph.Confidence {
 		return graph.Exact
 	}
 	t.nameHash(c.dir, c.name)
-	object := t.load(c.unit).types.Scope().Lookup(c.name)
+	declaring := t.pkg
+	if c.dir != t.pkg.dir || c.unit.name != t.pkg.name {
+		declaring = t.load(c.unit)
+	}
+	object := declaring.types.Scope().Lookup(c.name)
 	if object == nil {
 		return ""
 	}

@@ -35,7 +35,6 @@ type linkedFile struct {
 	*source
 	skeleton *skeleton
 	text     []byte
-	decls    []declaration
 }
 
 func (l *linker) Link(ctx context.Context, files []*lang.File) error {
@@ -81,7 +80,7 @@ func (l *linker) linkUnit(u unit, full map[string]*linkedFile) {
 	for _, f := range full {
 		size += len(f.text)
 	}
-	info := &types.Info{Uses: make(map[*ast.Ident]types.Object, size/20)}
+	info := &types.Info{Uses: make(map[*ast.Ident]types.Object, size/28)}
 	pkg := l.check(u, full, info)
 	claims := l.peek(packageKey(u.dir))
 	disputed := slices.ContainsFunc(claims, func(e graph.Export) bool { return !bytes.Equal(e.Value, claims[0].Value) })
@@ -145,7 +144,7 @@ func (w *walker) file() {
 // enter makes the symbol that a name declares the source of links; a blank name leaves that to the file.
 func (w *walker) enter(name *ast.Ident) {
 	w.from = 0
-	if t := w.pkg.targets[name.Pos()]; t != nil {
+	if t := w.pkg.at(name.Pos()); t != nil {
 		w.from = t.index
 	}
 }

@@ -21,9 +21,19 @@ type unit struct {
 // checked is a type-checked unit.
 type checked struct {
 	unit
-	types   *types.Package
-	targets map[token.Pos]*target // by the position of the name
-	byName  map[string]*target    // the first to declare each qualified name
+	types     *types.Package
+	positions []int32            // of the names of targets
+	targets   []target           // in the order of their names' positions
+	members   map[string]*target // by qualified name, those of the types that are declared more than once
+}
+
+// at returns the symbol whose name is at a position, or nil.
+func (c *checked) at(pos token.Pos) *target {
+	i, ok := slices.BinarySearch(c.positions, int32(pos))
+	if !ok {
+		return nil
+	}
+	return &c.targets[i]
 }
 
 // target is a symbol that an object can stand for.
@@ -76,22 +86,20 @@ func (l *linker) load(u unit) *checked {
 // check type-checks a unit. The files in full are parsed from their source and
 // added to it; the skeleton stands in for each of the others.
 func (l *linker) check(u unit, full map[string]*linkedFile, info *types.Info) *checked {
-	c := &checked{unit: u, targets: map[token.Pos]*target{}, byName: map[string]*target{}}
+	c := &checked{unit: u}
 	files := newFileSet()
 	var trees []*ast.File
+	var all []*linkedFile
 	for _, s := range l.skeletons(u) {
-		text, file := s.text, full[s.path]
-		if file != nil {
-			text = file.text
+		file := full[s.path]
+		if file == nil {
+			file = &linkedFile{text: s.text}
 		}
-		src := parse(files, s.path, text, 0)
-		decls := declarations(src.syntax)
-		if file != nil {
-			file.source, file.decls, file.skeleton = src, decls, s
-		}
-		c.addTargets(s, src.syntax, decls)
-		trees = append(trees, src.syntax)
+		file.source, file.skeleton = parse(files, s.path, file.text, 0), s
+		dropPlainData(file.syntax)
+		trees, all = append(trees, file.syntax), append(all, file)
 	}
+	c.addTargets(all)
 	imported := importer(func(path string) (*types.Package, error) { return l.importInto(u, path, full == nil) })
 	c.types = typeCheck(u.dir, files, trees, imported, info)
 	return c
@@ -106,29 +114,52 @@ func typeCheck(path string, files *token.FileSet, trees []*ast.File, imported ty
 	return pkg
 }
 
-func (c *checked) addTargets(s *skeleton, file *ast.File, decls []declaration) {
-	targets, specs := make([]target, len(decls)), importSpecs(file)
-	for i := range decls {
-		d, t := &decls[i], &targets[i]
-		*t = target{file: s, key: d.key, index: int32(i + 1), first: t}
-		switch node := d.node.(type) {
-		case *ast.Field:
-			t.foreign = isStandardType(node.Type, specs)
-		case *ast.ValueSpec:
-			t.foreign = isStandardType(node.Type, specs)
-		case *ast.FuncDecl:
-			t.foreign = isStandardType(node.Type, specs)
-		}
-		if signature := d.funcType(); signature != nil {
-			t.shape = shapeOf(signature)
-		}
-		c.targets[d.name.Pos()] = t
-		if first := c.byName[d.qualified]; first == nil {
-			c.byName[d.qualified] = t
-		} else if d.kind != graph.KindFunction || d.owner != "init" {
-			t.first, t.variant, first.variant = first, first.variant, t
+func (c *checked) addTargets(files []*linkedFile) {
+	lists, count := make([][]declaration, len(files)), 0
+	for i, file := range files {
+		lists[i] = declarations(file.syntax)
+		count += len(lists[i])
+	}
+	c.targets, c.positions = make([]target, 0, count), make([]int32, 0, count)
+	byName := make(map[string]*target, count)
+	for i, file := range files {
+		specs := importSpecs(file.syntax)
+		for j := range lists[i] {
+			d := &lists[i][j]
+			c.targets, c.positions = append(c.targets, newTarget(file.skeleton, d, specs)), append(c.positions, int32(d.name.Pos()))
+			t := &c.targets[len(c.targets)-1]
+			t.index, t.first = int32(j+1), t
+			if first := byName[d.qualified]; first == nil {
+				byName[d.qualified] = t
+			} else if d.kind != graph.KindFunction || d.owner != "init" {
+				t.first, t.variant, first.variant = first, first.variant, t
+			}
 		}
 	}
+	c.members = map[string]*target{}
+	for _, list := range lists {
+		for j := range list {
+			if d := &list[j]; d.parent != 0 && byName[list[d.parent-1].qualified].variant != nil {
+				c.members[d.qualified] = byName[d.qualified]
+			}
+		}
+	}
+}
+
+func newTarget(file *skeleton, d *declaration, specs []importSpec) target {
+	t := target{file: file, key: d.key}
+	switch node := d.node.(type) {
+	case *ast.Field:
+		t.foreign = isStandardType(node.Type, specs)
+	case *ast.ValueSpec:
+		t.foreign = isStandardType(node.Type, specs)
+	case *ast.FuncDecl:
+		t.foreign = isStandardType(node.Type, specs)
+	}
+	if signature := d.funcType(); signature != nil {
+		t.shape = shapeOf(signature)
+	}
+	return t
 }
 
 // isStandardType reports whether a type is one of the standard library's, or points to, lists or returns one.
@@ -175,53 +206,4 @@ func (l *linker) importInto(u unit, path string, intoSkeleton bool) (*types.Pack
 		return types.NewPackage("opaque:"+path, cmp.Or(at.name, suggestedName(path))), errOpaque
 	}
 	return l.load(imported).types, nil
-}
-
-// cycles finds the strongly connected components of the skeletons' imports, by Tarjan's method.
-type cycles struct {
-	mu    sync.Mutex
-	nodes map[unit]*cycleNode
-	stack []*cycleNode
-}
-
-type cycleNode struct {
-	order, low int
-	component  *cycleNode
-	cyclic     bool // set on a component of several
-}
-
-// of returns the component of a unit without its tests.
-func (c *cycles) of(l *linker, u unit) *cycleNode {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.nodes == nil {
-		c.nodes = map[unit]*cycleNode{}
-	}
-	return c.visit(l, unit{dir: u.dir, name: u.name}).component
-}
-
-func (c *cycles) visit(l *linker, u unit) *cycleNode {
-	if node := c.nodes[u]; node != nil {
-		return node
-	}
-	node := &cycleNode{order: len(c.nodes), low: len(c.nodes)}
-	c.nodes[u] = node
-	depth := len(c.stack)
-	c.stack = append(c.stack, node)
-	for _, s := range l.skeletons(u) {
-		for _, path := range s.imports {
-			if at := l.locate(u.dir, path); at.dir != "" {
-				if next := c.visit(l, unit{dir: at.dir, name: at.name}); next.component == nil {
-					node.low = min(node.low, next.low)
-				}
-			}
-		}
-	}
-	if node.low == node.order {
-		for _, member := range c.stack[depth:] {
-			member.component = node
-		}
-		node.cyclic, c.stack = len(c.stack) > depth+1, c.stack[:depth]
-	}
-	return node
 }

@@ -138,13 +138,10 @@ func (w *skeletonWriter) trim(node ast.Node) {
 
 // emptyLiteral drops a literal's elements, unless its length depends on their keys.
 func (w *skeletonWriter) emptyLiteral(literal *ast.CompositeLit) bool {
-	if array, ok := literal.Type.(*ast.ArrayType); ok {
-		if dots, ok := array.Len.(*ast.Ellipsis); ok {
-			if slices.ContainsFunc(literal.Elts, func(e ast.Expr) bool { _, keyed := e.(*ast.KeyValueExpr); return keyed }) {
-				return false
-			}
-			w.replace(dots.Pos(), dots.End(), strconv.Itoa(len(literal.Elts)))
-		}
+	if array := countedArray(literal); array != nil {
+		w.replace(array.Len.Pos(), array.Len.End(), strconv.Itoa(len(literal.Elts)))
+	} else if openArray(literal) != nil {
+		return false
 	}
 	if literal.Type != nil {
 		w.trim(literal.Type)
