@@ -12,6 +12,7 @@ import (
 
 	"mars/coordinator/api"
 	"mars/coordinator/broker"
+	dashboard "mars/coordinator/web"
 	"mars/internal/bus"
 	"mars/internal/evidence"
 	"mars/internal/failure"
@@ -23,6 +24,7 @@ type webServer struct {
 	app         *app
 	listener    net.Listener
 	server      *http.Server
+	prometheus  *api.Prometheus
 	certificate []byte
 	url, signIn string
 }
@@ -37,9 +39,10 @@ func (a *app) listenHTTP(opts *fleet.Options) (*webServer, error) {
 	if err != nil {
 		return nil, failure.New(failure.Refused, "%w", err).Try("choose another address with --addr; port 0 picks a free one")
 	}
-	web := &webServer{app: a, listener: listener, server: &http.Server{
+	web := &webServer{app: a, listener: listener, prometheus: api.NewPrometheus(), server: &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, ErrorLog: stdlog.New(opts.Log, "", 0),
 	}}
+	opts.OnFinish = web.prometheus.Observe
 	scheme, addr := "http", listener.Addr().(*net.TCPAddr)
 	if security != nil {
 		scheme, web.listener, web.certificate = "https", tls.NewListener(listener, security), security.Certificates[0].Certificate[0]
@@ -74,8 +77,11 @@ func (w *webServer) serve(f *fleet.Fleet, look func(context.Context, evidence.Re
 	if err != nil {
 		return api.Address{}, err
 	}
-	server := &api.Server{Fleet: f, Ledger: f.Ledger, Metrics: f.Metrics, Refresh: look, Prometheus: http.NotFoundHandler(), Token: token}
-	w.server.Handler, w.signIn = server.Handler(), w.url
+	server := &api.Server{
+		Home: w.app.home, Config: w.app.cfg, Fleet: f, Ledger: f.Ledger, Metrics: f.Metrics, Refresh: look,
+		Prometheus: w.prometheus, Dashboard: dashboard.Handler(), Token: token, Version: buildVersion(),
+	}
+	w.server.Handler, w.signIn = server.Handler(), api.SignInLink(w.url, token)
 	go func() { _ = w.server.Serve(w.listener) }() // returns when close is called
 	return api.Address{URL: w.url, Certificate: w.certificate, PID: os.Getpid()}, nil
 }

@@ -1,113 +1,31 @@
 package api
 
-import (
-	"context"
-	"errors"
-	"math"
-	"net/http"
-	"strconv"
-	"time"
-
-	"mars/internal/evidence"
-	"mars/internal/failure"
-	"mars/protocol"
-)
-
-// Limits of the query parameters.
-const (
-	DefaultJobs       = 50
-	MaxJobs           = 100000
-	DefaultWindowDays = 30
-	MaxWindowDays     = 36500
-	maxWaitSeconds    = 300
-)
-
+// routes lists the operations of the API.
 func (s *Server) routes() []route {
 	return []route{
-		{"GET /status", func(req *http.Request) (any, error) { return s.Fleet.Status(req.Context()) }},
-		{"GET /metrics", s.metrics},
-		{"POST /jobs", s.submit},
-		{"GET /jobs", s.jobs},
-		{"GET /jobs/{id}", s.job},
-		{"GET /jobs/{id}/trace", s.trace},
-		{"POST /jobs/{id}/cancel", func(req *http.Request) (any, error) { return s.Fleet.Cancel(req.Context(), req.PathValue("id")) }},
-		{"POST /jobs/{id}/retry", func(req *http.Request) (any, error) { return s.Fleet.Retry(req.Context(), req.PathValue("id")) }},
-		{"POST /repos/{id}/refresh", s.refresh},
-	}
-}
+		operationWith("POST /jobs", "submitJob", "Submit a job. The answer comes once the job is durable.", s.submit).needs(tokenOnly),
+		operation("GET /jobs", "listJobs", "List jobs, newest first.", s.jobs, jobRepo, jobKind, jobState, jobsBefore, jobLimit, jobResults),
+		operation("GET /jobs/{id}", "getJob", "Get a job, or wait for it to finish.", s.job, jobWait),
+		operation("GET /jobs/{id}/trace", "getJobTrace", "Get a page of a job's trace. An empty page means that there is no more yet.", s.trace, traceAfter),
+		operation("GET /jobs/{id}/diff", "getJobDiff", "Get the change that a job returned as a branch.", s.diff),
+		operation("POST /jobs/{id}/cancel", "cancelJob", "Cancel a job for good.", s.cancel),
+		operation("POST /jobs/{id}/retry", "retryJob", "Run a failed or cancelled job again, under the same id.", s.retry),
 
-// number reads a query parameter that must lie between least and most.
-func number(req *http.Request, name string, fallback, least, most int) (int, error) {
-	text := req.URL.Query().Get(name)
-	if text == "" {
-		return fallback, nil
-	}
-	n, err := strconv.Atoi(text)
-	if err != nil || n < least || n > most {
-		return 0, failure.New(failure.Usage, "%s must be a whole number from %d to %d", name, least, most)
-	}
-	return n, nil
-}
+		operation("GET /repos", "listRepos", "List repos by path.", s.repos, repoSearch, repoOffset, repoLimit),
+		operation("GET /repos/{id}", "getRepo", "Get a repo with its roles, its checks and its use of the graph.", s.repo),
+		operation("GET /repos/{id}/graph", "getRepoGraph", "Compare a repo's graph with its tree, and change neither.", s.graph),
+		operation("POST /repos/{id}/refresh", "refreshRepo", "Queue an index job if a registered repo has changed.", s.refresh),
+		operationWith("POST /repos/{id}/impact", "findImpact", "Find the files, tests and docs that a change may affect.", s.impact),
 
-func (s *Server) metrics(req *http.Request) (any, error) {
-	days, err := number(req, "window_days", DefaultWindowDays, 1, MaxWindowDays)
-	if err != nil {
-		return nil, err
-	}
-	return s.Metrics.Read(req.Context(), days)
-}
+		operation("GET /status", "getStatus", "Get the workers and the number of queued and running jobs.", s.status),
+		operation("GET /workers", "listWorkers", "List the workers with the jobs that each is running.", s.workers),
+		operation("GET /metrics", "getMetrics", "Get finished jobs and their counters, for the fleet and by repo.", s.metrics, metricsWindow),
+		operation("GET /metrics/timeline", "getTimeline", "Get queue depth and finished jobs over time, oldest first.", s.timeline, timelineStep, timelineSteps),
 
-func (s *Server) submit(req *http.Request) (any, error) {
-	request, err := readJSON[protocol.Request](req)
-	if err != nil {
-		return nil, err
-	}
-	return s.Fleet.Submit(req.Context(), request)
-}
+		operation("GET /reports", "listReports", "List benchmark and smoke reports without their bodies, newest first.", s.reports, reportLimit),
+		operation("GET /reports/{id}", "getReport", "Get a report. Its body is what the command printed under --json.", s.report),
 
-func (s *Server) jobs(req *http.Request) (_ any, err error) {
-	query := req.URL.Query()
-	filter := evidence.JobFilter{RepoID: query.Get("repo"), Before: query.Get("before"), Kind: protocol.Kind(query.Get("kind")), State: protocol.State(query.Get("state"))}
-	if filter.Limit, err = number(req, "limit", DefaultJobs, 1, MaxJobs); err != nil {
-		return nil, err
+		operation("POST /session", "signIn", "Trade the code of a sign-in link, or the token, for a dashboard session.", s.signIn).needs(signingIn),
+		operation("GET /openapi.json", "getOpenAPI", "Get this description.", s.openAPI),
 	}
-	if err := filter.Validate(); err != nil {
-		return nil, err
-	}
-	return s.Fleet.Jobs(req.Context(), filter)
-}
-
-// job answers at once, or with ?wait=SECONDS when the job has finished or that time is up.
-func (s *Server) job(req *http.Request) (any, error) {
-	seconds, err := number(req, "wait", 0, 0, maxWaitSeconds)
-	if err != nil {
-		return nil, err
-	}
-	if seconds > 0 {
-		ctx, cancel := context.WithTimeout(req.Context(), time.Duration(seconds)*time.Second)
-		defer cancel()
-		if info, err := s.Fleet.Wait(ctx, req.PathValue("id")); !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return info, err
-		}
-	}
-	return s.Fleet.Job(req.Context(), req.PathValue("id"))
-}
-
-func (s *Server) trace(req *http.Request) (any, error) {
-	after, err := number(req, "after", 0, 0, math.MaxInt)
-	if err != nil {
-		return nil, err
-	}
-	return s.Fleet.Trace(req.Context(), req.PathValue("id"), int64(after))
-}
-
-func (s *Server) refresh(req *http.Request) (any, error) {
-	repo, err := s.Ledger.Repo(req.Context(), req.PathValue("id"))
-	if err != nil {
-		return nil, err
-	}
-	if repo == nil || !repo.Registered {
-		return nil, failure.New(failure.NotFound, "no registered repo has the id %q", req.PathValue("id"))
-	}
-	return repo, s.Refresh(req.Context(), *repo)
 }

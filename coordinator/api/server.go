@@ -1,17 +1,20 @@
 // Package api is the coordinator's HTTP API, and the client through which other commands use it.
+//
+// One table (routes.go) gives each operation its path, its parameters and its Go types. Requests are
+// checked against that table and the OpenAPI description is made from it, so the two cannot part.
 package api
 
 import (
 	"context"
-	"crypto/subtle"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
 
+	"mars/configs"
 	"mars/coordinator/metrics"
 	"mars/internal/evidence"
 	"mars/internal/failure"
+	"mars/internal/home"
 	"mars/protocol"
 )
 
@@ -28,62 +31,64 @@ type Fleet interface {
 
 // Server holds what the handlers need.
 type Server struct {
+	Home    home.Home
+	Config  *configs.Config
 	Fleet   Fleet
 	Ledger  *evidence.Ledger
 	Metrics *metrics.Metrics
 	// Refresh queues an index job for a registered repo, unless one has seen the tree as it stands.
-	Refresh func(ctx context.Context, repo evidence.Repo) error
-	// Prometheus serves /metrics.
-	Prometheus http.Handler
-	Token      string
+	Refresh    func(ctx context.Context, repo evidence.Repo) error
+	Prometheus *Prometheus
+	// Dashboard serves every other path, to anyone. Its files hold no data.
+	Dashboard http.Handler
+	Token     string
+	Version   string
+
+	graphReaders chan struct{}
 }
 
-// route answers with a value to be sent as JSON.
-type route struct {
-	pattern string
-	handle  func(*http.Request) (any, error)
-}
-
-// Handler serves the API. Everything but the health checks needs the token.
+// Handler serves the API, the health checks, the Prometheus metrics and the dashboard.
 func (s *Server) Handler() http.Handler {
-	private := http.NewServeMux()
-	for _, r := range s.routes() {
-		method, path, _ := strings.Cut(r.pattern, " ")
-		private.HandleFunc(method+" "+Prefix+path, func(w http.ResponseWriter, req *http.Request) {
-			req.Body = http.MaxBytesReader(w, req.Body, protocol.MaxMessageBytes)
-			value, err := r.handle(req)
-			if err != nil {
-				writeError(w, err)
-				return
-			}
-			writeJSON(w, http.StatusOK, value)
-		})
-	}
-	private.Handle("GET /metrics", s.Prometheus)
-
+	s.graphReaders = make(chan struct{}, maxGraphReaders)
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, health{"ok"}) })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if s.Fleet.Ready() != nil {
-			writeJSON(w, http.StatusServiceUnavailable, health{"not ready"})
-			return
-		}
-		writeJSON(w, http.StatusOK, health{"ok"})
-	})
-	mux.HandleFunc("/", func(w http.ResponseWriter, req *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(req.Header.Get("Authorization")), []byte("Bearer "+s.Token)) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			writeJSON(w, http.StatusUnauthorized, failure.JSON(failure.New(failure.Refused, "the token is missing or wrong").
-				Try("send the content of secrets/api-token, under the mars home, as a bearer token")))
-			return
-		}
-		private.ServeHTTP(w, req)
-	})
-	return mux
+	methods := map[string][]string{}
+	for _, r := range s.routes() {
+		mux.Handle(r.method+" "+Prefix+r.path, s.require(r.access, r))
+		methods[r.path] = append(methods[r.path], r.method)
+	}
+	for path, allowed := range methods {
+		mux.Handle(Prefix+path, s.require(signedIn, wrongMethod(allowed)))
+	}
+	mux.Handle("/api/", s.require(signedIn, http.HandlerFunc(noRoute)))
+	mux.Handle("GET /metrics", s.require(signedIn, s.Prometheus.handler(s.Fleet)))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, Health{"ok"}) })
+	mux.HandleFunc("GET /readyz", s.ready)
+	mux.Handle("/", s.Dashboard)
+	return guard(s.Config.Server, mux)
 }
 
-type health struct {
+// Health answers the health checks.
+type Health struct {
 	Status string `json:"status"`
+}
+
+func (s *Server) ready(w http.ResponseWriter, _ *http.Request) {
+	if s.Fleet.Ready() != nil {
+		writeJSON(w, http.StatusServiceUnavailable, Health{"not ready"})
+		return
+	}
+	writeJSON(w, http.StatusOK, Health{"ok"})
+}
+
+func noRoute(w http.ResponseWriter, req *http.Request) {
+	writeError(w, failure.New(failure.NotFound, "the API has no path %q", req.URL.Path).Try("%s/openapi.json lists the paths", Prefix))
+}
+
+func wrongMethod(allowed []string) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		w.Header().Set("Allow", strings.Join(allowed, ", "))
+		refuse(w, http.StatusMethodNotAllowed, "this path does not take "+req.Method, "use "+strings.Join(allowed, " or "))
+	}
 }
 
 var statusOf = map[failure.Class]int{
@@ -99,21 +104,13 @@ func writeError(w http.ResponseWriter, err error) {
 	writeJSON(w, statusOf[class], failure.JSON(err))
 }
 
+// refuse turns a request away with a status that no class of failure has.
+func refuse(w http.ResponseWriter, status int, problem, remedy string) {
+	writeJSON(w, status, failure.JSON(failure.New(failure.Refused, "%s", problem).Try("%s", remedy)))
+}
+
 func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(value) // fails only if the client has gone
-}
-
-func readJSON[T any](req *http.Request) (body T, err error) {
-	decoder := json.NewDecoder(req.Body)
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&body)
-	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return body, failure.New(failure.Refused, "the request is over the limit of %d KiB", tooLarge.Limit>>10)
-	}
-	if err != nil {
-		return body, failure.New(failure.Usage, "the request body: %w", err)
-	}
-	return body, nil
 }

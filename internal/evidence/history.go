@@ -37,6 +37,9 @@ func (h History) Finished(ctx context.Context, info protocol.JobInfo) (*Finished
 // Jobs returns jobs, newest first, with the results of those that have finished.
 func (h History) Jobs(ctx context.Context, filter JobFilter) ([]protocol.JobInfo, error) {
 	jobs, err := h.Ledger.Jobs(ctx, filter)
+	if filter.Brief {
+		return jobs, err
+	}
 	byRepo := map[string][]*protocol.JobInfo{}
 	for i, job := range jobs {
 		if job.State.Final() {

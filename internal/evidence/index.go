@@ -16,8 +16,9 @@ import (
 func (l *Ledger) IndexJobs(ctx context.Context, owner string, jobs []protocol.JobInfo, finished map[string]int64) error {
 	return sqlite.Write(ctx, l.db, func(tx *sql.Tx) error {
 		upsert, err := tx.PrepareContext(ctx,
-			`INSERT INTO jobs (id, run, repo_id, kind, state, key, owner, finished_at, info) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
-			 ON CONFLICT DO UPDATE SET run = ?2, state = ?5, owner = ?7, finished_at = ?8, info = ?9
+			`INSERT INTO jobs (id, run, repo_id, kind, state, key, owner, finished_at, info, created_at, started_at)
+			 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+			 ON CONFLICT DO UPDATE SET run = ?2, state = ?5, owner = ?7, finished_at = ?8, info = ?9, created_at = ?10, started_at = ?11
 			 WHERE run < ?2 OR run = ?2 AND (finished_at IS NULL OR ?8 IS NOT NULL)`)
 		if err != nil {
 			return err
@@ -27,11 +28,8 @@ func (l *Ledger) IndexJobs(ctx context.Context, owner string, jobs []protocol.Jo
 		for _, job := range jobs {
 			roots[job.RepoID] = job.Repo
 			job.Result, job.Counters, job.Progress, job.Waiting = nil, nil, nil, ""
-			var finishedAt sql.NullInt64
-			if job.FinishedAt != nil {
-				finishedAt = sql.NullInt64{Int64: job.FinishedAt.UnixMilli(), Valid: true}
-			}
-			if _, err := upsert.ExecContext(ctx, job.ID, job.Run, job.RepoID, job.Kind, job.State, job.Key, owner, finishedAt, sqlite.JSON(&job)); err != nil {
+			if _, err := upsert.ExecContext(ctx, job.ID, job.Run, job.RepoID, job.Kind, job.State, job.Key, owner,
+				optionalTime(job.FinishedAt), sqlite.JSON(&job), sqlite.Time(&job.CreatedAt), optionalTime(job.StartedAt)); err != nil {
 				return err
 			}
 		}
@@ -47,6 +45,13 @@ func (l *Ledger) IndexJobs(ctx context.Context, owner string, jobs []protocol.Jo
 	})
 }
 
+func optionalTime(t *time.Time) sql.NullInt64 {
+	if t == nil {
+		return sql.NullInt64{}
+	}
+	return sql.NullInt64{Int64: t.UnixMilli(), Valid: true}
+}
+
 // JobFilter selects jobs. A zero field selects all.
 type JobFilter struct {
 	ID     string
@@ -56,6 +61,8 @@ type JobFilter struct {
 	State  protocol.State
 	Before string // a job id: only older jobs
 	Limit  int
+	// Brief leaves out results and counters, so that no repo's database need be opened.
+	Brief bool
 }
 
 // Jobs returns jobs from the index, newest first, without their results.

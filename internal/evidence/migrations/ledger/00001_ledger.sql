@@ -21,12 +21,15 @@ CREATE TABLE jobs (
     state       TEXT    NOT NULL,
     key         TEXT    NOT NULL,
     owner       TEXT    NOT NULL, -- the private fleet that runs it; empty for `mars serve`
+    created_at  INTEGER NOT NULL,
+    started_at  INTEGER,
     finished_at INTEGER,
     info        TEXT    NOT NULL  -- protocol.JobInfo
 );
 CREATE INDEX jobs_by_repo ON jobs (repo_id, id);
 CREATE INDEX jobs_by_state ON jobs (state, id);
-CREATE INDEX jobs_by_finish ON jobs (finished_at, state) WHERE finished_at IS NOT NULL;
+CREATE INDEX jobs_by_kind ON jobs (kind, id);
+CREATE INDEX jobs_by_finish ON jobs (finished_at, state, created_at, started_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX jobs_by_key ON jobs (repo_id, key) WHERE key != '';
 
 CREATE TABLE reports (

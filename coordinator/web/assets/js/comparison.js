@@ -1,0 +1,29 @@
+// Two arms side by side: with the graph and without it.
+
+/** @import {Child, View} from "./dom.js" */
+/** @import {Tone} from "./parts.js" */
+import { percent } from "./format.js";
+import { share, soft, table } from "./parts.js";
+
+/** @typedef {number | null | undefined} Value A missing one was not measured. */
+/** @typedef {[label: string, control: Value, treatment: Value, format: (n: number) => string]} Measure */
+
+/**
+ * Each measure's bars share a scale: all of it for a percentage, else the larger value.
+ * @param {[control: string, treatment: string]} arms
+ * @param {Measure[]} measures
+ * @returns {View}
+ */
+export function comparison([control, treatment], measures) {
+  /** @type {(value: Value, measure: Measure, tone: Tone) => Child} */
+  const bar = (value, [, a, b, format], tone) => {
+    if (value === null || value === undefined) return soft("–");
+    const whole = format === percent ? 1 : Math.max(a ?? 0, b ?? 0) || 1;
+    return share(value / whole, tone, format(value));
+  };
+  return table(measures, [
+    ["Measure", ([label]) => label],
+    [control, (measure) => bar(measure[1], measure, "plain")],
+    [treatment, (measure) => bar(measure[2], measure, "busy")],
+  ]);
+}

@@ -1,0 +1,77 @@
+// A job's trace, turn by turn. Events never change, so each is fetched and described once.
+
+/** @import {Child, View} from "../dom.js" */
+/** @import {Job, TraceEvent} from "../types.js" */
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { bytes, count, duration } from "../format.js";
+import { isUnfinished } from "../job_table.js";
+import { badge, empty, inside, panel, textBox } from "../parts.js";
+
+export class Trace {
+  /** @type {{label: string, attempt: number, events: View[]}[]} */
+  #turns = [];
+  /** @type {TraceEvent | undefined} */
+  #context;
+  #after = 0;
+
+  /** @param {string} path of the job in the API */
+  constructor(path) {
+    this.path = path;
+  }
+
+  get isEmpty() {
+    return this.#turns.length === 0;
+  }
+
+  async load() {
+    for (;;) {
+      /** @type {TraceEvent[]} */
+      const events = await get(`${this.path}/trace`, { after: this.#after });
+      if (!events.length) return;
+      for (const event of events) this.#add(event);
+    }
+  }
+
+  /** @param {TraceEvent} event */
+  #add(event) {
+    this.#after = event.seq;
+    if (event.type === "context") this.#context = event;
+    const label = event.type === "end" ? "End" : event.turn ? `Turn ${event.turn}` : "Start";
+    const last = this.#turns.at(-1);
+    if (last?.label === label && last.attempt === event.attempt) last.events.push(eventView(event));
+    else this.#turns.push({ label, attempt: event.attempt, events: [eventView(event)] });
+  }
+
+  /** @type {(job: Job) => Child} */
+  view = (job) => {
+    const context = this.#context;
+    const retried = this.#turns.some((turn) => turn.attempt > 1);
+    return [
+      panel("Trace", isUnfinished(job) && !this.isEmpty && "following", this.isEmpty
+        ? isUnfinished(job)
+          ? empty("Nothing yet", "Steps appear here as the job takes them.")
+          : empty("No trace", "The job recorded no steps, or they are older than `retention.traces`.")
+        : this.#turns.map(({ label, attempt, events }) =>
+          h("div.turn", null, h("h3", null, label, retried && h("div", null, `attempt ${attempt}`)), h("ol", null, events)))),
+      context?.text && panel("Injected context", context.title, inside(textBox(context.text))),
+    ];
+  };
+}
+
+/** @type {(event: TraceEvent) => View} */
+function eventView(event) {
+  const { type, title = "", text = "", data } = event;
+  if (type === "reply") {
+    const tokens = data && `${count(data.prompt_tokens ?? 0, "token")} in, ${data.completion_tokens ?? 0} out`;
+    return h("li", null, text && h("p.said", null, text), h("p.line.soft", null, h("small", null, tokens || title)));
+  }
+  const [name, ...rest] = type === "tool" ? title.split(" ") : [type, title];
+  const line = [
+    h("b", null, name),
+    h(type === "tool" ? "code.about" : "span.about", { title: rest.join(" ") }, rest.join(" ")),
+    data?.failed && badge("failed"),
+    type === "tool" && data && h("small", null, `${bytes(data.bytes ?? 0)} · ${duration(data.duration_ms ?? 0)}`),
+  ];
+  return h("li", null, text ? h("details", null, h("summary.line", null, line), textBox(text)) : h("div.line", null, line));
+}

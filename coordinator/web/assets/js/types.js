@@ -1,0 +1,119 @@
+// The parts of the API's answers that the pages read. /api/v1/openapi.json describes them in full.
+
+/**
+ * @typedef {object} Job
+ * @property {string} id
+ * @property {"index" | "role" | "trial"} kind
+ * @property {string} repo
+ * @property {string} repo_id
+ * @property {string} [role]
+ * @property {string} [key]
+ * @property {"queued" | "running" | "succeeded" | "failed" | "cancelled"} state
+ * @property {number} run
+ * @property {number} attempts
+ * @property {string} worker
+ * @property {string} created_at
+ * @property {string | null} started_at
+ * @property {string | null} finished_at
+ * @property {string} error
+ * @property {unknown} result
+ * @property {Record<string, number>} [counters]
+ * @property {string} [commit]
+ * @property {string} [branch]
+ * @property {string} [head]
+ * @property {string} [waiting]
+ * @property {{stage: string, done: number, total: number}} [progress]
+ */
+
+/** @typedef {{name: string, role: string, command: string[], exit_code: number, passed: boolean, duration_ms: number, time: string, job_id?: string}} Check */
+
+/**
+ * @typedef {object} RoleResult
+ * @property {string} end_reason
+ * @property {{status: string, reason?: string} | null} disposition
+ * @property {string} [ticket]
+ * @property {string} model
+ * @property {string} execution_profile
+ * @property {string} trust
+ * @property {{mode: string, source: string}} code_intel
+ * @property {Check[] | null} checks
+ */
+
+/** @typedef {{path: string, reason: string}} Skipped */
+/** @typedef {{status: string, files_seen: number, files_indexed: number, symbols: number, edges: number, skipped: Skipped[], message?: string}} IndexResult */
+
+/**
+ * @typedef {object} TraceEvent
+ * @property {number} seq
+ * @property {number} attempt
+ * @property {string} type
+ * @property {number} [turn]
+ * @property {string} [title]
+ * @property {string} [text]
+ * @property {{failed?: boolean, duration_ms?: number, bytes?: number, prompt_tokens?: number, completion_tokens?: number}} [data]
+ */
+
+/** @typedef {{path: string, added: number, removed: number, binary: boolean}} DiffFile */
+/** @typedef {{base: string, head: string, files: DiffFile[], patch: string, truncated: boolean}} Diff */
+
+/** @typedef {{id: string, hostname: string, kinds: string[], execution_profile: string, slots: number, draining: boolean, jobs: string[]}} Worker */
+/** @typedef {{workers: Worker[], queued: number, running: number, rejected: number}} Status */
+/** @typedef {{start: string, queued: number, running: number, succeeded: number, failed: number, cancelled: number}} Step */
+
+/** @typedef {{id: string, path: string, registered: boolean, remote?: string, schedules: boolean}} Repo */
+/** @typedef {Repo & {queued: number, running: number, last_job: Job | null}} RepoActivity */
+/** @typedef {{total: number, repos: RepoActivity[]}} RepoPage */
+/** @typedef {{name: string, trust: string, trust_source: string, trust_reason?: string, good: number, bad: number}} Role */
+
+/**
+ * @typedef {object} UsageGroup means per job
+ * @property {number} jobs
+ * @property {number} succeeded
+ * @property {number} token_estimate
+ * @property {number} llm_calls
+ * @property {number} codeintel_tool_calls
+ * @property {number} broad_exploration_calls
+ * @property {number} broad_exploration_bytes
+ * @property {number} wall_ms
+ */
+
+/** @typedef {{window_days: number, unused_graph_jobs: number, with_graph: UsageGroup, without_graph: UsageGroup}} Usage */
+/** @typedef {Repo & {roles: Role[], roles_problem?: string, checks: Check[], usage: Usage}} RepoDetail */
+
+/**
+ * @typedef {object} Graph
+ * @property {"fresh" | "stale" | "missing"} status
+ * @property {boolean} [partial]
+ * @property {string} [message]
+ * @property {number} stale_files
+ * @property {number} files
+ * @property {number} symbols
+ * @property {number} edges
+ * @property {Record<string, number>} languages
+ * @property {Skipped[]} skipped
+ * @property {number} skipped_omitted
+ */
+
+/** @typedef {{name: string, kind: string, path: string, line: number, via?: string}} Hop */
+
+/**
+ * @typedef {object} Impact
+ * @property {string} status
+ * @property {string} [message]
+ * @property {Record<string, number>} [omitted]
+ * @property {string[]} changed_paths
+ * @property {{qualified_name: string, kind: string, path: string, start_line: number, absent?: boolean}[]} symbols
+ * @property {string[]} files
+ * @property {string[]} tests
+ * @property {string[]} docs
+ * @property {string[]} features
+ * @property {string[]} tickets
+ * @property {string[]} scenarios
+ * @property {string[]} commands
+ * @property {Record<string, string>} evidence
+ * @property {Record<string, Hop[]>} routes
+ */
+
+/** @typedef {{id: number, kind: "benchmark" | "smoke", title: string, created_at: string, body?: unknown}} Report */
+
+export {};
