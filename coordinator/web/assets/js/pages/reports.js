@@ -2,11 +2,13 @@
 
 /** @import {Child} from "../dom.js" */
 /** @import {Report} from "../types.js" */
+/** @import {Benchmark} from "./report_benchmark.js" */
 /** @import {Page, Visit} from "../visit.js" */
 import { href } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { card, empty, heading, inside, table, textBox, when } from "../parts.js";
+import { benchmarkReport } from "./report_benchmark.js";
 
 /** @type {(visit: Visit) => Page} */
 export function reportsPage() {
@@ -36,7 +38,7 @@ export function reportPage(visit) {
   return {
     async load() {
       report ??= await get(`/reports/${visit.id}`);
-      content ??= card(inside(textBox(JSON.stringify(report.body, null, 2))));
+      content ??= report.kind === "benchmark" ? benchmarkReport(/** @type {Benchmark} */ (report.body)) : card(inside(textBox(JSON.stringify(report.body, null, 2))));
     },
     view: () => [heading(report.title, [`${report.kind} · `, when(report.created_at)]), content],
   };
