@@ -38,7 +38,7 @@ func looksLikeCredential(name string, head []byte) bool {
 // refuseCredential keeps what looks like a credential from the caller, unless git
 // tracks it: a committed file is a fixture, or is no secret from anyone with the repo.
 func (s *Session) refuseCredential(ctx context.Context, name string, head []byte) error {
-	if s.Config.Sandbox.AllowCredentialFiles || !looksLikeCredential(name, head) {
+	if _, own := s.authored.Load(name); own || s.Config.Sandbox.AllowCredentialFiles || !looksLikeCredential(name, head) {
 		return nil
 	}
 	// Asked from the file's own folder, so that a submodule answers for its files.

@@ -34,5 +34,8 @@ func fileWrite(ctx context.Context, s *Session, a fileWriteArgs) (fileWriteResul
 	if err != nil {
 		return fileWriteResult{}, err
 	}
-	return fileWriteResult{name, len(a.Content)}, s.save(name, []byte(a.Content))
+	if err = s.save(name, []byte(a.Content)); err == nil {
+		s.authored.Store(name, true)
+	}
+	return fileWriteResult{name, len(a.Content)}, err
 }

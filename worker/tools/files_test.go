@@ -85,6 +85,8 @@ func TestCredentialFilesAreKeptBack(t *testing.T) {
 		t.Errorf("got %s", call.Output)
 	}
 	wantOutput(t, s, "git_status", `{}`, "on branch main\n?? app/.env.local")
+	mustCall(t, s, "file_write", `{"path": "secrets.yaml", "content": "its own"}`)
+	wantOutput(t, s, "file_read", `{"path": "secrets.yaml"}`, "its own")
 	s.Config.Sandbox.AllowCredentialFiles = true
 	wantOutput(t, s, "file_read", `{"path": ".env"}`, "token 2")
 }

@@ -21,16 +21,20 @@ type pathsArgs struct {
 	Paths []string `json:"paths" help:"Only these files or folders."`
 }
 
-func (s *Session) needCheckout() error {
+func (s *Session) needCheckout(ctx context.Context) error {
 	if !isCheckout(s.Root) {
 		return failure.New(failure.Refused, "%s is not a git repository", s.Root).Try("run `git init` there")
 	}
-	return nil
+	top, err := git.Text(ctx, s.Root, "rev-parse", "--show-toplevel")
+	if err == nil && !strings.EqualFold(top, strings.TrimSpace(s.Root)) {
+		return failure.New(failure.Refused, "git's work tree for this repo is %s, outside it", top).Try("unset core.worktree")
+	}
+	return err
 }
 
 // pathspecs ends a git command with the caller's paths, each inside the repo
 // and taken literally, so that none can be an option or a pattern.
-func (s *Session) pathspecs(paths []string) ([]string, error) {
+func (s *Session) pathspecs(ctx context.Context, paths []string) ([]string, error) {
 	specs := []string{"--"}
 	for _, path := range paths {
 		name := filepath.Clean(strings.TrimPrefix(path, s.Root+"/"))
@@ -42,18 +46,22 @@ func (s *Session) pathspecs(paths []string) ([]string, error) {
 		}
 		specs = append(specs, ":(literal)"+name)
 	}
-	return specs, s.needCheckout()
+	return specs, s.needCheckout(ctx)
 }
 
 // readGit runs a git command that only reads. It needs no sandbox, since it runs no program that the repo names.
 func (s *Session) readGit(ctx context.Context, out io.Writer, paths []string, args ...string) error {
-	specs, err := s.pathspecs(paths)
+	specs, err := s.pathspecs(ctx, paths)
 	if err != nil {
 		return err
 	}
 	unfiltered, err := git.WithoutRepoFilters(ctx, s.Root)
 	if err != nil {
 		return err
+	}
+	// A partial clone would fetch what it lacks, with the commands in its settings.
+	for _, protocol := range []string{"", "file.", "ssh.", "git.", "http.", "https."} {
+		unfiltered = append(unfiltered, "-c", "protocol."+protocol+"allow=never")
 	}
 	return git.Stream(ctx, s.Root, nil, out, slices.Concat(unfiltered, args, specs)...)
 }

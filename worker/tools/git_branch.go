@@ -25,7 +25,7 @@ type gitBranchResult struct {
 }
 
 func gitBranch(ctx context.Context, s *Session, a gitBranchArgs) (r gitBranchResult, err error) {
-	if err := s.needCheckout(); err != nil {
+	if err := s.needCheckout(ctx); err != nil {
 		return r, err
 	}
 	if err := s.checkBranchName(ctx, "name", a.Name); err != nil {

@@ -27,7 +27,7 @@ type gitCommitResult struct {
 }
 
 func gitCommit(ctx context.Context, s *Session, a gitCommitArgs) (r gitCommitResult, err error) {
-	specs, err := s.pathspecs(a.Paths)
+	specs, err := s.pathspecs(ctx, a.Paths)
 	if err != nil {
 		return r, err
 	}

@@ -41,7 +41,7 @@ func (r gitDiffResult) Text() string {
 }
 
 func gitDiff(ctx context.Context, s *Session, a gitDiffArgs) (r gitDiffResult, err error) {
-	specs, err := s.pathspecs(a.Paths)
+	specs, err := s.pathspecs(ctx, a.Paths)
 	if err != nil {
 		return r, err
 	}

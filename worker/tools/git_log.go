@@ -52,7 +52,7 @@ func (r gitLogResult) Text() string {
 func gitLog(ctx context.Context, s *Session, a gitLogArgs) (gitLogResult, error) {
 	r := gitLogResult{Commits: []loggedCommit{}}
 	if _, err := git.Commit(ctx, s.Root, "HEAD"); errors.Is(err, git.ErrNoCommit) {
-		return r, s.needCheckout()
+		return r, s.needCheckout(ctx)
 	}
 	var out strings.Builder
 	err := s.readGit(ctx, &out, a.Paths, "log", "-z", "--format=%H%x00%as%x00%an%x00%s", "--max-count="+strconv.Itoa(a.Limit+1), "HEAD")

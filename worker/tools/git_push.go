@@ -34,7 +34,7 @@ type gitPushResult struct {
 }
 
 func gitPush(ctx context.Context, s *Session, a gitPushArgs) (r gitPushResult, err error) {
-	if err := s.needCheckout(); err != nil {
+	if err := s.needCheckout(ctx); err != nil {
 		return r, err
 	}
 	remotes, err := git.Text(ctx, s.Root, "remote")

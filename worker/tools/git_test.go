@@ -67,6 +67,13 @@ func TestReadingRunsNothingThatTheRepoNames(t *testing.T) {
 	}
 }
 
+func TestGitToolsReadNoOtherFolder(t *testing.T) {
+	s, outside := hostSession(t, map[string]string{"a": ""}), testenv.Dir(t)
+	testenv.Write(t, outside, map[string]string{"a": "private"})
+	testenv.Git(t, s.Root, "config", "core.worktree", outside)
+	wantError(t, s, "git_diff", `{}`, "core.worktree")
+}
+
 func TestArgumentsNeverBecomeGitOptions(t *testing.T) {
 	s := hostSession(t, map[string]string{"a": "one\n"})
 	testenv.Write(t, s.Root, map[string]string{"a": "two\n", "--all": ""})

@@ -54,6 +54,7 @@ type Session struct {
 	Options
 	files      *os.Root
 	homeInRepo string     // where the mars home is under Root, if it is
+	authored   sync.Map   // the files that the caller wrote, which hold no secret from it
 	writing    sync.Mutex // makes a file tool's check, read and write one step
 
 	mu          sync.Mutex
