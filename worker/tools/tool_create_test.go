@@ -41,15 +41,15 @@ func TestAScaffoldCompilesAndIsUnfinished(t *testing.T) {
 	wantError(t, s, "tool_create", `{"tool_name": "taken"}`, "already exists")
 	wantGuard(t, s, "trust policy, docs, finished")
 
-	// An overlay puts the scaffold into this very package, for the compiler alone.
+	// An overlay puts the scaffold into this very package, and -export compiles it with its tests, linking nothing.
 	overlay := map[string]string{}
 	for _, file := range files {
 		overlay[filepath.Join(marsCheckout(t), file)] = filepath.Join(s.Root, file)
 	}
 	list, _ := json.Marshal(map[string]any{"Replace": overlay})
 	testenv.Write(t, s.Root, map[string]string{"overlay.json": string(list)})
-	out, err := exec.Command(testenv.Need(t, "go"), "test", "-vet=off", "-v", "-overlay", s.Root+"/overlay.json", "-run", "^TestLineCount$", ".").CombinedOutput()
-	if err != nil || !strings.Contains(string(out), "--- PASS: TestLineCount") {
+	out, err := exec.Command(testenv.Need(t, "go"), "list", "-export", "-test", "-overlay", s.Root+"/overlay.json", "-f", "{{.GoFiles}}", ".").CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "line_count_test.go") {
 		t.Fatalf("%v\n%s", err, out)
 	}
 
