@@ -45,6 +45,8 @@ type Case struct {
 	Notes  []string
 	// Err fails the case without running it.
 	Err error
+
+	place int // in the batch, so that the arms take turns across cases of one trial too
 }
 
 // CleanHead returns the commit that a working tree is an exact copy of, or "". A
@@ -78,6 +80,7 @@ func (r Runner) Run(ctx context.Context, cases []Case) (protocol.Benchmark, erro
 	var mu sync.Mutex
 	done := 0
 	for i, c := range cases {
+		c.place = i
 		running.Go(func() error {
 			reports[i] = r.report(ctx, c)
 			mu.Lock()
@@ -164,7 +167,7 @@ func (r Runner) runTrials(ctx context.Context, c Case) (finished []protocol.JobI
 		// Not interrupted, or a job could be accepted whose id never arrives.
 		job, err := r.Fleet.Submit(context.WithoutCancel(ctx), protocol.Request{
 			Kind: protocol.KindTrial, Repo: c.Repo.Root, Ref: c.Commit, NeedsTree: c.Commit == "",
-			Spec: protocol.Spec{Trial: &protocol.TrialSpec{ChangedPaths: c.Changed, Patch: c.Patch, TreatmentFirst: n%2 == 1}},
+			Spec: protocol.Spec{Trial: &protocol.TrialSpec{ChangedPaths: c.Changed, Patch: c.Patch, TreatmentFirst: (c.place+n)%2 == 1}},
 		})
 		if err != nil {
 			return nil, err

@@ -96,7 +96,12 @@ func summarizeArm(cases [][]protocol.ScoredArm) protocol.ArmSummary {
 		ContextBytes: spreadOf(cases, func(a protocol.ScoredArm) float64 { return float64(a.ContextBytes) }),
 	}
 	for kind, rates := range s.Each() {
-		*rates = meanRates(apply(cases, func(trials []protocol.ScoredArm) protocol.Rates { return caseRates(trials, kind) }))
+		all := apply(cases, func(trials []protocol.ScoredArm) protocol.Rates { return caseRates(trials, kind) })
+		// A list's size is given for the same cases as its hit rate.
+		if asked := slices.DeleteFunc(slices.Clone(all), func(r protocol.Rates) bool { return r.HitRate == nil }); len(asked) > 0 {
+			all = asked
+		}
+		*rates = meanRates(all)
 	}
 	return s
 }

@@ -84,7 +84,8 @@ func (t tally) p() float64 {
 func (t tally) describe(lone bool) string {
 	switch {
 	case !lone:
-		return fmt.Sprintf("higher with the graph in %d cases, lower in %d, the same in %d (p = %.2g)", t.wins, t.losses, t.ties, t.p())
+		return fmt.Sprintf("of %d cases, higher with the graph in %d, lower in %d, the same in %d (p = %.2g)",
+			t.wins+t.losses+t.ties, t.wins, t.losses, t.ties, t.p())
 	case t.wins > 0:
 		return "higher with the graph"
 	case t.losses > 0:
