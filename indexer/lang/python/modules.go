@@ -24,7 +24,7 @@ func publishModule(facts *lang.Facts, file string) {
 	} else {
 		facts.Export(moduleKey+path.Base(path.Dir(file)), nil)
 	}
-	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+	for dir := path.Dir(file); dir != path.Dir(dir); dir = path.Dir(dir) {
 		facts.Export(folderKey+path.Base(dir), []byte(dir))
 	}
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "arena.h"
+
 // The runtime is linked in by go-tree-sitter, whose headers cgo cannot reach from another
 // module. These declarations match its tree_sitter/api.h at v0.25.
 typedef struct { uint32_t row, column; } TSPoint;
@@ -17,12 +19,10 @@ typedef struct {
   void *decode;
 } TSInput;
 
-void ts_set_allocator(void *, void *, void *, void *);
 void *ts_parser_new(void);
 void ts_parser_delete(void *);
 bool ts_parser_set_language(void *, const void *);
 void *ts_parser_parse_with_options(void *, const void *, TSInput, TSParseOptions);
-void ts_tree_delete(void *);
 TSNode ts_tree_root_node(const void *);
 uint16_t ts_node_symbol(TSNode);
 uint32_t ts_node_start_byte(TSNode);
@@ -31,19 +31,17 @@ TSPoint ts_node_start_point(TSNode);
 TSPoint ts_node_end_point(TSNode);
 bool ts_node_has_error(TSNode);
 TSTreeCursor ts_tree_cursor_new(TSNode);
-void ts_tree_cursor_delete(TSTreeCursor *);
 TSNode ts_tree_cursor_current_node(const TSTreeCursor *);
 uint16_t ts_tree_cursor_current_field_id(const TSTreeCursor *);
 bool ts_tree_cursor_goto_first_child(TSTreeCursor *);
 bool ts_tree_cursor_goto_next_sibling(TSTreeCursor *);
 bool ts_tree_cursor_goto_parent(TSTreeCursor *);
 
-void flat_use_libc_allocator(void) { ts_set_allocator(NULL, NULL, NULL, NULL); }
-
 typedef struct {
   const char *src;
   uint32_t len, ticks;
   int64_t deadline;
+  size_t memory;
 } reading;
 
 // The limit is on CPU time, so that a busy host skips no file that an idle one would index.
@@ -60,9 +58,9 @@ static const char *read_source(void *payload, uint32_t offset, TSPoint point, ui
   return *count ? r->src + offset : "";
 }
 
-static bool past_deadline(TSParseState *state) {
+static bool past_limit(TSParseState *state) {
   reading *r = state->payload;
-  return ++r->ticks % 32 == 0 && thread_cpu_nanos() > r->deadline;
+  return arena_size() > r->memory || (++r->ticks % 32 == 0 && thread_cpu_nanos() > r->deadline);
 }
 
 static uint32_t push(flat_list *list, flat_node node) {
@@ -123,21 +121,20 @@ static flat_status walk(TSTreeCursor *cursor, const uint8_t *actions, uint32_t k
 flat_tree flat_parse(const void *language, const uint8_t *actions, uint32_t kinds,
                      const char *src, uint32_t len, flat_limits limits) {
   flat_tree out = {0};
-  reading r = {src, len, 0, thread_cpu_nanos() + limits.cpu_nanos};
+  reading r = {src, len, 0, thread_cpu_nanos() + limits.cpu_nanos, limits.memory};
   void *parser = ts_parser_new();
   if (!ts_parser_set_language(parser, language)) abort(); // a grammar built for another runtime
   void *tree = ts_parser_parse_with_options(parser, NULL, (TSInput){&r, read_source, 0, NULL},
-                                            (TSParseOptions){&r, past_deadline});
-  ts_parser_delete(parser);
-  if (!tree) {
-    out.status = FLAT_TOO_SLOW;
-    return out;
+                                            (TSParseOptions){&r, past_limit});
+  if (tree) {
+    TSNode root = ts_tree_root_node(tree);
+    TSTreeCursor cursor = ts_tree_cursor_new(root);
+    out.has_error = ts_node_has_error(root);
+    out.status = walk(&cursor, actions, kinds, limits, &out);
+  } else {
+    out.status = arena_size() > limits.memory ? FLAT_TOO_BIG : FLAT_TOO_SLOW;
   }
-  TSNode root = ts_tree_root_node(tree);
-  TSTreeCursor cursor = ts_tree_cursor_new(root);
-  out.has_error = ts_node_has_error(root);
-  out.status = walk(&cursor, actions, kinds, limits, &out);
-  ts_tree_cursor_delete(&cursor);
-  ts_tree_delete(tree);
+  ts_parser_delete(parser); // a grammar's scanner keeps its state outside the arena
+  arena_release();
   return out;
 }

@@ -20,11 +20,12 @@ typedef struct {
 // What the walk does with each kind of node.
 enum { FLAT_KEEP, FLAT_DROP, FLAT_OPEN, FLAT_CLOSE, FLAT_COMMENT };
 
-typedef enum { FLAT_OK, FLAT_TOO_SLOW, FLAT_TOO_NESTED, FLAT_TOO_DEEP } flat_status;
+typedef enum { FLAT_OK, FLAT_TOO_SLOW, FLAT_TOO_BIG, FLAT_TOO_NESTED, FLAT_TOO_DEEP } flat_status;
 
 typedef struct {
   uint32_t nesting, depth;
   int64_t cpu_nanos;
+  uint64_t memory;
 } flat_limits;
 
 typedef struct {
@@ -32,8 +33,6 @@ typedef struct {
   flat_status status;
   bool has_error;
 } flat_tree;
-
-void flat_use_libc_allocator(void);
 
 // actions has one entry for each of the language's kinds. The caller frees both lists.
 flat_tree flat_parse(const void *language, const uint8_t *actions, uint32_t kinds,

@@ -8,6 +8,7 @@ package syntax
 /*
 #cgo CFLAGS: -O2
 #include <stdlib.h>
+#include "arena.h"
 #include "flatten.h"
 */
 import "C"
@@ -25,13 +26,15 @@ import (
 
 // Limits on one file. Extractors recurse over the tree, and MaxDepth is what bounds their stacks.
 const (
-	MaxNesting   = 15_000 // brackets open at once
-	MaxDepth     = 50_000 // levels of the syntax tree
-	MaxParseTime = 10 * time.Second
+	MaxNesting     = 15_000 // brackets open at once
+	MaxDepth       = 50_000 // levels of the syntax tree
+	MaxParseTime   = 10 * time.Second
+	MaxParseMemory = 1 << 30 // bytes
 )
 
 // The binding routes every allocation through Go, which slows parsing by a third.
-var useLibcAllocator = sync.OnceFunc(func() { C.flat_use_libc_allocator() })
+// Its parsers and trees must not be used beside this package, which replaces that allocator.
+var installArenas = sync.OnceFunc(func() { C.arena_install() })
 
 // A Grammar parses one language. It is safe for concurrent use.
 type Grammar struct {
@@ -51,7 +54,7 @@ func NewGrammar(language func() unsafe.Pointer) *Grammar {
 }
 
 func (g *Grammar) load() {
-	useLibcAllocator()
+	installArenas()
 	g.language = g.source()
 	language := sitter.NewLanguage(g.language)
 	for id := range uint16(language.NodeKindCount()) { //nolint:gosec // tree-sitter's ids have 16 bits
@@ -85,20 +88,22 @@ func actionFor(kind string, named bool) C.uint8_t {
 // Parse returns the tree of src, which must not change while the tree is in use. Syntax errors
 // become nodes of kind "ERROR". It fails only past a limit, with the reason to skip the file.
 func (g *Grammar) Parse(src []byte) (*Tree, error) {
-	return g.parseWithin(src, MaxParseTime)
+	return g.parseWithin(src, MaxParseTime, MaxParseMemory)
 }
 
-func (g *Grammar) parseWithin(src []byte, limit time.Duration) (*Tree, error) {
+func (g *Grammar) parseWithin(src []byte, limit time.Duration, memory uint64) (*Tree, error) {
 	g.once.Do(g.load)
 	flat := C.flat_parse(g.language, &g.actions[0], C.uint32_t(len(g.actions)),
 		(*C.char)(unsafe.Pointer(unsafe.SliceData(src))), C.uint32_t(len(src)),
-		C.flat_limits{nesting: MaxNesting, depth: MaxDepth, cpu_nanos: C.int64_t(limit)})
+		C.flat_limits{nesting: MaxNesting, depth: MaxDepth, cpu_nanos: C.int64_t(limit), memory: C.uint64_t(memory)})
 	defer C.free(unsafe.Pointer(flat.nodes.items))
 	defer C.free(unsafe.Pointer(flat.comments.items))
 
 	switch flat.status {
 	case C.FLAT_TOO_SLOW:
 		return nil, fmt.Errorf("parsing took more than %s", limit)
+	case C.FLAT_TOO_BIG:
+		return nil, fmt.Errorf("parsing took more than %d MiB of memory", memory>>20)
 	case C.FLAT_TOO_NESTED:
 		return nil, fmt.Errorf("brackets are nested more than %d deep", MaxNesting)
 	case C.FLAT_TOO_DEEP:

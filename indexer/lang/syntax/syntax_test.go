@@ -67,9 +67,12 @@ func TestDepthLimits(t *testing.T) {
 	}
 }
 
-func TestParseTimeLimit(t *testing.T) {
-	_, err := tsxGrammar.parseWithin([]byte(strings.Repeat("f(a, b);\n", 200_000)), time.Millisecond)
-	if err == nil || !strings.Contains(err.Error(), "took more than 1ms") {
+func TestTimeAndMemoryLimits(t *testing.T) {
+	src := []byte(strings.Repeat("f(a, b);\n", 200_000))
+	if _, err := tsxGrammar.parseWithin(src, time.Millisecond, MaxParseMemory); err == nil || !strings.Contains(err.Error(), "more than 1ms") {
 		t.Errorf("got %v, want the time limit", err)
+	}
+	if _, err := tsxGrammar.parseWithin(src, MaxParseTime, 1<<20); err == nil || !strings.Contains(err.Error(), "more than 1 MiB") {
+		t.Errorf("got %v, want the memory limit", err)
 	}
 }
