@@ -10,7 +10,7 @@ import (
 
 // Version changes whenever this package would encode or link a file differently. A language adds
 // its own count of changes to it.
-const Version = 2000
+const Version = 3000
 
 // UseKind says what a piece of code does with an expression.
 type UseKind uint8
@@ -63,7 +63,7 @@ type lateAssignment struct {
 
 // NewBuilder starts a file.
 func NewBuilder(d *Dialect, path string, tree *syntax.Tree) *Builder {
-	top := &Scope{Kind: FunctionScope}
+	top := newTopScope()
 	b := &Builder{Facts: lang.NewFacts(path), Top: top, Scope: top, qualifier: d.Qualifier(path), nodes: tree.Root().End()}
 	if tree.HasError {
 		b.Flags |= graph.Broken
@@ -72,7 +72,7 @@ func NewBuilder(d *Dialect, path string, tree *syntax.Tree) *Builder {
 }
 
 // Enter opens a scope inside the current one.
-func (b *Builder) Enter(kind ScopeKind) { b.Scope = &Scope{Parent: b.Scope, Kind: kind} }
+func (b *Builder) Enter(kind ScopeKind) { b.Scope = b.Scope.Inner(kind) }
 
 // Leave closes the current scope.
 func (b *Builder) Leave() { b.Scope = b.Scope.Parent }
@@ -186,11 +186,11 @@ func (n *Node) ShareSymbol(other *Node) { n.symbol = other.symbol }
 // Finish binds the file's local names and returns its facts.
 func (b *Builder) Finish() *lang.Facts {
 	for _, a := range b.assignments {
-		if f := a.scope.find(a.binding.Name); f.variable != nil {
-			if f.deferred {
+		if v, _ := a.scope.find(a.binding.Name, nil); v != nil {
+			if v.scope.function != a.scope.function {
 				a.Span = Span{}
 			}
-			f.variable.add(a.binding, a.Span)
+			v.add(a.binding, a.Span)
 		}
 	}
 	p := newPacker(b)

@@ -80,12 +80,13 @@ func (n *Node) add(list int, item *Node) {
 	n.kids[list].kids = append(n.kids[list].kids, item)
 }
 
-// membersNamed needs the members in order of name, as they are once packed.
+// membersNamed needs the members in order of name, as they are once packed. It returns
+// a bounded number, since a generated class may assign one field in thousands of methods.
 func (n *Node) membersNamed(name string) []*Node {
 	members := n.list(classMembers)
 	start, _ := slices.BinarySearchFunc(members, &Node{Name: name}, byName)
 	end := start
-	for end < len(members) && members[end].Name == name {
+	for end < min(len(members), start+4*maxValues) && members[end].Name == name {
 		end++
 	}
 	return members[start:end]

@@ -20,6 +20,8 @@ type Dialect struct {
 	Constructors []string
 	// CallMember, IterateMember and IndexMember name the methods behind x(), iteration and x[i].
 	CallMember, IterateMember, IndexMember string
+	// SubclassHook, if set, names a member that is handed each subclass as it is defined.
+	SubclassHook string
 	// TupleType is the prelude's class that lends a Tuple its methods.
 	TupleType string
 	// DefaultExport, if set, names the export that is the whole module where there is no other.

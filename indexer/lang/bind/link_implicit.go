@@ -120,7 +120,20 @@ func (f *fileLinker) linkClass(link lang.Link, result Result) {
 			}
 		}
 		f.linkInherited(link, l)
+		f.linkRegistered(link, l)
 	}
+}
+
+// linkRegistered covers a class that an ancestor may put in a registry, so that defining it is
+// enough to have it used.
+func (f *fileLinker) linkRegistered(link lang.Link, l *lineage) {
+	class, hook := l.classes[0].node, f.dialect.SubclassHook
+	hasHook := func(v value) bool { return len(v.node.membersNamed(hook)) > 0 }
+	if hook == "" || class.symbol == nil || !slices.ContainsFunc(l.classes[1:], hasHook) {
+		return
+	}
+	link.From, link.To, link.Confidence = f.file.Symbols[link.From].Parent, class.ref(), graph.Weak
+	f.add(link)
 }
 
 // linkOverride links to the nearest declaration along each line of inheritance.

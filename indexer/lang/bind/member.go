@@ -180,10 +180,10 @@ func (r *Resolver) memberBindings(declared []*Node, static bool) Result {
 	sided := hasAny(declared, Static, true) && hasAny(declared, Static, false)
 	typed := slices.ContainsFunc(declared, func(n *Node) bool { return n.Type() != nil })
 	var result Result
-	for i, n := range declared {
+	for _, n := range declared {
 		switch {
 		case sided && (n.Flags&Static != 0) != static:
-		case typed && n.Type() == nil, i > 4*maxValues:
+		case typed && n.Type() == nil:
 			result.addTarget(n)
 		default:
 			result = result.Or(r.eval(n))

@@ -130,7 +130,10 @@ func (p *packer) resolve(n *Node) *Node {
 	switch {
 	case n == nil:
 	case n.op == opName:
-		return p.bound(n, n.scope.find(n.Name))
+		if n.scope != nil { // the first time
+			n.kids, n.scope = []*Node{p.bound(n)}, nil
+		}
+		return n.kids[0]
 	case n.op == opClass:
 		if v := p.classes[n]; v != nil && v != p.owner {
 			return p.top(v)
@@ -139,19 +142,20 @@ func (p *packer) resolve(n *Node) *Node {
 	return n
 }
 
-func (p *packer) bound(name *Node, f found) *Node {
-	v := f.variable
+func (p *packer) bound(name *Node) *Node {
+	position := int(name.index)
+	v, certain := name.scope.find(name.Name, func(v *variable) bool {
+		return v.scope.kind == ClassScope && startedBy(v.ordered, position) == 0 // as in `json = json`
+	})
 	switch {
-	case f.receiver != nil:
-		return Prefer(Member(f.receiver.Receiver, name.Name), p.bound(name, f.receiver.findOutside(name.Name)))
+	case !certain:
+		return nil
 	case v == nil:
 		return &Node{op: opFree, Name: name.Name, kids: p.wildcards}
 	case v.scope.Parent == nil:
 		return p.top(v)
-	case v.scope.Kind == ClassScope && startedBy(v.ordered, int(name.index)) == 0:
-		return p.bound(name, v.scope.findOutside(name.Name)) // as in `json = json`
 	}
-	return v.reaching(int(name.index), f.deferred)
+	return v.reaching(position, name.scope)
 }
 
 // top refers to a top-level name. Imports are copied in, which saves looking them up.

@@ -19,12 +19,31 @@ const (
 // A Scope holds the names declared in a file, a function or a block.
 type Scope struct {
 	Parent *Scope
-	Kind   ScopeKind
-	// Receiver, if set, makes its members nameable without a prefix, as `this` does in Java.
-	Receiver *Node
 
+	kind      ScopeKind
 	variables map[string]*variable
-	outer     map[string]found // lookups that passed through, so that deep nesting stays linear
+	top       *Scope
+	function  *Scope          // the nearest that runs on its own
+	body      *Scope          // the nearest that is not a block
+	locals    map[string]bool // in the top scope: the names that any other declares
+}
+
+func newTopScope() *Scope {
+	s := &Scope{kind: FunctionScope, locals: map[string]bool{}}
+	s.top, s.function, s.body = s, s, s
+	return s
+}
+
+// Inner returns a new scope inside s.
+func (s *Scope) Inner(kind ScopeKind) *Scope {
+	inner := &Scope{Parent: s, kind: kind, top: s.top, function: s.function, body: s.body}
+	if kind != BlockScope {
+		inner.body = inner
+	}
+	if kind == FunctionScope {
+		inner.function = inner
+	}
+	return inner
 }
 
 // A Span is the stretch of source, in bytes, over which an assignment is certain to have happened:
@@ -48,12 +67,6 @@ type assignment struct {
 	binding *Node
 }
 
-type found struct {
-	variable *variable
-	deferred bool   // a function boundary lies between
-	receiver *Scope // or the lookup stopped here, to try the Receiver first
-}
-
 // Declare binds a name in the scope.
 func (s *Scope) Declare(binding *Node, span Span) {
 	v := s.variables[binding.Name]
@@ -63,6 +76,9 @@ func (s *Scope) Declare(binding *Node, span Span) {
 		}
 		v = &variable{name: binding.Name, scope: s}
 		s.variables[binding.Name] = v
+		if s != s.top {
+			s.top.locals[binding.Name] = true
+		}
 	}
 	v.add(binding, span)
 }
@@ -108,15 +124,30 @@ func (s *Scope) Declares(name string) bool {
 	return v != nil && v.named
 }
 
-// maxEarlyLookup bounds the scopes searched while a file is still being read.
-const maxEarlyLookup = 64
+// maxLookup bounds the scopes searched for a local name, so that deep nesting stays linear.
+const maxLookup = 256
+
+// find returns the variable that a name means in the scope, so far as the file has been read,
+// passing over those that skip rejects. It returns false if the search was too long to tell.
+func (s *Scope) find(name string, skip func(*variable) bool) (*variable, bool) {
+	if !s.top.locals[name] {
+		return s.top.variables[name], true
+	}
+	for outer, steps := s, 0; outer != nil; outer, steps = outer.Parent, steps+1 {
+		if steps == maxLookup {
+			return nil, false
+		}
+		if v := outer.variables[name]; v != nil && (outer.kind != ClassScope || outer == s.body) && (skip == nil || !skip(v)) {
+			return v, true
+		}
+	}
+	return nil, true
+}
 
 // Holder returns the nearest scope that has bound a name so far, or nil.
 func (s *Scope) Holder(name string) *Scope {
-	for i := 0; s != nil && i < maxEarlyLookup; s, i = s.Parent, i+1 {
-		if s.variables[name] != nil {
-			return s
-		}
+	if v, _ := s.find(name, nil); v != nil {
+		return v.scope
 	}
 	return nil
 }
@@ -129,50 +160,16 @@ func (s *Scope) Narrow(name string, typ *Node, span Span) {
 	}
 }
 
-// find is valid only once the whole file has been read.
-func (s *Scope) find(name string) found {
-	if v := s.variables[name]; v != nil {
-		return found{variable: v}
-	}
-	if s.Receiver != nil {
-		return found{receiver: s}
-	}
-	return s.findOutside(name)
-}
-
-func (s *Scope) findOutside(name string) found {
-	parent := s.Parent
-	for parent != nil && parent.Kind == ClassScope && s.Kind != BlockScope {
-		parent = parent.Parent
-	}
-	if parent == nil {
-		return found{}
-	}
-	f, ok := s.outer[name]
-	if ok {
-		return f
-	}
-	f = parent.find(name)
-	f.deferred = f.deferred || s.Kind == FunctionScope
-	if parent.Parent != nil && parent.variables[name] == nil {
-		if s.outer == nil {
-			s.outer = map[string]found{}
-		}
-		s.outer[name] = f
-	}
-	return f
-}
-
-// reaching returns the bindings that may be in force at a position, or nil if none can be yet.
-func (v *variable) reaching(position int, deferred bool) *Node {
+// reaching returns the bindings that may be in force at a position in a scope.
+func (v *variable) reaching(position int, in *Scope) *Node {
 	before := startedBy(v.ordered, position)
 	if n := v.narrowing(position, before); n != nil {
 		return n
 	}
-	if deferred || before == 0 {
+	if in.function != v.scope.function || before == 0 || len(v.anytime) > maxValues {
 		return v.everything()
 	}
-	reach := slices.Clone(v.anytime[:min(len(v.anytime), maxValues)])
+	reach := slices.Clone(v.anytime)
 	for i := before - 1; i >= 0; i-- {
 		if len(reach) > maxValues {
 			return Union(append(reach, nil)...)

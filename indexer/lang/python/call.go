@@ -1,6 +1,7 @@
 package python
 
 import (
+	"strings"
 	"unicode"
 
 	"mars/indexer/lang/bind"
@@ -98,6 +99,19 @@ func (x *extractor) libraryCall(function, arguments syntax.Node, positional []*b
 		return x.Use(bind.Imports, bind.Module(literalText(first)), first.Line()), true
 	}
 	return nil, false
+}
+
+// importPath covers a string such as "shop.views.Cart" or "shop.cli:main", by which settings and
+// lazy loaders name code.
+func (x *extractor) importPath(text string, line int) {
+	cut := strings.LastIndexAny(text, ".:")
+	isPath := cut > 0 && cut < len(text)-1 && unicode.IsLower(rune(text[0])) && !strings.ContainsFunc(text, func(r rune) bool {
+		return r != '.' && r != ':' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+	if isPath {
+		module := x.Use(bind.Loads, bind.Module(text[:cut]), line)
+		x.Use(bind.Loads, x.Use(bind.Exposes, bind.Member(module, text[cut+1:]), line), line)
+	}
 }
 
 func (x *extractor) getattr(object syntax.Node, value *bind.Node) *bind.Node {

@@ -9,6 +9,8 @@ import (
 	"mars/indexer/lang/syntax"
 )
 
+const subclassHook = "__init_subclass__"
+
 type class struct {
 	node       *bind.Node
 	inherits   bool
@@ -63,7 +65,9 @@ func (x *extractor) addBase(c *class, base syntax.Node) {
 	}
 	switch name := finalName(named); {
 	case base.Kind() == "keyword_argument":
-		x.value(base.Field("value"))
+		if x.value(base.Field("value")); base.First().Text() == "metaclass" && finalName(base.Last()) != "ABCMeta" {
+			c.node.AddMember(bind.Binding(subclassHook, 0, nil, nil)) // it sees them too
+		}
 		return
 	case name == "Protocol" && (named != base || !x.isDeclaredClass(named)) && !isAsyncio(named):
 		c.node.Flags |= bind.Interface

@@ -89,12 +89,24 @@ func (x *extractor) applyDecorators(whole syntax.Node, definer int32) (unfamilia
 }
 
 // isWrapper reports whether a function, used as a decorator, would only hand back what it is given
-// or a function that calls it. Any other use of the parameter may register it or run it.
+// or a function that calls it. Any other use of either may register it or run it.
 func isWrapper(definition syntax.Node) bool {
 	subject, body := parameterName(definition.Field("parameters").First()), definition.Field("body")
 	returnsIt := body.Last().Kind() == "return_statement" && body.Last().First().Text() == subject.Text()
 	if subject.Kind() != "identifier" || subject.Text() == "self" || !returnsIt && !body.Has("function_definition") && !body.Has("decorated_definition") {
 		return false
+	}
+	inner := 0
+	for statement := range body.Children() {
+		if statement.Kind() == "decorated_definition" {
+			statement = statement.Field("definition")
+		}
+		if statement.Kind() != "function_definition" {
+			continue
+		}
+		if inner++; inner > maxElements || !onlyWraps(body, statement.Field("name").Text(), false) {
+			return false
+		}
 	}
 	return onlyWraps(body, subject.Text(), false)
 }
@@ -102,7 +114,7 @@ func isWrapper(definition syntax.Node) bool {
 func onlyWraps(n syntax.Node, subject string, nested bool) bool {
 	if n.Kind() == "identifier" && n.Text() == subject {
 		switch parent := n.Parent(); parent.Kind() {
-		case "return_statement", "attribute":
+		case "return_statement", "attribute", "function_definition":
 			return true
 		case "argument_list":
 			helper := finalName(parent.Parent().Field("function"))

@@ -35,6 +35,7 @@ func (x *extractor) expression(n syntax.Node, use bind.UseKind, expected *bind.N
 				x.operands(part)
 			}
 		}
+		x.importPath(literalText(n), n.Line())
 		return bind.Opaque()
 	case "integer", "float", "true", "false", "ellipsis":
 		return bind.Opaque()

@@ -143,7 +143,7 @@ func (x *extractor) functionBody(n syntax.Node, node *bind.Node, d decorators, i
 	defer x.forgetTypeParams(len(x.typeParams))
 	x.declareTypeParams(n.Field("type_parameters"))
 	f := &function{symbol: x.From, declared: x.annotation(n.Field("return_type"))}
-	scope := &bind.Scope{Parent: x.Scope, Kind: bind.FunctionScope}
+	scope := x.Scope.Inner(bind.FunctionScope)
 	name, param := n.Field("name").Text(), n.Field("parameters").First()
 	if receiver := parameterName(param); x.inClassBody() && !d.static && receiver.Kind() == "identifier" {
 		self := bind.Self(x.frame.class.node)
@@ -209,7 +209,7 @@ func (x *extractor) parameter(function *bind.Node, scope *bind.Scope, param synt
 }
 
 func (x *extractor) lambda(n syntax.Node, expected *bind.Node) *bind.Node {
-	node, scope := bind.Function(), &bind.Scope{Parent: x.Scope, Kind: bind.FunctionScope}
+	node, scope := bind.Function(), x.Scope.Inner(bind.FunctionScope)
 	position := 0
 	for param := range n.Field("parameters").Children() {
 		x.parameter(node, scope, param, bind.ParamOf(expected, position))

@@ -35,6 +35,7 @@ func New() lang.Language {
 		CallMember:     "__call__",
 		IterateMember:  "__iter__",
 		IndexMember:    "__getitem__",
+		SubclassHook:   subclassHook,
 		TupleType:      "list",
 		LibraryMembers: libraryMembers,
 		LibraryNames:   builtinNames,

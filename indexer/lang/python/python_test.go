@@ -8,3 +8,5 @@ import (
 )
 
 func TestMarkers(t *testing.T) { indextest.RunMarkers(t, python.New()) }
+
+func TestDamagedSource(t *testing.T) { indextest.RunDamaged(t, python.New()) }

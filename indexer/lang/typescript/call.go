@@ -1,6 +1,8 @@
 package typescript
 
 import (
+	"strings"
+
 	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
 )
@@ -83,6 +85,9 @@ func (x *extractor) construct(n syntax.Node) *bind.Node {
 	class := x.expression(n.Field("constructor"), bind.Calls, nil)
 	typeArguments := x.types(n.Field("type_arguments"))
 	values, count := x.arguments(class, n.Field("arguments"))
+	if file := stringText(n.Field("arguments").First()); n.Field("constructor").Text() == "URL" && strings.HasPrefix(file, ".") {
+		x.Use(bind.Loads, bind.Module(file), n.Line()) // as a worker's script is named
+	}
 	instance := bind.New(class, count, values...)
 	if len(typeArguments) > 0 {
 		return bind.Specialized(instance, typeArguments)

@@ -252,10 +252,10 @@ func (x *extractor) array(n syntax.Node, expected *bind.Node) *bind.Node {
 	for element := range n.Children() {
 		elements = append(elements, x.expression(element, bind.Reads, expected))
 	}
-	switch parent := n.Parent(); {
+	switch {
 	case len(elements) == 0:
 		return array(nil)
-	case len(elements) <= maxElements && !n.Has("spread_element") && parent.Kind() != "variable_declarator" && !parent.Field("name").OK():
+	case len(elements) <= maxElements && !n.Has("spread_element") && n.FieldName() != "value" && n.FieldName() != "right":
 		return bind.Tuple(elements...) // nothing holds it by name, so nothing adds to it
 	}
 	return array(bind.Union(append(elements, bind.Foreign())...))

@@ -20,7 +20,7 @@ func (x *extractor) element(n syntax.Node) {
 	}
 	x.useRuntime(n.Line())
 	name := tag.Field("name")
-	if first := name.Text(); name.Kind() == "member_expression" || name.Kind() == "identifier" && (first[0] < 'a' || first[0] > 'z') {
+	if text := name.Text(); name.Kind() == "member_expression" || name.Kind() == "identifier" && (text < "a" || text >= "{") { // lower case is HTML
 		x.expression(name, bind.Calls, nil)
 	}
 	for attribute := range tag.Children() {

@@ -183,7 +183,7 @@ func exportOf(declaration syntax.Node) syntax.Node {
 // placed describes the symbol of a declaration in the current scope; its Kind is left to the caller.
 func (x *extractor) placed(declaration, name syntax.Node) bind.Declaration {
 	d := bind.Declaration{
-		Name: name.Text(), Parent: x.From, Whole: declaration, Head: declaration, Body: declaration.Field("body"), NameAt: name,
+		Name: name.Text(), Parent: x.From, Whole: declaration, Head: declaration, Body: name.Parent().Field("body"), NameAt: name,
 	}
 	if export := exportOf(declaration); export.OK() {
 		d.Whole, d.Flags = export, graph.Exported

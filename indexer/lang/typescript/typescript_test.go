@@ -8,3 +8,5 @@ import (
 )
 
 func TestMarkers(t *testing.T) { indextest.RunMarkers(t, typescript.New()) }
+
+func TestDamagedSource(t *testing.T) { indextest.RunDamaged(t, typescript.New()) }

@@ -1,6 +1,8 @@
 package typescript
 
 import (
+	"strings"
+
 	"mars/indexer/graph"
 	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
@@ -9,7 +11,7 @@ import (
 func (x *extractor) variable(declaration, n syntax.Node) {
 	name, value := n.Field("name"), n.Field("value")
 	span := x.after(n)
-	if declaration.Has("const") {
+	if isConst(declaration) {
 		span = bind.Span{}
 	}
 	d := x.placed(declaration, name)
@@ -34,8 +36,10 @@ func (x *extractor) variable(declaration, n syntax.Node) {
 	x.declare(declaration, binding, span)
 }
 
+func isConst(declaration syntax.Node) bool { return strings.HasPrefix(declaration.Text(), "const") }
+
 func variableKind(declaration syntax.Node) graph.Kind {
-	if declaration.Has("const") {
+	if isConst(declaration) {
 		return graph.KindConstant
 	}
 	return graph.KindVariable
