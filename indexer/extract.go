@@ -83,6 +83,9 @@ func (s *extractStage) file(ctx context.Context, file scan.File) {
 		return
 	case err != nil:
 		entry.Stamp, entry.Hash, entry.Problem = file.Stamp, store.Hash{}, scan.Unreadable(err)
+		if !errors.Is(err, fs.ErrPermission) {
+			entry.Stamp.Changed = 0 // it may pass with no change to the file, so try again next time
+		}
 	default:
 		if facts, err = s.facts(ctx, language, &entry, src); err != nil {
 			entry.Problem = err.Error()

@@ -17,6 +17,7 @@ import (
 
 	"mars/indexer/indextest"
 	"mars/indexer/lang/all"
+	"mars/indexer/lang/golang"
 )
 
 var (
@@ -53,6 +54,30 @@ func TestRefreshEqualsRebuild(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// TestSegmentsOfManySizesAgreeWithARebuild covers what the small archives cannot:
+// segments too large to merge at once, in which newer ones silence older postings.
+func TestSegmentsOfManySizesAgreeWithARebuild(t *testing.T) {
+	random := rand.New(rand.NewPCG(*seed, 0))
+	tree := indextest.New(t, "", golang.New())
+	write := func(file int) {
+		text := []byte("package p\n")
+		for i := range 10 + random.IntN(60) {
+			text = fmt.Appendf(text, "func F%dx%d() { F%dx%d() } // w%x w%x\n", file, i, random.IntN(40), random.IntN(70), random.Uint64(), random.Uint64())
+		}
+		tree.Write(fmt.Sprintf("f%d.go", file), string(text))
+	}
+	for _, step := range []struct{ write, remove int }{{40, 0}, {1, 0}, {8, 1}, {2, 0}, {0, 25}, {3, 0}} {
+		files := random.Perm(40)
+		for _, file := range files[:step.write] {
+			write(file)
+		}
+		for _, file := range files[len(files)-step.remove:] {
+			tree.Remove(fmt.Sprintf("f%d.go", file))
+		}
+		tree.CheckRebuild()
 	}
 }
 

@@ -2,6 +2,7 @@ package indexer
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"mars/indexer/store"
+	"mars/internal/home"
 )
 
 const (
@@ -29,7 +31,7 @@ const (
 // It never says what changed: any event, or any doubt, means a scan. A nil watcher always does.
 type watcher struct {
 	notify   *fsnotify.Watcher
-	barriers string        // a private folder, watched through the same queue as the tree
+	barriers *home.Scratch // a private folder, watched through the same queue as the tree
 	passed   chan string   // the barriers that have come through
 	stopped  chan struct{} // closed when the event loop has ended
 	events   atomic.Uint64
@@ -64,20 +66,18 @@ func (ix *Index) Watch() error {
 }
 
 func newWatcher(parent string) (*watcher, error) {
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return nil, err
-	}
-	barriers, err := os.MkdirTemp(parent, "")
+	_, _ = home.Sweep(parent) // what killed processes left is only clutter
+	barriers, err := home.NewScratch(parent, rand.Text())
 	if err != nil {
 		return nil, err
 	}
 	notify, err := fsnotify.NewBufferedWatcher(256)
 	if err != nil {
-		return nil, errors.Join(err, os.Remove(barriers))
+		return nil, errors.Join(err, barriers.Remove())
 	}
 	w := &watcher{notify: notify, barriers: barriers, passed: make(chan string, 16), stopped: make(chan struct{})}
 	go w.run()
-	if err := notify.Add(barriers); err != nil {
+	if err := notify.Add(barriers.Dir); err != nil {
 		w.close()
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (w *watcher) run() {
 			if !open {
 				return
 			}
-			if filepath.Dir(event.Name) != w.barriers {
+			if filepath.Dir(event.Name) != w.barriers.Dir {
 				w.events.Add(1)
 			} else if event.Has(fsnotify.Create) && len(w.passed) < cap(w.passed) {
 				w.passed <- event.Name
@@ -109,7 +109,7 @@ func (w *watcher) run() {
 func (w *watcher) close() {
 	_ = w.notify.Close()
 	<-w.stopped
-	_ = os.RemoveAll(w.barriers)
+	_ = w.barriers.Remove()
 }
 
 // visitor returns what a scan must call for each folder before it reads it.
@@ -147,7 +147,7 @@ func (w *watcher) sync(ctx context.Context) (watchMark, store.Version) {
 // all of a watcher's folders, so every earlier event arrives first.
 func (w *watcher) passBarrier(ctx context.Context) bool {
 	w.sequence++
-	barrier := filepath.Join(w.barriers, strconv.Itoa(w.sequence))
+	barrier := filepath.Join(w.barriers.Dir, strconv.Itoa(w.sequence))
 	if os.WriteFile(barrier, nil, 0o600) != nil {
 		return false
 	}

@@ -72,6 +72,6 @@ type File struct {
 	// Add records a link. Order does not matter, and repeats are dropped.
 	Add func(Link)
 	// Entangled says that this file affects others' links in a way that no key
-	// records. Any change to it then links its whole language again.
+	// records. A change to the file, or to this flag, links its whole language again.
 	Entangled bool
 }

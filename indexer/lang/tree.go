@@ -53,8 +53,8 @@ func (t *Tree) Peek(key string) []graph.Export { return t.find(HashKey(key)) }
 // Depend records a dependency without reading it.
 func (t *Tree) Depend(key KeyHash) { t.read[key] = struct{}{} }
 
-// Derive records that a key which this file publishes counts as changed whenever
-// one of from does. Dependents then need not record all that lies behind the key.
+// Derive records that a key counts as changed whenever one of from does. Its
+// dependents then need not record all that lies behind the key.
 func (t *Tree) Derive(key KeyHash, from []KeyHash) {
 	for _, k := range from {
 		t.Depend(k)

@@ -11,14 +11,16 @@ import (
 )
 
 // Stamp stands for a file's content as long as it stays the same. The change time
-// catches the edits that keep the size and restore the modification time.
+// catches the edits that keep the size and restore the modification time, and the
+// inode a folder swapped for another that was written in the same instant.
 type Stamp struct {
 	Size              int64
 	Modified, Changed int64 // Unix nanoseconds
+	Inode             uint64
 }
 
 func stampOf(stat *unix.Stat_t) Stamp {
-	return Stamp{Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano()}
+	return Stamp{Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano(), Inode: stat.Ino}
 }
 
 // settled returns the stamp if a later write would change it. File times move in

@@ -1,11 +1,17 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"mars/indexer/graph"
 	"mars/indexer/pack"
@@ -33,7 +39,7 @@ type FactCache struct {
 // OpenFactCache opens or creates a cache, and returns nil if it cannot.
 func OpenFactCache(ctx context.Context, path string, maxBytes int64) *FactCache {
 	const table = "CREATE TABLE facts (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, data BLOB NOT NULL)"
-	if create(ctx, path, schema(ctx, table)) != nil {
+	if _, err := os.Stat(path); err != nil && createShared(ctx, path, table) != nil {
 		return nil
 	}
 	pool, err := sql.Open("sqlite", dsn(path, "busy_timeout(500)", "journal_size_limit(1048576)"))
@@ -45,10 +51,22 @@ func OpenFactCache(ctx context.Context, path string, maxBytes int64) *FactCache 
 	var filled bool
 	err = pool.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM facts)").Scan(&filled)
 	if filled {
-		c.find, err = pool.PrepareContext(ctx, "SELECT data FROM facts WHERE key = ?") //nolint:sqlclosecheck // closed with the pool
+		c.find, err = pool.PrepareContext(ctx, "SELECT data FROM facts WHERE key = ?")
 	}
 	c.note(err)
 	return c
+}
+
+// createShared is create for a file that many processes may want at once.
+func createShared(ctx context.Context, path, statement string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(path + ".lock")
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+		return err
+	}
+	return errors.Join(create(ctx, path, schema(ctx, statement)), lock.Unlock())
 }
 
 // FactKey names the facts that one version of a language gives for a path and its content.
@@ -76,11 +94,14 @@ func (c *FactCache) Get(key Hash) *Facts {
 	}
 	record, err := unseal(sealed)
 	r := pack.NewReader(record)
+	if err != nil || !bytes.Equal(r.Bytes(), key[:]) {
+		return nil
+	}
 	f := &Facts{flags: graph.FileFlags(r.Int()), symbols: r.Int(), terms: r.Int(), postings: r.Bytes()}
 	for part := range f.parts {
 		f.parts[part] = r.Bytes()
 	}
-	if err != nil || r.Err() != nil {
+	if r.Err() != nil {
 		return nil
 	}
 	return f
@@ -92,6 +113,7 @@ func (c *FactCache) Put(key Hash, f *Facts) {
 		return
 	}
 	w := make(pack.Writer, 0, 64+len(f.postings)+len(f.parts[symbolsPart])+len(f.parts[dataPart])+len(f.parts[exportsPart]))
+	w.Bytes(key[:]) // a damaged index could lead to the sound record of another key
 	w.Int(int(f.flags))
 	w.Int(f.symbols)
 	w.Int(f.terms)

@@ -92,7 +92,7 @@ func (m *Manifest) Totals() graph.Totals {
 }
 
 func (m *Manifest) encode() []byte {
-	w := make(pack.Writer, 0, 112*len(m.Entries))
+	w := make(pack.Writer, 0, 128*len(m.Entries))
 	w.Int(int(m.lastSegment))
 	for _, table := range m.segments {
 		w.Int(len(table))
@@ -121,6 +121,7 @@ func (e *Entry) encode(w *pack.Writer) {
 	w.Int(int(e.Stamp.Size))
 	w.Hash(uint64(e.Stamp.Modified))
 	w.Hash(uint64(e.Stamp.Changed))
+	w.Hash(e.Stamp.Inode)
 	w.Bytes(e.Hash[:])
 	w.Bool(e.Entangled)
 	for _, n := range [...]int{int(e.Flags), e.Symbols, e.Terms, e.Edges, int(e.slot)} {
@@ -146,7 +147,7 @@ func decodeManifest(version Version, record []byte) (*Manifest, error) {
 	for i := range m.Entries {
 		e := &m.Entries[i]
 		e.Path, e.Language, e.Family, e.Problem = r.Text(), r.Text(), r.Text(), r.Text()
-		e.Stamp = scan.Stamp{Size: int64(r.Int()), Modified: int64(r.Hash()), Changed: int64(r.Hash())}
+		e.Stamp = scan.Stamp{Size: int64(r.Int()), Modified: int64(r.Hash()), Changed: int64(r.Hash()), Inode: r.Hash()}
 		copy(e.Hash[:], r.Bytes())
 		e.Entangled = r.Bool()
 		e.Flags, e.Symbols, e.Terms, e.Edges, e.slot = graph.FileFlags(r.Int()), r.Int(), r.Int(), r.Int(), uint32(r.Int())
