@@ -35,6 +35,7 @@ type inquiry struct {
 	document *document
 	trust    *Trust
 	sources  map[string]source // by path, for placing results
+	empty    bool              // whether the question found nothing
 }
 
 // question is asked of a server that has the inquiry's document open. It may be asked more than once.
@@ -108,9 +109,9 @@ func converse[T any](ctx, patience context.Context, c *client, pr project, file 
 		return Answer[T]{}, err
 	}
 	for asks := 1; ; asks++ {
-		ready := c.awaitIndex(patience) == nil
+		waitErr := c.awaitIndex(patience)
 		relapses := observe(c, func(s *signals) int { return s.relapses })
-		ready = ready && observe(c, c.ready)
+		ready := waitErr == nil && observe(c, c.ready)
 		answer, err := inquire(ctx, c, pr, d, ready, q)
 		steady := ready && !superseded(err) && observe(c, func(s *signals) bool { return s.relapses == relapses })
 		switch {
@@ -122,6 +123,9 @@ func converse[T any](ctx, patience context.Context, c *client, pr project, file 
 			return answer, err
 		case patience.Err() != nil:
 			answer.notIndexed(late)
+			return answer, nil
+		case refused(waitErr) && !superseded(waitErr):
+			answer.notIndexed("there is no telling, because of " + waitErr.Error())
 			return answer, nil
 		case asks == maxAsks:
 			answer.notIndexed(pr.server.name + " kept going back to work; ask again")
@@ -152,9 +156,9 @@ func inquire[T any](ctx context.Context, c *client, pr project, d *document, rea
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	answer := Answer[T]{pr.trust(), []T{}}
-	in := &inquiry{c, d, &answer.Trust, map[string]source{}}
+	in := &inquiry{client: c, document: d, trust: &answer.Trust, sources: map[string]source{}}
 	results, err := q(ctx, in)
-	answer.Results = append(answer.Results, results...)
+	answer.Results, in.empty = append(answer.Results, results...), len(results) == 0
 	if ready && pr.semantic && c.server.doubt != nil && (err == nil || refused(err)) {
 		why, doubtErr := c.server.doubt(ctx, in)
 		if why != "" {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,6 +53,9 @@ func connect(l *launch, disk snapshot) (*client, error) {
 		launch: l, disk: disk, documents: map[string]*document{},
 		greeted: make(chan struct{}), changed: make(chan struct{}),
 		signals: signals{working: map[string]task{}, finished: map[string]int{}, published: map[string]publication{}},
+	}
+	if l.server.heed != "" {
+		c.signals.heed = regexp.MustCompile(l.server.heed)
 	}
 	if c.process, err = startProcess(cmd); err != nil {
 		return nil, fmt.Errorf("start %s: %w", l.server.name, err)

@@ -73,12 +73,12 @@ func (s stamp) sameStat(other stamp) bool {
 }
 
 // scan stamps the files that a server reads, anywhere in the repo: a project may import from its neighbours.
-func scan(ctx context.Context, root string, s *server, before snapshot) (snapshot, error) {
+func scan(ctx context.Context, root string, pr project, before snapshot) (snapshot, error) {
 	now := snapshot{}
 	settled := time.Now().Add(-clockTick).UnixNano()
-	err := walk(ctx, root, func(name string) {
+	visit := func(name string) {
 		var stat unix.Stat_t
-		if !s.handles(name) && !s.configuredBy(name) || unix.Stat(filepath.Join(root, name), &stat) != nil {
+		if !pr.server.handles(name) && !pr.server.configuredBy(name) || unix.Stat(filepath.Join(root, name), &stat) != nil {
 			return
 		}
 		st := stamp{size: stat.Size, modified: stat.Mtim.Nano(), changed: stat.Ctim.Nano()}
@@ -87,8 +87,9 @@ func scan(ctx context.Context, root string, s *server, before snapshot) (snapsho
 			st.content = digest(src.text)
 		}
 		now[name] = st
-	})
-	return now, err
+	}
+	visit(pr.marker) // it may lie in a build folder, which the walk passes over
+	return now, walk(ctx, root, visit)
 }
 
 // fileEvent is the protocol's FileEvent.

@@ -183,7 +183,7 @@ func (p *Pool) current(ctx context.Context, s *slot) (*client, error) {
 	if c != nil {
 		before = c.disk
 	}
-	disk, err := scan(ctx, p.options.Root, s.project.server, before)
+	disk, err := scan(ctx, p.options.Root, s.project, before)
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,11 @@
 package lsp
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -101,7 +102,7 @@ type tail struct {
 }
 
 func (t *tail) Write(data []byte) (int, error) {
-	const keep = 600
+	const keep = 16 << 10
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.data = append(t.data, data...)
@@ -109,8 +110,14 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// String gives the last few lines, but for indented ones: a stack trace would crowd out its cause.
 func (t *tail) String() string {
+	const few = 4
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return plain.Line(string(bytes.ToValidUTF8(t.data, nil)))
+	lines := slices.DeleteFunc(strings.Split(string(t.data), "\n"), func(line string) bool {
+		return line == "" || line[0] == ' ' || line[0] == '\t'
+	})
+	text, _ := plain.Cut(plain.Line(strings.Join(lines[max(len(lines)-few, 0):], " ")), 600)
+	return text
 }

@@ -43,6 +43,8 @@ type server struct {
 	// ready reads the server's readiness signal. Without one, all progress must have
 	// ended and stayed so for quietPeriod.
 	ready func(project, *signals) bool
+	// heed is a pattern for the log lines that ready or doubt go by.
+	heed string
 	// absorb returns once the server has taken in a document's text. Without one,
 	// asking for the document's symbols does that.
 	absorb func(context.Context, *client, *document) error
@@ -52,6 +54,8 @@ type server struct {
 	followsDisk bool
 	// searchesOpenFiles servers skip files that the build settings leave out, unless they are open.
 	searchesOpenFiles bool
+	// leavesOut reports whether a file is no part of the build, so that no use in it is ever found.
+	leavesOut func(q *inquiry, file string) bool
 	// nominal servers list every implementation of a method, as their language has no duck typing.
 	nominal bool
 

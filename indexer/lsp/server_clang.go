@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -27,7 +26,7 @@ func clangd() *server {
 		markers: []string{compileCommands, "build/" + compileCommands},
 		ready:   func(pr project, s *signals) bool { return !pr.semantic || s.done("indexing") },
 		absorb:  awaitPublication,
-		doubt:   clangdDoubt,
+		doubt:   clangdDoubt, leavesOut: hasNoCommand,
 	}
 }
 
@@ -43,7 +42,12 @@ func prepareClangd(ctx context.Context, l *launch) error {
 	if !l.semantic {
 		return os.RemoveAll(filepath.Join(l.State, compileCommands))
 	}
-	database, err := fs.ReadFile(os.DirFS(l.options.Root), l.marker)
+	const maxBytes = 1 << 30
+	original := filepath.Join(l.options.Root, l.marker) // often a link to a build folder elsewhere
+	if info, err := os.Stat(original); err == nil && (!info.Mode().IsRegular() || info.Size() > maxBytes) {
+		return failure.New(failure.Refused, "%s is not a regular file of at most 1 GiB", l.marker)
+	}
+	database, err := os.ReadFile(original)
 	if err != nil {
 		return err
 	}
@@ -65,10 +69,14 @@ func prepareClangd(ctx context.Context, l *launch) error {
 	return home.WriteFile(filepath.Join(l.State, compileCommands), database)
 }
 
-// clangdDoubt knows that clangd guesses the flags of a file that has no command. A header never has one.
+// hasNoCommand reports whether clangd can only guess a file's flags. A header takes those of a file that includes it.
+func hasNoCommand(q *inquiry, file string) bool {
+	isHeader := strings.HasPrefix(path.Ext(file), ".h")
+	return len(q.built) == 0 || !isHeader && !q.built[file]
+}
+
 func clangdDoubt(_ context.Context, q *inquiry) (string, error) {
-	isHeader := strings.HasPrefix(path.Ext(q.document.name), ".h")
-	if q.built[q.document.name] || isHeader && len(q.built) > 0 {
+	if !hasNoCommand(q, q.document.name) {
 		return "", nil
 	}
 	return fmt.Sprintf("%s has no command for %s", q.project.marker, q.document.path), nil

@@ -2,7 +2,10 @@ package lsp
 
 import (
 	"context"
+	"errors"
+	"os"
 	"path"
+	"path/filepath"
 )
 
 // kotlin holds what the two Kotlin servers share. Neither is inert: both run Gradle or Maven.
@@ -11,7 +14,7 @@ func kotlin(install string, command ...string) *server {
 		name: command[0], language: "kotlin", command: command, languages: speaking("kotlin", ".kt", ".kts"),
 		install: install, maturity: Alpha,
 		markers:   []string{"build.gradle.kts", "build.gradle", "settings.gradle.kts", "settings.gradle", "pom.xml"},
-		workspace: gradleRoot,
+		workspace: gradleRoot, doubt: kotlinDoubt,
 	}
 }
 
@@ -36,10 +39,38 @@ func kotlinCommunity() *server {
 	s := kotlin("run `conda install -c conda-forge kotlin-language-server`", "kotlin-language-server")
 	s.absorb = awaitPublication
 	s.ready = func(project, *signals) bool { return true }
-	s.prepare = func(_ context.Context, l *launch) error {
-		// With no storagePath, it keeps its database in memory.
-		l.initial, l.sections = "null", `{"kotlin": {"indexing": {"enabled": false}}}`
+	s.heed = `(Gradle|Maven) task failed|Could not resolve classpath`
+	s.prepare = prepareKotlinCommunity
+	return s
+}
+
+func prepareKotlinCommunity(_ context.Context, l *launch) error {
+	// With no storagePath, it keeps its database in memory.
+	l.initial, l.sections = "null", `{"kotlin": {"indexing": {"enabled": false}}}`
+	program, err := filepath.EvalSymlinks(l.Argv[0])
+	if err != nil || l.options.Confine == nil {
+		return err
+	}
+	// A classpath script of the user's takes the place of the build tool. This one gives
+	// the server's own standard library, without which not even Int is known.
+	installation := filepath.Dir(filepath.Dir(program))
+	stdlib := firstMatch(installation, "lib", []string{"kotlin-stdlib-[0-9]*.jar"})
+	if stdlib == "" {
 		return nil
 	}
-	return s
+	l.env = []string{"XDG_CONFIG_HOME=" + l.State, "KOTLIN_STDLIB=" + filepath.Join(installation, stdlib)}
+	state, err := os.OpenRoot(l.State) // the sandbox can have left links in there
+	if err != nil {
+		return err
+	}
+	defer state.Close()
+	return errors.Join(state.MkdirAll("kotlin-language-server", 0o700),
+		state.WriteFile("kotlin-language-server/classpath", []byte("#!/bin/sh\necho \"$KOTLIN_STDLIB\"\n"), 0o700))
+}
+
+func kotlinDoubt(_ context.Context, q *inquiry) (string, error) {
+	if q.options.Confine != nil {
+		return "Gradle and Maven cannot run in the sandbox's read-only tree, so the project's dependencies are unknown; they can under the host profile", nil
+	}
+	return observe(q.client, func(s *signals) string { return s.logged }), nil
 }

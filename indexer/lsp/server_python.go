@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 )
 
 func pyright() *server {
@@ -13,16 +12,15 @@ func pyright() *server {
 		languages: speaking("python", ".py", ".pyi"),
 		install:   "run `npm install --global pyright`",
 		inert:     true, prepare: preparePyright,
-		markers:        []string{"pyrightconfig.json", "pyproject.toml", "setup.py", "setup.cfg"},
-		settings:       []string{"requirements*.txt", "uv.lock", "poetry.lock"},
-		selfSufficient: true,
-		ready:          func(_ project, s *signals) bool { return s.sourcesFound },
-		// It offers pulled diagnostics only after initialize.
-		searchesOpenFiles: true, diagnose: pulledDiagnostics,
+		markers:           []string{"pyrightconfig.json", "pyproject.toml", "setup.py", "setup.cfg"},
+		settings:          []string{"requirements*.txt", "uv.lock", "poetry.lock"},
+		selfSufficient:    true,
+		ready:             func(_ project, s *signals) bool { return s.logged != "" },
+		heed:              `^(Found \d+ source files?|No source files found)`,
+		searchesOpenFiles: true,
+		diagnose:          pulledDiagnostics, // it announces them only after initialize
 	}
 }
-
-var pyrightSourcesFound = regexp.MustCompile(`^(Found \d+ source files?|No source files found)`).MatchString
 
 // preparePyright lets pyright read the packages of the project's virtual environment
 // without running its interpreter, which is the repo's to choose.

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -37,7 +38,11 @@ func prepareRust(_ context.Context, l *launch) error {
 		"checkOnSave": false,
 		"workspace": {"symbol": {"search": {"kind": "all_symbols", "limit": 2000}}}
 	}`
-	if library := os.Getenv("RUST_SRC_PATH"); l.options.Confine != nil && l.options.mayRun(library) {
+	if l.options.Confine == nil {
+		return nil
+	}
+	l.env = append(l.env, "CARGO_NET_OFFLINE=true")
+	if library := os.Getenv("RUST_SRC_PATH"); l.options.mayRun(library) {
 		l.env, l.Reads = append(l.env, "RUST_SRC_PATH="+library), append(l.Reads, library)
 	}
 	return lendCrates(l)
@@ -49,10 +54,10 @@ func lendCrates(l *launch) error {
 	cargoHome := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(user, ".cargo"))
 	for _, name := range []string{"registry", "git"} {
 		fetched, link := filepath.Join(cargoHome, name), filepath.Join(l.State, name)
-		if l.options.Confine == nil || !l.options.mayRun(fetched) {
+		if !l.options.mayRun(fetched) {
 			continue
 		}
-		l.env, l.Reads = append(l.env, "CARGO_HOME="+l.State, "CARGO_NET_OFFLINE=true"), append(l.Reads, fetched)
+		l.env, l.Reads = append(l.env, "CARGO_HOME="+l.State), append(l.Reads, fetched)
 		if err := errors.Join(os.RemoveAll(link), os.Symlink(fetched, link)); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
@@ -103,8 +108,16 @@ func (c *client) status() serverStatus {
 }
 
 func rustDoubt(_ context.Context, q *inquiry) (string, error) {
-	if status := q.status(); status.Health != "ok" {
-		return cmp.Or(status.Message, "rust-analyzer reports a fault"), nil
+	const unfetched = "Failed to read Cargo metadata with dependencies for "
+	status := q.status()
+	// Offline, the standard library loads without its own dependencies, which no project can name.
+	// Of all warnings, only that about the project's dependencies can follow this one.
+	harmless := strings.HasPrefix(status.Message, unfetched+"sysroot") && !strings.Contains(status.Message, unfetched+"`")
+	if status.Health == "ok" || status.Health == "warning" && harmless {
+		return "", nil
 	}
-	return "", nil
+	if _, rest, found := strings.Cut(status.Message, unfetched+"`"); found {
+		return "Cargo.lock is missing or out of date, or the dependencies are not fetched; run `cargo fetch` for `" + rest, nil
+	}
+	return cmp.Or(status.Message, "rust-analyzer reports a fault"), nil
 }

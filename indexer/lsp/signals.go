@@ -3,6 +3,7 @@ package lsp
 import (
 	"context"
 	"encoding/json"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -14,8 +15,9 @@ type signals struct {
 	lastStir  time.Time       // the last sign of work that is, or may soon be, under way
 	published map[string]publication
 	status    serverStatus
-	// sourcesFound is pyright's signal.
-	sourcesFound bool
+	// logged is the last line of the server's log that matched heed, its description's pattern.
+	logged string
+	heed   *regexp.Regexp
 	// complaint is the last warning or error that the server wanted a user to see.
 	complaint string
 	// relapses counts the times that the server was ready, and then was not.
@@ -65,7 +67,9 @@ func (s *signals) record(method string, n notice) {
 		n.count = s.published[uriPath(n.URI)].count + 1
 		s.published[uriPath(n.URI)] = n.publication
 	case "window/logMessage":
-		s.sourcesFound = s.sourcesFound || pyrightSourcesFound(n.Message)
+		if s.heed != nil && s.heed.MatchString(n.Message) {
+			s.logged = n.Message
+		}
 	case "window/showMessage":
 		if n.Type <= warning {
 			s.complaint = n.Message

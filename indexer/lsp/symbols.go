@@ -38,6 +38,9 @@ func (q *inquiry) flatten(outline []wireSymbol, container string) []Symbol {
 	var symbols []Symbol
 	for _, w := range outline {
 		s := Symbol{Name: w.Name, Kind: named(symbolKinds, w.Kind), Container: cmp.Or(w.ContainerName, container), Detail: w.Detail}
+		if s.Container == "null" { // kotlin-language-server's word for none
+			s.Container = ""
+		}
 		if w.Location == nil {
 			s.Place, s.EndLine = q.place(q.document.path, w.SelectionRange.Start), w.Range.End.Line+1
 		} else {
@@ -100,8 +103,31 @@ func (p *Pool) symbolsOf(ctx context.Context, file, query string) (Answer[Symbol
 		err := q.call(ctx, "workspace/symbol", struct {
 			Query string `json:"query"`
 		}{query}, &found)
+		q.addRanges(ctx, found)
 		return slices.DeleteFunc(q.flatten(found, ""), func(s Symbol) bool { return q.gone(s.Place) }), err
 	})
+}
+
+// addRanges finds, in their files' outlines, the symbols for which a server named only the file.
+func (q *inquiry) addRanges(ctx context.Context, symbols []wireSymbol) {
+	unclaimed := map[string][]wireSymbol{}
+	for i, s := range symbols {
+		if s.Location == nil || s.Location.Range != (span{}) {
+			continue
+		}
+		outline, known := unclaimed[s.Location.URI]
+		if !known {
+			outline, _ = q.outline(ctx, &document{path: uriPath(s.Location.URI)}) // without it, the file's start must do
+			for j := 0; j < len(outline); j++ {
+				outline = append(outline, outline[j].Children...)
+			}
+		}
+		if j := slices.IndexFunc(outline, func(o wireSymbol) bool { return o.Name == s.Name }); j >= 0 {
+			symbols[i].Location.Range = span{outline[j].SelectionRange.Start, outline[j].Range.End}
+			outline = slices.Delete(outline, j, j+1)
+		}
+		unclaimed[s.Location.URI] = outline
+	}
 }
 
 // rank keeps the symbols within a path once each: the query's very name first, then

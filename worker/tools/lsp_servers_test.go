@@ -153,7 +153,8 @@ func (f *serverFixture) area(name string) string {
 func trusted[T any](t *testing.T, f *serverFixture, tool, args string) []T {
 	t.Helper()
 	got := answerOf[T](t, f.s, tool, args)
-	if !got.Complete() || got.Confidence != f.confidence || got.Server != f.name || !strings.HasSuffix(got.BuildSettingsSource, f.settings) {
+	semantic := f.confidence != lsp.Alpha // Gradle cannot run in the sandbox
+	if !got.IndexReady || got.Semantic != semantic || got.Confidence != f.confidence || got.Server != f.name || !strings.HasSuffix(got.BuildSettingsSource, f.settings) {
 		t.Errorf("%s %s: %+v", tool, args, got.Trust)
 	}
 	return got.Results

@@ -2,6 +2,8 @@ package tools
 
 import (
 	"fmt"
+	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -214,5 +216,51 @@ class Mixed(Mixin, Other): ...
 		if got, message := verified(t, s, symbol, "m.py", line); got[0] != "candidate" {
 			t.Errorf("%s, which a subclass puts in reach, got %q: %s", symbol, got, message)
 		}
+	}
+}
+
+func TestGoAnswersSayWhatTheBuildLacks(t *testing.T) {
+	testenv.Need(t, "gopls")
+	s := observerSession(t, testenv.Repo(t, map[string]string{
+		"go.mod":    twoCloses["go.mod"] + "\nrequire example.com/absent v1.0.0\n",
+		"m.go":      twoCloses["m.go"],
+		"tagged.go": "//go:build special\n\npackage m\n\nvar _ = Unused\n",
+		"uses/u.go": "package uses\n\nimport \"example.com/absent/sub\"\n\nvar _ = sub.Name\n",
+	}))
+	if got := answerOf[lsp.Place](t, s, "code_references", `{"symbol": "Unused"}`); len(got.Results) > 0 || !strings.Contains(got.Message, "not searched: tagged.go") {
+		t.Errorf("a use under a build tag: %+v", got)
+	}
+	for tool, args := range map[string]string{
+		"code_diagnostics": `{"path": "uses/u.go"}`, "code_definition": `{"path": "uses/u.go", "line": 5, "symbol": "Name"}`,
+	} {
+		if got := answerOf[lsp.Place](t, s, tool, args); got.Semantic || !strings.Contains(got.Message, "go mod download") {
+			t.Errorf("%s, with a module that is not on the host: %+v", tool, got)
+		}
+	}
+}
+
+// The workspace requires a module that mars itself needs, so the host has it, and gives no sum for it.
+func TestAGoWorkspaceIsSearchedWholeAndNotWrittenTo(t *testing.T) {
+	testenv.Need(t, "gopls")
+	pinned, err := exec.Command("go", "list", "-m", "golang.org/x/mod").Output()
+	testenv.Must(t, err)
+	version := "go " + strings.TrimPrefix(runtime.Version(), "go") + "\n"
+	root := testenv.Repo(t, map[string]string{
+		"go.work":  version + "use ./a\nuse (\n\t./b // a comment\n)\n",
+		"a/go.mod": "module a\n" + version + "require " + string(pinned),
+		"a/a.go":   "package a\n\nimport \"golang.org/x/mod/semver\"\n\nvar Valid = semver.IsValid(\"v1\")\n",
+		"b/go.mod": "module b\n" + version,
+		"b/b.go":   "package b\n\nimport \"a\"\n\nvar _ = a.Valid\n",
+	})
+	breakSandbox(t)
+	s := observerSession(t, root)
+	if got := answerOf[lsp.Place](t, s, "code_references", `{"symbol": "Valid"}`); !got.Complete() || len(got.Results) != 1 || got.Results[0].Path != "b/b.go" {
+		t.Errorf("references: %+v", got)
+	}
+	if got := answerOf[lsp.Location](t, s, "code_definition", `{"path": "a/a.go", "line": 5, "symbol": "IsValid"}`); len(got.Results) != 1 || !got.Results[0].External || got.Results[0].Text != "" {
+		t.Errorf("definition: %+v", got)
+	}
+	if changes := testenv.Git(t, root, "status", "--porcelain"); changes != "" {
+		t.Errorf("the repo was written to: %s", changes)
 	}
 }
