@@ -11,6 +11,7 @@ import (
 
 	"mars/coordinator/api"
 	"mars/coordinator/refresh"
+	"mars/coordinator/schedule"
 	"mars/internal/evidence"
 	"mars/internal/fleet"
 	"mars/internal/graphs"
@@ -104,6 +105,7 @@ func (a *app) serve(ctx context.Context, repos []repo.Repo) (err error) {
 
 // startDuties starts what makes jobs by itself. It returns the function that looks at one repo now.
 func (a *app) startDuties(ctx context.Context, duties *sync.WaitGroup, f *fleet.Fleet) func(context.Context, evidence.Repo) error {
+	duties.Go(func() { schedule.Run(ctx, f, f.Ledger, f.Log) })
 	if !a.cfg.CodeIntel.Enabled {
 		return func(context.Context, evidence.Repo) error { return nil }
 	}
