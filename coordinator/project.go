@@ -162,7 +162,7 @@ func (c *Coordinator) projectReport(report protocol.Report, ack func()) {
 	if e == nil {
 		// A second copy of a report that is still being stored must stay in the stream until it is.
 		if e = c.jobs[report.Lease.Job]; e == nil || e.lease == nil || e.lease.token != report.Lease.Token {
-			c.Log.Debug().Str("job", report.Lease.Job).Msg("refused a report under a lost lease")
+			c.Log.Info().Str("job", report.Lease.Job).Msg("refused a report under a lost lease")
 			c.tasks.Go(release)
 		}
 		return

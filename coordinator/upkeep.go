@@ -10,6 +10,7 @@ import (
 
 	"mars/internal/bus"
 	"mars/internal/evidence"
+	"mars/internal/home"
 )
 
 const (
@@ -26,7 +27,8 @@ func (c *Coordinator) Upkeep(ctx context.Context) {
 			c.Log.Warn().Err(err).Msg("could not prune old data")
 		}
 	}
-	report(c.history.CloseAbandoned(ctx))
+	_, err := home.Sweep(c.Home.Work())
+	report(errors.Join(err, c.history.CloseAbandoned(ctx)))
 	if c.Owner != "" {
 		<-ctx.Done()
 		c.mu.Lock()

@@ -24,9 +24,8 @@ func NewScratch(parent, name string) (*Scratch, error) {
 		return nil, err
 	}
 	dir := filepath.Join(parent, name)
-	// The lock comes first, so that Sweep never sees the folder unheld.
-	lock := flock.New(dir + lockSuffix)
-	if err := lock.Lock(); err != nil {
+	lock, err := holdFile(dir + lockSuffix)
+	if err != nil {
 		return nil, err
 	}
 	if err := MkdirAll(dir); err != nil {
@@ -35,9 +34,36 @@ func NewScratch(parent, name string) (*Scratch, error) {
 	return &Scratch{dir, lock}, nil
 }
 
-// Remove deletes the folder and lets go of it.
+// holdFile locks the file at path. Sweep may delete a new file just before it is locked, and then it starts again.
+func holdFile(path string) (*flock.Flock, error) {
+	for {
+		lock := flock.New(path)
+		if err := lock.Lock(); err != nil {
+			return nil, err
+		}
+		if isCurrent(lock) {
+			return lock, nil
+		}
+		if err := lock.Close(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// isCurrent reports whether the locked file is still the one at its path.
+func isCurrent(lock *flock.Flock) bool {
+	held, heldErr := lock.Stat()
+	named, namedErr := os.Stat(lock.Path())
+	return heldErr == nil && namedErr == nil && os.SameFile(held, named)
+}
+
+// Remove deletes the folder and lets go of it. If that fails, the lock file stays, for Sweep to find.
 func (s *Scratch) Remove() error {
-	return errors.Join(RemoveAll(s.Dir), os.Remove(s.lock.Path()), s.lock.Close())
+	defer s.lock.Close()
+	if err := RemoveAll(s.Dir); err != nil {
+		return err
+	}
+	return os.RemoveAll(s.lock.Path())
 }
 
 // Sweep removes the scratch folders under parent whose process has died, and returns the names of
@@ -48,15 +74,17 @@ func Sweep(parent string) (held []string, err error) {
 		return nil, nil
 	}
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), lockSuffix) {
+		// Every folder has a lock, but a killed process may leave a lock with no folder.
+		name, isLock := strings.CutSuffix(entry.Name(), lockSuffix)
+		if !isLock {
 			continue
 		}
-		dir := filepath.Join(parent, entry.Name())
+		dir := filepath.Join(parent, name)
 		scratch := Scratch{dir, flock.New(dir + lockSuffix)}
-		if free, _ := scratch.lock.TryLock(); free {
+		if free, _ := scratch.lock.TryLock(); free && isCurrent(scratch.lock) {
 			err = errors.Join(err, scratch.Remove())
 		} else {
-			held = append(held, entry.Name())
+			held, err = append(held, name), errors.Join(err, scratch.lock.Close())
 		}
 	}
 	return held, err
