@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"mars/internal/failure"
 )
@@ -59,19 +60,23 @@ func (c *Config) ModelFor(tier string) (Model, error) {
 
 // Redact returns text without any of the configured API keys.
 func (m Model) Redact(text string) string {
-	// Local servers take any word as a key, and hiding a word such as "none" would garble the text.
-	const shortestSecret = 8
 	keys := []string{m.APIKey}
 	for _, tier := range m.Tiers {
 		keys = append(keys, tier.APIKey)
 	}
 	slices.SortFunc(keys, func(a, b string) int { return len(b) - len(a) }) // one key may hold another
 	for _, key := range keys {
-		if key = strings.TrimSpace(key); len(key) >= shortestSecret {
+		if key = strings.TrimSpace(key); !placeholder(key) {
 			text = strings.ReplaceAll(text, key, "[redacted]")
 		}
 	}
 	return text
+}
+
+// placeholder reports whether a key is a short word, such as the "none" that a local server is
+// given. Hiding that would garble the text.
+func placeholder(key string) bool {
+	return len(key) < 5 || len(key) < 8 && !strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 func (m Model) validate() error {

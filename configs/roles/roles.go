@@ -81,11 +81,18 @@ func (r Role) TrustUnder(stored protocol.Trust, profile protocol.Profile) protoc
 	return r.Trust
 }
 
+// Builtin returns the built-in roles, without their prompts.
+func Builtin() (Manifest, error) {
+	m := Manifest{Roles: map[string]Role{}}
+	err := m.parse(builtinFile("manifest.yaml"))
+	return m, err
+}
+
 // Load reads the roles of a tree.
 func Load(ctx context.Context, t tree.Tree) (Manifest, error) {
-	m := Manifest{Roles: map[string]Role{}}
-	if err := m.parse(builtinFile("manifest.yaml")); err != nil {
-		return m, fmt.Errorf("the built-in manifest: %w", err)
+	m, err := Builtin()
+	if err != nil {
+		return m, err
 	}
 	text, err := t.Read(ctx, ManifestPath)
 	if m.Own = err == nil; m.Own {
@@ -158,8 +165,7 @@ func (m Manifest) complete(ctx context.Context, t tree.Tree, r Role) (Role, erro
 
 // readOnlyTools is the allowlist of a role that names none: the built-in reviewer's.
 func readOnlyTools() []string {
-	m := Manifest{Roles: map[string]Role{}}
-	_ = m.parse(builtinFile("manifest.yaml")) // Load has just parsed it
+	m, _ := Builtin() // Load has just parsed it
 	return m.Roles["reviewer"].Tools
 }
 

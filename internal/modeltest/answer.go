@@ -53,8 +53,15 @@ func Status(code int, body string, headers ...string) Answer {
 	}
 }
 
-// Hang answers nothing until the client gives up.
-func Hang() Answer { return func(_ http.ResponseWriter, req Request) { <-req.Gone } }
+// Hang calls each signal, and then answers nothing until the client gives up.
+func Hang(signals ...func()) Answer {
+	return func(_ http.ResponseWriter, req Request) {
+		for _, signal := range signals {
+			signal()
+		}
+		<-req.Gone
+	}
+}
 
 func reply(w http.ResponseWriter, req Request, text string, calls []toolCall) {
 	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":10}`, len(req.Body)/4)

@@ -139,14 +139,10 @@ func (j *job) offered() (names []string) {
 	return names
 }
 
-// withheld lists the role's tools that the profile or the trust level closes, with the way to open the first.
-func (j *job) withheld() (names []string, why error) {
-	for _, name := range j.session.Allowlist {
-		if tool, err := tools.Lookup(name); err == nil && j.session.Check(tool) != nil {
-			names, why = append(names, name), cmp.Or(why, j.session.Check(tool))
-		}
-	}
-	return names, why
+// withheld lists the role's tools that the profile or the trust level closes.
+func (j *job) withheld() []string {
+	offered := j.offered()
+	return slices.DeleteFunc(slices.Clone(j.session.Allowlist), func(name string) bool { return slices.Contains(offered, name) })
 }
 
 func (j *job) trace(event protocol.Event) {
@@ -162,7 +158,16 @@ func (j *job) traceStart() {
 		Type: protocol.EventStart, Text: "tools: " + strings.Join(j.offered(), ", "),
 		Title: fmt.Sprintf("%s, under the %s profile with %s trust", j.role.Name, j.Profile, j.result.Trust),
 	})
-	if names, why := j.withheld(); why != nil {
-		j.trace(protocol.Event{Type: protocol.EventNotice, Title: fmt.Sprintf("without %s: %s", strings.Join(names, ", "), failure.Line(why))})
+	names := j.withheld()
+	if len(names) == 0 {
+		return
 	}
+	remedy := "`mars trust set` raises the trust"
+	switch {
+	case j.Profile == protocol.ProfileObserver:
+		remedy = "--execution-profile isolated allows edits"
+	case j.result.Trust == j.role.Trust:
+		remedy = "the manifest's trust_level allows no more"
+	}
+	j.trace(protocol.Event{Type: protocol.EventNotice, Title: fmt.Sprintf("without %s; %s", strings.Join(names, ", "), remedy)})
 }

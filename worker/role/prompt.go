@@ -73,7 +73,7 @@ func (j *job) preamble() string {
 	rule(has("code_impact"), "code_impact names the tests and docs that a change reaches.")
 	rule(has("shell_exec") && j.Profile == protocol.ProfileIsolated && !j.session.Sandbox.Network, "Commands run in a sandbox with no network, so nothing can be installed.")
 	rule(j.NeedsTree && has("git_commit"), "This is a person's own checkout. Commit only your own paths, and never discard their uncommitted changes.")
-	withheld, _ := j.withheld()
+	withheld := j.withheld()
 	rule(len(withheld) > 0, "This job may not use %s. Skip the steps that need them, and put what you would have done in your reason. "+
 		"If the task cannot be done without them, record blocked.", strings.Join(withheld, ", "))
 	return text.String()

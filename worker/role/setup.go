@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"mars/internal/plain"
 	"mars/protocol"
 	"mars/worker/sandbox"
 	"mars/worker/setup"
@@ -21,7 +22,7 @@ func (j *job) setUp(ctx context.Context) error {
 	j.reporter.Progress(protocol.Progress{Stage: "setting up"})
 	ctx, cancel := context.WithTimeout(ctx, j.Config.Agent.SetupTimeout)
 	defer cancel()
-	box, output := *j.session.Sandbox, &tail{}
+	box, output := *j.session.Sandbox, &plain.Tail{Limit: 16 << 10}
 	box.Network = true
 	step := setup.Step{
 		Settings: settings, Dir: j.root, Commit: j.userCommit(), Runner: box, Output: output,
@@ -38,16 +39,6 @@ func (j *job) setUp(ctx context.Context) error {
 	} else if cached {
 		title = "set-up restored from the cache"
 	}
-	j.trace(protocol.Event{Type: protocol.EventSetup, Title: title, Text: string(*output)})
+	j.trace(protocol.Event{Type: protocol.EventSetup, Title: title, Text: output.String()})
 	return err
-}
-
-// tail keeps the end of a command's output, where its error is.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const kept = 16 << 10
-	*t = append(*t, p...)
-	*t = (*t)[max(len(*t)-kept, 0):]
-	return len(p), nil
 }

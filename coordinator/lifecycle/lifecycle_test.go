@@ -1,0 +1,59 @@
+package lifecycle
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"mars/configs/roles"
+	"mars/internal/testenv"
+	"mars/protocol"
+)
+
+// play runs a lifecycle whose jobs answer in turn, each with "status" or "status>suggested role".
+func play(t *testing.T, engineerThen []string, answers string) (ran string, status Status) {
+	manifest, err := roles.Builtin()
+	testenv.Must(t, err)
+	engineer := manifest.Roles[roles.Engineer]
+	engineer.Then = engineerThen
+	manifest.Roles[roles.Engineer] = engineer
+	l := &Lifecycle{Status: Running, Queue: []string{roles.Planner}}
+	for i, script := 0, strings.Fields(answers); l.Status == Running; i++ {
+		answer, suggested, _ := strings.Cut(script[min(i, len(script)-1)], ">")
+		job := protocol.JobInfo{State: protocol.StateSucceeded}
+		if answer == "failed" || answer == "cancelled" {
+			job.State = protocol.State(answer)
+		}
+		job.Result, err = json.Marshal(protocol.RoleResult{
+			EndReason: protocol.EndDisposition, Disposition: &protocol.Disposition{Status: protocol.DispositionStatus(answer), SuggestedRole: suggested},
+		})
+		testenv.Must(t, err)
+		ran += " " + l.Queue[0]
+		l.route(l.record(job, false), manifest, 1)
+	}
+	return strings.TrimSpace(ran), l.Status
+}
+
+func TestRouting(t *testing.T) {
+	for _, test := range []struct {
+		then, answers, ran string
+		status             Status
+	}{
+		{"qa", "completed in_review approved", "planner engineer qa", Completed},
+		{"qa", "completed completed>reviewer approved", "planner engineer reviewer", Completed},
+		{"qa", "completed completed changes_requested completed approved", "planner engineer qa engineer qa", Completed},
+		{"qa", "completed completed changes_requested completed changes_requested", "planner engineer qa engineer qa", ReworkLimit},
+		{"qa reviewer", "completed completed approved changes_requested completed approved", "planner engineer qa reviewer engineer qa reviewer", Completed},
+		{"qa", "completed completed>reviewer changes_requested completed approved", "planner engineer reviewer engineer qa reviewer", Completed},
+		{"planner", "completed", "planner engineer planner engineer", ReworkLimit},
+		{"qa", "no_work>engineer", "planner", NoWork},
+		{"qa", "ambiguous", "planner", Ambiguous},
+		{"qa", "completed blocked", "planner engineer", Blocked},
+		{"qa", "completed failed", "planner engineer", Failed},
+		{"qa", "cancelled", "planner", Cancelled},
+	} {
+		if ran, status := play(t, strings.Fields(test.then), test.answers); ran != test.ran || status != test.status {
+			t.Errorf("%s: ran %s and ended %s, want %s and %s", test.answers, ran, status, test.ran, test.status)
+		}
+	}
+}

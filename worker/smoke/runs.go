@@ -1,0 +1,67 @@
+package smoke
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"mars/internal/home"
+	"mars/internal/repo"
+	"mars/protocol"
+)
+
+// markerName is the file that shows a folder to be a run. It holds the folder's own name, so that a
+// copy which someone keeps under another name is theirs, and it is locked while the run goes on.
+const markerName = ".mars-smoke-run"
+
+// newRun makes the folder of a run, and holds it until release is called.
+func (r Runner) newRun(c Case) (dir string, release func() error, err error) {
+	dir = filepath.Join(r.Root, c.Name+"-"+protocol.NewID(time.Now()))
+	if err := home.MkdirAll(dir); err != nil {
+		return "", nil, err
+	}
+	marker := flock.New(filepath.Join(dir, markerName))
+	if err := marker.Lock(); err != nil {
+		return "", nil, err
+	}
+	if err := os.WriteFile(marker.Path(), []byte(filepath.Base(dir)), 0o600); err != nil {
+		return "", nil, errors.Join(err, marker.Close())
+	}
+	return dir, marker.Close, nil
+}
+
+// remove deletes a run with all that the mars home holds about its repo.
+func (r Runner) remove(ctx context.Context, dir string) error {
+	id := repo.ID(repoOf(dir))
+	if err := errors.Join(r.Ledger.Forget(ctx, id), home.RemoveAll(r.Home.RepoDir(id)), home.RemoveAll(filepath.Join(r.Home.Cache("sandbox"), id))); err != nil {
+		return err
+	}
+	return home.RemoveAll(dir)
+}
+
+// Cleanup removes the kept runs under the root, and nothing else. It returns how many there were.
+func (r Runner) Cleanup(ctx context.Context) (cleaned int, err error) {
+	entries, err := os.ReadDir(r.Root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	for _, entry := range entries {
+		dir := filepath.Join(r.Root, entry.Name())
+		marker := flock.New(filepath.Join(dir, markerName))
+		if name, _ := os.ReadFile(marker.Path()); !entry.IsDir() || string(name) != entry.Name() {
+			continue
+		}
+		if free, _ := marker.TryLock(); free {
+			if err := errors.Join(r.remove(ctx, dir), marker.Close()); err != nil {
+				return cleaned, err
+			}
+			cleaned++
+		}
+	}
+	return cleaned, err
+}
