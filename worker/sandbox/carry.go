@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,11 +56,34 @@ func carryBack(ctx context.Context, root string, dirs []*gitDir) (notes []string
 		if err := c.carryObjects(); err != nil {
 			return notes, fmt.Errorf("%w: %w", ErrGitDiscarded, err)
 		}
-		if err := c.apply(); err != nil {
-			return notes, fmt.Errorf("carry the command's changes back to %s: %w", c.real, err)
+	}
+	if !slices.ContainsFunc(changes, func(c change) bool { return len(c.names) > 0 }) {
+		return notes, nil
+	}
+	return notes, applyAll(ctx, root, changes)
+}
+
+// applyAll applies the changes, and takes them back if git then shows them to be unsound.
+func applyAll(ctx context.Context, root string, changes []change) error {
+	harness, err := readHarnessState(ctx, root)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrGitDiscarded, err)
+	}
+	for _, c := range changes {
+		err = cmp.Or(err, c.apply())
+	}
+	if err == nil {
+		err = harness.unchanged(ctx)
+	}
+	if err == nil {
+		return nil
+	}
+	for _, c := range changes {
+		if undoErr := (change{c.gitDir, c.before, c.names}).apply(); undoErr != nil {
+			return fmt.Errorf("%s holds part of the command's changes: %w", c.real, errors.Join(err, undoErr))
 		}
 	}
-	return notes, nil
+	return fmt.Errorf("%w: %w", ErrGitDiscarded, err)
 }
 
 func (d *gitDir) changed(ctx context.Context, root string) (change, error) {

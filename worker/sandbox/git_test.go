@@ -139,6 +139,30 @@ func TestManifestAndPromptsAreReadOnly(t *testing.T) {
 	wantMissing(t, box.Root+"/.harness")
 }
 
+func TestTheManifestCannotBeChangedThroughGit(t *testing.T) {
+	root := testenv.Repo(t, map[string]string{".harness/manifest.yaml": "roles"})
+	box := boxed(t, root)
+	const stage = "git update-index --cacheinfo 100644,$(echo x | git hash-object -w --stdin),.harness/manifest.yaml; "
+	for _, script := range []string{
+		stage, stage + "git commit -qm M", "git rm -q --cached .harness/manifest.yaml; git commit -qm M; git add .harness",
+		stage + "git branch side $(git commit-tree -m M $(git write-tree)); git reset -q",
+	} {
+		if got := try(t, box, script); !errors.Is(got.err, ErrGitDiscarded) {
+			t.Errorf("%s gave %+v", script, got)
+		}
+		wantGit(t, root, "", "status", "--short")
+		wantGit(t, root, "First", "log", "--all", "--format=%s")
+	}
+
+	// What a person has written there may be committed.
+	testenv.Write(t, root, map[string]string{".harness/manifest.yaml": "edited", ".harness/qa.md": "new"})
+	testenv.Must(t, os.Symlink("qa.md", root+"/.harness/link"))
+	for _, script := range []string{"git add -A", "git reset -q", "git add -A; git commit -qm M"} {
+		succeeds(t, box, script)
+	}
+	wantGit(t, root, "edited", "show", "HEAD:.harness/manifest.yaml")
+}
+
 func TestDamageToGitIsDiscarded(t *testing.T) {
 	root := testenv.Repo(t, map[string]string{"zzzz/file": "one"})
 	index, err := os.ReadFile(root + "/.git/index")

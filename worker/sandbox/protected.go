@@ -43,7 +43,7 @@ var commandKeys = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func (c checkout) protected() []protectedPath {
-	folders := append([]string{filepath.Join(c.root, ".harness")}, c.gitDirs...)
+	folders := append([]string{filepath.Join(c.root, harnessDir)}, c.gitDirs...)
 	var files []string
 	for _, s := range c.settings {
 		switch {

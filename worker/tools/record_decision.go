@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mars/internal/plain"
+	"mars/worker/sandbox"
 )
 
 func init() {
@@ -19,7 +20,7 @@ func init() {
 }
 
 // DecisionsDir holds one Markdown file a decision, D-NNN-slug.md, numbered in the order made.
-const DecisionsDir = ".harness/decisions"
+const DecisionsDir = sandbox.DecisionsDir
 
 type recordDecisionArgs struct {
 	Title     string `json:"title" required:"true" help:"One line that names the question."`

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"mars/internal/plain"
+	"mars/internal/tickets"
 )
 
 func init() {
@@ -34,7 +35,7 @@ func (r createdResult) Text() string { return fmt.Sprintf("created %s: %s", r.ID
 
 func ticketCreate(_ context.Context, s *Session, a ticketCreateArgs) (r createdResult, err error) {
 	title := plain.Line(a.Title)
-	r.ID, r.Path, err = s.createNumbered("docs/tickets", "docs/tickets/backlog", "T-", title, func(id string) ([]byte, error) {
+	r.ID, r.Path, err = s.createNumbered(tickets.Dir, tickets.Dir+"/"+tickets.Backlog, "T-", title, func(id string) ([]byte, error) {
 		front, err := yaml.Marshal(struct{ ID, Title, Priority string }{id, title, plain.Line(a.Priority)})
 		return fmt.Appendf(nil, "---\n%s---\n\n# %s: %s\n\n%s\n", front, id, title, strings.TrimSpace(a.Body)), err
 	})

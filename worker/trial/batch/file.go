@@ -36,6 +36,9 @@ func ReadFile(path string, trials int) ([]Entry, error) {
 	}
 	const shape = "write a YAML list, such as `- {case: one, changed-paths: [a.go], expected-tests: [a_test.go]}`"
 	if !errors.Is(err, io.EOF) {
+		if bytes.ContainsAny(text, "\t\u00a0") {
+			return nil, failure.New(failure.Refused, "%s: %w", path, err).Try("replace its tabs and no-break spaces with plain spaces")
+		}
 		return nil, failure.New(failure.Refused, "%s: %w", path, err).Try(shape)
 	}
 	if len(nodes) == 0 {
@@ -83,6 +86,7 @@ func (e *Entry) read(node yaml.Node) (err error) {
 			e.Repos = []string{text}
 		case name == "case" && text != "":
 			e.Name = text
+		case name == "trials" && isScalar && text == "":
 		case name == "trials":
 			if e.Trials, _ = strconv.Atoi(text); e.Trials < 1 || e.Trials > MaxTrials {
 				err = errors.Join(err, fmt.Errorf("trials must be from 1 to %d, not %q", MaxTrials, text))
