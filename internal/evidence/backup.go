@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,6 +84,10 @@ func copyAll(ctx context.Context, from, to home.Home) (repos int, err error) {
 }
 
 func copyDatabase(ctx context.Context, schema, from, to string) error {
+	// To SQLite, an empty file is a sound database with nothing in it.
+	if info, err := os.Stat(from); err != nil || info.Size() == 0 {
+		return fmt.Errorf("copy %s: %w", from, cmp.Or(err, errors.New("the file is empty")))
+	}
 	db, err := open(ctx, to, schema)
 	if err != nil {
 		return err

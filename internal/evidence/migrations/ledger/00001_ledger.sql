@@ -27,10 +27,11 @@ CREATE TABLE jobs (
     info        TEXT    NOT NULL  -- protocol.JobInfo
 );
 CREATE INDEX jobs_by_repo ON jobs (repo_id, id);
+CREATE INDEX jobs_by_repo_and_kind ON jobs (repo_id, kind, id);
 CREATE INDEX jobs_by_state ON jobs (state, id);
 CREATE INDEX jobs_by_kind ON jobs (kind, id);
 CREATE INDEX jobs_by_finish ON jobs (finished_at, state, created_at, started_at) WHERE finished_at IS NOT NULL;
-CREATE INDEX jobs_by_key ON jobs (repo_id, key) WHERE key != '';
+CREATE INDEX jobs_by_key ON jobs (repo_id, key, id) WHERE key != '';
 
 CREATE TABLE reports (
     id         INTEGER PRIMARY KEY,
