@@ -36,5 +36,8 @@ nfpms:
 snapshot:
   version_template: "0.0.0~{{.ShortCommit}}"
 
+release:
+  disable: true
+
 changelog:
   disable: true

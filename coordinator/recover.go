@@ -53,6 +53,9 @@ func (c *Coordinator) recover(ctx context.Context) error {
 	if len(c.jobs) > 0 {
 		c.Log.Info().Int("jobs", len(c.jobs)).Msg("recovered unfinished jobs")
 	}
+	if err := c.history.CloseAbandoned(ctx); err != nil {
+		c.Log.Warn().Err(err).Msg("could not close the jobs of commands that were killed")
+	}
 	return c.abandonMissing(ctx)
 }
 

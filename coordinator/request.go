@@ -21,8 +21,8 @@ const (
 	maxJobBytes = protocol.MaxMessageBytes / 2
 )
 
-// jobFor checks a request and turns it into a job.
-func (c *Coordinator) jobFor(ctx context.Context, req protocol.Request) (job protocol.Job, err error) {
+// jobFor checks a request and turns it into a job. With fetch, a mirror is first brought up to date.
+func (c *Coordinator) jobFor(ctx context.Context, req protocol.Request, fetch bool) (job protocol.Job, err error) {
 	if req.Kind == protocol.KindIndex && req.Index == nil {
 		req.Index = &protocol.IndexSpec{}
 	}
@@ -40,7 +40,7 @@ func (c *Coordinator) jobFor(ctx context.Context, req protocol.Request) (job pro
 	if job.Repo, err = c.repoFor(ctx, req); err != nil {
 		return job, err
 	}
-	if remote.IsMirror(c.Home, job.Repo.Root) {
+	if fetch && remote.IsMirror(c.Home, job.Repo.Root) {
 		if err := remote.Update(ctx, job.Repo.Root); err != nil {
 			return job, err
 		}

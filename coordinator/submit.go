@@ -18,11 +18,20 @@ const submitTimeout = 15 * time.Second
 // Submit accepts a job, and returns once it is durable. It returns an earlier job in its place if
 // that has the same key, or is a refresh of the same tree that has not started.
 func (c *Coordinator) Submit(ctx context.Context, req protocol.Request) (protocol.JobInfo, error) {
-	job, err := c.jobFor(ctx, req)
+	job, err := c.jobFor(ctx, req, true)
 	if err != nil {
 		return protocol.JobInfo{}, err
 	}
 	return c.enqueue(ctx, job)
+}
+
+// Refresh queues an index job for the tree at root as it stands, so it never waits for a git server.
+func (c *Coordinator) Refresh(ctx context.Context, root string) error {
+	job, err := c.jobFor(ctx, protocol.Request{Kind: protocol.KindIndex, Repo: root}, false)
+	if err == nil {
+		_, err = c.enqueue(ctx, job)
+	}
+	return err
 }
 
 // Retry runs a failed or cancelled job again, under the same id. The earlier run stays in the history.
@@ -158,6 +167,10 @@ func (c *Coordinator) finishedWithKey(ctx context.Context, job protocol.Job) (*e
 	jobs, err := c.Ledger.Jobs(ctx, evidence.JobFilter{RepoID: job.Repo.ID, Key: job.Key, Limit: 1})
 	if err != nil || len(jobs) == 0 || jobs[0].ID == job.ID {
 		return nil, err
+	}
+	if !jobs[0].State.Final() {
+		return nil, failure.New(failure.Refused, "the key %q belongs to job %s, which is in another queue", job.Key, jobs[0].ID).
+			Try("wait for the command that runs it, or start `mars serve`")
 	}
 	// A job with no stored run died with the private fleet that had it, and its key is free.
 	return c.history.Finished(ctx, jobs[0])

@@ -28,7 +28,7 @@ func (c *Coordinator) Upkeep(ctx context.Context) {
 		}
 	}
 	_, err := home.Sweep(c.Home.Work())
-	report(errors.Join(err, c.history.CloseAbandoned(ctx)))
+	report(err)
 	if c.Owner != "" {
 		<-ctx.Done()
 		c.mu.Lock()

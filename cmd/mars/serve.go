@@ -110,7 +110,7 @@ func (a *app) startDuties(ctx context.Context, duties *sync.WaitGroup, f *fleet.
 		return func(context.Context, evidence.Repo) error { return nil }
 	}
 	poller := &refresh.Poller{
-		Fleet: f, Ledger: f.Ledger, Every: a.cfg.Server.Poll, Log: f.Log,
+		Refresh: f.Refresh, Ledger: f.Ledger, Every: a.cfg.Server.Poll, Log: f.Log,
 		Fingerprint: func(ctx context.Context, root string) (uint64, error) {
 			return graphs.Fingerprint(ctx, a.cfg.CodeIntel, root)
 		},

@@ -15,7 +15,6 @@ import (
 	"mars/coordinator/remote"
 	"mars/internal/bus"
 	"mars/internal/evidence"
-	"mars/protocol"
 )
 
 const (
@@ -30,8 +29,9 @@ const (
 
 // Poller watches the registered repos.
 type Poller struct {
-	Fleet  protocol.Fleet
-	Ledger *evidence.Ledger
+	// Refresh queues an index job.
+	Refresh func(ctx context.Context, root string) error
+	Ledger  *evidence.Ledger
 	// Fingerprint returns a number that changes when the tree at root does.
 	Fingerprint func(ctx context.Context, root string) (uint64, error)
 	// Every is the least time between two looks at one repo.
@@ -101,7 +101,7 @@ func (p *Poller) look(ctx context.Context, repo evidence.Repo) (queued bool, err
 		return false, nil
 	}
 	if err == nil {
-		if _, err := p.Fleet.Submit(ctx, protocol.Request{Kind: protocol.KindIndex, Repo: repo.Root}); err != nil {
+		if err := p.Refresh(ctx, repo.Root); err != nil {
 			return false, err
 		}
 	}
