@@ -45,7 +45,7 @@ type fileLinker struct {
 	*Resolver
 	file    *lang.File
 	weak    map[lang.Link]bool
-	escaped map[*unit]map[int32]bool
+	fanned  map[fanOut]bool
 	custom  map[string]bool  // names of receivers that have a member which no library type has
 	indexes map[string]int32 // of the file's symbols, by key
 }
@@ -61,7 +61,7 @@ func (l *linker) linkFile(file *lang.File) error {
 		return err
 	}
 	r.results = make(map[*Node]Result, len(uses))
-	f := &fileLinker{Resolver: r, file: file, weak: map[lang.Link]bool{}, escaped: map[*unit]map[int32]bool{}}
+	f := &fileLinker{Resolver: r, file: file, weak: map[lang.Link]bool{}, fanned: map[fanOut]bool{}}
 	f.custom = customReceivers(uses, l.dialect.libraryMembers)
 	for _, u := range uses {
 		r.steps = 0

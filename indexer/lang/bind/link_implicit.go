@@ -29,17 +29,38 @@ func (f *fileLinker) linkImport(link lang.Link, u use, result Result) {
 	}
 }
 
+// maxWeakLinks is how many weak links a file may have before it stops telling apart which of its
+// symbols use a whole class or module.
+const maxWeakLinks = 50_000
+
+type fanOut struct {
+	from   int32
+	class  *Node
+	module *unit
+	which  string
+}
+
+// fansOut reports whether links to many members of v are still to be made. Past the bound it credits
+// them to the file, which is as safe and keeps their number linear.
+func (f *fileLinker) fansOut(link *lang.Link, v value, which string) bool {
+	if len(f.weak) > maxWeakLinks {
+		link.From = 0
+	}
+	key := fanOut{link.From, v.node, v.module, which}
+	if f.fanned[key] {
+		return false
+	}
+	f.fanned[key] = true
+	return true
+}
+
 // linkEscape covers a module that is passed on or indexed, after which any of its names may be used.
 func (f *fileLinker) linkEscape(link lang.Link, result Result) {
 	link.Confidence = graph.Weak
 	for _, v := range result.values {
-		if v.kind != moduleValue || f.escaped[v.module][link.From] {
+		if v.kind != moduleValue || !f.fansOut(&link, v, "") {
 			continue
 		}
-		if f.escaped[v.module] == nil {
-			f.escaped[v.module] = map[int32]bool{}
-		}
-		f.escaped[v.module][link.From] = true
 		f.exported(v.module, map[*unit]bool{}, func(export Result) {
 			f.linkTargets(link, meant(export.targets, Reads), export)
 		})
@@ -50,7 +71,7 @@ func (f *fileLinker) linkEscape(link lang.Link, result Result) {
 func (f *fileLinker) linkMembers(link lang.Link, result Result) {
 	link.Confidence = graph.Weak
 	for _, v := range f.concrete(result.values) {
-		if v.kind == instanceValue || v.kind == classValue {
+		if (v.kind == instanceValue || v.kind == classValue) && f.fansOut(&link, v, "all") {
 			f.linkMethods(link, v, func(string) bool { return true })
 		}
 	}
@@ -86,9 +107,12 @@ func (f *fileLinker) linkLent(link lang.Link, call *Node) {
 		return
 	}
 	link.Confidence = graph.Weak
-	kept := namesClass(call.kid(0))
+	kept, which := namesClass(call.kid(0)), "protocols"
+	if kept {
+		which = "public"
+	}
 	for _, v := range f.values(call.kid(1)) {
-		if v.kind == instanceValue {
+		if v.kind == instanceValue && f.fansOut(&link, v, which) {
 			f.linkMethods(link, v, func(name string) bool {
 				return f.dialect.libraryMembers[name] || kept && name != "" && unicode.IsLetter(rune(name[0]))
 			})

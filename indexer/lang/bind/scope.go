@@ -25,6 +25,8 @@ type Scope struct {
 	top       *Scope
 	function  *Scope          // the nearest that runs on its own
 	body      *Scope          // the nearest that is not a block
+	loop      Span            // the outermost loop around it in the same function, if any
+	innerLoop Span            // and the innermost
 	locals    map[string]bool // in the top scope: the names that any other declares
 }
 
@@ -42,6 +44,17 @@ func (s *Scope) Inner(kind ScopeKind) *Scope {
 	}
 	if kind == FunctionScope {
 		inner.function = inner
+	} else {
+		inner.loop, inner.innerLoop = s.loop, s.innerLoop
+	}
+	return inner
+}
+
+// InLoop returns a block for the code of a loop, where a use may also follow the assignments below it.
+func (s *Scope) InLoop(loop Span) *Scope {
+	inner := s.Inner(BlockScope)
+	if inner.innerLoop = loop; inner.loop == (Span{}) {
+		inner.loop = loop
 	}
 	return inner
 }
@@ -169,15 +182,19 @@ func (v *variable) reaching(position int, in *Scope) *Node {
 	if in.function != v.scope.function || before == 0 || len(v.anytime) > maxValues {
 		return v.everything()
 	}
+	first, end := before-1, before
+	for first > 0 && v.ordered[first].To < position && end-first <= maxValues {
+		first--
+	}
+	if a := v.ordered[first]; a.From < in.innerLoop.From || a.To < position {
+		end = max(end, startedBy(v.ordered, in.loop.To))
+	}
 	reach := slices.Clone(v.anytime)
-	for i := before - 1; i >= 0; i-- {
-		if len(reach) > maxValues {
-			return Union(append(reach, nil)...)
-		}
-		reach = append(reach, v.ordered[i].binding)
-		if v.ordered[i].To >= position {
-			break
-		}
+	if end-first > maxValues {
+		reach, first, end = append(reach, nil), max(first, before-maxValues), min(end, before+1)
+	}
+	for _, a := range v.ordered[first:end] {
+		reach = append(reach, a.binding)
 	}
 	return Union(reach...)
 }

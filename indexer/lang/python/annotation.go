@@ -78,6 +78,8 @@ func (x *extractor) namedType(n syntax.Node) *bind.Node {
 		return nil
 	case "str", "int", "bool", "bytes", "float":
 		return bind.Opaque()
+	case "IO", "TextIO", "BinaryIO": // which any class with the right methods satisfies
+		return bind.Foreign()
 	case "Self":
 		if x.frame.class != nil {
 			return bind.Self(x.frame.class.node)
@@ -100,6 +102,8 @@ func (x *extractor) genericType(n syntax.Node) *bind.Node {
 	switch name {
 	case "Literal":
 		return bind.Opaque()
+	case "IO", "SupportsRead", "SupportsWrite":
+		return bind.Foreign()
 	case "Callable":
 		return x.callable(first)
 	}

@@ -57,7 +57,7 @@ func looksLikeAlias(name string, value syntax.Node) bool {
 
 // addVariable gives a symbol to the first assignment of a name in a module or a class body.
 func (x *extractor) addVariable(binding *bind.Node, name, whole syntax.Node) bool {
-	if x.frame.function != nil || x.Scope != x.frame.scope || x.frame.scope.Declares(binding.Name) {
+	if x.frame.function != nil || x.frame.scope.Declares(binding.Name) {
 		return false
 	}
 	d := bind.Declaration{
@@ -86,7 +86,7 @@ func (x *extractor) assign(target syntax.Node, value *bind.Node, span bind.Span)
 	switch target.Kind() {
 	case "identifier":
 		binding := bind.Binding(target.Text(), 0, nil, value)
-		if x.Scope != x.frame.scope && span == (bind.Span{}) { // in a comprehension
+		if span == (bind.Span{}) { // in a comprehension
 			x.Scope.Declare(binding, span)
 			return
 		}

@@ -93,6 +93,13 @@ func (x *extractor) libraryCall(function, arguments syntax.Node, positional []*b
 		return bind.Variable(literalText(first), x.silentAnnotation(keyword(arguments, "bound"))), true
 	case name == "getattr" && bare:
 		return x.getattr(first, positional[0]), true
+	case name == "parametrize" && len(positional) > 1:
+		x.parametrize(first, positional[1])
+	case name == "param" && function.First().Text() == "pytest":
+		if len(positional) == 1 {
+			return positional[0], true
+		}
+		return bind.Tuple(positional...), true
 	case name == "usefixtures", name == "getfixturevalue":
 		return x.namedFixtures(arguments), true
 	case (name == "import_module" || name == "importorskip") && literalText(first) != "":

@@ -112,10 +112,7 @@ func (x *extractor) compound(n syntax.Node) *bind.Node {
 	case "binary_operator":
 		left := x.value(n.Field("left"))
 		x.value(n.Field("right"))
-		if n.Field("left").Kind() == "string" {
-			return left
-		}
-		return nil
+		return bind.Call(bind.Member(left, operatorMethod(n.Field("operator").Kind())), -1)
 	case "block", "function_definition", "class_definition", "decorated_definition", "ERROR":
 		x.statement(n) // only in a file with syntax errors
 		return nil

@@ -83,6 +83,7 @@ func (x *extractor) functionDefinition(whole, n syntax.Node) {
 
 	from := x.From
 	x.From = binding.Symbol()
+	clear(x.parametrized)
 	unfamiliar := x.applyDecorators(whole, from)
 	injected := d.fixture || strings.HasPrefix(name.Text(), "test") && x.testRole(name.Text(), d) != 0
 	x.functionBody(n, node, d, injected)
@@ -159,7 +160,7 @@ func (x *extractor) functionBody(n syntax.Node, node *bind.Node, d decorators, i
 	for ; param.OK(); param = param.Next() {
 		var given *bind.Node
 		if injected && !param.Has("=") && parameterName(param).Kind() == "identifier" {
-			given = x.fixture(parameterName(param).Text(), name, param.Line())
+			given = x.injected(parameterName(param), name)
 		}
 		x.parameter(node, scope, param, given)
 		if parameterName(param).Kind() == "identifier" {

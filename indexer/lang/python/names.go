@@ -55,6 +55,27 @@ func container(name string) string {
 	return ""
 }
 
+// operatorMethod names the method behind a binary operator.
+func operatorMethod(operator string) string {
+	switch operator {
+	case "+":
+		return "__add__"
+	case "-":
+		return "__sub__"
+	case "*":
+		return "__mul__"
+	case "/":
+		return "__truediv__"
+	case "%":
+		return "__mod__"
+	case "&":
+		return "__and__"
+	case "|":
+		return "__or__"
+	}
+	return operator // which names nothing, so that the result is unknown
+}
+
 // Classes of the prelude that no builtin names.
 const (
 	iterator       = "_Iterator"

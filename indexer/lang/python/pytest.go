@@ -94,6 +94,32 @@ func (x *extractor) namedFixtures(arguments syntax.Node) (last *bind.Node) {
 	return last
 }
 
+// parametrize notes the values that a mark gives to some parameters of the test that follows.
+func (x *extractor) parametrize(list syntax.Node, cases *bind.Node) {
+	names := strings.Fields(strings.ReplaceAll(literalText(list), ",", " "))
+	for name := list.First(); list.Kind() != "string" && name.OK(); name = name.Next() {
+		names = append(names, literalText(name))
+	}
+	if x.parametrized == nil {
+		x.parametrized = map[string]*bind.Node{}
+	}
+	for i, name := range names {
+		if x.parametrized[name] = bind.Item(cases, -1); len(names) > 1 {
+			x.parametrized[name] = bind.Item(x.parametrized[name], i)
+		}
+	}
+}
+
+// injected is the value that pytest passes for a parameter of a test or a fixture. A mark may
+// also be indirect, in which case the fixture runs all the same.
+func (x *extractor) injected(param syntax.Node, function string) *bind.Node {
+	fixture := x.fixture(param.Text(), function, param.Line())
+	if value := x.parametrized[param.Text()]; value != nil {
+		return bind.Prefer(fixture, value)
+	}
+	return fixture
+}
+
 // publishFixture makes a top-level fixture findable, under the name that its decorator may give it.
 func (x *extractor) publishFixture(binding *bind.Node, name string) {
 	if name != binding.Name {

@@ -13,12 +13,13 @@ type extractor struct {
 	*bind.Builder
 	grammar *syntax.Grammar
 
-	frame      *frame
-	blockEnd   int          // where the innermost block ends
-	typesOnly  bool         // inside `if TYPE_CHECKING:`
-	typeParams []*bind.Node // declared in brackets by the enclosing definitions
-	callbacks  callbacks
-	quoted     *syntax.Node // the string whose text is being read as an annotation
+	frame        *frame
+	blockEnd     int                   // where the innermost block ends
+	typesOnly    bool                  // inside `if TYPE_CHECKING:`
+	typeParams   []*bind.Node          // declared in brackets by the enclosing definitions
+	parametrized map[string]*bind.Node // by the decorators of the current function
+	callbacks    callbacks
+	quoted       *syntax.Node // the string whose text is being read as an annotation
 }
 
 // frame is the module, class body or function that is being read.
@@ -73,8 +74,14 @@ func (x *extractor) statement(n syntax.Node) {
 		x.conditional(n)
 	case "for_statement":
 		x.assign(n.Field("left"), bind.Item(x.value(n.Field("right")), -1), within(n.Field("body")))
+		x.Scope = x.Scope.InLoop(within(n))
 		x.block(n.Field("body"))
+		x.Leave()
 		x.statement(n.Field("alternative"))
+	case "while_statement":
+		x.Scope = x.Scope.InLoop(within(n))
+		x.children(n)
+		x.Leave()
 	case "with_item":
 		x.withItem(n.Field("value"))
 	case "except_clause":
@@ -88,7 +95,7 @@ func (x *extractor) statement(n syntax.Node) {
 		x.typeAlias(n)
 	case "case_pattern":
 		x.casePattern(n)
-	case "else_clause", "while_statement", "try_statement", "finally_clause", "with_statement", "with_clause",
+	case "else_clause", "try_statement", "finally_clause", "with_statement", "with_clause",
 		"match_statement", "case_clause", "ERROR":
 		x.children(n)
 	case "", "future_import_statement":

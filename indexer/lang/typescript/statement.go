@@ -66,8 +66,12 @@ func (x *extractor) statement(n syntax.Node) {
 		for declarator := range n.Children() {
 			x.variable(n, declarator)
 		}
-	case "statement_block", "for_statement", "while_statement", "do_statement", "switch_body":
+	case "statement_block", "switch_body":
 		x.block(n)
+	case "for_statement", "while_statement", "do_statement":
+		x.Scope = x.Scope.InLoop(bind.Span{From: max(n.Start(), n.Field("initializer").End()+1), To: n.End()})
+		x.branch(n, x.children)
+		x.Leave()
 	case "switch_case", "switch_default", "else_clause":
 		x.branch(n, x.children)
 	case "return_statement":
@@ -151,7 +155,7 @@ func (x *extractor) loop(n syntax.Node) {
 	if n.Has("in") {
 		item = bind.Opaque()
 	}
-	x.Enter(bind.BlockScope)
+	x.Scope = x.Scope.InLoop(within(n))
 	if n.Field("kind").OK() {
 		x.pattern(n.Field("left"), item, x.local)
 	} else {
