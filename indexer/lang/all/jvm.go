@@ -1,0 +1,9 @@
+package all
+
+import (
+	"mars/indexer/lang/java"
+	"mars/indexer/lang/kotlin"
+	"mars/indexer/lang/nominal"
+)
+
+func init() { add(nominal.Family("jvm", java.Dialect(), kotlin.Dialect())) }

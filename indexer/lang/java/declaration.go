@@ -1,0 +1,241 @@
+package java
+
+import (
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang/nominal"
+	"mars/indexer/lang/syntax"
+)
+
+type reader struct{ *nominal.Builder }
+
+func (r *reader) file(root syntax.Node) {
+	scopes := EnterFile(r.Builder, strings.Join(Dotted(root.Child("package_declaration").Last()), "."))
+	for n := range root.Children() {
+		switch n.Kind() {
+		case "package_declaration":
+		case "import_declaration":
+			dotted := Dotted(n.First())
+			if n.Has("asterisk") {
+				scopes.Import(r.Builder, dotted, nominal.Wildcard, n.Line())
+			} else if len(dotted) > 0 {
+				scopes.Import(r.Builder, dotted, dotted[len(dotted)-1], n.Line())
+			}
+		default:
+			r.expr(n)
+		}
+	}
+	MarkTests(r.Builder)
+}
+
+// declaration reads n if it declares a type or a member.
+func (r *reader) declaration(n syntax.Node) bool {
+	switch n.Kind() {
+	case "class_declaration", "enum_declaration", "record_declaration":
+		r.class(n, graph.KindClass, 0)
+	case "interface_declaration", "annotation_type_declaration":
+		r.class(n, graph.KindInterface, nominal.Interface)
+	case "method_declaration", "annotation_type_element_declaration", "constructor_declaration", "compact_constructor_declaration":
+		r.method(n)
+	case "field_declaration", "constant_declaration":
+		r.fields(n)
+	case "enum_constant":
+		r.enumConstant(n)
+	default:
+		return false
+	}
+	return true
+}
+
+func (r *reader) place(kind graph.Kind, name, whole, body syntax.Node) graph.Symbol {
+	s := nominal.Place(kind, name, whole, body)
+	if !whole.Child("modifiers").Has("private") {
+		s.Flags |= graph.Exported
+	}
+	return s
+}
+
+func (r *reader) class(n syntax.Node, kind graph.Kind, flags nominal.Flags) {
+	body := n.Field("body")
+	d := r.Open(r.place(kind, n.Field("name"), n, body), &nominal.Decl{Sort: nominal.Types, Flags: flags})
+	defer r.Pop()
+	r.expr(n.Child("modifiers"))
+	d.TypeParams = r.typeParams(n.Field("type_parameters"))
+	for clause := range n.Children() {
+		switch clause.Kind() {
+		case "superclass":
+			d.Bases = append(d.Bases, r.Inherit(r.typ(clause.First())))
+		case "super_interfaces", "extends_interfaces":
+			for base := range clause.First().Children() {
+				d.Bases = append(d.Bases, r.Inherit(r.typ(base)))
+			}
+		}
+	}
+	r.EnterType(d, false)
+	for component := range n.Field("parameters").Children() {
+		name := parameterName(component)
+		field := r.Open(r.place(graph.KindField, name, component, n.Absent()), &nominal.Decl{Sort: nominal.Values | nominal.Functions})
+		field.Type = r.parameterType(component)
+		r.Pop()
+	}
+	r.children(body)
+}
+
+// anonymous reads the body of a class with no name, and returns its instance.
+func (r *reader) anonymous(base *nominal.Expr, body syntax.Node) *nominal.Expr {
+	r.Push()
+	defer r.Pop()
+	r.EnterBody()
+	r.EnterType(r.DeclareName(&nominal.Decl{Sort: nominal.Types, Bases: []*nominal.Expr{base}}), false)
+	r.children(body)
+	return r.This
+}
+
+func (r *reader) typeParams(list syntax.Node) (names []string) {
+	for param := range list.Children() {
+		name := param.Child("type_identifier").Text()
+		names = append(names, name)
+		r.LocalType(name, nominal.Variable(name))
+	}
+	for param := range list.Children() {
+		if bound := param.Child("type_bound"); bound.OK() {
+			name := param.Child("type_identifier").Text()
+			r.LocalType(name, nominal.Variable(name, r.types(bound)...))
+		}
+	}
+	return names
+}
+
+func (r *reader) method(n syntax.Node) {
+	modifiers, body := n.Child("modifiers"), n.Field("body")
+	s, d := r.place(graph.KindMethod, n.Field("name"), n, body), &nominal.Decl{Sort: nominal.Functions}
+	switch {
+	case !n.Field("type").OK():
+		d.Name, s.Flags = nominal.Constructor, s.Flags|graph.Constructor
+		if n.Kind() == "compact_constructor_declaration" {
+			d.Flags = nominal.Variadic
+		}
+	case !modifiers.Has("static") && !modifiers.Has("private"):
+		if d.Flags = nominal.Overriding | nominal.Virtual; !body.OK() {
+			d.Flags, s.Flags = d.Flags|nominal.Required, s.Flags|graph.Abstract
+		}
+	}
+	s.Flags |= r.calledUnasked(s, n)
+	r.Open(s, d)
+	defer r.Pop()
+	r.EnterBody()
+	r.expr(modifiers)
+	d.TypeParams = r.typeParams(n.Field("type_parameters"))
+	d.Type = r.typ(n.Field("type"))
+	for param := range n.Field("parameters").Children() {
+		if param.Kind() == "receiver_parameter" {
+			continue
+		}
+		spread := param.Kind() == "spread_parameter"
+		if spread {
+			d.Flags |= nominal.Variadic
+		}
+		d.Params = append(d.Params, nominal.Param{Type: r.parameter(param), Optional: spread})
+	}
+	r.expr(n.Child("throws"))
+	r.expr(body)
+}
+
+// calledUnasked says what makes a test runner, the JDK or a framework call a method.
+func (r *reader) calledUnasked(s graph.Symbol, method syntax.Node) (flags graph.SymbolFlags) {
+	for modifier := range method.Child("modifiers").Children() {
+		if name := Dotted(modifier.Field("name")); len(name) > 0 {
+			flags |= AnnotationFlags(name[len(name)-1])
+		}
+	}
+	plain := !method.Field("parameters").First().OK()
+	switch s.Name {
+	case "toString", "equals", "hashCode", "clone", "finalize", "readObject", "writeObject", "readResolve", "writeReplace":
+		flags |= graph.Implicit
+	default:
+		if plain && strings.HasPrefix(s.Name, "test") && method.Child("modifiers").Has("public") && InTestFolder(r.Path) {
+			flags |= graph.TestCase // JUnit 3
+		} else if isAccessor(s.Name, method) && s.Flags&graph.Exported != 0 {
+			flags |= graph.Implicit // serializers and templates reach a bean's properties by reflection
+		}
+	}
+	if flags&graph.TestCase != 0 {
+		return graph.TestCase
+	}
+	return flags
+}
+
+// isAccessor reports whether a method has the shape of a bean's getter or setter.
+func isAccessor(name string, method syntax.Node) bool {
+	first := method.Field("parameters").First()
+	if !method.Field("body").OK() || method.Child("modifiers").Has("static") || first.Next().OK() {
+		return false
+	}
+	for _, prefix := range []string{"get", "is", "set"} {
+		if rest, ok := strings.CutPrefix(name, prefix); ok && nominal.Capitalized(rest) {
+			return first.OK() == (prefix == "set")
+		}
+	}
+	return false
+}
+
+func parameterName(param syntax.Node) syntax.Node {
+	if param.Kind() == "spread_parameter" {
+		param = param.Child("variable_declarator")
+	}
+	return param.Field("name")
+}
+
+func (r *reader) parameterType(param syntax.Node) *nominal.Expr {
+	r.expr(param.Child("modifiers"))
+	if param.Kind() != "spread_parameter" {
+		return dimensioned(r.typ(param.Field("type")), param)
+	}
+	element := param.First()
+	if element.Kind() == "modifiers" {
+		element = element.Next()
+	}
+	return nominal.Array(r.typ(element))
+}
+
+func (r *reader) parameter(param syntax.Node) *nominal.Expr {
+	typ := r.parameterType(param)
+	r.Local(parameterName(param).Text(), typ)
+	return typ
+}
+
+// dimensioned allows for brackets after a name, as in `int a[]`.
+func dimensioned(typ *nominal.Expr, declarator syntax.Node) *nominal.Expr {
+	if declarator.Has("dimensions") {
+		return nominal.Array(typ)
+	}
+	return typ
+}
+
+func (r *reader) fields(n syntax.Node) {
+	kind, modifiers := graph.KindField, n.Child("modifiers")
+	if n.Kind() == "constant_declaration" || modifiers.Has("static") && modifiers.Has("final") {
+		kind = graph.KindConstant
+	}
+	for declarator := range n.Children() {
+		if declarator.Kind() != "variable_declarator" {
+			continue
+		}
+		d := r.Open(r.place(kind, declarator.Field("name"), n, declarator.Field("value")), &nominal.Decl{Sort: nominal.Values})
+		r.expr(modifiers)
+		d.Type = dimensioned(r.typ(n.Field("type")), declarator)
+		r.expr(declarator.Field("value"))
+		r.Pop()
+	}
+}
+
+func (r *reader) enumConstant(n syntax.Node) {
+	enum := r.This
+	r.Open(r.place(graph.KindConstant, n.Field("name"), n, n.Field("body")), &nominal.Decl{Sort: nominal.Values, Type: enum})
+	defer r.Pop()
+	r.call(nominal.New(enum), n.Field("arguments"), n.Line())
+	if body := n.Field("body"); body.OK() {
+		r.anonymous(enum, body)
+	}
+}

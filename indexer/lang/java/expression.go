@@ -1,0 +1,291 @@
+package java
+
+import (
+	"strings"
+
+	"mars/indexer/lang/nominal"
+	"mars/indexer/lang/syntax"
+)
+
+// What an identifier may mean before a dot.
+const qualifier = nominal.Values | nominal.Prefixes
+
+func (r *reader) children(n syntax.Node) {
+	for child := range n.Children() {
+		r.expr(child)
+	}
+}
+
+// expr reads any syntax, and returns its value if it has one.
+func (r *reader) expr(n syntax.Node) *nominal.Expr {
+	switch n.Kind() {
+	case "":
+	case "identifier":
+		return r.Read(n, nominal.Values)
+	case "this":
+		return r.This
+	case "super":
+		return nominal.Super(r.This)
+	case "field_access":
+		return r.fieldAccess(n, nominal.Values)
+	case "method_invocation":
+		return r.invocation(n)
+	case "object_creation_expression":
+		return r.creation(n)
+	case "parenthesized_expression":
+		return r.expr(n.First())
+	case "cast_expression":
+		r.expr(n.Field("value"))
+		return nominal.Held(r.typ(n.Field("type")))
+	case "array_access":
+		r.expr(n.Field("index"))
+		return nominal.Index(r.expr(n.Field("array")))
+	case "assignment_expression":
+		r.expr(n.Field("right"))
+		return r.expr(n.Field("left"))
+	case "class_literal":
+		return nominal.Library("Class", r.typ(n.First()))
+	case "lambda_expression":
+		return r.lambda(n, nil)
+	case "method_reference":
+		r.methodReference(n)
+	case "string_literal":
+		return nominal.Library("String")
+	case "true", "false":
+		return nominal.Library("boolean")
+	case "character_literal":
+		return nominal.Library("char")
+	case "decimal_integer_literal":
+		if strings.ContainsAny(n.Text(), "lL") {
+			return nominal.Library("long")
+		}
+		return nominal.Library("int")
+	case "type_identifier", "scoped_type_identifier", "generic_type", "array_type":
+		r.typ(n)
+	default:
+		r.statement(n)
+	}
+	return nil
+}
+
+func (r *reader) statement(n syntax.Node) {
+	switch n.Kind() {
+	case "block", "constructor_body", "for_statement", "switch_block", "catch_clause", "try_with_resources_statement":
+		r.Push()
+		r.EnterBody()
+		r.children(n)
+		r.Pop()
+	case "local_variable_declaration":
+		r.variables(n)
+	case "resource":
+		if n.Field("name").OK() {
+			r.variable(r.typ(n.Field("type")), n)
+		} else {
+			r.children(n)
+		}
+	case "enhanced_for_statement":
+		r.Push()
+		typ, items := r.typ(n.Field("type")), r.expr(n.Field("value"))
+		if typ == nil {
+			typ = nominal.Item(items)
+		}
+		r.Local(n.Field("name").Text(), typ)
+		r.expr(n.Field("body"))
+		r.Pop()
+	case "catch_formal_parameter":
+		r.Local(n.Field("name").Text(), nominal.Variable("", r.types(n.Child("catch_type"))...))
+	case "instanceof_expression":
+		r.expr(n.Field("left"))
+		r.Local(n.Field("name").Text(), r.typ(n.Field("right")))
+		r.expr(n.Field("pattern"))
+	case "type_pattern", "record_pattern_component":
+		r.Local(n.Last().Text(), r.typ(n.First()))
+	case "record_pattern":
+		r.typ(n.First())
+		r.expr(n.Last())
+	case "switch_expression":
+		r.switchOn(n)
+	case "explicit_constructor_invocation":
+		r.expr(n.Field("object"))
+		r.call(nominal.Call(r.constructorOf(n.Field("constructor"))), n.Field("arguments"), n.Line())
+	case "annotation", "marker_annotation":
+		r.typ(n.Field("name"))
+		r.expr(n.Field("arguments"))
+	case "element_value_pair", "labeled_statement":
+		r.expr(n.Last())
+	case "break_statement", "continue_statement", "module_declaration":
+	default:
+		if !r.declaration(n) {
+			r.children(n)
+		}
+	}
+}
+
+func (r *reader) constructorOf(keyword syntax.Node) *nominal.Expr {
+	return nominal.Member(r.expr(keyword), nominal.Constructor, nominal.Functions)
+}
+
+// switchOn reads a switch, whose labels may name the constants of its subject's enum.
+func (r *reader) switchOn(n syntax.Node) {
+	subject := r.expr(n.Field("condition"))
+	r.Push()
+	defer r.Pop()
+	r.EnterBody()
+	for arm := range n.Field("body").Children() {
+		for part := range arm.Children() {
+			if part.Kind() != "switch_label" {
+				r.expr(part)
+				continue
+			}
+			r.Push()
+			if part.First().Kind() == "identifier" {
+				r.EnterReceiver(subject)
+				r.children(part)
+			}
+			r.Pop()
+			if part.First().Kind() != "identifier" {
+				r.children(part)
+			}
+		}
+	}
+}
+
+func (r *reader) variables(n syntax.Node) {
+	r.expr(n.Child("modifiers"))
+	typ := r.typ(n.Field("type"))
+	for declarator := range n.Children() {
+		if declarator.Kind() == "variable_declarator" {
+			r.variable(typ, declarator)
+		}
+	}
+}
+
+func (r *reader) variable(typ *nominal.Expr, declarator syntax.Node) {
+	if value := r.expr(declarator.Field("value")); typ == nil {
+		typ = value
+	}
+	r.Local(declarator.Field("name").Text(), dimensioned(typ, declarator))
+}
+
+// object reads what stands before a dot, which may also be a type or a package.
+func (r *reader) object(n syntax.Node) *nominal.Expr {
+	switch n.Kind() {
+	case "identifier":
+		return r.Read(n, qualifier)
+	case "field_access":
+		return r.fieldAccess(n, qualifier)
+	case "type_identifier", "scoped_type_identifier", "generic_type":
+		return r.typ(n)
+	}
+	return r.expr(n)
+}
+
+func (r *reader) fieldAccess(n syntax.Node, want nominal.Sort) *nominal.Expr {
+	object, field := r.object(n.Field("object")), n.Field("field")
+	if field.Kind() == "this" {
+		return nominal.Held(object)
+	}
+	return r.Use(nominal.Reads, nominal.Member(object, field.Text(), want), field.Line())
+}
+
+func (r *reader) invocation(n syntax.Node) *nominal.Expr {
+	name, object := n.Field("name"), n.Field("object")
+	r.children(n.Field("type_arguments"))
+	if !object.OK() {
+		return r.call(nominal.Call(r.Name(name.Text(), nominal.Functions)), n.Field("arguments"), name.Line())
+	}
+	receiver := r.object(object)
+	if object.Next().Kind() == "super" { // Interface.super.method()
+		receiver = nominal.Super(r.This)
+	}
+	return r.call(nominal.Call(nominal.Member(receiver, name.Text(), nominal.Functions)), n.Field("arguments"), name.Line())
+}
+
+func (r *reader) call(call *nominal.Expr, arguments syntax.Node, line int) *nominal.Expr {
+	for arg := range arguments.Children() {
+		if arg.Kind() == "lambda_expression" {
+			call.AddArgument("", r.lambda(arg, call))
+		} else {
+			call.AddArgument("", r.expr(arg))
+		}
+	}
+	return r.Use(nominal.Calls, call, line)
+}
+
+func (r *reader) creation(n syntax.Node) *nominal.Expr {
+	name, body := n.Field("type"), n.Child("class_body")
+	if outer := n.First(); outer.FieldName() == "" && outer.Start() < name.Start() {
+		r.expr(outer)
+	}
+	typ := r.typ(name)
+	if body.OK() {
+		r.call(nominal.New(nominal.Held(typ)), n.Field("arguments"), name.Line())
+		return r.anonymous(typ, body)
+	}
+	return r.call(nominal.New(r.Unmention(typ)), n.Field("arguments"), name.Line())
+}
+
+func (r *reader) lambda(n syntax.Node, call *nominal.Expr) *nominal.Expr {
+	r.Push()
+	defer r.Pop()
+	r.EnterBody()
+	params := n.Field("parameters")
+	if params.Kind() == "identifier" {
+		r.Local(params.Text(), nominal.Given(call, 0))
+	}
+	for param := range params.Children() {
+		if param.Kind() == "identifier" {
+			r.Local(param.Text(), nil)
+		} else {
+			r.parameter(param)
+		}
+	}
+	r.expr(n.Field("body"))
+	return nominal.Lambda()
+}
+
+func (r *reader) methodReference(n syntax.Node) {
+	name := nominal.Constructor
+	if !n.Has("new") {
+		name = n.Last().Text()
+	}
+	r.Use(nominal.Reads, nominal.Member(r.object(n.First()), name, nominal.Functions), n.EndLine())
+}
+
+func (r *reader) types(list syntax.Node) (types []*nominal.Expr) {
+	for n := range list.Children() {
+		types = append(types, r.typ(n))
+	}
+	return types
+}
+
+// typ reads a type. It is nil for `var`.
+func (r *reader) typ(n syntax.Node) *nominal.Expr {
+	switch n.Kind() {
+	case "type_identifier", "identifier":
+		if n.Text() == "var" {
+			return nil
+		}
+		return r.Mention(n, nominal.Prefixes)
+	case "scoped_type_identifier", "scoped_identifier":
+		return r.Use(nominal.Mentions, nominal.Member(r.typ(n.First()), n.Last().Text(), nominal.Prefixes), n.EndLine())
+	case "generic_type":
+		return nominal.Apply(r.typ(n.First()), r.types(n.Child("type_arguments"))...)
+	case "array_type":
+		typ := r.typ(n.Field("element"))
+		for range strings.Count(n.Field("dimensions").Text(), "[") {
+			typ = nominal.Array(typ)
+		}
+		return typ
+	case "annotated_type", "wildcard":
+		typ := r.typ(n.Last())
+		if n.Has("super") {
+			return nil
+		}
+		return typ
+	case "integral_type", "floating_point_type", "boolean_type", "void_type":
+		return nominal.Library(n.Text())
+	}
+	r.expr(n)
+	return nil
+}

@@ -1,0 +1,118 @@
+// Package kotlin reads Kotlin, which shares its packages and its test conventions with Java.
+package kotlin
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	grammar "github.com/tree-sitter-grammars/tree-sitter-kotlin/bindings/go"
+
+	"mars/indexer/lang/java"
+	"mars/indexer/lang/nominal"
+	"mars/indexer/lang/syntax"
+)
+
+// Dialect returns the description of Kotlin. Scripts (.kts) configure builds, and are not read.
+func Dialect() *nominal.Dialect {
+	parser := syntax.NewGrammar(grammar.Language)
+	return &nominal.Dialect{
+		Version: 1, Separator: ".", Packages: true, Narrows: true, IndexMember: "get",
+		Reach: reach, Synonyms: accessorsOf,
+		Match: func(file string) string {
+			if strings.HasSuffix(file, ".kt") {
+				return "kotlin"
+			}
+			return ""
+		},
+		Extract: func(b *nominal.Builder, src []byte) error {
+			root, err := b.Parse(parser, src)
+			if err == nil {
+				(&reader{Builder: b}).file(root)
+			}
+			return err
+		},
+		Library: nominal.Vocabulary{
+			Names: java.LibraryNames + ` Any Unit Nothing Int Char Array List MutableList Set MutableSet Map MutableMap Collection
+				Sequence Pair Regex Suppress listOf setOf mapOf arrayOf emptyList emptySet emptyMap mutableListOf mutableSetOf
+				mutableMapOf buildString buildList println print require requireNotNull check error lazy repeat to TODO`,
+			Members: java.LibraryMembers + " isNotEmpty isBlank isNotBlank isNullOrEmpty orEmpty lowercase uppercase toInt trimMargin trimIndent copy invoke to",
+			Same: `also apply takeIf takeUnless filter filterNot filterNotNull sorted sortedBy distinct distinctBy reversed take drop
+				dropLast toList toSet toMutableList asSequence iterator onEach entries`,
+			Item:    "get getValue getOrNull getOrPut first firstOrNull last lastOrNull single singleOrNull find next removeAt",
+			Wrapped: "values",
+			Each: `forEach onEach map mapNotNull flatMap filter filterNot any all none count find first firstOrNull last lastOrNull
+				single singleOrNull sortedBy distinctBy groupBy associate associateBy associateWith partition sumOf maxOf joinToString`,
+			Derived: "copy also apply takeIf takeUnless",
+			Itself:  "let also takeIf takeUnless use",
+			Within:  "apply run with",
+		},
+	}
+}
+
+// reach hides a file's private names from others, and an extension from files that do not import it.
+func reach(r *nominal.Resolver, from string, d *nominal.Decl) nominal.Reach {
+	switch {
+	case d.Has(nominal.Private):
+		return nominal.Hidden
+	case !d.Has(nominal.Extension):
+		return nominal.Visible
+	case d.Space.File != "": // a member of a class, which must be a receiver too
+		return nominal.Unsure
+	case r.Imports(nominal.Space{File: from, Name: java.NamedImports}, d):
+		return nominal.Near
+	case slices.Contains(r.Imported(nominal.Space{File: from, Name: java.WildcardImports}, nominal.Wildcard), d.Space),
+		slices.Contains(r.Imported(nominal.Space{File: from, Name: java.WildcardImports}, nominal.Include), d.Space):
+		return nominal.Visible
+	}
+	return nominal.Hidden
+}
+
+// accessorsOf returns the Java methods that a property may stand for.
+func accessorsOf(name string) []string {
+	if name == "" {
+		return nil
+	}
+	upper := strings.ToUpper(name[:1]) + name[1:]
+	return []string{"get" + upper, "set" + upper, name}
+}
+
+// facade is the class through which Java names a file's top-level declarations.
+func facade(file string, root syntax.Node) string {
+	for annotation := range root.Children() {
+		if _, rest, ok := strings.Cut(annotation.Text(), `JvmName("`); annotation.Kind() == "file_annotation" && ok {
+			name, _, _ := strings.Cut(rest, `"`)
+			return name
+		}
+	}
+	name := strings.TrimSuffix(path.Base(file), ".kt") + "Kt"
+	return strings.ToUpper(name[:1]) + name[1:]
+}
+
+type reader struct {
+	*nominal.Builder
+	scopes java.Scopes
+}
+
+func (r *reader) file(root syntax.Node) {
+	pkg := strings.Join(java.Dotted(root.Child("package_header").Last()), ".")
+	r.scopes = java.EnterFile(r.Builder, pkg)
+	r.DeclareName(&nominal.Decl{Name: facade(r.Path, root), Sort: nominal.Aliases, Type: nominal.Package(pkg)})
+	r.children(root)
+	java.MarkTests(r.Builder)
+}
+
+func (r *reader) importing(n syntax.Node) {
+	dotted := java.Dotted(n.First())
+	switch alias := n.First().Next(); {
+	case len(dotted) == 0:
+	case n.Has("*"):
+		r.scopes.Import(r.Builder, dotted, nominal.Wildcard, n.Line())
+	case alias.OK():
+		r.scopes.Import(r.Builder, dotted, nameOf(alias), n.Line())
+	default:
+		r.scopes.Import(r.Builder, dotted, dotted[len(dotted)-1], n.Line())
+	}
+}
+
+func nameOf(identifier syntax.Node) string { return strings.Trim(identifier.Text(), "`") }

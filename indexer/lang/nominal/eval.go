@@ -1,0 +1,237 @@
+package nominal
+
+var unknownResult = &result{}
+
+func (r *Resolver) value(e *Expr) value { return r.eval(e).value }
+
+func (r *Resolver) values(list []*Expr) []value {
+	if len(list) == 0 {
+		return nil
+	}
+	values := make([]value, len(list))
+	for i, e := range list {
+		values[i] = r.value(e)
+	}
+	return values
+}
+
+// eval returns what an expression names and holds. The result must not be modified.
+func (r *Resolver) eval(e *Expr) *result {
+	if e == nil {
+		return unknownResult
+	}
+	if known := r.results[e]; known != nil {
+		return known
+	}
+	if !r.descend() {
+		return &result{found: found{miss: blind, name: e.Head()}}
+	}
+	defer r.ascend()
+	r.results[e] = unknownResult // all that a cycle sees
+	out := &result{}
+	switch e.op {
+	case opName, opMember:
+		if out.found = r.resolve(e, nil); out.ok() {
+			out.value = r.common(out.matches, r.held)
+		}
+	case opCall:
+		r.call(e, out)
+	case opApply:
+		out.found = r.apply(r.eval(e.kid(0)).found, e.kids[1:])
+	case opModule:
+		out.found = r.module(e.file, e.name)
+	case opDecl:
+		if d := r.declOf(e); d != nil {
+			out.matches = []match{{decl: d}}
+			out.value = r.held(out.matches[0])
+		}
+	default:
+		out.value = r.evalValue(e)
+	}
+	r.results[e] = out
+	return out
+}
+
+// evalValue evaluates the expressions that name nothing.
+func (r *Resolver) evalValue(e *Expr) value {
+	switch e.op {
+	case opLibrary:
+		return library(e.name, r.values(e.kids)...)
+	case opVariable:
+		return value{kind: variableValue, name: e.name, args: r.values(e.kids)}
+	case opSpace, opLocal:
+		return spaceOf(e.space(e.file))
+	case opReceiver:
+		for scope := e.kid(0); scope != nil; scope = scope.kid(0) {
+			if v := r.value(scope.kid(1)); scope.op == opInside && !v.is(tupleType) {
+				return v
+			}
+		}
+		return value{}
+	case opGiven:
+		return r.given(e.kid(0), int(e.n))
+	}
+	v := r.value(e.kid(0))
+	switch e.op {
+	case opItem, opIndex:
+		return r.element(v, e.op == opIndex)
+	case opNth:
+		if v.is(tupleType) || v.is("pair") || v.is("Pair") {
+			return v.arg(int(e.n))
+		}
+		return value{}
+	case opSuper:
+		v.super = true
+	}
+	return v
+}
+
+// common returns the value on which all matches agree, or else the unknown one.
+func (r *Resolver) common(matches []match, valueOf func(match) value) value {
+	var agreed value
+	guessed := true
+	for _, m := range matches {
+		if m.weak {
+			continue
+		}
+		v := valueOf(m)
+		if v.kind == unknownValue || agreed.kind != unknownValue && !sameType(agreed, v) {
+			return value{}
+		}
+		if agreed.kind != unknownValue && !sameType(agreed.arg(0), v.arg(0)) {
+			v.args = nil
+		}
+		agreed, guessed = v, guessed && m.guessed
+	}
+	agreed.guessed = agreed.guessed || guessed
+	return agreed
+}
+
+// held is the value of a declaration that is named and not called.
+func (r *Resolver) held(m match) value {
+	switch d := m.decl; {
+	case d.Sort&Types != 0:
+		return value{kind: typedValue, decl: d}
+	case d.Sort&(Values|Aliases|Spaces) != 0:
+		return r.returned(m, nil)
+	case d.Sort&Functions != 0 && len(d.Params) == 0 && r.dialect.Synonyms != nil: // a getter, read as a property
+		return r.returned(m, nil)
+	}
+	return value{}
+}
+
+// returned is a declaration's Type, as its receiver and the call's arguments make it.
+func (r *Resolver) returned(m match, call *Expr) value {
+	v := r.value(m.decl.Type)
+	if v.super = false; !v.isGeneric() {
+		return v
+	}
+	return r.bindingsOf(m, call).apply(v, 0)
+}
+
+func (r *Resolver) bindingsOf(m match, call *Expr) bindings {
+	var b bindings
+	if m.receiver.kind != unknownValue {
+		self := m.receiver
+		self.super = false
+		b = append(b, binding{SelfName, self})
+	}
+	if declared := r.value(m.decl.Owner); declared.kind == variableValue {
+		b = b.unify(declared, m.receiver)
+	} else if len(declared.args) > 0 {
+		b = b.unify(declared, m.owner)
+	} else if m.owner.kind == typedValue {
+		b = append(b, bind(m.owner.decl.TypeParams, m.owner.args)...)
+	}
+	if call == nil {
+		return b
+	}
+	if callee := call.kid(0); callee != nil && callee.op == opApply {
+		b = append(b, bind(m.decl.TypeParams, r.values(callee.kids[1:]))...)
+	}
+	for i, arg := range call.kids[1:min(len(call.kids), len(m.decl.Params)+1)] {
+		if p := m.decl.Params[i]; arg != nil && (arg.op != opLabel || arg.name == p.Label) {
+			b = b.unify(r.value(p.Type), r.value(arg))
+		}
+	}
+	return b
+}
+
+// apply gives type arguments to what a name has led to.
+func (r *Resolver) apply(f found, arguments []*Expr) found {
+	if len(f.matches) == 1 && f.matches[0].decl.Sort&Aliases != 0 && len(f.matches[0].decl.TypeParams) > 0 {
+		f.value = bind(f.matches[0].decl.TypeParams, r.values(arguments)).apply(f.value, 0)
+	} else if f.value.kind == typedValue || f.value.kind == libraryValue {
+		f.value.args = r.values(arguments)
+	}
+	return f
+}
+
+// call finds what a call runs and what it yields.
+func (r *Resolver) call(call *Expr, out *result) {
+	callee, arguments := call.kid(0), []*Expr(nil)
+	if callee != nil && callee.op == opApply {
+		callee, arguments = callee.kid(0), callee.kids[1:]
+	}
+	makes := call.n&constructs != 0
+	switch {
+	case callee == nil:
+		return
+	case makes || callee.op != opName && callee.op != opMember:
+		if out.found = r.eval(callee).found; !makes && len(out.matches) == 0 {
+			out.value = r.invoked(out.value)
+		}
+	default:
+		if out.found = r.resolve(callee, call); out.ok() {
+			makes = out.matches[0].decl.Sort&AnyType != 0
+			out.value = r.common(out.matches, func(m match) value { return r.yielded(m, call) })
+		} else if out.value.kind == spaceValue {
+			out.value = value{kind: outsideValue}
+		}
+	}
+	if len(arguments) > 0 && (makes || !out.ok() && callee.op == opName) {
+		out.found = r.apply(out.found, arguments)
+	}
+	if makes {
+		r.construct(call, out)
+	}
+}
+
+func (r *Resolver) yielded(m match, call *Expr) value {
+	switch sort := m.decl.Sort; {
+	case sort&Functions != 0:
+		return r.returned(m, call)
+	case sort&AnyType != 0:
+		return r.held(m)
+	}
+	return r.invoked(r.held(m))
+}
+
+// invoked is the result of calling a value.
+func (r *Resolver) invoked(v value) value {
+	if v.is(functionType) {
+		return v.arg(0)
+	}
+	return value{}
+}
+
+// construct adds the constructors that a call of a type may run.
+func (r *Resolver) construct(call *Expr, out *result) {
+	types := []value{out.value}
+	if out.value.kind == unknownValue {
+		for _, m := range out.matches {
+			types = append(types, value{kind: typedValue, decl: m.decl, guessed: true})
+		}
+	}
+	for _, typ := range types {
+		if typ.kind != typedValue && typ.kind != libraryValue {
+			continue
+		}
+		f, fits := r.choose(r.member(typ, Constructor, Functions), call.file, call)
+		for _, m := range f.matches {
+			// One that does not fit gives way to a constructor that the compiler or a library supplies.
+			m.weak = m.weak || !fits
+			out.constructors = append(out.constructors, m)
+		}
+	}
+}

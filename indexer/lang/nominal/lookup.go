@@ -1,0 +1,270 @@
+package nominal
+
+import "slices"
+
+// search is one question to a space.
+type search struct {
+	space Space
+	name  string
+	want  Sort
+}
+
+// resolve finds what a name or a member means. call, if any, chooses between overloads.
+func (r *Resolver) resolve(e, call *Expr) found {
+	if e.op == opName {
+		return r.lexical(e, call)
+	}
+	receiver := r.value(e.kid(0))
+	f, fits := r.choose(r.member(receiver, e.name, e.want), e.file, call)
+	if !fits && r.dialect.Synonyms != nil && receiver.kind == typedValue {
+		for _, name := range r.dialect.Synonyms(e.name) {
+			if other := r.member(receiver, name, Values|Functions); other.ok() && !f.ok() {
+				f, _ = r.choose(other, e.file, nil)
+				return f
+			}
+		}
+	}
+	if !fits {
+		if other, ok := r.choose(r.extensions(receiver, e.name, e.want), e.file, call); ok {
+			return other
+		} else if len(f.matches) == 0 {
+			f.matches = other.matches
+		}
+	}
+	return f
+}
+
+// lexical searches from the innermost scope outwards, past declarations that do not fit the call.
+func (r *Resolver) lexical(e, call *Expr) found {
+	var unfit, missing found
+	open := false
+	for scope := e.kid(0); scope != nil; scope = scope.kid(0) {
+		var f found
+		var fits bool
+		switch scope.op {
+		case opModules:
+			if f = r.module(e.file, e.name); e.want&Spaces != 0 && f.value.kind == spaceValue {
+				return f
+			}
+			continue
+		case opInside:
+			receiver := r.value(scope.kid(1))
+			if receiver.kind == unknownValue || receiver.is(tupleType) {
+				open = open || receiver.kind == unknownValue && e.want&(Values|Functions) != 0
+				continue
+			}
+			if f, fits = r.choose(r.member(receiver, e.name, e.want), e.file, call); !fits && e.want&(Values|Functions) != 0 {
+				if other, ok := r.choose(r.extensions(receiver, e.name, e.want), e.file, call); ok {
+					f, fits = other, true
+				}
+			}
+		default:
+			f = r.inSpace(scope.space(e.file), e.name, e.want)
+			if f.miss == external && !unfit.ok() {
+				return f
+			}
+			if f.holder.file != "" {
+				missing = f // an import leads to a module that lacks it
+			}
+			f, fits = r.choose(withoutExtensions(f), e.file, call)
+		}
+		if fits || f.miss == certain && f.value.kind == spaceValue {
+			return f.unless(open, e.name)
+		}
+		if f.ok() && !unfit.ok() {
+			unfit = f
+		}
+	}
+	if unfit.ok() {
+		return unfit.unless(open, e.name)
+	}
+	if missing.miss == undeclared {
+		return missing
+	}
+	return r.undeclared(e, open)
+}
+
+// withoutExtensions drops what needs a receiver, which the scopes around a name have had their turn to give.
+func withoutExtensions(f found) found {
+	needsReceiver := func(m match) bool {
+		return m.decl.Has(Extension) && m.decl.Owner != nil && m.receiver.kind == unknownValue
+	}
+	if slices.ContainsFunc(f.matches, needsReceiver) {
+		f.matches = slices.DeleteFunc(slices.Clone(f.matches), needsReceiver)
+	}
+	return f
+}
+
+// unless allows for an unknown receiver in a scope further in, whose member would come first.
+func (f found) unless(open bool, name string) found {
+	if open {
+		f.miss, f.name = doubtful, name
+	}
+	return f
+}
+
+// undeclared is the outcome for a name that no scope has.
+func (r *Resolver) undeclared(e *Expr, open bool) found {
+	f := found{miss: undeclared, name: e.name, value: outsideName(e.name, e.want)}
+	switch {
+	case open && !Capitalized(e.name):
+		f.miss, f.value = blind, value{}
+	case r.dialect.means(e.name, libraryName):
+		f.miss = certain
+	case r.dialect.Packages && e.want&Spaces != 0 && !Capitalized(e.name):
+		f.value = value{kind: spaceValue, name: e.name, assumed: true}
+	}
+	return f
+}
+
+// outsideName goes by the convention that types are capitalised where the syntax does not tell.
+func outsideName(name string, want Sort) value {
+	if want&Types != 0 && (want&(Values|Functions) == 0 || Capitalized(name)) {
+		return library(name)
+	}
+	return value{kind: outsideValue}
+}
+
+func (r *Resolver) module(from, specifier string) found {
+	spaces, sure := r.dialect.Module(r, from, specifier)
+	if len(spaces) == 0 {
+		return found{miss: undeclared, name: specifier}
+	}
+	v := spaceOf(spaces[0])
+	v.guessed = !sure
+	return found{value: v}
+}
+
+// inSpace finds a name among a space's declarations, then its imports, then its wildcard imports.
+func (r *Resolver) inSpace(s Space, name string, want Sort) found {
+	key := search{s, name, want}
+	f, ok := r.searches[key]
+	if ok || !r.descend() {
+		return f
+	}
+	defer r.ascend()
+	f = found{miss: undeclared, name: name}
+	r.searches[key] = f // all that a cycle sees
+	for _, d := range r.declaredIn(s, name) {
+		if d.Sort&want != 0 {
+			f.matches = append(f.matches, match{decl: d})
+		}
+	}
+	imports := r.importsOf(s)
+	if len(f.matches) == 0 || want&Functions != 0 && s.File == "" { // in a namespace, they join the overloads
+		for _, target := range imports[name] {
+			if imported := r.follow(target, want); imported.holder.file != "" && len(f.matches) == 0 && !imported.ok() {
+				f = imported
+			} else {
+				f = f.or(imported)
+			}
+		}
+	}
+	if len(f.matches) == 0 && f.miss == undeclared {
+		for _, target := range imports[Wildcard] {
+			if v := r.value(target); v.kind == typedValue || v.kind == spaceValue {
+				if more := r.member(v, name, want); more.ok() || v.kind == spaceValue && v.file != "" {
+					f = f.or(more)
+				}
+			}
+		}
+	}
+	if len(f.matches) > 0 {
+		f.miss = certain
+	}
+	r.searches[key] = f
+	return f
+}
+
+// declaredIn returns a space's own declarations of a name.
+func (r *Resolver) declaredIn(s Space, name string) []*Decl {
+	list := r.decls("", name)
+	if s.File != "" {
+		first, _ := slices.BinarySearchFunc(list, s.File, comparePath)
+		list = list[first:]
+	}
+	var own []*Decl
+	for _, d := range list {
+		if s.File != "" && d.Path != s.File {
+			break
+		}
+		if d.Space == s {
+			own = append(own, d)
+		}
+	}
+	if s.File == "" && s.Name != "" { // defined outside the namespace, under a qualified name
+		for _, d := range r.decls(lastSegment(s.Name), name) {
+			if v := r.value(d.Owner); v.kind == spaceValue && v.space() == s {
+				own = append(own, d)
+			}
+		}
+	}
+	return own
+}
+
+func lastSegment(name string) string {
+	for i := len(name) - 1; i >= 0; i-- {
+		if name[i] == '.' {
+			return name[i+1:]
+		}
+	}
+	return name
+}
+
+// follow resolves an import for the sorts that its user wants.
+func (r *Resolver) follow(target *Expr, want Sort) found {
+	if target.op != opMember {
+		if want&Prefixes == 0 {
+			return found{miss: undeclared}
+		}
+		f := r.eval(target).found
+		if f.miss != certain || len(f.matches) == 0 && f.value.kind != spaceValue {
+			f.miss = external
+		}
+		return f
+	}
+	holder := r.value(target.kid(0))
+	f := r.member(holder, target.name, want)
+	if !f.ok() && (holder.kind != spaceValue || holder.file == "") {
+		f.miss, f.name, f.value = external, target.name, outsideName(target.name, want)
+	}
+	return f
+}
+
+// or joins what an import leads to with what has been found so far.
+func (f found) or(imported found) found {
+	if !imported.ok() {
+		if len(f.matches) == 0 && imported.miss < f.miss {
+			imported.matches = nil
+			return imported
+		}
+		return f
+	}
+	for _, m := range imported.matches {
+		if m.imported = true; !slices.ContainsFunc(f.matches, m.sameDecl) {
+			f.matches = append(f.matches, m)
+		}
+	}
+	return f
+}
+
+func (m match) sameDecl(other match) bool { return m.decl.ref() == other.decl.ref() }
+
+// spaceMember is space.name.
+func (r *Resolver) spaceMember(v value, name string, want Sort) found {
+	f := r.inSpace(v.space(), name, want)
+	if f.miss != undeclared {
+		return f
+	}
+	f.value, f.holder = outsideName(name, want), v
+	if v.file != "" || !r.dialect.Packages {
+		return f
+	}
+	if f.miss = external; want&Spaces != 0 && !Capitalized(name) {
+		f.value = value{kind: spaceValue, name: v.name + "." + name, assumed: true}
+	}
+	if v.assumed && !Capitalized(name) { // then it was a variable that outside code declares
+		f.miss = doubtful
+	}
+	return f
+}

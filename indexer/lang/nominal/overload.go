@@ -1,0 +1,216 @@
+package nominal
+
+import "slices"
+
+// maxCompared bounds the declarations that are compared pairwise. More stay candidates.
+const maxCompared = 64
+
+// choose narrows what a search found to what a use in a file can mean. It reports whether any of
+// that fits the call; if none does, all are kept as guesses.
+func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
+	if !f.ok() {
+		return f, false
+	}
+	all := f.matches
+	list := r.reachable(all, from)
+	if len(list) == 0 {
+		return found{miss: undeclared, name: all[0].decl.Name}, false
+	}
+	if call == nil {
+		list = preferred(list, func(m match) bool { return m.decl.Sort&Values != 0 })
+	}
+	fits := call == nil || slices.ContainsFunc(list, func(m match) bool { return r.accepts(m.decl, call) })
+	if call != nil && fits {
+		list = preferred(list, func(m match) bool { return r.accepts(m.decl, call) })
+		list = preferred(list, func(m match) bool { return m.decl.Sort != Values })
+	}
+	list = preferred(list, func(m match) bool { return m.reach > Unsure })
+	list = preferred(list, func(m match) bool { return len(m.decl.Bases) == 0 || m.decl.Sort&Types != 0 }) // inherent methods
+	if len(list) > 1 && len(list) <= maxCompared {
+		list = slices.DeleteFunc(slices.Clone(list), func(m match) bool {
+			return slices.ContainsFunc(list, func(other match) bool { return r.beats(other, m, call) })
+		})
+	}
+	f.matches = r.defined(list, all, from)
+	for i := range f.matches {
+		m := &f.matches[i]
+		m.guessed = m.guessed || !fits || m.reach == Unsure
+		if !fits && m.receiver.kind == libraryValue {
+			m.weak = true
+		}
+	}
+	if !fits {
+		f.miss, f.name = external, all[0].decl.Name // the one that fitted may have been deleted
+	}
+	return f, fits
+}
+
+// preferred keeps the matches that pass a test, unless none does.
+func preferred(list []match, test func(match) bool) []match {
+	if len(list) < 2 || !slices.ContainsFunc(list, test) {
+		return list
+	}
+	return slices.DeleteFunc(list, func(m match) bool { return !test(m) })
+}
+
+// reachable returns a copy of the matches that a file can name.
+func (r *Resolver) reachable(all []match, from string) []match {
+	list := make([]match, 0, len(all))
+	for _, m := range all {
+		d := m.decl
+		switch m.reach = Visible; {
+		case d.Path == from && !d.isNamespace():
+			m.reach = own
+		case r.dialect.Reach != nil && !d.isNamespace() && (d.Space.File == "" && m.receiver.kind == unknownValue || d.Has(Extension)):
+			m.reach = r.dialect.Reach(r, from, d)
+		case d.Has(Private):
+			m.reach = Hidden
+		}
+		if m.reach > Hidden {
+			list = append(list, m)
+		}
+	}
+	return list
+}
+
+// defined replaces each prototype by its definitions, where the repo has any.
+func (r *Resolver) defined(list, all []match, from string) []match {
+	if !slices.ContainsFunc(list, func(m match) bool { return m.decl.Has(Prototype) }) {
+		return list
+	}
+	var out []match
+	for _, m := range list {
+		targets := []match{m}
+		if m.decl.Has(Prototype) {
+			if definitions := r.definitions(m.decl, all); len(definitions) > 0 {
+				targets = preferred(definitions, func(d match) bool { return d.decl.Path == from })
+			}
+		}
+		for _, target := range targets {
+			if target.reach = m.reach; !slices.ContainsFunc(out, target.sameDecl) {
+				out = append(out, target)
+			}
+		}
+	}
+	return out
+}
+
+// definitions returns those of a prototype's namesakes that define it.
+func (r *Resolver) definitions(prototype *Decl, namesakes []match) []match {
+	var list []match
+	for _, m := range namesakes {
+		d := m.decl
+		linked := d.Path == prototype.Path || !d.Has(Private) && !prototype.Has(Private)
+		if linked && !d.Has(Prototype) && d.Sort == prototype.Sort && (len(d.Params) == len(prototype.Params) || prototype.Has(Variadic)) {
+			list = append(list, m)
+		}
+	}
+	return preferred(list, func(m match) bool { return r.sameParams(m.decl, prototype, false) })
+}
+
+// sameParams reports whether two functions take the same types. If loosely, a type parameter or a
+// type that is not known counts as any.
+func (r *Resolver) sameParams(a, b *Decl, loosely bool) bool {
+	return slices.EqualFunc(a.Params, b.Params, func(p, q Param) bool {
+		if r.dialect.Labels && p.Label != q.Label {
+			return false
+		}
+		v, w := r.value(p.Type), r.value(q.Type)
+		for v.is(arrayType) && w.is(arrayType) {
+			v, w = v.arg(0), w.arg(0)
+		}
+		vague := func(v value) bool { return v.kind == variableValue || v.kind < libraryValue }
+		return sameType(v, w) || vague(v) && vague(w) || loosely && (vague(v) || vague(w))
+	})
+}
+
+// beats reports whether the language would choose a over b wherever both apply.
+func (r *Resolver) beats(a, b match, call *Expr) bool {
+	if a.decl.Sort != b.decl.Sort || a.decl == b.decl {
+		return false
+	}
+	if r.sameParams(a.decl, b.decl, false) {
+		return a.reach > b.reach && a.decl.Owner.Head() == b.decl.Owner.Head() && a.decl.Has(Prototype) == b.decl.Has(Prototype)
+	}
+	if call == nil || call.n&uncounted != 0 || len(a.decl.Params) != len(call.kids)-1 || len(b.decl.Params) < len(a.decl.Params) || a.decl.Has(Variadic) {
+		return false
+	}
+	for i, p := range a.decl.Params { // where they differ, the argument has the very type that a asks for
+		declared := r.value(p.Type)
+		if !sameType(declared, r.value(b.decl.Params[i].Type)) && (!sameType(declared, r.value(call.kids[i+1])) || r.value(call.kids[i+1]).guessed) {
+			return false
+		}
+	}
+	return len(a.decl.Params) == len(b.decl.Params) || b.decl.Has(Variadic)
+}
+
+// accepts reports whether a declaration could take a call's arguments.
+func (r *Resolver) accepts(d *Decl, call *Expr) bool {
+	if d.Sort&Functions == 0 || call.n&uncounted != 0 {
+		return true
+	}
+	args := call.kids[1:]
+	if r.dialect.Labels {
+		return acceptsLabels(d, args)
+	}
+	required := 0
+	for _, p := range d.Params {
+		if !p.Optional {
+			required++
+		}
+	}
+	if len(args) < required || len(args) > len(d.Params) && !d.Has(Variadic) {
+		return false
+	}
+	for i, arg := range args {
+		switch label := labelOf(arg); {
+		case label == Trailing:
+		case label != "":
+			if !slices.ContainsFunc(d.Params, func(p Param) bool { return p.Label == label }) && !d.Has(Variadic) {
+				return false
+			}
+		case i < len(d.Params) && !d.Has(Variadic) && !r.admits(r.value(d.Params[i].Type), r.value(arg)):
+			return false
+		}
+	}
+	return true
+}
+
+func labelOf(arg *Expr) string {
+	if arg != nil && arg.op == opLabel {
+		return arg.name
+	}
+	return ""
+}
+
+func acceptsLabels(d *Decl, args []*Expr) bool {
+	for _, p := range d.Params {
+		switch {
+		case len(args) > 0 && labelOf(args[0]) == p.Label:
+			args = args[1:]
+			for d.Has(Variadic) && len(args) > 0 && labelOf(args[0]) == "" {
+				args = args[1:]
+			}
+		case p.Optional:
+		case len(args) > 0 && labelOf(args[0]) == Trailing:
+			args = args[1:]
+		default:
+			return false
+		}
+	}
+	return len(args) == 0 || len(d.Params) > 0 && labelOf(args[0]) == Trailing
+}
+
+// admits is false only where an argument certainly cannot be passed as one of the repo's classes.
+func (r *Resolver) admits(declared, given value) bool {
+	if r.dialect.Converts || declared.kind != typedValue || given.guessed {
+		return true
+	}
+	switch given.kind {
+	case typedValue: // a type test may have narrowed it
+		return r.dialect.Narrows || r.lineage(given.decl).has(declared) || declared.decl.Has(Interface) && r.lineage(given.decl).outside
+	case libraryValue:
+		return declared.decl.Has(Interface) && !given.is("String") || r.dialect.Narrows && !given.is("String")
+	}
+	return true
+}

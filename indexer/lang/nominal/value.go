@@ -1,0 +1,185 @@
+package nominal
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+type valueKind uint8
+
+const (
+	unknownValue  valueKind = iota
+	outsideValue            // what outside code returned, which may have come from the repo
+	libraryValue            // of a type that is not the repo's
+	typedValue              // of one of the repo's types, or that type itself
+	spaceValue              // a module or a namespace
+	variableValue           // of a type parameter; args are its bounds
+)
+
+// value is what an expression holds. The zero value is unknown.
+type value struct {
+	kind    valueKind
+	guessed bool
+	super   bool // seen past its own type's members
+	assumed bool // a namespace that nothing declares, which may be no namespace at all
+	decl    *Decl
+	name    string
+	file    string
+	args    []value
+}
+
+func (v value) space() Space { return Space{v.file, v.name} }
+
+func spaceOf(s Space) value { return value{kind: spaceValue, file: s.File, name: s.Name} }
+
+func library(name string, args ...value) value {
+	return value{kind: libraryValue, name: name, args: args}
+}
+
+func (v value) is(name string) bool { return v.kind == libraryValue && v.name == name }
+
+func (v value) arg(i int) value {
+	if i < 0 || i >= len(v.args) {
+		return value{}
+	}
+	arg := v.args[i]
+	arg.guessed = arg.guessed || v.guessed
+	return arg
+}
+
+// sameType reports whether two values are known to have one type, type arguments aside.
+func sameType(a, b value) bool {
+	if a.is(arrayType) && b.is(arrayType) {
+		return sameType(a.arg(0), b.arg(0))
+	}
+	return a.kind >= libraryValue && a.kind == b.kind && a.decl == b.decl && a.name == b.name && a.file == b.file
+}
+
+func (v value) isMap() bool {
+	name := strings.ToLower(v.name)
+	return len(v.args) >= 2 && (strings.HasSuffix(name, "map") || name == "dictionary")
+}
+
+// item is what a library container holds; for a map, the values if indexed and else the pairs.
+func (v value) item(indexed bool) value {
+	switch {
+	case v.kind != libraryValue:
+		return value{}
+	case v.isMap() && indexed:
+		return v.arg(1)
+	case v.isMap():
+		return library(tupleType, v.arg(0), v.arg(1))
+	case len(v.args) == 1 && v.name != tupleType, v.name == "Result":
+		return v.arg(0)
+	}
+	return value{}
+}
+
+// bindings say what type parameters stand for. The first of a name counts.
+type bindings []binding
+
+type binding struct {
+	name  string
+	value value
+}
+
+func bind(names []string, values []value) bindings {
+	var b bindings
+	for i := range min(len(names), len(values)) {
+		b = append(b, binding{names[i], values[i]})
+	}
+	return b
+}
+
+// unify adds what the variables in a declared type must be for it to admit a value.
+func (b bindings) unify(declared, actual value) bindings {
+	if declared.kind == variableValue && actual.kind >= libraryValue {
+		return append(b, binding{declared.name, actual})
+	}
+	if declared.kind == actual.kind && declared.decl == actual.decl && len(declared.args) == len(actual.args) {
+		for i := range declared.args {
+			if declared.args[i].kind == variableValue {
+				b = b.unify(declared.args[i], actual.args[i])
+			}
+		}
+	}
+	return b
+}
+
+// maxNesting bounds how deep into type arguments a substitution goes.
+const maxNesting = 4
+
+func (b bindings) apply(v value, depth int) value {
+	if len(b) == 0 {
+		return v
+	}
+	if v.kind == variableValue {
+		if i := slices.IndexFunc(b, func(b binding) bool { return b.name == v.name }); i >= 0 && b[i].value.kind != unknownValue {
+			return b[i].value
+		}
+		return v
+	}
+	args := v.args
+	if v.args = nil; len(args) > 0 && depth < maxNesting {
+		v.args = make([]value, len(args))
+		for i, arg := range args {
+			v.args[i] = b.apply(arg, depth+1)
+		}
+	}
+	return v
+}
+
+// isGeneric reports whether a substitution could change a value.
+func (v value) isGeneric() bool { return v.kind == variableValue || len(v.args) > 0 }
+
+// Capitalized reports whether a name starts with a capital, as by convention a type's does.
+func Capitalized(name string) bool {
+	first, _ := utf8.DecodeRuneInString(name)
+	return unicode.IsUpper(first)
+}
+
+// miss says why a search found nothing, or may not have found everything.
+type miss uint8
+
+const (
+	certain    miss = iota
+	external        // it leads out of the repo
+	undeclared      // it should be declared where it was sought, and is not
+	doubtful        // the receiver is probably not the repo's
+	blind           // the receiver is unknown
+)
+
+// A match is a declaration that a name may mean.
+type match struct {
+	decl     *Decl
+	owner    value // the receiver, as the ancestor that has the member
+	receiver value
+	guessed  bool
+	weak     bool // a namesake, linked only to keep test selection safe
+	imported bool
+	reach    Reach
+}
+
+// found is the outcome of a search for a name.
+type found struct {
+	matches []match
+	value   value // with no matches
+	miss    miss
+	name    string // what was missed, which an import may have renamed
+	holder  value  // the library value or the module in which it was sought
+}
+
+// ok reports whether the search need go no further.
+func (f found) ok() bool {
+	return slices.ContainsFunc(f.matches, func(m match) bool { return !m.weak })
+}
+
+// result is what an expression names and holds.
+type result struct {
+	found
+	constructors []match
+}
+
+func comparePath(d *Decl, path string) int { return strings.Compare(d.Path, path) }

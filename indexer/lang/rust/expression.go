@@ -1,0 +1,262 @@
+package rust
+
+import (
+	"strconv"
+	"strings"
+
+	"mars/indexer/lang/nominal"
+	"mars/indexer/lang/syntax"
+)
+
+// named is what a path in an expression may mean: a unit or tuple struct is a value too.
+const named = nominal.Values | nominal.Functions | nominal.AnyType
+
+// expr reads any syntax but an item, and returns its value if it has one.
+func (r *reader) expr(n syntax.Node) *nominal.Expr {
+	switch n.Kind() {
+	case "", "label", "lifetime", "attribute_item", "inner_attribute_item", "visibility_modifier":
+	case "identifier", "scoped_identifier", "self":
+		return r.Use(nominal.Reads, r.path(n, named), n.EndLine())
+	case "field_expression":
+		field := n.Field("field")
+		member := nominal.Member(r.expr(n.Field("value")), nameOf(field), nominal.Values)
+		if field.Kind() == "integer_literal" {
+			return nominal.Held(member)
+		}
+		return r.Use(nominal.Reads, member, field.Line())
+	case "call_expression":
+		return r.call(n)
+	case "struct_expression":
+		return r.structure(n)
+	case "reference_expression", "parenthesized_expression", "await_expression", "unary_expression", "unsafe_block":
+		return r.expr(n.Last())
+	case "try_expression":
+		return nominal.Item(r.expr(n.First()))
+	case "index_expression":
+		if r.expr(n.Last()); n.Last().Kind() == "range_expression" {
+			return r.expr(n.First())
+		}
+		return nominal.Index(r.expr(n.First()))
+	case "tuple_expression":
+		var elements []*nominal.Expr
+		for element := range n.Children() {
+			elements = append(elements, r.expr(element))
+		}
+		return nominal.Tuple(elements...)
+	case "type_cast_expression":
+		r.expr(n.Field("value"))
+		return nominal.Held(r.typ(n.Field("type")))
+	case "closure_expression":
+		return r.closure(n, nil)
+	case "block":
+		return r.block(n)
+	case "macro_invocation":
+		return r.invocation(n)
+	case "string_literal", "raw_string_literal":
+		return nominal.Library("str")
+	case "type_identifier", "scoped_type_identifier", "generic_type":
+		r.typ(n)
+	default:
+		r.statement(n)
+	}
+	return nil
+}
+
+func (r *reader) statement(n syntax.Node) {
+	switch n.Kind() {
+	case "let_declaration", "let_condition":
+		value := r.expr(n.Field("value"))
+		if typ := r.typ(n.Field("type")); typ != nil {
+			value = typ
+		}
+		r.expr(n.Field("alternative"))
+		r.pattern(n.Field("pattern"), value)
+	case "if_expression", "while_expression":
+		r.Push()
+		r.expr(n.Field("condition"))
+		r.expr(n.Field("consequence"))
+		r.expr(n.Field("body"))
+		r.Pop()
+		r.expr(n.Field("alternative"))
+	case "for_expression":
+		r.Push()
+		r.pattern(n.Field("pattern"), nominal.Item(r.expr(n.Field("value"))))
+		r.expr(n.Field("body"))
+		r.Pop()
+	case "match_expression":
+		subject := r.expr(n.Field("value"))
+		for arm := range n.Field("body").Children() {
+			r.Push()
+			r.pattern(arm.Field("pattern"), subject)
+			r.expr(arm.Field("value"))
+			r.Pop()
+		}
+	case "function_item": // of an example
+		r.Push()
+		r.signatureAndBody(n, &nominal.Decl{})
+		r.Pop()
+	default:
+		r.items(n)
+	}
+}
+
+func (r *reader) block(n syntax.Node) *nominal.Expr {
+	r.Push()
+	defer r.Pop()
+	r.EnterBody()
+	for child := range n.Children() { // its items are in scope from its start
+		if kind := child.Kind(); kind == "use_declaration" || kind == "extern_crate_declaration" || strings.HasSuffix(kind, "_item") && kind != "attribute_item" {
+			r.EnterBlock()
+			break
+		}
+	}
+	return nominal.Held(r.itemsOf(n, item{}))
+}
+
+func (r *reader) call(n syntax.Node) *nominal.Expr {
+	function := n.Field("function")
+	var typeArguments []*nominal.Expr
+	if function.Kind() == "generic_function" {
+		function, typeArguments = function.Field("function"), r.types(function.Field("type_arguments"))
+	}
+	var callee *nominal.Expr
+	switch function.Kind() {
+	case "field_expression":
+		callee = nominal.Member(r.expr(function.Field("value")), nameOf(function.Field("field")), nominal.Functions)
+	case "identifier", "scoped_identifier":
+		callee = r.path(function, named)
+	default:
+		callee = nominal.Held(r.expr(function))
+	}
+	call := nominal.Call(nominal.Apply(callee, typeArguments...))
+	if function.Text() == nominal.SelfName {
+		call = nominal.New(callee)
+	}
+	var last *nominal.Expr
+	for arg := range n.Field("arguments").Children() {
+		switch arg.Kind() {
+		case "attribute_item":
+			continue
+		case "closure_expression":
+			last = r.closure(arg, call)
+		default:
+			last = r.expr(arg)
+		}
+		call.AddArgument("", last)
+	}
+	r.Use(nominal.Calls, call, function.EndLine())
+	switch function.Text() {
+	case "Some", "Ok":
+		return nominal.Library("Option", last)
+	case "Box::new", "Rc::new", "Arc::new", "Mutex::new", "RwLock::new", "RefCell::new":
+		return nominal.Library(function.Field("path").Text(), last)
+	}
+	return call
+}
+
+// fieldsOf returns what a struct's or a variant's path names, and the prefix of its fields' names.
+func (r *reader) fieldsOf(path syntax.Node) (owner *nominal.Expr, prefix string) {
+	owner = r.Use(nominal.Reads, r.path(path, named), path.EndLine())
+	if enum := path.Field("path"); nominal.Capitalized(enum.Text()) || nominal.Capitalized(enum.Field("name").Text()) {
+		prefix = path.Field("name").Text() + "."
+	}
+	return nominal.Held(owner), prefix
+}
+
+func (r *reader) structure(n syntax.Node) *nominal.Expr {
+	owner, prefix := r.fieldsOf(n.Field("name"))
+	for field := range n.Field("body").Children() {
+		if field.Kind() == "field_initializer" || field.Kind() == "shorthand_field_initializer" {
+			r.Use(nominal.Reads, nominal.Member(owner, prefix+nameOf(field.First()), nominal.Values), field.Line())
+		}
+		r.expr(field.Last())
+	}
+	return owner
+}
+
+func (r *reader) closure(n syntax.Node, call *nominal.Expr) *nominal.Expr {
+	r.Push()
+	defer r.Pop()
+	position := 0
+	for param := range n.Field("parameters").All() {
+		if param.Kind() == "parameter" {
+			r.pattern(param.Field("pattern"), r.typ(param.Field("type")))
+		} else if param.Kind() != "|" {
+			r.pattern(param, nominal.Given(call, position))
+		} else {
+			continue
+		}
+		position++
+	}
+	r.typ(n.Field("return_type"))
+	r.expr(n.Field("body"))
+	return nominal.Lambda()
+}
+
+// pattern declares the variables that take a value apart.
+func (r *reader) pattern(n syntax.Node, value *nominal.Expr) {
+	switch n.Kind() {
+	case "identifier":
+		if nominal.Capitalized(n.Text()) { // a constant or a variant
+			r.expr(n)
+		} else {
+			r.Local(nameOf(n), value)
+		}
+	case "scoped_identifier", "macro_invocation":
+		r.expr(n)
+	case "tuple_pattern":
+		r.positions(n, func(i int) *nominal.Expr { return nominal.Nth(value, i) })
+	case "tuple_struct_pattern":
+		owner, prefix := r.fieldsOf(n.Field("type"))
+		r.positions(n, func(i int) *nominal.Expr {
+			if name := n.Field("type").Text(); name == "Some" || name == "Ok" {
+				return nominal.Item(value)
+			}
+			return nominal.Member(owner, prefix+strconv.Itoa(i), nominal.Values)
+		})
+	case "struct_pattern":
+		r.structPattern(n)
+	case "slice_pattern":
+		r.positions(n, func(int) *nominal.Expr { return nil })
+	default:
+		for part := range n.Children() {
+			if part.FieldName() == "condition" {
+				r.expr(part)
+			} else {
+				r.pattern(part, value)
+			}
+		}
+	}
+}
+
+// positions reads the parts of a tuple-like pattern. After `..`, their positions are not known.
+func (r *reader) positions(n syntax.Node, at func(int) *nominal.Expr) {
+	position, known := 0, true
+	for part := range n.All() {
+		if part.FieldName() == "type" {
+			continue
+		}
+		if known = known && part.Kind() != "remaining_field_pattern"; known {
+			r.pattern(part, at(position))
+		} else {
+			r.pattern(part, nil)
+		}
+		position++
+	}
+}
+
+func (r *reader) structPattern(n syntax.Node) {
+	owner, prefix := r.fieldsOf(n.Field("type"))
+	for field := range n.Children() {
+		if field.Kind() != "field_pattern" {
+			continue
+		}
+		name := field.Field("name")
+		value := r.Use(nominal.Reads, nominal.Member(owner, prefix+nameOf(name), nominal.Values), name.Line())
+		if inner := field.Field("pattern"); inner.OK() {
+			r.pattern(inner, value)
+		} else {
+			r.Local(nameOf(name), value)
+		}
+	}
+}

@@ -1,0 +1,317 @@
+package rust
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang/nominal"
+	"mars/indexer/lang/syntax"
+)
+
+// item is a declaration with the attributes above it.
+type item struct {
+	syntax.Node
+	attributes []syntax.Node
+	implements *nominal.Expr // the trait of the impl block that holds it
+	inImpl     bool
+}
+
+// attribute returns the attribute whose path ends in a name, or the absent node.
+func (it item) attribute(name string) syntax.Node {
+	for _, a := range it.attributes {
+		if path := a.First().First().Text(); path == name || strings.HasSuffix(path, "::"+name) {
+			return a.First()
+		}
+	}
+	return it.Absent()
+}
+
+func (r *reader) items(list syntax.Node) { r.itemsOf(list, item{}) }
+
+// itemsOf reads a list of items, statements, fields or variants, and returns the value of the last.
+func (r *reader) itemsOf(list syntax.Node, it item) (value *nominal.Expr) {
+	for n := range list.Children() {
+		if n.Kind() == "attribute_item" {
+			it.attributes = append(it.attributes, n)
+			continue
+		}
+		if it.Node = n; !r.item(it) {
+			value = r.expr(n)
+		}
+		it.attributes = nil
+	}
+	return value
+}
+
+func (r *reader) item(it item) bool {
+	if r.inExample && it.Kind() != "use_declaration" && it.Kind() != "extern_crate_declaration" {
+		return false
+	}
+	switch it.Kind() {
+	case "use_declaration":
+		r.use(it.Field("argument"), nil)
+	case "extern_crate_declaration":
+		if alias := it.Field("alias"); alias.OK() {
+			r.Import(r.Home, alias.Text(), nominal.Module(strings.Replace(it.Field("name").Text(), "self", crateSpecifier, 1)))
+		}
+	case "mod_item":
+		r.mod(it)
+	case "function_item", "function_signature_item":
+		r.function(it)
+	case "struct_item", "union_item", "enum_item", "trait_item":
+		r.typeItem(it)
+	case "impl_item":
+		r.impl(it)
+	case "field_declaration":
+		r.typed(it, graph.KindField, nominal.Values)
+	case "const_item":
+		r.typed(it, graph.KindConstant, nominal.Values)
+	case "static_item":
+		r.typed(it, graph.KindVariable, nominal.Values)
+	case "type_item", "associated_type":
+		r.typed(it, graph.KindType, nominal.Aliases)
+	case "enum_variant":
+		r.variant(it)
+	case "macro_definition":
+		r.macroRules(it)
+	case "foreign_mod_item":
+		r.items(it.Field("body"))
+	default:
+		return false
+	}
+	return true
+}
+
+// open declares an item's symbol, and credits its attributes to it.
+func (r *reader) open(it item, kind graph.Kind, flags graph.SymbolFlags, d *nominal.Decl) *nominal.Decl {
+	end := it.Field("body")
+	if !end.OK() {
+		end = it.Field("value")
+	}
+	s := nominal.Place(kind, it.Field("name"), it.Node, end)
+	if s.Name, s.Flags = nameOf(it.Field("name")), flags; it.Has("visibility_modifier") || it.implements != nil {
+		s.Flags |= graph.Exported
+	}
+	if len(it.attributes) > 0 {
+		s.StartLine = it.attributes[0].Line()
+		if s.DocStart == 0 {
+			s.DocStart, s.DocEnd = it.attributes[0].CommentAbove()
+		}
+	}
+	if d.Sort&nominal.Macros != 0 {
+		s.Signature, _, _ = strings.Cut(s.Signature, " {")
+	}
+	if it.implements != nil && d.Sort != nominal.Aliases {
+		d.Flags, d.Bases = d.Flags|nominal.Overriding, []*nominal.Expr{it.implements}
+	} else if owner := r.HomeType(); owner != nil && owner.Has(nominal.Interface) && d.Sort != nominal.Aliases {
+		d.Flags |= nominal.Virtual | nominal.Extension // any type may have it, by an impl for a type parameter
+	}
+	r.Open(s, d)
+	for _, attribute := range it.attributes {
+		r.attribute(attribute.First())
+	}
+	return d
+}
+
+func nameOf(identifier syntax.Node) string { return strings.TrimPrefix(identifier.Text(), "r#") }
+
+// typed reads a field, a constant or an alias.
+func (r *reader) typed(it item, kind graph.Kind, sort nominal.Sort) {
+	d := r.open(it, kind, 0, &nominal.Decl{Sort: sort})
+	defer r.Pop()
+	d.TypeParams = r.generics(it.Node)
+	if d.Type = r.typ(it.Field("type")); it.Kind() == "associated_type" {
+		d.Type = nominal.Variable("", r.types(it.Field("bounds"))...)
+	}
+	r.expr(it.Field("value"))
+}
+
+func (r *reader) mod(it item) {
+	name := nameOf(it.Field("name"))
+	if !it.Field("body").OK() {
+		explicit := it.attribute("path").Field("value").First().Text()
+		target := r.Use(nominal.Imports, nominal.Module(r.moduleFiles(name, explicit)), it.Line())
+		r.DeclareName(&nominal.Decl{Name: name, Sort: nominal.Spaces, Type: target})
+		return
+	}
+	if strings.Contains(it.attribute("cfg").Text(), "(test") {
+		r.Flags |= graph.InlineTests // even if macros write them all
+	}
+	d := r.DeclareName(&nominal.Decl{Name: name, Sort: nominal.Spaces})
+	outer := r.place
+	r.Push()
+	r.Scope = r.macros
+	const maxInline = 32
+	r.inline = append(slices.Clip(r.inline[:min(len(r.inline), maxInline)]), name)
+	r.Home = r.EnterLocal(strings.Join(r.inline, "::"))
+	r.module, r.parent, d.Type, r.InBody = r.Home, outer.module, r.Home, false
+	r.Qualify(name)
+	r.Import(r.Home, superSpecifier, r.parent)
+	r.items(it.Field("body"))
+	r.Pop()
+	r.place = outer
+}
+
+// use reads a tree of imports below a path, which is nil at its root.
+func (r *reader) use(n syntax.Node, prefix *nominal.Expr) {
+	switch n.Kind() {
+	case "use_list":
+		for child := range n.Children() {
+			r.use(child, prefix)
+		}
+	case "scoped_use_list":
+		r.use(n.Field("list"), r.usePath(n.Field("path"), prefix, ""))
+	case "use_wildcard":
+		r.Import(r.Home, nominal.Wildcard, r.Use(nominal.Imports, r.usePath(n.First(), prefix, ""), n.Line()))
+	default:
+		name := n.Field("alias")
+		if name.OK() {
+			n = n.Field("path")
+		} else if name = n.Field("name"); !name.OK() {
+			name = n
+		}
+		as := nameOf(name)
+		if as == "self" {
+			as = prefix.Head()
+		}
+		r.Import(r.Home, as, r.Use(nominal.Imports, r.usePath(n, prefix, as), n.Line()))
+	}
+}
+
+// usePath is a path in an import. In `use a::a`, the first is not what the import names.
+func (r *reader) usePath(n syntax.Node, prefix *nominal.Expr, as string) *nominal.Expr {
+	want := nominal.Prefixes
+	if as != "" && n.FieldName() != "path" || n.Parent().Kind() == "use_as_clause" {
+		want = nominal.Anything
+	}
+	switch {
+	case !n.OK(), n.Kind() == "self" && prefix != nil:
+		return prefix
+	case n.Kind() == "scoped_identifier" && !n.Field("path").OK():
+		return r.NameIn(r.crates, n.Field("name").Text(), want)
+	case n.Kind() == "scoped_identifier":
+		return step(r.usePath(n.Field("path"), prefix, as), n.Field("name"), want)
+	case prefix != nil:
+		return step(prefix, n, want)
+	case n.Text() == as:
+		return r.NameIn(r.crates, as, want)
+	}
+	return r.root(n, want)
+}
+
+func (r *reader) function(it item) {
+	kind, flags, d := graph.KindFunction, graph.SymbolFlags(0), &nominal.Decl{Sort: nominal.Functions}
+	if it.inImpl || r.HomeType() != nil {
+		kind = graph.KindMethod
+	}
+	if !it.Field("body").OK() {
+		flags = graph.Abstract
+	}
+	if slices.ContainsFunc([]string{"test", "rstest", "test_case", "quickcheck"}, func(name string) bool { return it.attribute(name).OK() }) {
+		flags = graph.TestCase
+	}
+	r.Push()
+	defer r.Pop()
+	if derive := it.attribute("proc_macro_derive"); derive.OK() || it.attribute("proc_macro").OK() || it.attribute("proc_macro_attribute").OK() {
+		d.Name, d.Sort, r.Home = derive.Field("arguments").First().Text(), nominal.Macros, r.macros
+	}
+	r.open(it, kind, flags, d)
+	defer r.Pop()
+	r.signatureAndBody(it.Node, d)
+}
+
+func (r *reader) signatureAndBody(n syntax.Node, d *nominal.Decl) {
+	r.EnterBody()
+	d.TypeParams = r.generics(n)
+	for param := range n.Field("parameters").Children() {
+		switch {
+		case param.Kind() == "self_parameter" || param.Field("pattern").Kind() == "self":
+			d.Flags |= nominal.Variadic // a call by path passes the receiver too
+			r.Local("self", r.This)
+		case param.Kind() == "parameter":
+			typ := r.typ(param.Field("type"))
+			r.pattern(param.Field("pattern"), typ)
+			d.Params = append(d.Params, nominal.Param{Type: typ})
+		case param.Kind() == "variadic_parameter":
+			d.Flags |= nominal.Variadic
+		}
+	}
+	d.Type = r.typ(n.Field("return_type"))
+	r.expr(n.Field("body"))
+}
+
+func (r *reader) typeItem(it item) {
+	kind, d := graph.KindType, &nominal.Decl{Sort: nominal.Types}
+	if it.Kind() == "trait_item" {
+		kind, d.Flags = graph.KindInterface, nominal.Interface
+	}
+	r.open(it, kind, 0, d)
+	defer r.Pop()
+	r.LocalType(nominal.SelfName, d.Self())
+	d.TypeParams = r.generics(it.Node)
+	if r.EnterType(d, true); d.Has(nominal.Interface) {
+		r.This = nominal.Variable(nominal.SelfName, r.This)
+		r.LocalType(nominal.SelfName, r.This)
+	}
+	for bound := range it.Field("bounds").Children() {
+		if base := r.typ(bound); base != nil {
+			d.Bases = append(d.Bases, r.Inherit(base))
+		}
+	}
+	if body := it.Field("body"); body.Kind() == "ordered_field_declaration_list" {
+		r.unnamedFields(body, "")
+	} else {
+		r.items(body)
+	}
+}
+
+// unnamedFields declares the fields that have no symbols: a tuple struct's, and a variant's, which
+// are members of the enum under the variant's name.
+func (r *reader) unnamedFields(list syntax.Node, prefix string) {
+	position := 0
+	for n := range list.Children() {
+		name, typ := n.Field("name").Text(), n.Field("type")
+		if n.FieldName() == "type" {
+			name, typ = strconv.Itoa(position), n
+			position++
+		}
+		if name != "" {
+			r.DeclareName(&nominal.Decl{Name: prefix + name, Sort: nominal.Values, Type: r.typ(typ)})
+		}
+	}
+}
+
+func (r *reader) variant(it item) {
+	d := r.open(it, graph.KindField, graph.Exported, &nominal.Decl{Sort: nominal.Values | nominal.Functions, Flags: nominal.Variadic, Type: r.This})
+	defer r.Pop()
+	r.unnamedFields(it.Field("body"), d.Name+".")
+	r.expr(it.Field("value"))
+}
+
+func (r *reader) impl(it item) {
+	r.Push()
+	defer r.Pop()
+	// The header's names are no uses by the file: a change to one reaches the block's members instead.
+	mark := r.Mark()
+	r.generics(it.Node)
+	owner, trait := r.typ(it.Field("type")), r.typ(it.Field("trait"))
+	r.LocalType(nominal.SelfName, owner)
+	header := r.TakeUses(mark)
+	var bases []*nominal.Expr
+	if trait != nil {
+		bases = append(bases, trait)
+	}
+	block := r.Extend(owner, it.Line(), bases...)
+	r.Qualify(typeName(it.Field("type")))
+	r.itemsOf(it.Field("body"), item{implements: trait, inImpl: true})
+	if trait == nil {
+		return
+	}
+	for _, named := range header { // impl From<Error> for String may run wherever an Error is
+		if nominal.Capitalized(named.Head()) && named.Head() != trait.Head() && named.Head() != owner.Head() {
+			r.AnchorExtension(named, block)
+		}
+	}
+}
