@@ -1,74 +1,26 @@
 package cpp
 
 import (
-	"bytes"
 	"slices"
 	"strings"
-	"text/scanner"
-
-	"mars/indexer/lang/nominal"
 )
 
 // Macros such as EXPORT and GUARDED_BY(mu) stand where the grammars allow nothing, and can derail
 // the parse of a whole class. Outside function bodies they are told by their capitals and their
 // position, and blanked before parsing.
 
-type token struct {
-	text        string
-	start, line int
-	isWord      bool
-}
-
-// tokenize drops comments, and directives too if asked.
-func tokenize(src string, directives bool) []token {
-	var s scanner.Scanner
-	s.Init(strings.NewReader(src))
-	s.Error = func(*scanner.Scanner, string) {}
-	s.Mode = scanner.ScanIdents | scanner.ScanInts | scanner.ScanChars | scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
-	tokens := make([]token, 0, len(src)/8)
-	line, skipped := 0, 0 // the last line with a token, and the last that belongs to a directive
-	for kind := s.Scan(); kind != scanner.EOF; kind = s.Scan() {
-		switch {
-		case s.Line <= skipped:
-			if kind == '\\' {
-				skipped = s.Line + 1
-			}
-		case kind == '#' && s.Line > line && !directives:
-			skipped = s.Line
-		case kind != '\\':
-			tokens = append(tokens, token{src[s.Offset:s.Pos().Offset], s.Offset, s.Line, kind == scanner.Ident})
-		}
-		line = s.Line
-	}
-	return tokens
-}
-
-// A removal is a macro that was blanked, with its arguments.
-type removal struct {
-	text string
-	line int
-}
-
-type plainSource struct {
-	source       []byte
-	removed      []removal
-	looksLikeCPP bool
-}
-
 // blanker follows the declarations of a file through its tokens.
 type blanker struct {
-	plainSource
-	text      string
-	tokens    []token
+	*preprocessed
 	statement []token // so far, less what was blanked and what stands in parentheses
 	records   []bool  // for each open brace, whether it is a class's
 }
 
-func withoutAnnotations(src []byte) plainSource {
-	b := &blanker{text: string(src)}
-	b.source, b.tokens = src, tokenize(b.text, false)
-	for i := 0; i < len(b.tokens); i++ {
-		t := b.tokens[i]
+func (p *preprocessed) removeAnnotations() {
+	p.removeTags()
+	b := &blanker{preprocessed: p}
+	for i := 0; i < len(b.code); i++ {
+		t := b.code[i]
 		if next := b.at(i + 1); t.text == "namespace" || t.text == "template" && next.text == "<" || t.text == "class" && next.isWord ||
 			t.text == ":" && next.text == ":" && next.start == t.start+1 {
 			b.looksLikeCPP = true
@@ -79,23 +31,31 @@ func withoutAnnotations(src []byte) plainSource {
 		case t.text == "{" || t.text == "}":
 			i = b.brace(i)
 		case t.text == "(":
+			if isMacroName(b.at(i+1).text) && b.at(i+2).text == "*" && b.at(i+4).text == ")" && b.at(i+5).text == "(" { // (CALLBACK *f)(void)
+				b.remove(b.code[i+1 : i+2])
+			}
 			i = b.closing(i)
 			b.statement = append(b.statement[:min(len(b.statement), maxStatement)], b.at(i))
 		case isMacroName(t.text) && b.isAnnotation(i):
-			i = b.blank(i)
+			end := b.end(i)
+			b.remove(b.code[i : end+1])
+			i = end
+		case isMacroName(t.text) && b.wrapsDeclaration(i): // UNUSED(static void f(void)) {
+			b.remove(b.code[i : i+2])
+			b.blank(b.code[b.end(i):][:1])
+			i++
 		case len(b.statement) < maxStatement:
 			b.statement = append(b.statement, t)
 		}
 	}
-	return b.plainSource
 }
 
 // maxStatement bounds the tokens of one declaration that are looked back on.
 const maxStatement = 64
 
 func (b *blanker) at(i int) token {
-	if i < len(b.tokens) {
-		return b.tokens[i]
+	if i < len(b.code) {
+		return b.code[i]
 	}
 	return token{start: len(b.text)}
 }
@@ -106,12 +66,12 @@ func (b *blanker) has(words ...string) bool {
 
 // closing returns the position of the bracket that closes the one at i.
 func (b *blanker) closing(i int) int {
-	open, shut, depth := b.tokens[i].text, ")", 0
+	open, shut, depth := b.code[i].text, ")", 0
 	if open == "{" {
 		shut = "}"
 	}
-	for ; i < len(b.tokens); i++ {
-		switch b.tokens[i].text {
+	for ; i < len(b.code); i++ {
+		switch b.code[i].text {
 		case open:
 			depth++
 		case shut:
@@ -126,7 +86,7 @@ func (b *blanker) closing(i int) int {
 // brace steps into a class or a namespace, and over any other block.
 func (b *blanker) brace(i int) int {
 	switch {
-	case b.tokens[i].text == "}":
+	case b.code[i].text == "}":
 		b.records = b.records[:max(len(b.records)-1, 0)]
 	case b.has(")", "enum") || b.has("=") && !b.has("template") || !b.has("namespace", "extern", "class", "struct", "union"):
 		i = b.closing(i)
@@ -151,7 +111,7 @@ func (b *blanker) end(i int) int {
 
 func (b *blanker) isAnnotation(i int) bool {
 	end := b.end(i)
-	if end >= len(b.tokens) {
+	if end >= len(b.code) {
 		return false
 	}
 	next, after := b.at(end+1), b.at(end+2)
@@ -172,74 +132,23 @@ func (b *blanker) isAnnotation(i int) bool {
 	case "const":
 		return b.has(")") && !b.has("=")
 	}
+	if end == i { // int CALLBACK f(void)
+		return (before.isWord || before.text == "*") && next.isWord && after.text == "(" && next.text != "operator" && !b.has("=", "typedef", ":")
+	}
 	// int count GUARDED_BY(mu);
-	return end > i && before.isWord && len(b.statement) > 1 && (next.text == ";" || next.text == "=") && strings.Contains(b.tokens[i].text, "_BY")
+	return before.isWord && len(b.statement) > 1 && (next.text == ";" || next.text == "=") && strings.Contains(b.code[i].text, "_BY")
 }
 
-func (b *blanker) blank(i int) int {
+func (b *blanker) wrapsDeclaration(i int) bool {
 	end := b.end(i)
-	from, to := b.tokens[i].start, b.tokens[end].start+len(b.tokens[end].text)
-	if len(b.removed) == 0 {
-		b.source = bytes.Clone(b.source)
-	}
-	b.removed = append(b.removed, removal{b.text[from:to], b.tokens[i].line})
-	for at := from; at < to; at++ {
-		if b.source[at] != '\n' {
-			b.source[at] = ' '
-		}
-	}
-	return end
+	return len(b.statement) == 0 && end > i && end < len(b.code) && b.at(i+2).isWord && b.at(i+3).isWord && b.at(end-1).text == ")"
 }
 
-// annotations credits each blanked macro to the innermost symbol on its line.
-func (r *reader) annotations(removed []removal) {
-	owners := make([]int32, len(removed))
-	for i, s := range r.Symbols[1:] {
-		first, _ := slices.BinarySearchFunc(removed, s.StartLine, func(m removal, line int) int { return m.line - line })
-		for ; first < len(removed) && removed[first].line <= s.EndLine; first++ {
-			owners[first] = int32(i + 1)
+// removeTags makes an expression of the `struct T` that a macro takes, as container_of does.
+func (p *preprocessed) removeTags() {
+	for i := 1; i+2 < len(p.code); i++ {
+		if tag := p.code[i].text; (tag == "struct" || tag == "union") && p.code[i-1].text == "," && (p.code[i+2].text == "," || p.code[i+2].text == ")") {
+			p.blank(p.code[i : i+1])
 		}
 	}
-	for i, m := range removed {
-		r.From = owners[i]
-		r.names(m.text, m.line, nil)
-	}
-}
-
-// names records the uses in text that is not parsed, such as the body of a macro.
-func (r *reader) names(text string, line int, params []string) {
-	tokens := append(tokenize(text, true), token{})
-	for i, t := range tokens {
-		var before string
-		if i > 0 {
-			before = tokens[i-1].text
-		}
-		if !t.isWord || before == "#" || tokens[i+1].text == "#" || isKeyword(t.text) || slices.Contains(params, t.text) {
-			continue
-		}
-		called, name := tokens[i+1].text == "(", r.Name(t.text, anything)
-		switch {
-		case before == "." || before == ">" && i > 1 && tokens[i-2].text == "-":
-			name = nominal.Member(nil, t.text, nominal.Values|nominal.Functions)
-		case before == ":" && i > 2 && tokens[i-2].text == ":" && tokens[i-3].isWord:
-			name = nominal.Member(r.Name(tokens[i-3].text, nominal.Prefixes), t.text, anything)
-		case called:
-			name = r.Name(t.text, r.callable())
-		}
-		if called {
-			r.Use(nominal.Calls, nominal.Call(name).Uncounted(), line+t.line-1)
-		} else {
-			r.Use(nominal.Reads, name, line+t.line-1)
-		}
-	}
-}
-
-func isKeyword(word string) bool {
-	switch word {
-	case "if", "else", "do", "while", "for", "switch", "case", "default", "break", "continue", "return", "goto", "sizeof", "defined",
-		"void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "const", "volatile", "static", "extern",
-		"inline", "struct", "union", "enum", "typedef", "class", "template", "typename", "auto", "new", "this", "true", "false":
-		return true
-	}
-	return false
 }

@@ -24,7 +24,7 @@ func Dialect() *nominal.Dialect {
 		Version: 1, Separator: "::", Converts: true, IndexMember: "operator[]", ItemMember: "operator->",
 		Match: match, Module: included, Reach: reach,
 		Extract: func(b *nominal.Builder, src []byte) error {
-			plain := withoutAnnotations(src)
+			plain := preprocess(src)
 			r := &reader{Builder: b, header: isHeader(b.Path), isC: match(b.Path) == "c" && (!plain.looksLikeCPP || !isHeader(b.Path))}
 			grammar := cpp
 			if r.isC {
@@ -32,7 +32,7 @@ func Dialect() *nominal.Dialect {
 			}
 			root, err := b.Parse(grammar, plain.source)
 			if err == nil {
-				r.file(root, plain.removed)
+				r.file(root, plain)
 			}
 			return err
 		},
@@ -63,17 +63,16 @@ type reader struct {
 	*nominal.Builder
 	header, isC bool
 
-	own        *nominal.Expr   // the file's scope, for its includes
-	private    bool            // inside a namespace with no name
-	conditions []*nominal.Expr // the macros that decide whether the current code is compiled
+	own     *nominal.Expr // the file's scope, for its includes
+	private bool          // inside a namespace with no name
 }
 
-func (r *reader) file(root syntax.Node, removed []removal) {
+func (r *reader) file(root syntax.Node, plain *preprocessed) {
 	r.Publish(fileKey+path.Base(r.Path), "")
 	r.EnterPackage("")
 	r.own = r.EnterLocal("")
 	r.children(root)
-	r.annotations(removed)
+	r.directives(plain)
 
 	name := strings.ToLower(strings.TrimSuffix(path.Base(r.Path), path.Ext(r.Path)))
 	words := strings.FieldsFunc(name, func(c rune) bool { return c == '_' || c == '-' || c == '.' })

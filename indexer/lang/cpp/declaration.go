@@ -32,9 +32,19 @@ func (r *reader) declaration(n syntax.Node) bool {
 			r.definition(n.Last())
 		}
 	default:
-		return r.directive(n)
+		return false
 	}
 	return true
+}
+
+// open declares a symbol, which is private if only its own translation unit can name it.
+func (r *reader) open(s graph.Symbol, d *nominal.Decl, private bool) *nominal.Decl {
+	if private && r.HomeType() == nil && d.Owner == nil {
+		d.Flags |= nominal.Private
+	} else {
+		s.Flags |= graph.Exported
+	}
+	return r.Open(s, d)
 }
 
 // place takes in the `template <...>` above a declaration.
@@ -227,7 +237,7 @@ func (r *reader) enterQualifier(name syntax.Node) (owner *nominal.Expr) {
 }
 
 func (r *reader) variable(n syntax.Node, d declared, mention func()) {
-	if !d.name.OK() {
+	if !d.name.OK() || d.name.Text() == "" || isKeyword(d.name.Text()) {
 		return
 	}
 	r.Push()
@@ -266,7 +276,7 @@ func (r *reader) definition(n syntax.Node) {
 		mark := r.Mark()
 		d := r.declarator(declarator, r.typ(typ))
 		if !d.function.OK() || r.InBody && !typ.OK() { // a macro that loops, or a broken parse
-			r.names(declarator.Text(), declarator.Line(), nil)
+			r.children(declarator)
 			r.expr(n.Field("body"))
 			return
 		}

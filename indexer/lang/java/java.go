@@ -43,7 +43,7 @@ func Dialect() *nominal.Dialect {
 			return err
 		},
 		Library: nominal.Vocabulary{
-			Names: LibraryNames, Members: LibraryMembers,
+			Names: LibraryNames, Members: LibraryMembers, Plain: "Object Serializable Cloneable",
 			Same:    "stream parallelStream iterator listIterator filter sorted distinct limit skip subList reversed entrySet toList",
 			Item:    "get getOrDefault getFirst getLast next peek poll pop remove orElse orElseGet orElseThrow computeIfAbsent",
 			Wrapped: "values findFirst findAny",

@@ -269,8 +269,13 @@ func (r *reader) function(n syntax.Node) {
 // calledUnasked says what makes a test runner, the compiler or a framework call a function.
 func calledUnasked(name string, function syntax.Node) (flags graph.SymbolFlags) {
 	for annotation := range function.Child("modifiers").Children() {
-		if annotation.Kind() == "annotation" {
-			flags |= java.AnnotationFlags(headOf(supertype(annotation)))
+		for typ := range annotation.Children() { // @[A B] holds several
+			if typ.Kind() == "constructor_invocation" {
+				typ = typ.First()
+			}
+			if typ.Kind() == "user_type" {
+				flags |= java.AnnotationFlags(headOf(typ))
+			}
 		}
 	}
 	switch {

@@ -67,6 +67,7 @@ type Vocabulary struct {
 	Names       string // need no declaration
 	Members     string // so common that a call on an unknown receiver is no evidence for the repo's
 	Derived     string // methods that a repo's type has without declaring them, and that return that type
+	Plain       string // supertypes that call only methods which the extractor marks as implicit
 	Transparent string // types that lend their argument's members
 	Same        string // methods that return their receiver, or a view of its items
 	Item        string // methods that return an item
@@ -82,6 +83,7 @@ const (
 	libraryName meaning = 1 << iota
 	libraryMember
 	derived
+	plain
 	transparent
 	yieldsSame
 	yieldsItem
@@ -96,7 +98,7 @@ func (d *Dialect) means(word string, m meaning) bool {
 		d.words = map[string]meaning{}
 		l := &d.Library
 		for m, list := range map[meaning]string{
-			libraryName: l.Names, libraryMember: l.Members, libraryMember | derived: l.Derived, transparent: l.Transparent,
+			libraryName: l.Names, libraryMember: l.Members, libraryMember | derived: l.Derived, plain: l.Plain, transparent: l.Transparent,
 			libraryMember | yieldsSame: l.Same, libraryMember | yieldsItem: l.Item, libraryMember | yieldsWrapped: l.Wrapped,
 			libraryMember | passesItem: l.Each, libraryMember | passesItself: l.Itself, libraryMember | passesReceiver: l.Within,
 		} {

@@ -46,7 +46,6 @@ func (l *linker) linkFile(file *lang.File) error {
 	}
 	f := &fileLinker{Resolver: l.newResolver(file, len(uses)), file: file, weak: map[lang.Link]bool{}}
 	f.generates = slices.ContainsFunc(uses, func(u use) bool { return u.from == 0 && u.kind == Calls })
-	file.Links = slices.Grow(file.Links, len(uses))
 	for _, u := range uses {
 		f.link(u)
 	}
@@ -190,7 +189,7 @@ func (f *fileLinker) linkImport(link lang.Link, e *Expr) {
 }
 
 func (f *fileLinker) addWeak(at lang.Link, to lang.Ref) {
-	f.add(lang.Link{From: at.From, Line: at.Line, Type: graph.References, Confidence: graph.Weak, To: to})
+	f.add(lang.Link{From: at.From, Line: at.Line, Type: graph.References, Confidence: graph.Weak, Direct: true, To: to})
 }
 
 // add keeps one of each weak link, since no trace shows where they occur.

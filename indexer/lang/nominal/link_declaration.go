@@ -90,7 +90,7 @@ func (f *fileLinker) linkOverrides(at lang.Link, d *Decl, owner value, defined b
 			f.linkMatches(link, targets)
 		}
 	}
-	if owner.kind == typedValue && l.outside && !overrides && d.Owner == nil {
+	if owner.kind == typedValue && l.exposed && !overrides && d.Owner == nil && f.file.Symbols[at.From].Kind == graph.KindMethod {
 		if index, ok := f.index(owner.decl); ok {
 			f.addWeak(lang.Link{From: index, Line: at.Line}, d.ref())
 		}
@@ -117,11 +117,11 @@ func (f *fileLinker) linkType(at lang.Link, d *Decl) {
 		if f.value(extension.Type).kind == typedValue { // it is that type's to expose
 			continue
 		}
-		outside := l.outside && !f.dialect.Traits || extension.Has(anchored)
+		outside := l.exposed && !f.dialect.Traits || extension.Has(anchored)
 		for _, base := range f.values(extension.Bases) {
 			if base.kind == typedValue {
 				f.addWeak(at, base.decl.ref())
-			} else {
+			} else if !f.dialect.means(base.name, plain) {
 				outside = true
 			}
 		}

@@ -15,23 +15,46 @@ func (r *Resolver) resolve(e, call *Expr) found {
 		return r.lexical(e, call)
 	}
 	receiver := r.value(e.kid(0))
-	f, fits := r.choose(r.member(receiver, e.name, e.want), e.file, call)
-	if !fits && r.dialect.Synonyms != nil && receiver.kind == typedValue {
-		for _, name := range r.dialect.Synonyms(e.name) {
-			if other := r.member(receiver, name, Values|Functions); other.ok() && !f.ok() {
-				f, _ = r.choose(other, e.file, nil)
-				return f
-			}
-		}
+	f, _ := r.access(receiver, e, call)
+	if f.ok() || r.dialect.Synonyms == nil || receiver.kind != typedValue {
+		return f
 	}
-	if !fits {
-		if other, ok := r.choose(r.extensions(receiver, e.name, e.want), e.file, call); ok {
+	for _, name := range r.dialect.Synonyms(e.name) {
+		if other, ok := r.choose(r.member(receiver, name, Values|Functions), e.file, nil); ok {
 			return other
-		} else if len(f.matches) == 0 {
-			f.matches = other.matches
 		}
 	}
 	return f
+}
+
+// access finds the member of a receiver that e names, and reports whether it fits the call. A type's
+// own member comes before any extension.
+func (r *Resolver) access(receiver value, e, call *Expr) (found, bool) {
+	members := r.member(receiver, e.name, e.want)
+	f, fits := r.choose(members, e.file, call)
+	if e.want&(Values|Functions) == 0 || fits && (r.dialect.Traits || !f.matches[0].decl.Has(Extension)) {
+		return f, fits
+	}
+	all, more := found{matches: slices.DeleteFunc(slices.Clone(members.matches), func(m match) bool { return m.weak })}, false
+	var weak []match
+	for _, m := range r.extensions(receiver, e.name, e.want) {
+		switch {
+		case slices.ContainsFunc(all.matches, m.sameDecl):
+		case m.weak:
+			weak = append(weak, m)
+		default:
+			all.matches, more = append(all.matches, m), true
+		}
+	}
+	if more {
+		if other, ok := r.choose(all, e.file, call); ok || other.ok() && !f.ok() {
+			return other, ok
+		}
+	}
+	if !f.ok() {
+		f.matches = slices.Concat(f.matches, r.reachable(weak, e.file))
+	}
+	return f, fits
 }
 
 // lexical searches from the innermost scope outwards, past declarations that do not fit the call.
@@ -53,11 +76,7 @@ func (r *Resolver) lexical(e, call *Expr) found {
 				open = open || receiver.kind == unknownValue && e.want&(Values|Functions) != 0
 				continue
 			}
-			if f, fits = r.choose(r.member(receiver, e.name, e.want), e.file, call); !fits && e.want&(Values|Functions) != 0 {
-				if other, ok := r.choose(r.extensions(receiver, e.name, e.want), e.file, call); ok {
-					f, fits = other, true
-				}
-			}
+			f, fits = r.access(receiver, e, call)
 		default:
 			f = r.inSpace(scope.space(e.file), e.name, e.want)
 			if f.miss == external && !unfit.ok() {

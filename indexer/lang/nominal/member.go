@@ -12,6 +12,7 @@ const (
 type lineage struct {
 	types   []value // each with its type arguments, in terms of the first one's parameters
 	outside bool    // some ancestor is not the repo's
+	exposed bool    // and may call the methods that override its own
 }
 
 func (l *lineage) has(v value) bool {
@@ -60,13 +61,14 @@ func (r *Resolver) inheritAll(l *lineage, bases []*Expr) {
 
 func (r *Resolver) inherit(l *lineage, base value) {
 	if base.kind != typedValue {
+		l.exposed = l.exposed || !r.dialect.means(base.name, plain)
 		if l.outside = true; base.kind == libraryValue && len(l.types) < maxLineage && !l.has(base) {
 			l.types = append(l.types, base)
 		}
 		return
 	}
 	inherited := r.lineage(base.decl)
-	l.outside = l.outside || inherited.outside
+	l.outside, l.exposed = l.outside || inherited.outside, l.exposed || inherited.exposed
 	arguments := bind(base.decl.TypeParams, base.args)
 	for _, ancestor := range inherited.types {
 		if ancestor.decl == l.types[0].decl || len(l.types) >= maxLineage {
@@ -210,14 +212,13 @@ func (r *Resolver) boundMember(receiver value, name string, want Sort) found {
 
 // extensions finds the members that a value may have though its lineage does not show them: those
 // written for an alias of its type, for a type parameter, or for a library type that it may be.
-func (r *Resolver) extensions(receiver value, name string, want Sort) found {
-	var f found
+func (r *Resolver) extensions(receiver value, name string, want Sort) (matches []match) {
 	if receiver.kind < libraryValue || receiver.kind == spaceValue {
-		return f
+		return nil
 	}
 	all := r.decls(anyOwner, name)
 	if len(all) > maxExtensions {
-		return f
+		return nil
 	}
 	l := &lineage{types: []value{receiver}, outside: true}
 	if receiver.kind == variableValue && len(receiver.args) == 1 {
@@ -239,7 +240,7 @@ func (r *Resolver) extensions(receiver value, name string, want Sort) found {
 		default:
 			m.guessed, m.weak = true, r.dialect.means(name, libraryMember)
 		}
-		f.matches = append(f.matches, m)
+		matches = append(matches, m)
 	}
-	return f
+	return matches
 }

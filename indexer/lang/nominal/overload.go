@@ -24,6 +24,7 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 		list = preferred(list, func(m match) bool { return r.accepts(m.decl, call) })
 		list = preferred(list, func(m match) bool { return m.decl.Sort != Values })
 	}
+	list = preferred(list, func(m match) bool { return !m.decl.Has(Extension) || r.dialect.Labels })
 	list = preferred(list, func(m match) bool { return m.reach > Unsure })
 	list = preferred(list, func(m match) bool { return len(m.decl.Bases) == 0 || m.decl.Sort&Types != 0 }) // inherent methods
 	if len(list) > 1 && len(list) <= maxCompared {
@@ -130,6 +131,9 @@ func (r *Resolver) beats(a, b match, call *Expr) bool {
 		return false
 	}
 	if r.sameParams(a.decl, b.decl, false) {
+		if a.decl.Has(Required) != b.decl.Has(Required) && a.owner.decl == b.owner.decl { // a requirement and its default
+			return a.decl.Has(Required) == (a.receiver.kind != typedValue || a.receiver.decl.Has(Interface))
+		}
 		return a.reach > b.reach && a.decl.Owner.Head() == b.decl.Owner.Head() && a.decl.Has(Prototype) == b.decl.Has(Prototype)
 	}
 	if call == nil || call.n&uncounted != 0 || len(a.decl.Params) != len(call.kids)-1 || len(b.decl.Params) < len(a.decl.Params) || a.decl.Has(Variadic) {
@@ -165,6 +169,9 @@ func (r *Resolver) accepts(d *Decl, call *Expr) bool {
 	for i, arg := range args {
 		switch label := labelOf(arg); {
 		case label == Trailing:
+			if len(d.Params) == 0 || !r.admits(r.value(d.Params[len(d.Params)-1].Type), library(functionType)) {
+				return false
+			}
 		case label != "":
 			if !slices.ContainsFunc(d.Params, func(p Param) bool { return p.Label == label }) && !d.Has(Variadic) {
 				return false
@@ -201,16 +208,22 @@ func acceptsLabels(d *Decl, args []*Expr) bool {
 	return len(args) == 0 || len(d.Params) > 0 && labelOf(args[0]) == Trailing
 }
 
-// admits is false only where an argument certainly cannot be passed as one of the repo's classes.
+// admits is false only where an argument certainly cannot be passed as a type.
 func (r *Resolver) admits(declared, given value) bool {
-	if r.dialect.Converts || declared.kind != typedValue || given.guessed {
+	if r.dialect.Converts || given.guessed {
 		return true
 	}
-	switch given.kind {
-	case typedValue: // a type test may have narrowed it
+	switch {
+	case declared.kind == libraryValue && given.is("String"):
+		return slices.Contains([]string{"String", "CharSequence", "Object", "Any", "Comparable", "Serializable"}, declared.name)
+	case declared.kind == libraryValue && given.is(functionType):
+		return !declared.is("String") && !declared.is(arrayType)
+	case declared.kind != typedValue:
+		return true
+	case given.kind == typedValue: // a type test may have narrowed it
 		return r.dialect.Narrows || r.lineage(given.decl).has(declared) || declared.decl.Has(Interface) && r.lineage(given.decl).outside
-	case libraryValue:
-		return declared.decl.Has(Interface) && !given.is("String") || r.dialect.Narrows && !given.is("String")
+	case given.kind == libraryValue:
+		return !given.is("String") && (declared.decl.Has(Interface) || r.dialect.Narrows && !given.is(functionType))
 	}
 	return true
 }

@@ -1,6 +1,7 @@
 package rust
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -188,9 +189,11 @@ func (r *reader) closure(n syntax.Node, call *nominal.Expr) *nominal.Expr {
 		}
 		position++
 	}
-	r.typ(n.Field("return_type"))
-	r.expr(n.Field("body"))
-	return nominal.Lambda()
+	result, value := r.typ(n.Field("return_type")), r.expr(n.Field("body"))
+	if call != nil { // its value may depend on the call's, which must not depend on it in turn
+		return nominal.Lambda()
+	}
+	return nominal.Function(cmp.Or(result, value), nil)
 }
 
 // pattern declares the variables that take a value apart.
@@ -208,6 +211,9 @@ func (r *reader) pattern(n syntax.Node, value *nominal.Expr) {
 		r.positions(n, func(i int) *nominal.Expr { return nominal.Nth(value, i) })
 	case "tuple_struct_pattern":
 		owner, prefix := r.fieldsOf(n.Field("type"))
+		if owner.Head() != "" && n.Field("type").Text() != nominal.SelfName {
+			prefix = owner.Head() + "."
+		}
 		r.positions(n, func(i int) *nominal.Expr {
 			if name := n.Field("type").Text(); name == "Some" || name == "Ok" {
 				return nominal.Item(value)

@@ -210,7 +210,7 @@ func (r *reader) function(it item) {
 		flags = graph.Abstract
 	}
 	if slices.ContainsFunc([]string{"test", "rstest", "test_case", "quickcheck"}, func(name string) bool { return it.attribute(name).OK() }) {
-		flags = graph.TestCase
+		flags, d.Flags = graph.TestCase, nominal.Private
 	}
 	r.Push()
 	defer r.Pop()
@@ -261,15 +261,15 @@ func (r *reader) typeItem(it item) {
 		}
 	}
 	if body := it.Field("body"); body.Kind() == "ordered_field_declaration_list" {
-		r.unnamedFields(body, "")
+		r.unnamedFields(body, "", d.Name+".")
 	} else {
 		r.items(body)
 	}
 }
 
 // unnamedFields declares the fields that have no symbols: a tuple struct's, and a variant's, which
-// are members of the enum under the variant's name.
-func (r *reader) unnamedFields(list syntax.Node, prefix string) {
+// are members of the enum. A pattern finds either under the name that it starts with.
+func (r *reader) unnamedFields(list syntax.Node, prefixes ...string) {
 	position := 0
 	for n := range list.Children() {
 		name, typ := n.Field("name").Text(), n.Field("type")
@@ -277,8 +277,12 @@ func (r *reader) unnamedFields(list syntax.Node, prefix string) {
 			name, typ = strconv.Itoa(position), n
 			position++
 		}
-		if name != "" {
-			r.DeclareName(&nominal.Decl{Name: prefix + name, Sort: nominal.Values, Type: r.typ(typ)})
+		if name == "" {
+			continue
+		}
+		value := r.typ(typ)
+		for _, prefix := range prefixes {
+			r.DeclareName(&nominal.Decl{Name: prefix + name, Sort: nominal.Values, Type: value})
 		}
 	}
 }

@@ -42,7 +42,7 @@ func Dialect() *nominal.Dialect {
 				Hash Send Sync Sized Drop From Into TryFrom TryInto AsRef AsMut Iterator IntoIterator Fn FnMut FnOnce ToString drop
 				u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 bool char str
 				assert assert_eq assert_ne debug_assert debug_assert_eq format print println eprintln write writeln vec panic
-				unreachable unimplemented todo matches cfg concat stringify env include_str`,
+				unreachable unimplemented todo matches cfg concat stringify env include_str include_bytes`,
 			Members: `len is_empty push push_str insert contains contains_key extend clear to_string into try_into as_str as_bytes
 				is_some is_none is_ok is_err starts_with ends_with split trim join parse fmt eq cmp hash write write_all read flush
 				collect count sum min max enumerate zip fold sort send`,

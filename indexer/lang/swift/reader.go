@@ -14,7 +14,6 @@ type reader struct {
 	at, end int
 
 	modules     *nominal.Expr // the scope of the imported modules' names
-	inHeader    bool          // of an `if` or the like, where a brace is no trailing closure
 	inExtension bool
 }
 
@@ -73,13 +72,13 @@ func (r *reader) until(end int, read func()) {
 
 // group runs read inside the brackets at the cursor, and steps past them.
 func (r *reader) group(read func()) {
-	inHeader, end := r.inHeader, r.tokens[r.at].match
-	r.at, r.inHeader = r.at+1, false
+	end := r.tokens[r.at].match
+	r.at++
 	r.until(end, read)
-	r.at, r.inHeader = end+1, inHeader
+	r.at++
 }
 
-// list runs read on each item of the group at the cursor. read takes at least the item's commas.
+// list runs read on each item of the group at the cursor. What it leaves of one is read as expressions.
 func (r *reader) list(read func()) {
 	r.group(func() {
 		for r.more() {

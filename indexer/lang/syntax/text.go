@@ -15,6 +15,11 @@ func (n Node) Header(body Node) string {
 	if body.OK() && body.Start() >= n.Start() {
 		text = n.tree.src[n.Start():body.Start()]
 	}
+	return Signature(text)
+}
+
+// Signature returns text as one bounded line of valid UTF-8.
+func Signature(text string) string {
 	// The first cut bounds the work, and leaves room for indentation to collapse.
 	text = text[:min(len(text), 4*maxSignatureBytes)]
 	if strings.ContainsAny(text, "\r\n\t") || strings.Contains(text, "  ") {

@@ -9,6 +9,14 @@ func runnerFor(language string) runner {
 		return pytest
 	case "typescript", "javascript":
 		return scriptTest
+	case "rust":
+		return cargoTest
+	case "java", "kotlin":
+		return jvmTest
+	case "c", "cpp":
+		return nativeTest
+	case "swift":
+		return swiftTest
 	}
 	return nil
 }

@@ -1,0 +1,11 @@
+package cpp_test
+
+import (
+	"testing"
+
+	"mars/indexer/indextest"
+	"mars/indexer/lang/cpp"
+	"mars/indexer/lang/nominal"
+)
+
+func TestMarkers(t *testing.T) { indextest.RunMarkers(t, nominal.Family("c", cpp.Dialect())) }

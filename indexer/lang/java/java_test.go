@@ -1,0 +1,11 @@
+package java_test
+
+import (
+	"testing"
+
+	"mars/indexer/indextest"
+	"mars/indexer/lang/java"
+	"mars/indexer/lang/nominal"
+)
+
+func TestMarkers(t *testing.T) { indextest.RunMarkers(t, nominal.Family("jvm", java.Dialect())) }
