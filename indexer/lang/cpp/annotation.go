@@ -40,6 +40,11 @@ func (p *preprocessed) removeAnnotations() {
 			end := b.end(i)
 			b.remove(b.code[i : end+1])
 			i = end
+		case isMacroName(t.text) && len(b.statement) == 0 && strings.HasPrefix(b.at(i+2).text, `"`): // TEST_CASE("name") {
+			if end := b.end(i); b.at(end+1).text == "{" && b.text[b.at(end).end()] == ' ' {
+				b.source[b.at(end).end()] = ';'
+			}
+			b.statement = append(b.statement, t)
 		case isMacroName(t.text) && b.wrapsDeclaration(i): // UNUSED(static void f(void)) {
 			b.remove(b.code[i : i+2])
 			b.blank(b.code[b.end(i):][:1])

@@ -195,7 +195,7 @@ func (r *reader) declarators(n syntax.Node) {
 		own := r.TakeUses(mark)
 		mention := func() {
 			for _, e := range append(own, mentions...) {
-				r.Use(nominal.Mentions, e, n.Field("type").Line())
+				r.Use(nominal.Reads, e, n.Field("type").Line())
 			}
 		}
 		switch {
@@ -219,7 +219,7 @@ func (r *reader) typedef(n syntax.Node, d declared, mention func()) {
 		r.parameters(d.function, &nominal.Decl{})
 		alias.Type = nominal.Function(d.typ, nil)
 	} else if n.Field("type").Field("body").OK() {
-		r.Use(nominal.Mentions, r.Name(n.Field("type").Field("name").Text(), nominal.Types), d.name.Line())
+		r.Use(nominal.Reads, r.Name(n.Field("type").Field("name").Text(), nominal.Types), d.name.Line())
 	}
 }
 
@@ -283,7 +283,7 @@ func (r *reader) definition(n syntax.Node) {
 		mentions := r.TakeUses(mark)
 		r.function(n, d, func() {
 			for _, e := range mentions {
-				r.Use(nominal.Mentions, e, typ.Line())
+				r.Use(nominal.Reads, e, typ.Line())
 			}
 		})
 	}

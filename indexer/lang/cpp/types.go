@@ -15,7 +15,7 @@ func (r *reader) typ(n syntax.Node) *nominal.Expr {
 	case "primitive_type", "sized_type_specifier":
 		return nominal.Library(n.Text())
 	case "type_identifier", "qualified_identifier", "template_type":
-		return r.Use(nominal.Mentions, r.path(n, nominal.AnyType|nominal.Macros), n.Line())
+		return r.Use(nominal.Reads, r.path(n, nominal.AnyType|nominal.Macros), n.Line())
 	case "type_descriptor":
 		return r.declarator(n.Field("declarator"), r.typ(n.Field("type"))).typ
 	case "dependent_type":
@@ -31,7 +31,7 @@ func (r *reader) typ(n syntax.Node) *nominal.Expr {
 		if n.FieldName() == "" { // `class A;` uses nothing
 			return nil
 		}
-		return r.Use(nominal.Mentions, r.path(name, nominal.Types), name.Line())
+		return r.Use(nominal.Reads, r.path(name, nominal.Types), name.Line())
 	default:
 		r.children(n)
 	}

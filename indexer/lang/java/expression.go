@@ -266,9 +266,9 @@ func (r *reader) typ(n syntax.Node) *nominal.Expr {
 		if n.Text() == "var" {
 			return nil
 		}
-		return r.Mention(n, nominal.Prefixes)
+		return r.Read(n, nominal.Prefixes)
 	case "scoped_type_identifier", "scoped_identifier":
-		return r.Use(nominal.Mentions, nominal.Member(r.typ(n.First()), n.Last().Text(), nominal.Prefixes), n.EndLine())
+		return r.Use(nominal.Reads, nominal.Member(r.typ(n.First()), n.Last().Text(), nominal.Prefixes), n.EndLine())
 	case "generic_type":
 		return nominal.Apply(r.typ(n.First()), r.types(n.Child("type_arguments"))...)
 	case "array_type":

@@ -37,9 +37,9 @@ func (r *reader) userType(n syntax.Node) (typ *nominal.Expr) {
 		case part.Kind() != "identifier":
 			r.expr(part)
 		case typ == nil:
-			typ = r.Mention(part, nominal.Prefixes)
+			typ = r.Read(part, nominal.Prefixes)
 		default:
-			typ = r.Use(nominal.Mentions, nominal.Member(typ, nameOf(part), nominal.Prefixes), part.Line())
+			typ = r.Use(nominal.Reads, nominal.Member(typ, nameOf(part), nominal.Prefixes), part.Line())
 		}
 	}
 	return typ

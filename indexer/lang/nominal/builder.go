@@ -13,13 +13,14 @@ type UseKind uint8
 
 // The kinds of use.
 const (
-	Calls    UseKind = iota // of a Call
-	Reads                   // takes its value or assigns to it
-	Mentions                // names it as a type
-	Inherits                // names it as a supertype
-	Imports                 // depends on the file that holds it
-	Exposes                 // may cause it to run, with no call in sight
-	declares                // of a declaration's Self: links what it overrides, defines or exposes
+	Calls UseKind = iota // of a Call
+	// Reads takes its value, assigns to it or names it as a type. The last is never "type only": a
+	// declared type is enough to run a constructor, a conversion or a deserializer.
+	Reads
+	Inherits // names it as a supertype
+	Imports  // depends on the file that holds it
+	Exposes  // may cause it to run, with no call in sight
+	declares // of a declaration's Self: links what it overrides, defines or exposes
 )
 
 type use struct {
@@ -178,14 +179,9 @@ func canLink(kind UseKind, e *Expr) bool {
 	return false
 }
 
-// Read records that an identifier's value is taken.
+// Read records a use of what an identifier means.
 func (b *Builder) Read(identifier syntax.Node, want Sort) *Expr {
 	return b.Use(Reads, b.Name(identifier.Text(), want), identifier.Line())
-}
-
-// Mention records that an identifier names a type.
-func (b *Builder) Mention(identifier syntax.Node, want Sort) *Expr {
-	return b.Use(Mentions, b.Name(identifier.Text(), want), identifier.Line())
 }
 
 // Inherit turns the latest mention of a type into a use as a supertype, and returns the type.

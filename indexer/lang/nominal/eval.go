@@ -1,5 +1,7 @@
 package nominal
 
+import "slices"
+
 var unknownResult = &result{}
 
 func (r *Resolver) value(e *Expr) value { return r.eval(e).value }
@@ -86,25 +88,37 @@ func (r *Resolver) evalValue(e *Expr) value {
 	return v
 }
 
-// common returns the value on which all matches agree, or else the unknown one.
+// maxAlternatives is how many types a value may have before it counts as unknown.
+const maxAlternatives = 4
+
+// common returns the value on which all matches agree, or else a variable that may be any of theirs.
 func (r *Resolver) common(matches []match, valueOf func(match) value) value {
-	var agreed value
-	guessed := true
+	var list []value
 	for _, m := range matches {
 		if m.weak {
 			continue
 		}
 		v := valueOf(m)
-		if v.kind == unknownValue || agreed.kind != unknownValue && !sameType(agreed, v) {
+		if v.guessed = v.guessed || m.guessed; len(matches) == 1 {
+			return v
+		}
+		i := slices.IndexFunc(list, func(other value) bool { return sameType(other, v) })
+		switch {
+		case v.kind < libraryValue, i < 0 && len(list) == maxAlternatives:
 			return value{}
+		case i < 0:
+			list = append(list, v)
+		case !sameType(list[i].arg(0), v.arg(0)):
+			list[i].args = nil
 		}
-		if agreed.kind != unknownValue && !sameType(agreed.arg(0), v.arg(0)) {
-			v.args = nil
-		}
-		agreed, guessed = v, guessed && m.guessed
 	}
-	agreed.guessed = agreed.guessed || guessed
-	return agreed
+	switch len(list) {
+	case 0:
+		return value{}
+	case 1:
+		return list[0]
+	}
+	return value{kind: variableValue, guessed: true, args: list}
 }
 
 // held is the value of a declaration that is named and not called.
@@ -217,13 +231,7 @@ func (r *Resolver) invoked(v value) value {
 
 // construct adds the constructors that a call of a type may run.
 func (r *Resolver) construct(call *Expr, out *result) {
-	types := []value{out.value}
-	if out.value.kind == unknownValue {
-		for _, m := range out.matches {
-			types = append(types, value{kind: typedValue, decl: m.decl, guessed: true})
-		}
-	}
-	for _, typ := range types {
+	for _, typ := range out.value.alternatives() {
 		if typ.kind != typedValue && typ.kind != libraryValue {
 			continue
 		}

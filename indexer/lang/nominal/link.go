@@ -68,8 +68,6 @@ func (f *fileLinker) link(u use) {
 	case Calls:
 		link.Type, link.Direct = graph.Calls, u.expr.n&direct != 0
 		f.linkMatches(link, named.constructors)
-	case Mentions:
-		link.TypeOnly = true
 	case Inherits:
 		link.Type = graph.Extends
 		if base := named.value.decl; base != nil && base.Has(Interface) && f.file.Symbols[u.from].Kind != graph.KindInterface {
@@ -122,7 +120,7 @@ func (f *fileLinker) linkMiss(link lang.Link, search found) {
 	} else if search.miss == external && common {
 		return
 	}
-	link.Name, link.Member = search.name, search.miss >= doubtful && !link.TypeOnly
+	link.Name, link.Member = search.name, search.miss >= doubtful
 	if link.Confidence == "" && link.Type == graph.Calls && search.miss == blind && !common {
 		link.Confidence = graph.Candidate
 	} else {

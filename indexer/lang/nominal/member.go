@@ -46,15 +46,8 @@ func (r *Resolver) lineage(d *Decl) *lineage {
 
 func (r *Resolver) inheritAll(l *lineage, bases []*Expr) {
 	for _, base := range bases {
-		named := r.eval(base)
-		if named.value.kind != unknownValue || len(named.matches) == 0 {
-			r.inherit(l, named.value)
-			continue
-		}
-		for _, m := range named.matches { // it is declared twice
-			if m.decl.Sort&Types != 0 {
-				r.inherit(l, value{kind: typedValue, decl: m.decl, guessed: true})
-			}
+		for _, typ := range r.value(base).alternatives() {
+			r.inherit(l, typ)
 		}
 	}
 }
@@ -204,7 +197,7 @@ func (r *Resolver) boundMember(receiver value, name string, want Sort) found {
 			f.miss, f.holder = doubtful, bound.holder
 		}
 	}
-	if len(f.matches) > 0 {
+	if len(f.matches) > 0 && (!receiver.guessed || f.miss == blind) {
 		f.miss = certain
 	}
 	return f

@@ -210,10 +210,13 @@ func acceptsLabels(d *Decl, args []*Expr) bool {
 
 // admits is false only where an argument certainly cannot be passed as a type.
 func (r *Resolver) admits(declared, given value) bool {
-	if r.dialect.Converts || given.guessed {
-		return true
-	}
 	switch {
+	case given.guessed:
+		return true
+	case declared.is(arrayType) && given.is("int"), declared.is("int") && given.is(arrayType):
+		return false
+	case r.dialect.Converts:
+		return true
 	case declared.kind == libraryValue && given.is("String"):
 		return slices.Contains([]string{"String", "CharSequence", "Object", "Any", "Comparable", "Serializable"}, declared.name)
 	case declared.kind == libraryValue && given.is(functionType):

@@ -49,6 +49,18 @@ func (v value) arg(i int) value {
 	return arg
 }
 
+// alternatives returns the types that a name may mean: several, if it is declared twice.
+func (v value) alternatives() []value {
+	if v.kind != variableValue || v.name != "" {
+		return []value{v}
+	}
+	list := make([]value, len(v.args))
+	for i := range list {
+		list[i] = v.arg(i)
+	}
+	return list
+}
+
 // sameType reports whether two values are known to have one type, type arguments aside.
 func sameType(a, b value) bool {
 	if a.is(arrayType) && b.is(arrayType) {

@@ -51,7 +51,7 @@ func (r *reader) typ(n syntax.Node) *nominal.Expr {
 	switch n.Kind() {
 	case "", "lifetime":
 	case "type_identifier", "scoped_type_identifier", "identifier", "scoped_identifier":
-		return r.Use(nominal.Mentions, r.path(n, nominal.AnyType), n.EndLine())
+		return r.Use(nominal.Reads, r.path(n, nominal.AnyType), n.EndLine())
 	case "primitive_type":
 		return nominal.Library(n.Text())
 	case "generic_type", "generic_type_with_turbofish":

@@ -103,7 +103,7 @@ func (r *reader) pattern(end int) (names []string) {
 		case r.peek(-1).text == ".":
 			r.Use(nominal.Reads, nominal.Member(nil, nameOf(t), readable), t.line)
 		case nominal.Capitalized(t.text):
-			r.Use(nominal.Mentions, r.Name(t.text, nominal.AnyType), t.line)
+			r.Use(nominal.Reads, r.Name(t.text, nominal.AnyType), t.line)
 		default:
 			names = append(names, nameOf(t))
 			r.Local(nameOf(t), nil)

@@ -64,14 +64,14 @@ func (r *reader) simpleType() *nominal.Expr {
 
 func (r *reader) namedType() *nominal.Expr {
 	t := r.peek(0)
-	typ := r.Use(nominal.Mentions, r.Name(nameOf(t), nominal.Prefixes), t.line)
+	typ := r.Use(nominal.Reads, r.Name(nameOf(t), nominal.Prefixes), t.line)
 	for r.at++; ; r.at += 2 {
 		typ = nominal.Apply(typ, r.typeArguments()...)
 		if t = r.peek(1); !r.touches(".") || t.kind != word {
 			return typ
 		}
 		if t.text != "Type" && t.text != "Protocol" {
-			typ = r.Use(nominal.Mentions, nominal.Member(typ, nameOf(t), nominal.AnyType), t.line)
+			typ = r.Use(nominal.Reads, nominal.Member(typ, nameOf(t), nominal.AnyType), t.line)
 		}
 	}
 }
