@@ -9,4 +9,6 @@ import (
 	"mars/indexer/lang/nominal"
 )
 
-func TestMarkers(t *testing.T) { indextest.RunMarkers(t, nominal.Family("jvm", java.Dialect(), kotlin.Dialect())) }
+func TestMarkers(t *testing.T) {
+	indextest.RunMarkers(t, nominal.Family("jvm", java.Dialect(), kotlin.Dialect()))
+}
