@@ -90,6 +90,8 @@ func (c *Coordinator) CancelAll(ctx context.Context) error {
 		case <-e.done:
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-c.ctx.Done():
+			return c.Err()
 		}
 	}
 	return nil

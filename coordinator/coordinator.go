@@ -26,6 +26,7 @@ import (
 	"mars/configs"
 	"mars/internal/bus"
 	"mars/internal/evidence"
+	"mars/internal/failure"
 	"mars/internal/home"
 	"mars/protocol"
 )
@@ -124,6 +125,9 @@ func (c *Coordinator) start(ctx context.Context) (err error) {
 // Done is closed when the coordinator has stopped serving. Err then says why.
 func (c *Coordinator) Done() <-chan struct{} { return c.ctx.Done() }
 
+// Fail stops the coordinator, because something that it needs has failed for good.
+func (c *Coordinator) Fail(cause error) { c.stop(cause) }
+
 // Err is the reason that the coordinator stopped.
 func (c *Coordinator) Err() error { return context.Cause(c.ctx) }
 
@@ -138,7 +142,7 @@ func (c *Coordinator) Ready() error {
 	return c.Home.CheckRoom(c.Config.Queue.MinFreeMB)
 }
 
-var errClosed = errors.New("the coordinator is stopping")
+var errClosed = failure.New(failure.Busy, "the coordinator is stopping")
 
 // closeTimeout bounds the tidying at Close. Whatever it leaves undone, the next start recovers.
 const closeTimeout = 5 * time.Second

@@ -113,10 +113,12 @@ func (c *Coordinator) finishLater(entries []*entry, cause error) {
 	if c.Err() != nil {
 		return
 	}
-	c.Log.Error().Err(cause).Int("jobs", len(entries)).Msg("could not store finished jobs; will try again")
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range entries {
+		if e.end.problem == "" {
+			c.Log.Error().Err(cause).Str("job", e.Job.ID).Msg("could not store a finished job; will keep trying")
+		}
 		e.end.problem = "its result cannot be stored yet: " + cause.Error()
 	}
 	c.tasks.Go(func() {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"mars/internal/bus"
 	"mars/protocol"
 )
@@ -19,13 +21,14 @@ var errLeaseLost = &bus.Refusal{Reason: "the lease is lost"}
 // sweepLoop does what time alone calls for.
 func (c *Coordinator) sweepLoop() {
 	period := min(c.Config.Queue.Lease/5, time.Second)
+	seldom := c.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
 	for last := time.Now(); bus.Pause(c.ctx, period); last = time.Now() {
 		// Silence proves nothing about the workers if it was this process that stalled or was cut off.
 		c.expireLeases(time.Since(last) > c.Config.Queue.Lease/2 || !c.Conn.IsConnected() || !c.leader.held())
 		c.stores.closeIdle(storeIdleTime)
 		c.tasks.Go(func() {
 			if err := c.flushIndex(c.ctx); err != nil && c.Err() == nil {
-				c.Log.Warn().Err(err).Msg("could not update the ledger")
+				seldom.Warn().Err(err).Msg("could not update the ledger")
 			}
 		})
 	}

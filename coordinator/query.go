@@ -3,6 +3,7 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -90,7 +91,7 @@ func (c *Coordinator) Wait(ctx context.Context, id string) (protocol.JobInfo, er
 // Jobs lists jobs, newest first.
 func (c *Coordinator) Jobs(ctx context.Context, filter evidence.JobFilter) ([]protocol.JobInfo, error) {
 	if err := c.flushIndex(ctx); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("bring the list of jobs up to date in %s: %w", c.Home.Dir, err)
 	}
 	jobs, err := c.history.Jobs(ctx, filter)
 	c.mu.Lock()

@@ -153,6 +153,9 @@ func (c *Coordinator) storeFirst(r record) (uint64, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, submitTimeout)
 	defer cancel()
 	seq, err := bus.Store(ctx, c.Conn, r.subject(), r)
+	if err != nil && c.Err() != nil {
+		return 0, c.Err()
+	}
 	if err != nil {
 		return 0, failure.New(failure.Busy, "NATS did not store the job: %w", err).Try("submit it again; with a key it cannot run twice")
 	}

@@ -2,6 +2,7 @@
 package broker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -36,7 +37,7 @@ type Options struct {
 type Broker struct {
 	server   *server.Server
 	operator bus.Credentials
-	log      zerolog.Logger
+	log      *serverLog
 }
 
 // Start starts the server and returns once it takes connections.
@@ -60,7 +61,7 @@ func Start(opts Options) (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
-	log := &serverLog{log: opts.Log, fatal: make(chan error, 1)}
+	log := &serverLog{log: opts.Log, fatal: make(chan error, 1), trouble: make(chan struct{}, 1)}
 	srv.SetLogger(log, false, false)
 	srv.Start()
 	select {
@@ -74,7 +75,7 @@ func Start(opts Options) (*Broker, error) {
 		srv.Shutdown()
 		return nil, failure.New(failure.Refused, "start NATS: %w", err).Try("if the port is taken, choose another with --nats-listen")
 	}
-	return &Broker{srv, operator, opts.Log}, nil
+	return &Broker{srv, operator, log}, nil
 }
 
 // listen sets where the server listens. Beyond loopback, it insists on TLS.
@@ -114,7 +115,23 @@ func (b *Broker) URL() string {
 
 // Dial connects within the process, with every permission.
 func (b *Broker) Dial() (*bus.Conn, error) {
-	return bus.Dial(configs.NATS{Plaintext: true}, &b.operator, b.log, nats.InProcessServer(b.server))
+	return bus.Dial(configs.NATS{Plaintext: true}, &b.operator, b.log.log, nats.InProcessServer(b.server))
+}
+
+// AwaitFailure returns an error when the store has stopped taking writes, or nil when ctx ends.
+// After one failed write, as on a full disk, a stream refuses all others until the server restarts.
+func (b *Broker) AwaitFailure(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-b.log.trouble:
+		}
+		if health := b.server.Healthz(nil); health.Error != "" {
+			return failure.New(failure.Busy, "the queue's store failed: %s", health.Error).
+				Try("free or mend the disk and start `mars serve` again; accepted jobs are kept")
+		}
+	}
 }
 
 // Close stops the server, and waits until its store is closed.
@@ -125,15 +142,23 @@ func (b *Broker) Close() {
 
 // serverLog passes the server's log on. The server reports a failed start only by logging it.
 type serverLog struct {
-	log   zerolog.Logger
-	fatal chan error
+	log     zerolog.Logger
+	fatal   chan error
+	trouble chan struct{}
 }
 
 func (l *serverLog) Noticef(format string, v ...any) { l.log.Debug().Msgf("nats: "+format, v...) }
 func (l *serverLog) Debugf(string, ...any)           {}
 func (l *serverLog) Tracef(string, ...any)           {}
 func (l *serverLog) Warnf(format string, v ...any)   { l.log.Debug().Msgf("nats: "+format, v...) }
-func (l *serverLog) Errorf(format string, v ...any)  { l.log.Warn().Msgf("nats: "+format, v...) }
+
+func (l *serverLog) Errorf(format string, v ...any) {
+	l.log.Warn().Msgf("nats: "+format, v...)
+	select {
+	case l.trouble <- struct{}{}:
+	default:
+	}
+}
 
 func (l *serverLog) Fatalf(format string, v ...any) {
 	select {

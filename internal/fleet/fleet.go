@@ -53,7 +53,8 @@ type Fleet struct {
 	// BrokerURL is where the embedded server listens. It is empty if there is none, or it is private.
 	BrokerURL string
 
-	closers []func() error
+	embedded *broker.Broker
+	closers  []func() error
 }
 
 // Start returns once the fleet takes jobs. Unless it is private, the caller holds the home's Lock.
@@ -139,6 +140,13 @@ func (f *Fleet) start(ctx context.Context, opts Options) error {
 	}
 	f.onClose(f.Coordinator.Close)
 	f.background(f.Upkeep)
+	if f.embedded != nil {
+		f.background(func(ctx context.Context) {
+			if err := f.embedded.AwaitFailure(ctx); err != nil {
+				f.Fail(err)
+			}
+		})
+	}
 	if hasWorker {
 		if err := f.startWorker(ctx, opts, conn); err != nil {
 			return err
@@ -172,7 +180,7 @@ func (f *Fleet) connect(opts Options, storeDir string) (*bus.Conn, error) {
 		return nil, err
 	}
 	f.onClose(func() error { server.Close(); return nil })
-	f.BrokerURL = server.URL()
+	f.embedded, f.BrokerURL = server, server.URL()
 	return server.Dial()
 }
 
