@@ -2,9 +2,11 @@ package query
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"mars/indexer/graph"
+	"mars/internal/git"
 )
 
 // ContextHeading starts the context block.
@@ -39,7 +41,9 @@ func Context(ctx context.Context, r graph.Reader, req ContextRequest) (ContextBl
 	if err != nil {
 		return block, err
 	}
-	if block.Impact, err = Impact(ctx, r, req.Change); err != nil {
+	block.Impact, err = Impact(ctx, r, req.Change)
+	_, gitFailed := errors.AsType[*git.Error](err)
+	if err != nil && (!gitFailed || ctx.Err() != nil) {
 		return block, err
 	}
 	room := int(float64(tokens) * bytesPerToken)
@@ -47,6 +51,9 @@ func Context(ctx context.Context, r graph.Reader, req ContextRequest) (ContextBl
 	p.line(ContextHeading)
 	p.line("%s", strings.TrimSpace("Graph: "+block.Impact.state()+" ("+languageCounts(r)+"). "+block.Message))
 	p.line("Leads from static analysis, not proof. Prefer code_search, code_snippet and code_trace to grep and whole-file reads; after editing, code_impact names the tests to run.")
+	if gitFailed {
+		p.line("Could not look for changes: %s", shorten(err.Error(), maxEvidence))
+	}
 
 	impact := impactSection(block.Impact, strings.TrimPrefix(block.Impact.Message, block.Message), (room-p.Len())*3/5)
 	room -= p.Len() + len(impact)

@@ -50,7 +50,7 @@ func filesWithin(r graph.Reader, dir string) []graph.File {
 func filesIn(r graph.Reader, dir string) []graph.File {
 	var files []graph.File
 	for _, f := range filesWithin(r, dir) {
-		if slash := strings.LastIndexByte(f.Path, '/'); slash < 0 || dir != "." && slash == len(dir) {
+		if dirOf(f.Path) == dir {
 			files = append(files, f)
 		}
 	}
@@ -145,4 +145,12 @@ func firstLine(s graph.Symbol) int {
 func exists(r graph.Reader, file string) bool {
 	_, err := os.Lstat(filepath.Join(r.Root(), file))
 	return err == nil
+}
+
+// dirOf is path.Dir for a path that is clean already.
+func dirOf(file string) string {
+	if slash := strings.LastIndexByte(file, '/'); slash > 0 {
+		return file[:slash]
+	}
+	return "."
 }

@@ -14,7 +14,10 @@ import (
 	"mars/internal/failure"
 )
 
-const defaultHits = 50
+const (
+	defaultHits  = 50
+	defaultShown = 20
+)
 
 // ImpactRequest names a change. What it names in several ways is joined; with nothing named, it is
 // the tree's uncommitted changes.
@@ -31,15 +34,6 @@ type ChangedSymbol struct {
 	// Absent marks a symbol that only the other side of the change has: one that was deleted, or
 	// that a diff which is not applied would add. Its lines are those of that version.
 	Absent bool `json:"absent,omitempty"`
-}
-
-// Hop is one stop on the way from a hit to the change.
-type Hop struct {
-	Name string     `json:"name"`
-	Kind graph.Kind `json:"kind"`
-	Path string     `json:"path"`
-	Line int        `json:"line"`          // where it leads on to the next stop, else where it is declared
-	Via  string     `json:"via,omitempty"` // how: "calls", "may call", "imports"; empty at the change
 }
 
 // ImpactResult is what a change may affect. Every list is ranked, the likeliest first.
@@ -62,6 +56,8 @@ type ImpactResult struct {
 
 	// Routes holds Evidence as data: for each listed path, the stops from it to the change.
 	Routes map[string][]Hop `json:"-"`
+
+	shown int // entries of each list in the text
 }
 
 // hit is a path in a ranked list. Its route is worked out only if it is listed.
@@ -79,6 +75,7 @@ type hit struct {
 // cheapest routes then rank and explain the hits (walk.go, impact_tests.go). It errs by listing too much.
 func Impact(ctx context.Context, r graph.Reader, req ImpactRequest) (ImpactResult, error) {
 	res := ImpactResult{Answer: newAnswer(r), Evidence: map[string]string{}, Routes: map[string][]Hop{}}
+	res.shown = cmp.Or(req.Limit, defaultShown)
 	limit, err := bounded("limit", req.Limit, defaultHits, MaxLimit)
 	if err != nil {
 		return res, err
@@ -204,12 +201,7 @@ func commandsFor(r graph.Reader, tests []testHit) []string {
 			list[i].Names = append(list[i].Names, caseName(r, id))
 		}
 	}
-	root, err := os.OpenRoot(r.Root())
-	if err != nil {
-		return nil
-	}
-	defer root.Close()
-	return testcmd.For(root.FS(), list)
+	return testcmd.For(os.DirFS(r.Root()), list)
 }
 
 // caseName names a test with the classes that hold it.

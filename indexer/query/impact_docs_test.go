@@ -60,7 +60,7 @@ func TestImpactOnDocsFeaturesAndTickets(t *testing.T) {
 	wantSet(t, res.Features, "docs/features/F-001-pay.md", "spec/limit.feature")
 	wantSet(t, res.Scenarios, "F-001-S001", "F-001-S003", "spec/limit.feature:2")
 	wantList(t, res.Tickets, "docs/tickets/backlog/T-002-raise.md", "docs/tickets/done/T-001-first.md")
-	wantText(t, res.Text(), "docs/api.rst: line 3 mentions pay.withinCreditLimit", "MarsDocSync header of pay/limit.go", "cites F-001-S001")
+	wantText(t, res.Text(), "docs/api.rst: line 3 mentions withinCreditLimit", "MarsDocSync header of pay/limit.go", "cites F-001-S001")
 }
 
 func TestADocAboutANamesakeIsLeftOut(t *testing.T) {

@@ -30,7 +30,7 @@ func TestImpactWorksFromTheChangedLines(t *testing.T) {
 	wantList(t, res.Tests, "pay/limit_test.go", "cart/card_test.go")
 	wantList(t, res.Commands, "go test ./pay -run '^(TestLimit)$'", "go test ./cart -run '^(TestByCard)$'")
 	wantList(t, []string{res.Evidence["cart/card_test.go"]},
-		"cart.TestByCard (line 9) calls cart.Cart.Checkout, which may call pay.Card.Charge, which calls pay.withinCreditLimit")
+		"TestByCard (line 9) calls Cart.Checkout, which may call Card.Charge, which calls withinCreditLimit")
 	if route := res.Routes["cart/card_test.go"]; len(route) != 4 || route[1].Path != "cart/cart.go" || route[1].Line != 19 {
 		t.Errorf("route %+v", route)
 	}

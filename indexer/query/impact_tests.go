@@ -77,7 +77,7 @@ func judge(w *walk, file graph.File, roots []int32, affinity float64) testHit {
 	var reached []int32
 	best := int32(none)
 	for _, n := range roots {
-		if s, ok := w.stops[n]; ok {
+		if s := w.stops[n]; s.reached {
 			reached = append(reached, n)
 			if best == none || s.cost < w.stops[best].cost {
 				best = n

@@ -15,7 +15,7 @@ const (
 // Text is the result as a model reads it, the tests first.
 func (res ImpactResult) Text() string {
 	p := res.open("Impact of %s", plural(len(res.ChangedPaths)+res.Omitted["changed_paths"], "changed file"))
-	res.write(p, MaxLimit, explainedHits, commandBytes)
+	res.write(p, res.shown, explainedHits, commandBytes)
 	return p.String()
 }
 
@@ -27,7 +27,7 @@ func (res ImpactResult) write(p *page, most, explained, commandRoom int) {
 	p.names("changed", res.ChangedPaths, most, res.Omitted["changed_paths"])
 	var symbols []string
 	for _, s := range res.Symbols {
-		if text := s.QualifiedName + " " + place(s.Symbol); s.Absent {
+		if text := hopAt(s.Symbol).Name + " " + place(s.Symbol); s.Absent {
 			symbols = append(symbols, text+" (not in the tree)")
 		} else {
 			symbols = append(symbols, text)

@@ -153,7 +153,7 @@ func fitFile(r graph.Reader, f graph.File, relevance map[graph.ID]float64, most,
 			continue
 		}
 		symbols = append(symbols, s)
-		weight[s.ID] = kindWeight(s.Kind) * math.Log2(float64(2+r.Uses(s.ID))) * math.Log2(float64(4+s.EndLine-s.StartLine))
+		weight[s.ID] = kindWeight(s.Kind) * math.Sqrt(float64(1+r.Uses(s.ID))) * math.Log2(float64(16+s.EndLine-s.StartLine))
 		if s.Flags&graph.Exported != 0 {
 			weight[s.ID] *= 2
 		}
@@ -178,7 +178,11 @@ func (f MapFile) text() string {
 		p.line("%s", f.Path)
 	}
 	for _, s := range f.Symbols {
-		p.line("  %d %s", s.NameLine, shorten(cmp.Or(s.Signature, s.Name), maxOutlineSignature))
+		text := cmp.Or(s.Signature, s.Name)
+		if s.Parent > 0 && isMember(&s) { // its signature does not say whose it is
+			text = strings.Replace(text, s.Name, hopAt(s).Name, 1)
+		}
+		p.line("  %d %s", s.NameLine, shorten(text, maxOutlineSignature))
 	}
 	return p.String()
 }

@@ -1,31 +1,42 @@
 package query
 
 import (
+	"math"
+
 	"mars/indexer/graph"
 )
 
-var (
-	// maxRegionEdges bounds the edges that are followed symbol by symbol. Past it, a symbol counts
-	// as used by whoever imports its file: wider, and still safe.
-	maxRegionEdges = 60_000
+// A large region is cut short in three ways, each wider than the full answer and so still safe.
+const (
 	// maxDispatch bounds the dynamic calls that are followed into one method. Past it (String, Error,
 	// get), the method counts as called wherever its type is used.
 	maxDispatch = 200
+	// maxFineEdges is the size past which that goes for every method.
+	maxFineEdges = 25_000
+	// maxRegionEdges is the size past which a symbol counts as used by whoever imports its file.
+	maxRegionEdges = 50_000
 )
 
 // A region is the part of the graph from which a change can be reached, with every edge turned into
 // a step that means "if the user runs, this may run".
 type region struct {
-	r       graph.Reader
-	nodes   []node
-	index   map[graph.FileID][]int32 // by symbol: its node, plus one
-	folders map[folder]int32
-	seeds   []seed
-	edges   int
+	r          graph.Reader
+	nodes      []node
+	files      []fileNodes // by graph.FileID
+	folders    map[folder]int32
+	seeds      []seed
+	edges      int // read so far
+	dispatches int // the most dynamic calls to follow into one method
 	// namers are edges into the change that run nothing, such as imports and annotations.
 	namers []graph.Edge
 	// pending nodes lead to the change; guards only decide whether a step is taken, so they wait.
 	pending, guards []int32
+}
+
+// fileNodes finds the nodes of one file. Each entry is a node plus one, or zero before it is made.
+type fileNodes struct {
+	symbols []int32
+	folder  int32
 }
 
 type node struct {
@@ -63,7 +74,16 @@ type seed struct {
 }
 
 func growRegion(r graph.Reader, s *seeds) *region {
-	g := &region{r: r, index: map[graph.FileID][]int32{}, folders: map[folder]int32{}}
+	if g := newRegion(r, s, maxDispatch); g.grow(maxFineEdges) {
+		return g
+	}
+	g := newRegion(r, s, 0)
+	g.grow(math.MaxInt)
+	return g
+}
+
+func newRegion(r graph.Reader, s *seeds, dispatches int) *region {
+	g := &region{r: r, dispatches: dispatches, files: make([]fileNodes, len(r.Files())), folders: map[folder]int32{}}
 	for i, symbol := range s.touched {
 		var n int32
 		if symbol.Absent {
@@ -80,7 +100,15 @@ func growRegion(r graph.Reader, s *seeds) *region {
 	for _, s := range g.seeds {
 		g.pending = append(g.pending, s.node)
 	}
+	return g
+}
+
+// grow expands nodes until none is left, or gives up once it has read more than most edges.
+func (g *region) grow(most int) (complete bool) {
 	for len(g.pending)+len(g.guards) > 0 {
+		if g.edges > most {
+			return false
+		}
 		if len(g.pending) == 0 {
 			g.pending, g.guards = g.guards, nil
 		}
@@ -88,7 +116,7 @@ func growRegion(r graph.Reader, s *seeds) *region {
 		g.pending = g.pending[1:]
 		g.expand(n)
 	}
-	return g
+	return true
 }
 
 func (g *region) add(n node) int32 {
@@ -97,10 +125,10 @@ func (g *region) add(n node) int32 {
 }
 
 func (g *region) symbolNode(id graph.ID) int32 {
-	nodes := g.index[id.File]
+	nodes := g.files[id.File].symbols
 	if nodes == nil {
 		nodes = make([]int32, g.r.File(id.File).Symbols)
-		g.index[id.File] = nodes
+		g.files[id.File].symbols = nodes
 	}
 	if nodes[id.Index] == 0 {
 		nodes[id.Index] = g.add(node{id: id}) + 1
@@ -110,10 +138,20 @@ func (g *region) symbolNode(id graph.ID) int32 {
 
 func (g *region) fileNode(file graph.FileID) int32 { return g.symbolNode(graph.ID{File: file}) }
 
+// packageOf returns the node of the package or test program that a file is built into.
+func (g *region) packageOf(id graph.FileID) int32 {
+	if g.files[id].folder == 0 {
+		f := g.r.File(id)
+		g.files[id].folder = g.folderNode(folder{dirOf(f.Path), servesTests(f)}) + 1
+	}
+	return g.files[id].folder - 1
+}
+
 func (g *region) folderNode(f folder) int32 {
 	n, ok := g.folders[f]
 	if !ok {
-		n = g.add(node{folder: &f})
+		kept := f // so that only a new folder is allocated
+		n = g.add(node{folder: &kept})
 		g.folders[f] = n
 	}
 	return n

@@ -66,6 +66,8 @@ func isType(s *graph.Symbol) bool {
 	return s.Kind == graph.KindClass || s.Kind == graph.KindType || s.Kind == graph.KindInterface
 }
 
+func isMember(s *graph.Symbol) bool { return s.Kind == graph.KindMethod || s.Kind == graph.KindField }
+
 func (g *region) symbol(id graph.ID) *graph.Symbol { return &g.r.Symbols(id.File)[id.Index] }
 
 func (g *region) expandSymbol(n int32, s *graph.Symbol) {
@@ -79,12 +81,11 @@ func (g *region) expandSymbol(n int32, s *graph.Symbol) {
 	if owned {
 		holder = g.symbolNode(owner)
 	}
-	member := s.Kind == graph.KindMethod || s.Kind == graph.KindField
-	if owned && member && isType(g.symbol(owner)) {
+	if owned && isMember(s) && isType(g.symbol(owner)) {
 		guard = holder
 	}
 	g.followEdges(n, s, guard)
-	if d.dynamic && !member && (!owned || !isCallable(*g.symbol(owner))) {
+	if d.dynamic && !isMember(s) && (!owned || !isCallable(*g.symbol(owner))) {
 		g.followName(n, s.Name, d, holder)
 	}
 	if how, ok := g.unasked(s, owner, owned); ok {
@@ -115,16 +116,16 @@ func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) {
 			dispatched++
 		}
 	}
-	crowded := guard != none && dispatched > maxDispatch
+	crowded := guard != none && dispatched > g.dispatches
 	if crowded {
 		g.always(n, guard, viaImplicit)
 	}
 	for _, e := range edges {
-		from := g.symbol(e.From)
-		if e.Dispatched && (crowded && e.File != s.ID.File || s.Flags&graph.Constructor != 0) {
+		if e.Dispatched && (crowded && dirOf(g.r.File(e.File).Path) != dirOf(s.Path) || s.Flags&graph.Constructor != 0) {
 			continue // the step from its type covers these
 		}
-		if runsNothing(e, from, s, g.nodes[n].changed) {
+		from := g.symbol(e.From)
+		if g.runsNothing(e, from, s, g.nodes[n].changed) {
 			if g.nodes[n].changed {
 				g.namers = append(g.namers, e)
 			}
@@ -147,11 +148,11 @@ func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) {
 
 // runsNothing reports whether an edge only describes a shape. That carries a change to the shape
 // itself, but says nothing of what runs.
-func runsNothing(e graph.Edge, from, to *graph.Symbol, changed bool) bool {
+func (g *region) runsNothing(e graph.Edge, from, to *graph.Symbol, changed bool) bool {
 	isShape := to.Kind == graph.KindInterface || to.Kind == graph.KindType || to.Flags&graph.Abstract != 0
 	switch {
 	case e.TypeOnly:
-		return !isShape || from.Kind == graph.KindFile && !changed
+		return !isShape || from.Kind == graph.KindFile && !isTest(g.r.File(from.ID.File))
 	case e.Type == graph.Implements && !isType(to):
 		return !isShape || !changed
 	case dialectOf(from.Language).packaged && (from.Kind == graph.KindInterface || from.Flags&graph.Abstract != 0):
@@ -213,17 +214,18 @@ func (g *region) expandAbsent(n int32, s graph.Symbol) {
 
 func (g *region) expandFile(n int32, f graph.File) {
 	if dialectOf(f.Language).packaged {
-		g.always(n, g.folderNode(folder{dirOf(f.Path), servesTests(f)}), viaPackage)
+		g.always(n, g.packageOf(f.ID), viaPackage)
 		return
 	}
 	g.followEdges(n, g.symbol(graph.ID{File: f.ID}), none)
 }
 
-// expandFolder finds what loads a package: its tests and the importers of any of its files.
+// expandFolder finds what loads a package: its test files, and the packages that import any of its files.
 func (g *region) expandFolder(n int32, at folder) {
 	if !at.tests {
 		g.always(n, g.folderNode(folder{at.path, true}), viaPackage)
 	}
+	importers := map[int32]bool{}
 	for _, f := range filesIn(g.r, at.path) {
 		if !dialectOf(f.Language).packaged || servesTests(f) != at.tests {
 			continue
@@ -232,7 +234,10 @@ func (g *region) expandFolder(n int32, at folder) {
 			g.always(n, g.fileNode(f.ID), viaPackage)
 		}
 		for _, e := range g.r.Inbound(graph.ID{File: f.ID}) {
-			g.link(n, step{user: g.symbolNode(e.From), guard: none, line: int32(e.Line), via: viaImport})
+			if importer := g.packageOf(e.From.File); !importers[importer] {
+				importers[importer] = true
+				g.always(n, importer, viaImport)
+			}
 		}
 	}
 }

@@ -25,7 +25,7 @@ var (
 	declareBonus = 0.4  // for a file that declares a name with the term
 	inNameBonus  = 1.0  // for a symbol with the term in its name
 	fileShare    = 2.0  // of a file's score in its symbols'
-	citedBonus   = 4.0  // for a symbol that a sentence names, shared between namesakes
+	citedBonus   = 2.0  // for a symbol that a sentence names, shared between namesakes
 	repeatDecay  = 0.88 // for each better result from the same file
 	usesWeight   = 0.03 // for each doubling of a symbol's users
 )
@@ -134,8 +134,9 @@ func (k *ranking) addNames() {
 	if strings.Contains(k.text, " ") {
 		for _, name := range identifiers(k.text) {
 			matches := resolve(k.r, name)
+			bonus := citedBonus * inverseFrequency(min(len(matches), k.r.Totals().Files), k.r.Totals().Files)
 			for _, s := range matches {
-				credit(s.ID, citedBonus/math.Sqrt(float64(len(matches))))
+				credit(s.ID, bonus*kindWeight(s.Kind)/math.Sqrt(float64(len(matches))))
 			}
 		}
 		return
@@ -146,7 +147,7 @@ func (k *ranking) addNames() {
 			if name == lower {
 				credit(id, prefixScore)
 			} else {
-				credit(id, citedBonus*float64(len(lower))/float64(len(name)))
+				credit(id, 2*citedBonus*float64(len(lower))/float64(len(name)))
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"mars/indexer/graph"
 	"mars/indexer/lang"
@@ -25,6 +26,7 @@ type seeds struct {
 	unread     []unread
 	unknown    []string                 // paths that exist nowhere
 	headers    map[string][]docsync.Doc // by changed path
+	searches   int                      // for code that names a changed file
 }
 
 type bystander struct {
@@ -72,8 +74,12 @@ func (s *seeds) add(ctx context.Context, c change.File) {
 			s.touchFile(file)
 		}
 	case docs.Format(c.Path) != "":
+		s.addReaders(c.Path)
 	case current:
-		s.touchLines(ctx, file, c, source)
+		before := len(s.touched)
+		if s.touchLines(ctx, file, c, source); len(s.touched) > before {
+			s.addLoaders(file)
+		}
 	case indexed: // the graph is stale, so its line numbers mean nothing
 		s.touchFile(file)
 	case !gone || !s.touchDeleted(ctx, c.Path, source):
@@ -93,7 +99,8 @@ func (s *seeds) lastSeen(ctx context.Context, c change.File) (source []byte, kno
 // touchFile counts every line of a file as changed.
 func (s *seeds) touchFile(file graph.File) {
 	symbols := s.r.Symbols(file.ID)
-	if dialectOf(file.Language).packaged && !isTest(file) {
+	calls := func(e graph.Edge) bool { return e.Type == graph.Calls }
+	if dialectOf(file.Language).packaged && !isTest(file) && !slices.ContainsFunc(s.r.Outbound(symbols[0].ID), calls) {
 		symbols = symbols[1:] // loading the file runs nothing but what these declare
 	}
 	for _, symbol := range symbols {
@@ -122,7 +129,7 @@ func (s *seeds) touchAbsent(outline []graph.Symbol, index int32) {
 	}
 	s.touched = append(s.touched, ChangedSymbol{Symbol: symbol, Absent: true})
 	cause := hopAt(symbol)
-	if owner := segments(symbol.QualifiedName); len(owner) > 1 && (symbol.Kind == graph.KindMethod || symbol.Kind == graph.KindField) {
+	if owner := segments(symbol.QualifiedName); len(owner) > 1 && isMember(&symbol) {
 		for _, id := range s.r.Named(owner[len(owner)-2]) {
 			if o := s.r.Symbol(id); slices.Equal(segments(o.QualifiedName), owner[:len(owner)-1]) && sameUnit(o, symbol) {
 				s.bystanders = append(s.bystanders, bystander{id, "owns", cause})
@@ -169,13 +176,20 @@ func (s *seeds) touchLines(ctx context.Context, file graph.File, c change.File, 
 	}
 	slices.Sort(touched)
 	touched = slices.Compact(touched)
+	renumbered := slices.ContainsFunc(now.symbols, func(i int32) bool { return isEnumerated(symbols[i]) }) ||
+		slices.ContainsFunc(then.symbols, func(i int32) bool { return isEnumerated(outline[i]) })
 	for i, symbol := range symbols {
 		if _, found := slices.BinarySearch(touched, int32(i)); found {
 			s.touched = append(s.touched, ChangedSymbol{Symbol: symbol})
-		} else if len(touched) > 0 && touched[0] == 0 {
+		} else if len(touched) > 0 && touched[0] == 0 || renumbered && isEnumerated(symbol) {
 			s.bystanders = append(s.bystanders, bystander{symbol.ID, "is in", hopAt(symbols[0])})
 		}
 	}
+}
+
+// isEnumerated reports whether a constant may take its value from its position among others.
+func isEnumerated(s graph.Symbol) bool {
+	return s.Kind == graph.KindConstant && (!strings.Contains(s.Signature, "=") || strings.Contains(s.Signature, "iota"))
 }
 
 // matchVersions returns the present symbols that changed in the other version, and records those that
@@ -219,12 +233,4 @@ func (s *seeds) symbols() []ChangedSymbol {
 		ranks[rank] = append(ranks[rank], symbol)
 	}
 	return slices.Concat(ranks[:]...)
-}
-
-func hopAt(s graph.Symbol) Hop {
-	return Hop{Name: s.QualifiedName, Kind: s.Kind, Path: s.Path, Line: max(s.NameLine, s.StartLine)}
-}
-
-func fileHop(file string, line int, via string) Hop {
-	return Hop{Name: file, Kind: graph.KindFile, Path: file, Line: line, Via: via}
 }

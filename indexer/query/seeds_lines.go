@@ -37,8 +37,8 @@ func readEdit(d dialect, symbols []graph.Symbol, v change.Version) edit {
 	return e
 }
 
-// lineOwners returns, for each line, the symbols that start or end on it, and the innermost one that
-// spans it if none of them holds the line alone. A comment belongs to the symbol that it documents.
+// lineOwners returns, for each line, the innermost symbol that holds it, along with any other that is
+// declared on it or ends where that one starts. A comment belongs to the symbol that it documents.
 func lineOwners(symbols []graph.Symbol, lines int) [][]int32 {
 	owners := make([][]int32, lines+1)
 	for i := int32(1); int(i) < len(symbols); i++ {
@@ -46,7 +46,8 @@ func lineOwners(symbols []graph.Symbol, lines int) [][]int32 {
 		alone := []int32{i}
 		for line := max(firstLine(s), 1); line <= min(s.EndLine, lines); line++ {
 			shared := slices.ContainsFunc(owners[line], func(j int32) bool {
-				return symbols[j].NameLine == line || symbols[j].StartLine == line || symbols[j].EndLine == line
+				other := &symbols[j]
+				return other.NameLine == line || other.StartLine == line || other.EndLine == line && s.EndLine > line
 			})
 			if shared {
 				owners[line] = append(slices.Clip(owners[line]), i)

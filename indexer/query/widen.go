@@ -1,18 +1,11 @@
 package query
 
 import (
-	"bytes"
-	"path"
 	"slices"
-	"strings"
 
 	"mars/indexer/graph"
 	"mars/indexer/lang/docs"
-	"mars/indexer/terms"
 )
-
-// maxNamers bounds the files that are read to see whether they name a changed file.
-const maxNamers = 200
 
 // unread is a changed file whose effect the graph cannot follow. All tests below its folder count.
 type unread struct {
@@ -47,8 +40,8 @@ func (s *seeds) widen(file string) {
 		u.folder = dirOf(u.folder)
 	}
 	sameScope := slices.ContainsFunc(s.unread, func(other unread) bool { return other.folder == u.folder && other.family == u.family })
-	if s.unread = append(s.unread, u); len(s.unread) <= maxNamers && family == "" {
-		s.addNamers(file)
+	if s.unread = append(s.unread, u); family == "" {
+		s.addReaders(file)
 	}
 	onlyForTests := family == "" && isData(file) && !underFolder(file, "templates")
 	if sameScope || onlyForTests || u.folder == "." { // at the root, every test is listed already
@@ -66,38 +59,12 @@ func (u unread) covers(f graph.File) bool {
 	return within(f.Path, u.folder) && (u.family == "" || u.family == dialectOf(f.Language).family)
 }
 
-// addNamers finds the symbols whose text holds a file's name.
-func (s *seeds) addNamers(file string) {
-	name := path.Base(file)
-	words := terms.Of(strings.TrimSuffix(name, path.Ext(name)))
-	if len(words) == 0 {
-		return
-	}
-	runs := splitByFile(s.r.Postings(words[len(words)-1]))
-	for _, postings := range runs[:min(len(runs), maxNamers)] {
-		f := s.r.File(postings[0].ID.File)
-		if !isCode(f) {
-			continue
-		}
-		source, err := s.r.Source(f.ID)
-		if err != nil || !bytes.Contains(source, []byte(name)) {
-			continue
-		}
-		for _, p := range postings {
-			symbol := s.r.Symbol(p.ID)
-			if bytes.Contains(lineRange(source, firstLine(symbol), symbol.EndLine), []byte(name)) {
-				s.bystanders = append(s.bystanders, bystander{p.ID, "names", fileHop(file, 1, "")})
-			}
-		}
-	}
-}
-
 func (s *seeds) unreadPaths() []string {
 	paths := make([]string, len(s.unread))
 	for i, u := range s.unread {
 		paths[i] = u.path
 	}
-	return paths
+	return slices.Compact(paths)
 }
 
 // nearbyTests returns the tests that widening adds, each with the unread file that is its cause.
@@ -118,5 +85,3 @@ func (s *seeds) nearbyTests() map[graph.FileID]string {
 	}
 	return tests
 }
-
-func dirOf(file string) string { return path.Dir(file) }

@@ -20,7 +20,7 @@ type codeImpactArgs struct {
 	Paths   []string `json:"paths" help:"Treat these files or folders as changed throughout."`
 	BaseRef string   `json:"base_ref" help:"Take everything changed since this branch or commit."`
 	Diff    string   `json:"diff" help:"A unified diff, applied or not."`
-	Limit   int      `json:"limit" help:"Most entries in each list." default:"50" min:"1" max:"2000"`
+	Limit   int      `json:"limit" help:"Most entries in each list; 50 by default, of which the text shows 20." min:"1" max:"2000"`
 }
 
 func codeImpact(ctx context.Context, s *Session, a codeImpactArgs) (query.ImpactResult, error) {

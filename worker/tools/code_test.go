@@ -26,9 +26,9 @@ func TestGraphTools(t *testing.T) {
 		"add.go:4-6 function m.Add [graph fresh]\n// Add sums two numbers.\nfunc Add(a, b int) int {\n\treturn b + a\n}\n")
 	wantOutput(t, s, "code_impact", `{}`, `Impact of 1 changed file [graph fresh]
 changed: add.go
-symbols: m.Add add.go:4
+symbols: Add add.go:4
 tests (1):
-  add_test.go: m.TestAdd (line 5) calls m.Add
+  add_test.go: TestAdd (line 5) calls Add
 commands:
   go test . -run '^(TestAdd)$'
 `)

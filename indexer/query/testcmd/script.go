@@ -63,7 +63,11 @@ func importedRunner(source []byte) string {
 
 // declaredRunner returns the runner that the package's test script names, else one that it depends on.
 func declaredRunner(repo fs.FS, dir string) string {
-	data, err := fs.ReadFile(repo, path.Join(dir, "package.json"))
+	manifest := path.Join(dir, "package.json")
+	if !isFile(repo, manifest) {
+		return ""
+	}
+	data, err := fs.ReadFile(repo, manifest)
 	if err != nil {
 		return ""
 	}

@@ -64,7 +64,7 @@ func groupBy[K comparable](tests []Test, key func(Test) K) []group[K] {
 func nearest(repo fs.FS, file string, names ...string) (dir string, ok bool) {
 	for dir = path.Dir(file); ; dir = path.Dir(dir) {
 		for _, name := range names {
-			if _, err := fs.Stat(repo, path.Join(dir, name)); err == nil {
+			if isFile(repo, path.Join(dir, name)) {
 				return dir, true
 			}
 		}
@@ -72,6 +72,12 @@ func nearest(repo fs.FS, file string, names ...string) (dir string, ok bool) {
 			return ".", false
 		}
 	}
+}
+
+// isFile reports whether name can be read to its end, as a pipe or a link to a device cannot.
+func isFile(repo fs.FS, name string) bool {
+	info, err := fs.Stat(repo, name)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // relative returns file as seen from dir, a folder above it, in a form that no program takes for an option.
