@@ -2,7 +2,6 @@ package query
 
 import (
 	"slices"
-	"strings"
 
 	"mars/indexer/graph"
 )
@@ -16,7 +15,7 @@ func (g *region) unasked(s *graph.Symbol, owner graph.ID, owned bool) (via, bool
 		return viaCreate, true
 	case owned && !isType(g.symbol(owner)):
 		return viaDefine, true
-	case s.Flags&graph.Implicit != 0 && !g.onlyWrapped(s), owned && s.Flags&graph.TestSetup != 0:
+	case s.Flags&graph.Implicit != 0, owned && s.Flags&graph.TestSetup != 0:
 		return viaImplicit, true
 	case s.Kind == graph.KindMethod && dialectOf(s.Language).dynamic && s.Flags&graph.TestCase == 0 && len(g.r.Inbound(s.ID)) == 0:
 		// With duck typing, a method that nothing here calls is likely there for outside code.
@@ -25,41 +24,6 @@ func (g *region) unasked(s *graph.Symbol, owner graph.ID, owned bool) (via, bool
 		return viaLoad, true
 	}
 	return 0, false
-}
-
-// onlyWrapped reports whether s is implicit only for its decorators, and each of them merely wraps it.
-// Another decorator may register what it is given, to call it later.
-func (g *region) onlyWrapped(s *graph.Symbol) bool {
-	if s.StartLine == s.NameLine || strings.HasPrefix(s.Name, "__") || s.Flags&graph.TestSetup != 0 {
-		return false
-	}
-	wrappers := map[int]bool{} // by line
-	for _, e := range g.r.Outbound(s.ID) {
-		if e.Line < s.NameLine && e.Type == graph.Calls && e.Confidence == graph.Exact && g.isWrapper(g.symbol(e.To)) {
-			wrappers[e.Line] = true
-		}
-	}
-	return len(wrappers) == s.NameLine-s.StartLine
-}
-
-// isWrapper reports whether a decorator defines one function, and itself touches nothing in the repo
-// where it could leave its argument.
-func (g *region) isWrapper(decorator *graph.Symbol) bool {
-	inner := 0
-	for _, s := range g.r.Symbols(decorator.ID.File)[decorator.ID.Index+1:] {
-		if s.StartLine > decorator.EndLine {
-			break
-		}
-		inner++
-	}
-	edges := g.r.Outbound(decorator.ID)
-	harmless := map[graph.ID]bool{{File: decorator.ID.File, Index: decorator.ID.Index + 1}: true}
-	for _, e := range edges {
-		harmless[e.To] = harmless[e.To] || e.TypeOnly
-	}
-	return decorator.Kind == graph.KindFunction && inner == 1 && !slices.ContainsFunc(edges, func(e graph.Edge) bool {
-		return !harmless[e.To] && e.Confidence != graph.Weak
-	})
 }
 
 // computedOnLoad reports whether s is a value whose making calls something as its file loads.

@@ -7,33 +7,33 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/docs"
 	"mars/indexer/terms"
 )
 
 // Ranking is BM25 twice over. Files are scored first, since the words of a task are spread over a
 // file; then the symbols of the best files are, and a symbol's score adds its file's.
-var (
+const (
 	saturation   = 1.2  // BM25's k1
 	fileLength   = 0.6  // BM25's b, for files
-	symbolLength = 0.5  // and for symbols
-	docWeight    = 1.5  // of a word in a doc comment, against one in a body
-	partWeight   = 0.5  // of each part of an identifier in the query, against the whole
+	symbolLength = 0.3  // and for symbols
+	docWeight    = 1.2  // of a word in a doc comment, against one in a body
+	partWeight   = 0.6  // of each part of an identifier in the query, against the whole
 	pairWeight   = 0.5  // of two neighbouring words found as one identifier
-	inPathBonus  = 1.0  // for a term in a file's path, in units of its rarity
-	inStemBonus  = 0.5  // more when that is the file's own name
-	declareBonus = 0.4  // for a file that declares a name with the term
+	inPathBonus  = 1.4  // for a term in a file's path, in units of its rarity
+	inStemBonus  = 0.8  // more when that is the file's own name
+	declareBonus = 0.8  // for a file that declares a name with the term
 	inNameBonus  = 1.0  // for a symbol with the term in its name
-	fileShare    = 2.0  // of a file's score in its symbols'
-	citedBonus   = 2.0  // for a symbol that a sentence names, shared between namesakes
+	fileShare    = 1.5  // of a file's score in its symbols'
+	citedBonus   = 4.0  // for a symbol that a sentence names, in units of the name's rarity
 	repeatDecay  = 0.88 // for each better result from the same file
-	usesWeight   = 0.03 // for each doubling of a symbol's users
+	sizeWeight   = 0.5  // for each factor of e in a file's length: more code is a likelier place
+	usesWeight   = 0.06 // for each doubling of a symbol's users
 )
 
 const (
 	// exactScore and prefixScore lie above any BM25 score: who types a name wants that name.
-	exactScore  = 1e6
-	prefixScore = 1e3
+	exactScore  = 1e9
+	prefixScore = 1e5
 	maxPrefixed = 20
 	minFiles    = 30
 )
@@ -76,6 +76,9 @@ func newRanking(r graph.Reader, text string, only filter) *ranking {
 		k.addTerm(t)
 	}
 	k.addNames()
+	for _, f := range k.files {
+		f.score += sizeWeight * math.Log(float64(1+f.Terms))
+	}
 	return k
 }
 
@@ -147,7 +150,7 @@ func (k *ranking) addNames() {
 			if name == lower {
 				credit(id, prefixScore)
 			} else {
-				credit(id, 2*citedBonus*float64(len(lower))/float64(len(name)))
+				credit(id, citedBonus*float64(len(lower))/float64(len(name)))
 			}
 		}
 	}
@@ -252,53 +255,4 @@ func (k *ranking) coverage(s graph.Symbol) float64 {
 		}
 	}
 	return (1 + 2*float64(found)/float64(max(1, len(parts)))) / 3
-}
-
-func splitByFile(postings []graph.Posting) [][]graph.Posting {
-	var runs [][]graph.Posting
-	for start, i := 0, 1; i <= len(postings); i++ {
-		if i == len(postings) || postings[i].ID.File != postings[start].ID.File {
-			runs, start = append(runs, postings[start:i]), i
-		}
-	}
-	return runs
-}
-
-func occurrences(p graph.Posting) float64 { return float64(p.Body) + docWeight*float64(p.Doc) }
-
-func inverseFrequency(holders, files int) float64 {
-	return math.Log(1 + (float64(files-holders)+0.5)/(float64(holders)+0.5))
-}
-
-// saturate is BM25's term frequency, for a text of the given length against the average.
-func saturate(count, length, lengthWeight float64) float64 {
-	return count * (saturation + 1) / (count + saturation*(1-lengthWeight+lengthWeight*length))
-}
-
-// fileWeight keeps what merely surrounds a repo's own code from crowding it out.
-func fileWeight(f graph.File) float64 {
-	switch {
-	case f.Flags&graph.Generated != 0, underFolder(f.Path, "vendor", "third_party", "node_modules", "testdata"):
-		return 0.3
-	case servesTests(f), f.Flags&graph.Config != 0:
-		return 0.5
-	case docs.IsDoc(f.Language), underFolder(f.Path, "examples", "example", "_examples", "benchmarks"):
-		return 0.6
-	}
-	return 1
-}
-
-func kindWeight(kind graph.Kind) float64 {
-	switch kind {
-	case graph.KindFile, graph.KindField, graph.KindHeading:
-		return 0.6
-	case graph.KindVariable, graph.KindConstant:
-		return 0.8
-	default:
-		return 1
-	}
-}
-
-func popularity(r graph.Reader, id graph.ID) float64 {
-	return 1 + usesWeight*math.Log2(1+float64(r.Uses(id)))
 }
