@@ -78,6 +78,20 @@ func TestUsersOfADeletedFunctionOrMethod(t *testing.T) {
 	wantSet(t, r.impact(ImpactRequest{}).Tests, "test_f.py", "test_m.py")
 }
 
+func TestCallersOfADeletedOverrideAreFound(t *testing.T) {
+	r := newRepo(t, "-- go.mod --\nmodule m\n-- a.go --\npackage m\ntype Base struct{}\nfunc (Base) M() {}\ntype T struct{ Base }\n"+
+		"-- b.go --\npackage m\nfunc (T) M() {}\n-- t_test.go --\npackage m\nimport \"testing\"\nfunc TestT(t *testing.T) { T{}.M() }\n"+
+		"-- base_test.go --\npackage m\nimport \"testing\"\nfunc TestBase(t *testing.T) { Base{}.M() }\n")
+	r.Remove("b.go")
+	wantList(t, r.impact(ImpactRequest{}).Tests, "t_test.go")
+}
+
+func TestAChangeInUnparsedCodeWidens(t *testing.T) {
+	r := newRepo(t, shop+"-- pay/bad.go --\npackage pay\n\n?? lost(1)\n")
+	r.edit("pay/bad.go", "(1)", "(2)")
+	wantText(t, r.impact(ImpactRequest{}).Message, "Widened", "pay/bad.go")
+}
+
 func TestChangedImports(t *testing.T) {
 	const archive = "-- a.py --\ndef f(): pass\n-- b.py --\ndef f(): pass\n-- lib.py --\nfrom a import f\ndef one():\n    return f()\ndef two():\n    return 2\n" +
 		"-- test_one.py --\nimport lib\ndef test(): lib.one()\n-- test_two.py --\nimport lib\ndef test(): lib.two()\n"

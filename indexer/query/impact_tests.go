@@ -9,14 +9,14 @@ import (
 	"mars/indexer/terms"
 )
 
-var (
+const (
 	// maxWalkWork bounds the steps spent on giving each test its own walk. The tests that are left
 	// share one, whose routes may pass a type that only another test uses.
 	maxWalkWork = 100_000
 	// What raises a test beyond the cost of its cheapest route, in the same unit.
 	breadthWeight = 0.5 // for each factor of e in its number of ways to the change
 	namesakeBonus = 1.5 // for being named after a changed file
-	wordingBonus  = 1.5 // for using all the words of a changed name
+	wordingBonus  = 1.0 // for using all the words of a changed name
 )
 
 // testHit is an affected test file.

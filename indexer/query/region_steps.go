@@ -32,7 +32,7 @@ var vias = [...]struct {
 	words string
 	cost  float32
 }{
-	viaCall:      {"calls", 1},
+	viaCall:      {"calls", 0.7},
 	viaReference: {"uses", 1.3},
 	viaInherit:   {"inherits from", 1.3},
 	viaImport:    {"imports", 1},

@@ -108,48 +108,6 @@ func (s *seeds) touchFile(file graph.File) {
 	}
 }
 
-// touchDeleted records what a file that is not in the tree declared. It is false if no language reads it.
-func (s *seeds) touchDeleted(ctx context.Context, file string, source []byte) bool {
-	symbols, err := s.r.Outline(ctx, file, source)
-	if err != nil || len(symbols) == 0 {
-		return false
-	}
-	for i := range symbols {
-		s.touchAbsent(symbols, int32(i))
-	}
-	return true
-}
-
-// touchAbsent records a symbol of the other version. Those who named it are found by that name; the
-// rest held its owner, or imported its package for what it did unasked.
-func (s *seeds) touchAbsent(outline []graph.Symbol, index int32) {
-	symbol := outline[index]
-	if symbol.Parent > 0 && isCallable(outline[symbol.Parent]) {
-		return // no one outside the function could name it
-	}
-	s.touched = append(s.touched, ChangedSymbol{Symbol: symbol, Absent: true})
-	cause := hopAt(symbol)
-	if owner := segments(symbol.QualifiedName); len(owner) > 1 && isMember(&symbol) {
-		for _, id := range s.r.Named(owner[len(owner)-2]) {
-			if o := s.r.Symbol(id); slices.Equal(segments(o.QualifiedName), owner[:len(owner)-1]) && sameUnit(o, symbol) {
-				s.bystanders = append(s.bystanders, bystander{id, "owns", cause})
-			}
-		}
-	}
-	if symbol.Flags&(graph.Initializer|graph.TestSetup) != 0 || symbol.Name == "_" {
-		for _, f := range filesIn(s.r, dirOf(symbol.Path)) {
-			if sameUnit(s.r.Symbols(f.ID)[0], symbol) {
-				s.bystanders = append(s.bystanders, bystander{graph.ID{File: f.ID}, "loads", cause})
-			}
-		}
-	}
-}
-
-// sameUnit reports whether two symbols load together.
-func sameUnit(a, b graph.Symbol) bool {
-	return a.Path == b.Path || a.Language == b.Language && dialectOf(a.Language).packaged && dirOf(a.Path) == dirOf(b.Path)
-}
-
 // touchLines finds the symbols that hold the changed lines, in this version of a file and in the other.
 func (s *seeds) touchLines(ctx context.Context, file graph.File, c change.File, source []byte) {
 	here, other, ok := c.Versions(source)
@@ -170,6 +128,9 @@ func (s *seeds) touchLines(ctx context.Context, file graph.File, c change.File, 
 	if outline != nil {
 		s.headers[file.Path] = append(s.headers[file.Path], docsync.Parse(other.Source())...)
 		touched = append(touched, s.matchVersions(symbols, outline, then.symbols)...)
+	}
+	if (now.topLevel || then.topLevel) && file.Flags&graph.Broken != 0 {
+		s.widen(file.Path) // the line may be in a function that the parse lost
 	}
 	if now.topLevel || then.topLevel || importsMatter(now, then, len(touched) > 0) {
 		touched = append(touched, 0)
