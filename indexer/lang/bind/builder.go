@@ -10,7 +10,7 @@ import (
 
 // Version changes whenever this package would encode or link a file differently. A language adds
 // its own count of changes to it.
-const Version = 4000
+const Version = 5000
 
 // UseKind says what a piece of code does with an expression.
 type UseKind uint8
@@ -178,6 +178,11 @@ func (n *Node) Symbol() int32 {
 		return 0
 	}
 	return n.symbol.index
+}
+
+// Tie ties a declaration to a symbol that was already added.
+func (b *Builder) Tie(n *Node, index int32) {
+	n.symbol = &symbol{index: index, kind: b.Symbols[index].Kind}
 }
 
 // ShareSymbol ties n to the symbol of another declaration.

@@ -35,12 +35,12 @@ func (r *Resolver) call(callees []value, site *Node) []value {
 func (r *Resolver) specialized(site *Node, args []*Node) []value {
 	var out []value
 	for _, v := range r.concrete(r.values(site.kid(0))) {
-		switch {
-		case v.kind == classValue:
+		switch v.kind {
+		case classValue:
 			instance := instanceOf(v, v.node, args)
 			instance.precise = v.precise
 			out = merge(out, []value{instance})
-		case v.kind == functionValue:
+		case functionValue:
 			params := v.node.list(functionTypeParams)
 			v.env = compose(v.env, withTypeArguments(params[:min(len(params), len(args))], args))
 			fallthrough

@@ -1,6 +1,10 @@
 package bind
 
-import "mars/indexer/lang"
+import (
+	"slices"
+
+	"mars/indexer/lang"
+)
 
 // Bounds on the work for one use. Past them, what is left counts as unknown.
 const (
@@ -164,6 +168,14 @@ func (r *Resolver) binding(n *Node) Result {
 
 func (r *Resolver) prefer(first, fallback *Node) Result {
 	chosen := r.eval(first)
+	if fallback != nil && slices.ContainsFunc(chosen.values, value.isContainer) {
+		// A library's container type says what is inside, and hides a class of the repo's that poses as one.
+		for _, v := range r.values(fallback) {
+			if v.kind == instanceValue && !v.isContainer() && v.node.Flags&Object == 0 {
+				chosen.values = merge(chosen.values, []value{v})
+			}
+		}
+	}
 	if chosen.Found() || fallback == nil {
 		return chosen
 	}

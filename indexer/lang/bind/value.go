@@ -138,6 +138,8 @@ func (v value) covers(other value) bool {
 		(v.env == other.env || v.node.unit.path != "")
 }
 
+func (v value) isContainer() bool { return v.kind == instanceValue && v.node.unit.path == "" }
+
 func mapValues(values []value, change func(*value)) []value {
 	if !useful(values) {
 		return values

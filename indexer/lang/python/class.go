@@ -52,6 +52,9 @@ func (x *extractor) classDefinition(whole, n syntax.Node) {
 	x.frame = &frame{scope: x.Scope, class: c}
 	x.block(body)
 	x.addAttributes(c)
+	if x.Scope.Own("__getattr__") != nil { // it stands in for another object, whose callers are unknown
+		c.node.Flags |= bind.Open
+	}
 	x.Use(bind.Completes, c.node, name.Line())
 	x.Leave()
 	x.frame, x.From = outer, from

@@ -8,7 +8,7 @@ match partition pop popitem popleft read readline readlines remove replace rever
 search seek setdefault sort split splitlines startswith strip sub tell title union update upper values write
 debug info warning error exception capitalize casefold center closed end expandtabs groupdict hex isalnum isalpha
 isascii isidentifier islower isspace issubset issuperset isupper ljust name removeprefix removesuffix rindex rjust
-span start translate truncate writelines zfill __class__ __dict__ __name__`
+span start translate truncate writelines zfill isatty read1 readable readinto seekable writable __class__ __dict__ __name__`
 
 // builtinNames are the names that need no import, less those in the prelude.
 const builtinNames = `__all__ __builtins__ __class__ __debug__ __doc__ __file__ __import__ __name__ __package__ __path__

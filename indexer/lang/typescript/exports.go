@@ -108,6 +108,12 @@ func (x *extractor) exportValue(name string, whole, value syntax.Node) *bind.Nod
 		x.export(name, forwarded)
 		return forwarded
 	}
+	if x.From != 0 && x.atTop() && !isDefinition(value) { // var app = module.exports = {}
+		binding := bind.Binding(name, bind.ExportOnly, nil, x.value(value))
+		x.Tie(binding, x.From)
+		x.Top.Declare(binding, bind.Span{})
+		return binding.Value()
+	}
 	d := bind.Declaration{
 		Name: name, Kind: graph.KindVariable, Flags: graph.Exported, Parent: x.From, Whole: whole, Head: whole, NameAt: whole,
 	}
