@@ -35,10 +35,16 @@ type preprocessed struct {
 	source []byte // with every byte where it was
 	code   []token
 
-	definitions, includes [][]token // each from the word after its #
-	conditions            []condition
-	removed               [][]token // code that is read only for the names in it
-	looksLikeCPP          bool
+	definitions  []definition
+	includes     [][]token // each from the word after its #
+	conditions   []condition
+	removed      [][]token // code that is read only for the names in it
+	looksLikeCPP bool
+}
+
+type definition struct {
+	words      []token
+	isFallback bool // it stands under a test of its own name
 }
 
 // A condition decides whether the lines from its own to last are compiled.
@@ -51,6 +57,7 @@ type condition struct {
 type conditional struct {
 	branches   []int // where each starts in code
 	conditions []int
+	tested     []string
 	dead       bool // #if 0
 }
 
@@ -107,7 +114,7 @@ func (p *preprocessed) remove(tokens []token) {
 func (p *preprocessed) directive(words []token, open []conditional, isGuard bool) []conditional {
 	switch keyword := words[0].text; {
 	case keyword == "define" && len(words) > 1 && words[1].isWord:
-		p.definitions = append(p.definitions, words)
+		p.definitions = append(p.definitions, definition{words, len(open) > 0 && slices.Contains(open[len(open)-1].tested, words[1].text)})
 	case (keyword == "include" || keyword == "include_next" || keyword == "import") && len(words) > 1:
 		p.includes = append(p.includes, words)
 	case keyword == "endif" && len(open) > 0:
@@ -118,6 +125,9 @@ func (p *preprocessed) directive(words []token, open []conditional, isGuard bool
 		fallthrough
 	case strings.HasPrefix(keyword, "el") && len(open) > 0:
 		c := &open[len(open)-1]
+		for _, t := range words[1:min(len(words), maxConditions)] {
+			c.tested = append(c.tested[:min(len(c.tested), maxConditions)], t.text)
+		}
 		if c.branches = append(c.branches, len(p.code)); !isGuard && len(words) > 1 {
 			c.conditions = append(c.conditions, len(p.conditions))
 			p.conditions = append(p.conditions, condition{tokens: words[1:]})

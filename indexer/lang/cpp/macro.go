@@ -18,8 +18,8 @@ func (r *reader) directives(p *preprocessed) {
 			r.Import(r.own, nominal.Include, r.Use(nominal.Imports, target, words[0].line))
 		}
 	}
-	for _, words := range p.definitions {
-		r.define(p.text, words)
+	for _, d := range p.definitions {
+		r.define(p.text, d)
 	}
 	owners := make([]int32, strings.Count(p.text, "\n")+2) // the innermost symbol on each line
 	for i, s := range r.Symbols[1:] {
@@ -60,10 +60,13 @@ func (r *reader) conditions(list []condition, owners []int32) {
 	}
 }
 
-func (r *reader) define(text string, words []token) {
+func (r *reader) define(text string, def definition) {
+	words, d := def.words, &nominal.Decl{Sort: nominal.Macros}
 	name, body := words[1], words[2:]
-	if len(body) == 0 && isGuardName(name.text) {
-		return
+	if def.isFallback {
+		if d.Flags = nominal.Fallback; len(body) == 0 && isGuardName(name.text) {
+			return
+		}
 	}
 	s := graph.Symbol{Name: name.text, Kind: graph.KindConstant, StartLine: words[0].line, NameLine: name.line, EndLine: words[len(words)-1].line}
 	var params []string
@@ -78,7 +81,7 @@ func (r *reader) define(text string, words []token) {
 	if above := linesOfCommentBefore(text[:words[0].start]); above > 0 {
 		s.DocStart, s.DocEnd = s.StartLine-above, s.StartLine-1
 	}
-	r.open(s, &nominal.Decl{Sort: nominal.Macros}, !r.header)
+	r.open(s, d, !r.header)
 	r.names(body, params)
 	r.Pop()
 }

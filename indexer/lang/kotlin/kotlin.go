@@ -26,7 +26,7 @@ func Dialect() *nominal.Dialect {
 			return ""
 		},
 		Extract: func(b *nominal.Builder, src []byte) error {
-			root, err := b.Parse(parser, src)
+			root, err := b.Parse(parser, disguiseModifiers(src))
 			if err == nil {
 				(&reader{Builder: b}).file(root)
 			}
@@ -114,5 +114,3 @@ func (r *reader) importing(n syntax.Node) {
 		r.scopes.Import(r.Builder, dotted, dotted[len(dotted)-1], n.Line())
 	}
 }
-
-func nameOf(identifier syntax.Node) string { return strings.Trim(identifier.Text(), "`") }

@@ -15,6 +15,7 @@ const (
 	Extension                    // a member that a type can have without its lineage showing it
 	Variadic                     // takes any number of further arguments
 	Definition                   // may have a Prototype
+	Fallback                     // it counts only if outside code has not declared the name
 	Required                     // a method of an interface that each implementer must have
 
 	extends   // not a name: it gives its Owner more Bases and members

@@ -51,6 +51,8 @@ type Dialect struct {
 	Converts bool
 	// Traits: a method implements only the interface that its block names.
 	Traits bool
+	// ByArgument: a call also finds the functions in the namespaces of its arguments' types.
+	ByArgument bool
 	// Narrows: a value may have more members than its declared type, after a type test.
 	Narrows bool
 	// IndexMember names the method behind x[i], and ItemMember the one behind x->y.

@@ -22,7 +22,9 @@ func (r *Resolver) libraryMember(receiver value, name string, want Sort) found {
 			return inner
 		}
 	}
-	if want&(Values|Functions) != 0 {
+	if want&(Values|Functions) == 0 && len(receiver.args) > 0 {
+		f.value = value{} // vector<T>::value_type
+	} else if want&(Values|Functions) != 0 {
 		f.value = r.libraryResult(receiver, name, f.value)
 		if (len(receiver.args) > 0 || r.dialect.Narrows) && !r.dialect.means(name, libraryMember) {
 			f.miss = doubtful // an unknown smart pointer, or a value that a type test has narrowed

@@ -135,7 +135,7 @@ func (f *fileLinker) linkUndeclared(link lang.Link, search found) {
 	namesakes := f.decls("", search.name)
 	if len(namesakes) <= maxNamesakes || link.Confidence == graph.Weak {
 		for _, d := range namesakes {
-			if !d.Has(anonymous|Private) && (d.Sort&AnyType != 0) == (search.value.kind == libraryValue) {
+			if !d.Has(anonymous|Private) && d.Sort&search.want != 0 {
 				f.addWeak(link, d.ref())
 			}
 		}

@@ -94,6 +94,9 @@ func (r *Resolver) lexical(e, call *Expr) found {
 			unfit = f
 		}
 	}
+	if f, fits := r.choose(r.unscoped(e, call), e.file, call); fits {
+		return f.unless(open, e.name)
+	}
 	if unfit.ok() {
 		return unfit.unless(open, e.name)
 	}
@@ -101,6 +104,30 @@ func (r *Resolver) lexical(e, call *Expr) found {
 		return missing
 	}
 	return r.undeclared(e, open)
+}
+
+// unscoped finds what a name may mean though no scope has it: a function in the namespace of an
+// argument's type, or an extension of a receiver that outside code gives to a lambda.
+func (r *Resolver) unscoped(e, call *Expr) (f found) {
+	if r.dialect.ByArgument && call != nil {
+		for _, arg := range r.values(call.kids[1:]) {
+			if arg.is(arrayType) {
+				arg = arg.arg(0)
+			}
+			if arg.kind == typedValue && arg.decl.Space.File == "" {
+				f = f.or(r.inSpace(arg.decl.Space, e.name, Functions))
+			}
+		}
+	}
+	if !r.dialect.Traits && !r.dialect.means(e.name, libraryName|libraryMember) {
+		all := r.decls(anyOwner, e.name)
+		for _, d := range all[:min(len(all), maxExtensions)] {
+			if owner := r.value(d.Owner); d.Sort&e.want != 0 && owner.kind != typedValue {
+				f.matches = append(f.matches, match{decl: d, guessed: true})
+			}
+		}
+	}
+	return f
 }
 
 // withoutExtensions drops what needs a receiver, which the scopes around a name have had their turn to give.
@@ -124,7 +151,7 @@ func (f found) unless(open bool, name string) found {
 
 // undeclared is the outcome for a name that no scope has.
 func (r *Resolver) undeclared(e *Expr, open bool) found {
-	f := found{miss: undeclared, name: e.name, value: outsideName(e.name, e.want)}
+	f := found{miss: undeclared, name: e.name, want: e.want, value: outsideName(e.name, e.want)}
 	switch {
 	case open && !Capitalized(e.name):
 		f.miss, f.value = blind, value{}
@@ -162,7 +189,7 @@ func (r *Resolver) inSpace(s Space, name string, want Sort) found {
 		return f
 	}
 	defer r.ascend()
-	f = found{miss: undeclared, name: name}
+	f = found{miss: undeclared, name: name, want: want}
 	r.searches[key] = f // all that a cycle sees
 	for _, d := range r.declaredIn(s, name) {
 		if d.Sort&want != 0 {
@@ -237,6 +264,9 @@ func (r *Resolver) follow(target *Expr, want Sort) found {
 			return found{miss: undeclared}
 		}
 		f := r.eval(target).found
+		if f.value.kind == spaceValue && want&Spaces == 0 {
+			return found{miss: undeclared}
+		}
 		if f.miss != certain || len(f.matches) == 0 && f.value.kind != spaceValue {
 			f.miss = external
 		}

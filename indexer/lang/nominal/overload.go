@@ -14,7 +14,7 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 	all := f.matches
 	list := r.reachable(all, from)
 	if len(list) == 0 {
-		return found{miss: undeclared, name: all[0].decl.Name}, false
+		return found{miss: undeclared, name: all[0].decl.Name, want: all[0].decl.Sort}, false
 	}
 	if call == nil {
 		list = preferred(list, func(m match) bool { return m.decl.Sort&Values != 0 })
@@ -35,7 +35,7 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 	f.matches = r.defined(list, all, from)
 	for i := range f.matches {
 		m := &f.matches[i]
-		m.guessed = m.guessed || !fits || m.reach == Unsure
+		m.guessed = m.guessed || !fits || m.reach == Unsure || m.decl.Has(Fallback)
 		if !fits && m.receiver.kind == libraryValue {
 			m.weak = true
 		}

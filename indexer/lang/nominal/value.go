@@ -180,6 +180,7 @@ type found struct {
 	value   value // with no matches
 	miss    miss
 	name    string // what was missed, which an import may have renamed
+	want    Sort   // with undeclared
 	holder  value  // the library value or the module in which it was sought
 }
 

@@ -15,12 +15,15 @@ func (r *reader) examples(source string, line int) {
 		return
 	}
 	var code strings.Builder
-	start, isRust := 0, false
+	start, isRust, inBlock := 0, false, false
 	for text := range strings.Lines(source) {
 		text = strings.TrimSpace(text)
 		isDoc := strings.HasPrefix(text, "///") || strings.HasPrefix(text, "//!")
 		if isDoc {
 			text = strings.TrimSpace(text[3:])
+		} else {
+			inBlock = (inBlock || strings.HasPrefix(text, "/*!") || strings.HasPrefix(text, "/**")) && !strings.HasSuffix(text, "*/")
+			isDoc = inBlock
 		}
 		switch tags, isFence := strings.CutPrefix(text, "```"); {
 		case !isDoc:

@@ -51,6 +51,9 @@ func (r *reader) typ(n syntax.Node) *nominal.Expr {
 	switch n.Kind() {
 	case "", "lifetime":
 	case "type_identifier", "scoped_type_identifier", "identifier", "scoped_identifier":
+		if n.Text() == "_" {
+			return nil
+		}
 		return r.Use(nominal.Reads, r.path(n, nominal.AnyType), n.EndLine())
 	case "primitive_type":
 		return nominal.Library(n.Text())

@@ -56,6 +56,7 @@ func (r *reader) simpleType() *nominal.Expr {
 			return parts[0]
 		}
 		return nominal.Tuple(parts...)
+	case r.accept("_"):
 	case r.peek(0).kind == word:
 		return r.namedType()
 	}
@@ -63,8 +64,11 @@ func (r *reader) simpleType() *nominal.Expr {
 }
 
 func (r *reader) namedType() *nominal.Expr {
-	t := r.peek(0)
-	typ := r.Use(nominal.Reads, r.Name(nameOf(t), nominal.Prefixes), t.line)
+	t, want := r.peek(0), nominal.AnyType
+	if r.peek(1).text == "." { // it may be a module
+		want = nominal.Prefixes
+	}
+	typ := r.Use(nominal.Reads, r.Name(nameOf(t), want), t.line)
 	for r.at++; ; r.at += 2 {
 		typ = nominal.Apply(typ, r.typeArguments()...)
 		if t = r.peek(1); !r.touches(".") || t.kind != word {
