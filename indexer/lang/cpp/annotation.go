@@ -12,8 +12,8 @@ import (
 // blanker follows the declarations of a file through its tokens.
 type blanker struct {
 	*preprocessed
-	statement []token // so far, less what was blanked and what stands in parentheses
-	records   []bool  // for each open brace, whether it is a class's
+	statement []token   // so far, less what was blanked and what stands in parentheses
+	records   [][]token // for each open brace, the header of its class, or nil
 }
 
 func (p *preprocessed) removeAnnotations() {
@@ -28,6 +28,13 @@ func (p *preprocessed) removeAnnotations() {
 		switch {
 		case t.text == ";", t.text == ":" && len(b.statement) == 1 && slices.Contains([]string{"public", "private", "protected"}, b.statement[0].text):
 			b.statement = b.statement[:0]
+		case t.text == ">" && b.has("template") && b.count("<") == b.count(">")+1: // what it declares starts here
+			b.statement = b.statement[:0]
+		case isMacroName(t.text) && b.has("template") && b.end(i) > i && b.at(b.end(i)+1).text == ">": // ENABLE_IF(...), as a parameter
+			end := b.end(i)
+			b.remove(b.code[i : end+1])
+			copy(b.source[t.start:], "int")
+			i = end
 		case t.text == "{" || t.text == "}":
 			i = b.brace(i)
 		case t.text == "(":
@@ -69,6 +76,15 @@ func (b *blanker) has(words ...string) bool {
 	return slices.ContainsFunc(b.statement, func(t token) bool { return slices.Contains(words, t.text) })
 }
 
+func (b *blanker) count(text string) (n int) {
+	for _, t := range b.statement {
+		if t.text == text {
+			n++
+		}
+	}
+	return n
+}
+
 // closing returns the position of the bracket that closes the one at i.
 func (b *blanker) closing(i int) int {
 	open, shut, depth := b.code[i].text, ")", 0
@@ -93,10 +109,12 @@ func (b *blanker) brace(i int) int {
 	switch {
 	case b.code[i].text == "}":
 		b.records = b.records[:max(len(b.records)-1, 0)]
-	case b.has(")", "enum") || b.has("=") && !b.has("template") || !b.has("namespace", "extern", "class", "struct", "union"):
+	case b.has(")", "enum") || b.has("=") || !b.has("namespace", "extern", "class", "struct", "union"):
 		i = b.closing(i)
+	case b.has("namespace", "extern"):
+		b.records = append(b.records, nil)
 	default:
-		b.records = append(b.records, !b.has("namespace", "extern"))
+		b.records = append(b.records, slices.Clone(b.statement))
 	}
 	b.statement = b.statement[:0]
 	return i
@@ -127,9 +145,12 @@ func (b *blanker) isAnnotation(i int) bool {
 	switch before.text {
 	case "class", "struct", "union": // class EXPORT Name {
 		return next.isWord && next.text != "final" && (after.text == "{" || after.text == ":" || after.text == "final" || isMacroName(next.text) && after.isWord)
-	case "", "static", "extern", "inline", "virtual", "explicit":
+	case "", "static", "extern", "inline", "virtual", "explicit", "friend", "constexpr":
 		declares := next.isWord && (after.isWord || after.text == "*" || after.text == "&" || after.text == "<" || next.text == "std" || next.text == "template")
-		inRecord := len(b.records) > 0 && b.records[len(b.records)-1]
+		inRecord := len(b.records) > 0 && b.records[len(b.records)-1] != nil
+		if inRecord && (next.text == "~" || after.text == "(" && slices.ContainsFunc(b.records[len(b.records)-1], func(t token) bool { return t.text == next.text })) {
+			return true // before a destructor or a constructor
+		}
 		alone := before.text == "" && next.line != b.at(end).line && !strings.Contains("{;:", next.text) || next.text == ""
 		return declares || alone && (end > i || inRecord || !next.isWord)
 	case ")", "override", "noexcept", "final": // void f() LOCKS(mu);

@@ -201,6 +201,7 @@ func (r *reader) declarators(n syntax.Node) {
 		switch {
 		case n.Kind() == "type_definition":
 			r.typedef(n, d, mention)
+		case isKeyword(d.name.Text()): // a broken parse
 		case d.function.OK():
 			r.function(n, d, mention)
 		default:
@@ -237,7 +238,7 @@ func (r *reader) enterQualifier(name syntax.Node) (owner *nominal.Expr) {
 }
 
 func (r *reader) variable(n syntax.Node, d declared, mention func()) {
-	if !d.name.OK() || d.name.Text() == "" || isKeyword(d.name.Text()) {
+	if !d.name.OK() || d.name.Text() == "" {
 		return
 	}
 	r.Push()

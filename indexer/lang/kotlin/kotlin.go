@@ -26,7 +26,7 @@ func Dialect() *nominal.Dialect {
 			return ""
 		},
 		Extract: func(b *nominal.Builder, src []byte) error {
-			root, err := b.Parse(parser, disguiseModifiers(src))
+			root, err := b.Parse(parser, mendForGrammar(src))
 			if err == nil {
 				(&reader{Builder: b}).file(root)
 			}

@@ -21,16 +21,34 @@ func isModifier(word string) bool {
 	return false
 }
 
-func disguiseModifiers(src []byte) []byte {
+func mendForGrammar(src []byte) []byte {
 	src = slices.Clone(src)
-	for line := range bytes.Lines(src) {
-		line = bytes.TrimLeft(line, " \t")
+	start, classEnd := 0, 0 // of this line, and of the code before it if that ends in a class's name
+	for whole := range bytes.Lines(src) {
+		line := bytes.TrimSpace(whole)
 		end := bytes.IndexAny(line, " .(")
 		if end > 0 && isModifier(string(line[:end])) && (line[end] != ' ' || bytes.HasPrefix(line[end:], []byte(" = "))) {
 			line[end-1] -= 'a' - 'A'
 		}
+		if len(line) > 0 && line[0] != '/' && line[0] != '*' {
+			const keyword = "constructor("
+			if at := bytes.Index(whole, []byte(keyword)); at >= 0 && classEnd > 0 {
+				openEarly(src[classEnd : start+at+len(keyword)])
+			}
+			if classEnd = 0; bytes.Contains(line, []byte("class ")) && !bytes.ContainsAny(line, `({}"/`) {
+				classEnd = start + len(bytes.TrimRight(whole, "\r\n"))
+			}
+		}
+		start += len(whole)
 	}
 	return src
+}
+
+// openEarly moves the parenthesis that ends a gap to its start, and keeps only the gap's line ends.
+// The grammar does not expect a primary constructor on a line after its class's name.
+func openEarly(gap []byte) {
+	lines := bytes.Count(gap, []byte("\n"))
+	copy(gap, "("+strings.Repeat("\n", lines)+strings.Repeat(" ", len(gap)))
 }
 
 func nameOf(identifier syntax.Node) string {

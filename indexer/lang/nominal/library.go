@@ -107,7 +107,7 @@ func (r *Resolver) given(call *Expr, position int) value {
 	switch {
 	case position == Receiver && r.dialect.means(name, passesReceiver), position == 0 && r.dialect.means(name, passesItself):
 		return receiver
-	case position == Receiver && (callee.miss != blind || r.dialect.means(name, libraryMember)):
+	case position == Receiver && (callee.miss != blind || r.dialect.means(name, passesItem|passesItself)):
 		return library(tupleType)
 	case position == 0 && r.dialect.means(name, passesItem) && callee.holder.kind == libraryValue:
 		return callee.holder.item(false)

@@ -120,7 +120,9 @@ func (f *fileLinker) linkMiss(link lang.Link, search found) {
 	} else if search.miss == external && common {
 		return
 	}
-	link.Name, link.Member = search.name, search.miss >= doubtful
+	// A name with no receiver may be a member of one that a type test has narrowed.
+	implied := search.miss == undeclared && f.dialect.Narrows && !common && !Capitalized(search.name)
+	link.Name, link.Member = search.name, search.miss >= doubtful || implied
 	if link.Confidence == "" && link.Type == graph.Calls && search.miss == blind && !common {
 		link.Confidence = graph.Candidate
 	} else {

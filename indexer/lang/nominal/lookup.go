@@ -159,6 +159,8 @@ func (r *Resolver) undeclared(e *Expr, open bool) found {
 		f.miss = certain
 	case r.dialect.Packages && e.want&Spaces != 0 && !Capitalized(e.name):
 		f.value = value{kind: spaceValue, name: e.name, assumed: true}
+	case r.dialect.ByArgument && e.want&Spaces != 0:
+		f.value.assumed = true
 	}
 	return f
 }
@@ -208,17 +210,30 @@ func (r *Resolver) inSpace(s Space, name string, want Sort) found {
 	}
 	if len(f.matches) == 0 && f.miss == undeclared {
 		for _, target := range imports[Wildcard] {
-			if v := r.value(target); v.kind == typedValue || v.kind == spaceValue {
-				if more := r.member(v, name, want); more.ok() || v.kind == spaceValue && v.file != "" {
-					f = f.or(more)
-				}
-			}
+			f = f.or(r.takenIn(r.value(target), name, want))
 		}
 	}
 	if len(f.matches) > 0 {
 		f.miss = certain
 	}
 	r.searches[key] = f
+	return f
+}
+
+// takenIn finds a name that a wildcard import of a value brings in.
+func (r *Resolver) takenIn(v value, name string, want Sort) found {
+	var f found
+	switch v.kind {
+	case spaceValue:
+		if f = r.inSpace(v.space(), name, want); v.guessed {
+			f = f.guess()
+		}
+	case typedValue:
+		f = r.member(v, name, want)
+	}
+	if !f.ok() && v.file == "" { // only a module passes on what it imports from outside
+		return found{miss: undeclared}
+	}
 	return f
 }
 
@@ -273,8 +288,11 @@ func (r *Resolver) follow(target *Expr, want Sort) found {
 		return f
 	}
 	holder := r.value(target.kid(0))
+	if holder.kind == unknownValue { // as when `use a::a` is asked for its own first part
+		return found{miss: undeclared, name: target.name, want: want}
+	}
 	f := r.member(holder, target.name, want)
-	if !f.ok() && (holder.kind != spaceValue || holder.file == "") {
+	if !f.ok() && (holder.kind != spaceValue || holder.file == "") && !(holder.kind == libraryValue && holder.assumed) {
 		f.miss, f.name, f.value = external, target.name, outsideName(target.name, want)
 	}
 	return f
@@ -299,6 +317,14 @@ func (f found) or(imported found) found {
 
 func (m match) sameDecl(other match) bool { return m.decl.ref() == other.decl.ref() }
 
+// unplaced looks in the outermost namespace for what another lacks, since a macro may open that one.
+func (r *Resolver) unplaced(missing found) found {
+	if f := r.inSpace(Space{}, missing.name, missing.want); f.ok() {
+		return f.guess()
+	}
+	return missing
+}
+
 // spaceMember is space.name.
 func (r *Resolver) spaceMember(v value, name string, want Sort) found {
 	f := r.inSpace(v.space(), name, want)
@@ -307,6 +333,11 @@ func (r *Resolver) spaceMember(v value, name string, want Sort) found {
 	}
 	f.value, f.holder = outsideName(name, want), v
 	if v.file != "" || !r.dialect.Packages {
+		if r.dialect.means(v.name, libraryName) {
+			f.miss = external
+		} else if f.value.assumed = want&Spaces != 0; v.file == "" && v.name != "" {
+			return r.unplaced(f)
+		}
 		return f
 	}
 	if f.miss = external; want&Spaces != 0 && !Capitalized(name) {

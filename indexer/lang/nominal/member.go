@@ -126,6 +126,9 @@ func (r *Resolver) member(receiver value, name string, want Sort) found {
 	case typedValue:
 		return r.typeMember(receiver, name, want)
 	case libraryValue:
+		if receiver.assumed {
+			return r.unplaced(found{miss: undeclared, name: name, want: want, value: outsideName(name, want)})
+		}
 		return r.libraryMember(receiver, name, want)
 	case variableValue:
 		return r.boundMember(receiver, name, want)

@@ -3,6 +3,7 @@ package nominal
 import (
 	"slices"
 
+	"mars/indexer/graph"
 	"mars/indexer/pack"
 )
 
@@ -178,15 +179,24 @@ func unpackDecl(record []byte, file string) (*Decl, error) {
 	return d, u.Err()
 }
 
-func unpackImports(record []byte, file string, into map[string][]*Expr) error {
-	u := unpack(record, file)
-	for u.More() {
-		name := u.Text()
-		if target := u.expr(); target != nil {
-			into[name] = append(into[name], target)
+// unpackImports joins the imports that files give one space, by name.
+func unpackImports(exports []graph.Export) (map[string][]*Expr, error) {
+	if len(exports) == 0 {
+		return nil, nil
+	}
+	table := map[string][]*Expr{}
+	for _, e := range exports {
+		u := unpack(e.Value, e.Path)
+		for u.More() {
+			if name, target := u.Text(), u.expr(); target != nil {
+				table[name] = append(table[name], target)
+			}
+		}
+		if err := u.Err(); err != nil {
+			return nil, err
 		}
 	}
-	return u.Err()
+	return table, nil
 }
 
 func unpackUses(record []byte, file string) ([]use, error) {

@@ -14,7 +14,7 @@ const maxDepth = 200
 // linker holds what the files of one refresh share: records that are decoded and never change.
 type linker struct {
 	*family
-	declTables, importTables sync.Map
+	exports, declTables, importTables sync.Map // by lang.KeyHash
 }
 
 // A Resolver evaluates expressions for one file. It shares no results with other files, since a
@@ -47,7 +47,26 @@ func (l *linker) newResolver(file *lang.File, uses int) *Resolver {
 }
 
 // Published returns what files of the family gave to Builder.Publish under a key, by path.
-func (r *Resolver) Published(key string) []graph.Export { return r.tree.Lookup(r.key(key)) }
+func (r *Resolver) Published(key string) []graph.Export {
+	return shared(r, &r.exports, key, func(exports []graph.Export) ([]graph.Export, error) { return exports, nil })
+}
+
+// shared decodes what is published under a key once for all files, and records that this one read it.
+func shared[T any](r *Resolver, cache *sync.Map, key string, decode func([]graph.Export) (T, error)) T {
+	hash := lang.HashKey(r.key(key))
+	r.tree.Depend(hash)
+	stored, ok := cache.Load(hash)
+	if !ok {
+		decoded, err := decode(r.tree.Peek(r.key(key)))
+		if err != nil {
+			r.err = err
+			return *new(T)
+		}
+		stored, _ = cache.LoadOrStore(hash, decoded)
+	}
+	decoded, _ := stored.(T)
+	return decoded
+}
 
 // Exists reports whether a path is an indexed file.
 func (r *Resolver) Exists(path string) bool { return r.tree.Exists(path) }
@@ -85,56 +104,33 @@ func (r *Resolver) decls(owner, name string) []*Decl {
 
 // declsUnder gives every file the same pointers, so that a pointer identifies a type.
 func (r *Resolver) declsUnder(key string) []*Decl {
-	exports := r.Published(key)
-	if len(exports) == 0 {
-		return nil
-	}
-	shared, ok := r.declTables.Load(key)
-	if !ok {
-		var list []*Decl
-		namespaces := map[Space]bool{} // every file that opens one declares it
+	return shared(r, &r.declTables, key, func(exports []graph.Export) (list []*Decl, _ error) {
+		var namespaces []Space // every file that opens one declares it
 		for _, e := range exports {
 			d, err := unpackDecl(e.Value, e.Path)
 			if err != nil {
-				r.err = err
-				return nil
+				return nil, err
 			}
 			if d.isNamespace() {
-				if namespaces[d.Space] {
+				if slices.Contains(namespaces, d.Space) {
 					continue
 				}
-				namespaces[d.Space] = true
+				namespaces = append(namespaces, d.Space)
 			}
 			list = append(list, d)
 		}
-		shared, _ = r.declTables.LoadOrStore(key, list)
-	}
-	list, _ := shared.([]*Decl)
-	return list
+		return list, nil
+	})
 }
 
 func (d *Decl) isNamespace() bool { return d.Sort == Spaces && d.Type != nil && d.Type.op == opSpace }
 
 func (r *Resolver) importsOf(s Space) map[string][]*Expr {
 	table, ok := r.imports[s]
-	if ok {
-		return table
+	if !ok {
+		table = shared(r, &r.importTables, importsKey(s), unpackImports)
+		r.imports[s] = table
 	}
-	if exports := r.Published(importsKey(s)); len(exports) > 0 {
-		shared, ok := r.importTables.Load(s)
-		if !ok {
-			table = map[string][]*Expr{}
-			for _, e := range exports {
-				if err := unpackImports(e.Value, e.Path, table); err != nil {
-					r.err = err
-					return nil
-				}
-			}
-			shared, _ = r.importTables.LoadOrStore(s, table)
-		}
-		table, _ = shared.(map[string][]*Expr)
-	}
-	r.imports[s] = table
 	return table
 }
 

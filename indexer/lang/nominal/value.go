@@ -23,7 +23,7 @@ type value struct {
 	kind    valueKind
 	guessed bool
 	super   bool // seen past its own type's members
-	assumed bool // a namespace that nothing declares, which may be no namespace at all
+	assumed bool // the start of a path that nothing declares, which may yet be the repo's
 	decl    *Decl
 	name    string
 	file    string

@@ -162,9 +162,9 @@ func (r *reader) use(n syntax.Node, prefix *nominal.Expr) {
 			r.use(child, prefix)
 		}
 	case "scoped_use_list":
-		r.use(n.Field("list"), r.usePath(n.Field("path"), prefix, ""))
+		r.use(n.Field("list"), r.usePath(n.Field("path"), prefix, nominal.Prefixes))
 	case "use_wildcard":
-		r.Import(r.Home, nominal.Wildcard, r.Use(nominal.Imports, r.usePath(n.First(), prefix, ""), n.Line()))
+		r.Import(r.Home, nominal.Wildcard, r.Use(nominal.Imports, r.usePath(n.First(), prefix, nominal.Prefixes), n.Line()))
 	default:
 		name := n.Field("alias")
 		if name.OK() {
@@ -176,27 +176,21 @@ func (r *reader) use(n syntax.Node, prefix *nominal.Expr) {
 		if as == "self" {
 			as = prefix.Head()
 		}
-		r.Import(r.Home, as, r.Use(nominal.Imports, r.usePath(n, prefix, as), n.Line()))
+		r.Import(r.Home, as, r.Use(nominal.Imports, r.usePath(n, prefix, nominal.Anything), n.Line()))
 	}
 }
 
-// usePath is a path in an import. In `use a::a`, the first is not what the import names.
-func (r *reader) usePath(n syntax.Node, prefix *nominal.Expr, as string) *nominal.Expr {
-	want := nominal.Prefixes
-	if as != "" && n.FieldName() != "path" || n.Parent().Kind() == "use_as_clause" {
-		want = nominal.Anything
-	}
+// usePath is a path in an import, below a prefix.
+func (r *reader) usePath(n syntax.Node, prefix *nominal.Expr, want nominal.Sort) *nominal.Expr {
 	switch {
 	case !n.OK(), n.Kind() == "self" && prefix != nil:
 		return prefix
 	case n.Kind() == "scoped_identifier" && !n.Field("path").OK():
 		return r.NameIn(r.crates, n.Field("name").Text(), want)
 	case n.Kind() == "scoped_identifier":
-		return step(r.usePath(n.Field("path"), prefix, as), n.Field("name"), want)
+		return step(r.usePath(n.Field("path"), prefix, nominal.Prefixes), n.Field("name"), want)
 	case prefix != nil:
 		return step(prefix, n, want)
-	case n.Text() == as:
-		return r.NameIn(r.crates, as, want)
 	}
 	return r.root(n, want)
 }

@@ -134,6 +134,25 @@ func parents(r *nominal.Resolver, file string) (spaces []nominal.Space) {
 
 // crateRoot is not sure of a file that several crates share.
 func crateRoot(r *nominal.Resolver, file string) (root string, sure bool) {
+	known, _ := r.State.(map[string]crate)
+	if known == nil {
+		known = map[string]crate{}
+		r.State = known
+	}
+	c, ok := known[file]
+	if !ok {
+		c.root, c.sure = climb(r, file)
+		known[file] = c
+	}
+	return c.root, c.sure
+}
+
+type crate struct {
+	root string
+	sure bool
+}
+
+func climb(r *nominal.Resolver, file string) (root string, sure bool) {
 	const maxModuleDepth = 64
 	sure = true
 	for range maxModuleDepth {

@@ -121,7 +121,7 @@ func (r *reader) root(n syntax.Node, want nominal.Sort) *nominal.Expr {
 	case "super":
 		return r.parent
 	case "self":
-		if want&nominal.Values == 0 {
+		if want&nominal.Spaces != 0 {
 			return r.module
 		}
 		self, _ := r.FindLocal(name, want)
