@@ -51,7 +51,11 @@ func (f *fileLinker) linkPrototype(at lang.Link, d *Decl, owner value) bool {
 	}
 	if !d.Has(Prototype) {
 		for _, m := range namesakes {
-			if m.decl.Has(Prototype) && slices.ContainsFunc(f.definitions(m.decl, namesakes), match{decl: d}.sameDecl) {
+			if !m.decl.Has(Prototype) || len(f.definitions(m.decl, []match{{decl: d}})) == 0 {
+				continue
+			}
+			// Unless the parameters are spelt alike, it takes the other definitions to tell.
+			if f.sameParams(d, m.decl, false) || len(namesakes) <= maxCompared && slices.ContainsFunc(f.definitions(m.decl, namesakes), match{decl: d}.sameDecl) {
 				f.addWeak(at, m.decl.ref())
 			}
 		}

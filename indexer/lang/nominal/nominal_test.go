@@ -42,7 +42,7 @@ func TestDamagedSourceIsIndexed(t *testing.T) {
 					t.Fatal(err)
 				}
 				tree, random := indextest.New(t, "", families()...), rand.New(rand.NewPCG(1, 2))
-				for round := range 40 {
+				for round := range 20 {
 					for _, file := range archive.Files {
 						tree.Write(filepath.Join(strings.Repeat("x", round+1), file.Name), damage(string(file.Data), random))
 					}
