@@ -3,6 +3,7 @@ package lsp
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,6 +123,9 @@ func askAt[T any](ctx context.Context, p *Pool, t Target, q func(context.Context
 		at, err := in.document.position(t.Line, column)
 		if err != nil {
 			return nil, err
+		}
+		if in.document.wordAt(at) == "" {
+			in.trust.Note(fmt.Sprintf("No name stands at %s:%d:%d: check the column.", t.Path, t.Line, column))
 		}
 		return q(ctx, in, in.document.at(at))
 	})

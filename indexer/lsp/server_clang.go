@@ -79,5 +79,5 @@ func clangdDoubt(_ context.Context, q *inquiry) (string, error) {
 	if !hasNoCommand(q, q.document.name) {
 		return "", nil
 	}
-	return fmt.Sprintf("%s has no command for %s", q.project.marker, q.document.path), nil
+	return fmt.Sprintf("%s has no command for %s", q.marker, q.document.path), nil
 }

@@ -98,7 +98,7 @@ func goDoubt(ctx context.Context, q *inquiry) (string, error) {
 // goDiagnostics tells a module that is required but not on this host from a mistake in the file.
 func goDiagnostics(ctx context.Context, q *inquiry) ([]wireDiagnostic, error) {
 	found, err := pulledDiagnostics(ctx, q)
-	src, _ := readSource(q.options.Root, q.project.marker)
+	src, _ := readSource(q.options.Root, q.marker)
 	mod, parseErr := modfile.ParseLax("go.mod", []byte(src.text), nil)
 	if parseErr != nil {
 		return found, err // gopls reports that itself

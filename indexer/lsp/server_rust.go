@@ -111,7 +111,7 @@ func rustDoubt(_ context.Context, q *inquiry) (string, error) {
 	const unfetched = "Failed to read Cargo metadata with dependencies for "
 	status := q.status()
 	// Offline, the standard library loads without its own dependencies, which no project can name.
-	// Of all warnings, only that about the project's dependencies can follow this one.
+	// Any other warning comes before this one, unless it is about a further workspace's dependencies.
 	harmless := strings.HasPrefix(status.Message, unfetched+"sysroot") && !strings.Contains(status.Message, unfetched+"`")
 	if status.Health == "ok" || status.Health == "warning" && harmless {
 		return "", nil

@@ -92,7 +92,7 @@ func typeScriptDiagnostics(ctx context.Context, q *inquiry) ([]wireDiagnostic, e
 func typeScriptDoubt(ctx context.Context, q *inquiry) (string, error) {
 	info, err := askTSServer[struct{ ConfigFileName string }](ctx, q, "projectInfo")
 	if strings.Contains(info.ConfigFileName, "inferredProject") {
-		return q.project.marker + " leaves out " + q.document.name, nil
+		return q.marker + " leaves out " + q.document.name, nil
 	}
 	if name, inside := q.options.relative(info.ConfigFileName); inside {
 		q.trust.BuildSettingsSource = name // the nearest one may only refer to it

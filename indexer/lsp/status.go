@@ -89,7 +89,7 @@ func (p *Pool) Status(ctx context.Context) Status {
 func instances(clients []*client) []Instance {
 	list := make([]Instance, len(clients))
 	for i, c := range clients {
-		list[i] = Instance{c.dir, c.state(), c.project.trust()}
+		list[i] = Instance{c.dir, c.state(), c.trust()}
 		if list[i].State != "ready" {
 			list[i].notIndexed(c.server.name + " is " + strings.Replace(list[i].State, "exited", "not running", 1))
 		}

@@ -72,6 +72,9 @@ func askAboutPosition[T any](ctx context.Context, s *Session, a positionArgs, li
 		return serverResult[T]{}, err
 	}
 	answer, err := ask(pool, ctx, target)
+	if found.Symbol != nil && found.Symbol.Name != lastName(a.Symbol) {
+		answer.Note("The answer is about " + found.Symbol.QualifiedName + ".")
+	}
 	if found.Symbol != nil && found.Status != graph.Fresh {
 		answer.Note(found.Message)
 	}

@@ -49,12 +49,15 @@ func TestASymbolArgumentGoesThroughTheGraph(t *testing.T) {
 
 	const head = "[gopls; indexReady: true, semantic: true, buildSettingsSource: go.mod, confidence: high]\n"
 	wantOutput(t, s, "code_references", `{"symbol": "File.Close"}`, head+"m.go:12:4 f.Close()")
-	wantOutput(t, s, "code_references", `{"symbol": "m.go:9"}`, head+"m.go:13:4 c.Close()")
+	wantOutput(t, s, "code_references", `{"symbol": "m.go:9"}`, head+"The answer is about m.Close.Close.\nm.go:13:4 c.Close()")
 	wantOutput(t, s, "code_references", `{"symbol": "File.Close", "include_declaration": true, "limit": 1}`,
 		head+"m.go:5:16 func (f *File) Close() {}\n[1 more references: raise limit]")
 	wantOutput(t, s, "code_definition", `{"path": "m.go", "line": 13, "symbol": "Close"}`, head+"m.go:9:17 func (c *Close) Close() {}")
 	if got := mustCall(t, s, "code_references", `{"symbol": "Unused"}`).Output; !strings.Contains(got, "none known") {
 		t.Errorf("an unused function: %s", got)
+	}
+	if got := mustCall(t, s, "code_hover", `{"path": "m.go", "line": 2, "column": 1}`).Output; !strings.Contains(got, "No name stands at m.go:2:1") {
+		t.Errorf("an empty line: %s", got)
 	}
 	if got := mustCall(t, s, "code_index_status", `{}`).Output; !strings.Contains(got, "gopls in .: ready") {
 		t.Errorf("status: %s", got)

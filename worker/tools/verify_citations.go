@@ -87,6 +87,9 @@ func verifyCitations(ctx context.Context, s *Session, a verifyCitationsArgs) (r 
 	for path, citations := range byFile {
 		name, lines, err := s.citedLines(ctx, path)
 		for _, c := range citations {
+			if ctx.Err() != nil {
+				return r, ctx.Err()
+			}
 			if class, _ := failure.Describe(err); class == failure.NotFound {
 				c.fail("no_file", "%v", err)
 			} else if err != nil {
