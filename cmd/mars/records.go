@@ -49,7 +49,7 @@ func latestFlags[T any](a *app, cmd *cobra.Command, read func(*evidence.Store, c
 			return nil, failure.New(failure.Usage, "--limit must be at least 1")
 		}
 		ctx := cmd.Context()
-		r, err := a.repo(ctx, *path)
+		r, err := a.knownRepo(ctx, *path)
 		if err != nil {
 			return nil, err
 		}
@@ -63,11 +63,11 @@ func eachRepo[T any](a *app, cmd *cobra.Command, read func(store *evidence.Store
 	ctx := cmd.Context()
 	var repos []evidence.Repo
 	if flag := cmd.Flag("repo"); flag.Changed {
-		r, err := a.repo(ctx, flag.Value.String())
+		r, err := a.knownRepo(ctx, flag.Value.String())
 		if err != nil {
 			return nil, err
 		}
-		repos = []evidence.Repo{{ID: r.ID, Root: r.Root}}
+		repos = []evidence.Repo{r}
 	} else {
 		ledger, err := a.ledger(ctx)
 		if err != nil {
@@ -88,4 +88,4 @@ func eachRepo[T any](a *app, cmd *cobra.Command, read func(store *evidence.Store
 	return all, nil
 }
 
-const anyRepoUsage = "only the repo that holds this `folder` (default: every repo with records)"
+const anyRepoUsage = "only the repo with this `folder` or id (default: every repo with records)"

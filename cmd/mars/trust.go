@@ -13,6 +13,7 @@ import (
 
 	"mars/internal/evidence"
 	"mars/internal/failure"
+	"mars/internal/repo"
 	"mars/protocol"
 )
 
@@ -66,12 +67,12 @@ func newTrustSet(a *app) *cobra.Command {
 		if strings.TrimSpace(args[0]) == "" || strings.TrimSpace(*reason) == "" {
 			return failure.New(failure.Usage, "a change of trust needs a role and a --reason")
 		}
-		r, err := a.repo(ctx, args[1])
+		r, err := a.knownRepo(ctx, args[1])
 		if err != nil {
 			return err
 		}
 		change := evidence.TrustChange{Role: args[0], Level: level, Reason: *reason, Actor: userName(), Time: time.Now().UTC()}
-		if err := a.record(ctx, r, func(store *evidence.Store) error { return store.SetTrust(ctx, change) }); err != nil {
+		if err := a.record(ctx, repo.Repo{ID: r.ID, Root: r.Root}, func(store *evidence.Store) error { return store.SetTrust(ctx, change) }); err != nil {
 			return err
 		}
 		return a.print(trustRow{r.Root, change}, func(w io.Writer) {

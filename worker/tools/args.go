@@ -16,7 +16,11 @@ import (
 )
 
 func badArgument(name, format string, a ...any) error {
-	return failure.New(failure.Refused, "invalid arguments: %q %s", name, fmt.Sprintf(format, a...))
+	return badArguments("%q %s", name, fmt.Sprintf(format, a...))
+}
+
+func badArguments(format string, a ...any) error {
+	return failure.New(failure.Usage, "invalid arguments: %s", fmt.Sprintf(format, a...))
 }
 
 // decodeArgs fills an argument struct. Models often send "10" for 10, or null
@@ -26,9 +30,9 @@ func decodeArgs(raw json.RawMessage, into any) error {
 	if len(bytes.TrimSpace(raw)) > 0 {
 		var syntax *json.SyntaxError
 		if err := json.Unmarshal(raw, &given); errors.As(err, &syntax) {
-			return fmt.Errorf("invalid arguments: not valid JSON: %w", err)
+			return badArguments("not valid JSON: %v", err)
 		} else if err != nil {
-			return errors.New("invalid arguments: they must be a JSON object")
+			return badArguments("they must be a JSON object")
 		}
 	}
 	args := reflect.ValueOf(into).Elem()

@@ -43,7 +43,7 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 		`null`:                           `"name" is required`,
 		`{"name": " "}`:                  `"name" must not be blank`,
 		`{"name": ["n"]}`:                `"name" must be one string`,
-		`{"nmae": "n"}`:                  `"nmae" is not an argument of this tool, which takes [name, kind, limit, full, paths]`,
+		`{"nick": "n"}`:                  `"nick" is not an argument of this tool, which takes [name, kind, limit, full, paths]`,
 		`{"name": "n", "kind": "c"}`:     `"kind" must be one of a, b`,
 		`{"name": "n", "limit": 1.5}`:    `"limit" must be an integer`,
 		`{"name": "n", "limit": "NaN"}`:  `"limit" must be an integer`,

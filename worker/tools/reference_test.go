@@ -28,7 +28,7 @@ mars tools run shell_exec --args-json '{"argv": ["go", "test", "./..."]}' \
 
 - ~tools run~ prints the text that a model would get, cut at ~--max-output-bytes~ (64 KiB) with a note of the cut.
   ~--json~ gives ~{tool, result, output, exit_code, truncated, duration}~, with ~duration~ in nanoseconds.
-  It exits 1 if the call is refused or its ~exit_code~ is not 0.
+  It exits 1 if the call is refused or its ~exit_code~ is not 0, and 2 for bad arguments.
 - An unknown or invalid argument is an error that names it. A value is converted where nothing is lost, such as ~"10"~ for ~10~.
 - Paths are relative to the repo's root.
 - ~mars tools history~ lists the calls that were not read-only, made outside a job.
