@@ -70,7 +70,7 @@ func TestBadRequestsAreNamed(t *testing.T) {
 		{"POST /api/v1/jobs", `{"key":"` + strings.Repeat("k", protocol.MaxMessageBytes) + `"}`, http.StatusConflict, "512 KiB"},
 		{impact, `{"paths":["../other"]}`, http.StatusBadRequest, "outside the repo"},
 		{impact, `{"limit":5000}`, http.StatusBadRequest, "2000"},
-		{impact, `{"base_ref":"no-such-branch"}`, http.StatusBadRequest, "no-such-branch"},
+		{impact, `{"base_ref":"no-such-branch"}`, http.StatusNotFound, "no-such-branch"},
 	} {
 		if r := send(t, s, c.request, c.body); r.status != c.status || !strings.Contains(r.body, c.says) {
 			t.Errorf("%s %.40s: status %d, %.200s; want %d and %q", c.request, c.body, r.status, r.body, c.status, c.says)

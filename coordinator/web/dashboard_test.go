@@ -72,7 +72,7 @@ func TestWatchingOneJobFinishAndCancellingAnother(t *testing.T) {
 	b.see("[aria-label=Workers]", "2 of 2")
 	b.see("[aria-label=Workers] a", "engineer on "+filepath.Base(root))
 
-	b.press("[aria-label='Latest jobs'] a", doomed.ID[len(doomed.ID)-8:])
+	b.press("[aria-label='Latest jobs'] a", doomed.ID)
 	b.see("#state", "running")
 	b.press("button", "Cancel job")
 	b.press("button", "Yes, cancel it")
@@ -84,9 +84,9 @@ func TestWatchingOneJobFinishAndCancellingAnother(t *testing.T) {
 	b.press("nav a", "Jobs")
 	b.press("nav a", "Running")
 	b.until("document.querySelectorAll('tbody tr').length === 1")
-	b.press("td a", watched.ID[len(watched.ID)-8:])
+	b.press("td a", watched.ID)
 	b.press("summary", "task")
-	b.see("pre", "Halve what Double gives.")
+	b.see("[aria-label=Task]", "Halve what Double gives.")
 	s.Release()
 	b.see("#state", "succeeded")
 	if b.eval("document.activeElement.parentElement.open") != "true" {

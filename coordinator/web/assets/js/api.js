@@ -34,6 +34,9 @@ export const get = (path, query = {}) => call(path + queryString(query), {});
 /** @type {(path: string, body?: object) => Promise<any>} */
 export const post = (path, body) => call(path, { method: "POST", body: JSON.stringify(body) });
 
+/** For a page whose data does not change, so that it still notices a server or a session that has gone. */
+export const ping = () => get("/reports", { limit: 1 });
+
 /** @type {(credential: string) => Promise<void>} Takes the code of a sign-in link, or the API token. */
 export async function signIn(credential) {
   const session = await call("/session", { method: "POST" }, encodeURIComponent(credential));

@@ -2,11 +2,15 @@
 
 /** @import {Child, View} from "./dom.js" */
 /** @import {Tone} from "./parts.js" */
+import { h } from "./dom.js";
 import { percent } from "./format.js";
 import { share, soft, table } from "./parts.js";
 
 /** @typedef {number | null | undefined} Value A missing one was not measured. */
 /** @typedef {[label: string, control: Value, treatment: Value, format: (n: number) => string]} Measure */
+
+/** @type {[control: string, treatment: string]} */
+export const benchmarkArms = ["Control: text search", "Treatment: the graph"];
 
 /**
  * Each measure's bars share a scale: all of it for a percentage, else the larger value.
@@ -21,9 +25,9 @@ export function comparison([control, treatment], measures) {
     const whole = format === percent ? 1 : Math.max(a ?? 0, b ?? 0) || 1;
     return share(value / whole, tone, format(value));
   };
-  return table(measures, [
+  return h("div.arms", null, table(measures, [
     ["Measure", ([label]) => label],
     [control, (measure) => bar(measure[1], measure, "plain")],
     [treatment, (measure) => bar(measure[2], measure, "busy")],
-  ]);
+  ]));
 }

@@ -1,7 +1,8 @@
 // Numbers and times as people read them.
 
-const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const tenths = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+// Ties go to the even digit, as they do in the tables that the commands print.
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMode: "halfEven" });
+const tenths = new Intl.NumberFormat("en", { maximumFractionDigits: 1, roundingMode: "halfEven" });
 
 /** @type {(n: number) => string} */
 export const number = (n) => (Math.abs(n) < 100 ? tenths : whole).format(n);

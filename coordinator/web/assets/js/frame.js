@@ -5,7 +5,7 @@
 import { href } from "./address.js";
 import { isSignedIn } from "./api.js";
 import { h } from "./dom.js";
-import { badge, note } from "./parts.js";
+import { badge, note, prose } from "./parts.js";
 import { nextTheme, theme } from "./theme.js";
 
 const sections = [["", "Fleet"], ["jobs", "Jobs"], ["repos", "Repos"], ["impact", "Impact"], ["reports", "Reports"]];
@@ -30,6 +30,6 @@ export function frame(visit, section, place, signOut) {
         signedIn && (visit.problem ? badge("Not updating", "bad") : badge("Live", "good")),
         h("button.quiet", { id: "theme", onclick: () => { nextTheme(); visit.render(); } }, `Theme: ${theme()}`),
         signedIn && h("button.quiet", { id: "sign-out", onclick: signOut }, "Sign out")))),
-    h("main", { key: place, tabindex: -1 }, problem && note(problem.message, "bad", "problem"), visit.loaded && visit.page.view()),
+    h("main", { key: place, tabindex: -1 }, problem && note(prose(problem.message), "bad", "problem"), visit.loaded && visit.page.view()),
   ];
 }

@@ -19,15 +19,15 @@ export const timeTaken = (job) =>
   job.started_at ? duration((job.finished_at ? Date.parse(job.finished_at) : Date.now()) - Date.parse(job.started_at)) : "";
 
 /** @type {(job: Job) => string} */
-export const progressOf = ({ progress }) =>
-  progress ? `${progress.stage}${progress.total ? ` ${number(progress.done)} of ${number(progress.total)}` : ""}` : "";
+export const progressOf = ({ progress, role }) =>
+  progress ? `${progress.stage === role ? "turn" : progress.stage}${progress.total ? ` ${number(progress.done)} of ${number(progress.total)}` : ""}` : "";
 
 /** @type {(id: string, path: string) => View} */
 export const repoLink = (id, path) => h("a", { href: href("repos", id), title: path }, h("span.clip", null, baseName(path)));
 
 /** @type {Column<Job>[]} */
 const columns = [
-  ["Job", (job) => h("a", { href: href("jobs", job.id) }, h("span.clip", null, jobName(job), " ", h("code.soft", null, job.id.slice(-8))))],
+  ["Job", (job) => h("a", { href: href("jobs", job.id) }, h("span.clip", null, jobName(job), " ", h("code.soft", null, job.id)))],
   ["Repo", (job) => repoLink(job.repo_id, job.repo)],
   ["State", (job) => badge(job.state)],
   ["Detail", (job) => job.waiting || progressOf(job) || job.error || job.branch, "long"],

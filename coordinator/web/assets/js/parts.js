@@ -6,11 +6,11 @@ import { ago, percent, words } from "./format.js";
 
 /** @typedef {"good" | "bad" | "busy" | "wait" | "plain"} Tone */
 
-/** @type {Map<string, Tone>} The tones of the states of jobs, graphs, checks and smoke cases. */
+/** @type {Map<string, Tone>} The tones of the states of jobs, graphs, checks and workers, and of dispositions. */
 const tones = new Map([
-  ["succeeded", "good"], ["fresh", "good"], ["passed", "good"],
+  ["succeeded", "good"], ["fresh", "good"], ["passed", "good"], ["completed", "good"], ["approved", "good"],
   ["failed", "bad"], ["running", "busy"],
-  ["queued", "wait"], ["stale", "wait"], ["partial", "wait"], ["draining", "wait"],
+  ["queued", "wait"], ["stale", "wait"], ["partial", "wait"], ["draining", "wait"], ["blocked", "wait"], ["ambiguous", "wait"],
 ]);
 
 /** @type {(text: string, tone?: Tone) => View} */
@@ -39,7 +39,7 @@ export const soft = (text) => h("span.soft", null, text);
 /** @type {(text: string) => Child} Sets what stands between backticks as code. */
 export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? h("code", null, part) : part));
 
-/** @type {(text: string, tone: Tone, key?: string) => View} */
+/** @type {(text: Child, tone: Tone, key?: string) => View} */
 export const note = (text, tone, key = tone) => h("p.note", { key, class: tone, role: tone === "bad" ? "alert" : "status" }, text);
 
 /** @type {(title: string, advice?: string, command?: string) => View} */

@@ -40,7 +40,9 @@
  */
 
 /** @typedef {{path: string, reason: string}} Skipped */
-/** @typedef {{status: string, files_seen: number, files_indexed: number, symbols: number, edges: number, skipped: Skipped[], message?: string}} IndexResult */
+/** @typedef {{status: string, files_seen: number, files_indexed: number, symbols: number, edges: number, skipped: Skipped[] | null, message?: string}} IndexResult */
+/** @typedef {{duration_ms: number, context_bytes: number, listed: Record<"tests" | "docs" | "files", string[] | null>}} TrialArm */
+/** @typedef {{changed: string[] | null, note?: string, control: TrialArm, treatment: TrialArm}} TrialResult */
 
 /**
  * @typedef {object} TraceEvent

@@ -4,10 +4,10 @@
 /** @import {Impact, Repo, RepoPage} from "../types.js" */
 /** @import {Page, Visit} from "../visit.js" */
 import { href } from "../address.js";
-import { get, post } from "../api.js";
+import { get, ping, post } from "../api.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
-import { card, empty, figures, heading, inside, note, panel, soft, table } from "../parts.js";
+import { card, empty, figures, heading, inside, note, panel, prose, soft, table } from "../parts.js";
 import { impactPicture } from "./impact_picture.js";
 
 /** The ways to name a change. */
@@ -33,7 +33,7 @@ export function impactPage(visit) {
     answer = () => card(empty("Following the graph…"));
     answer = await post(`/repos/${encodeURIComponent(repoID ?? "")}/impact`, change).then(
       (impact) => results(impact, visit.render),
-      (error) => () => note(error.message, "bad"));
+      (error) => () => note(prose(error.message), "bad"));
     visit.render();
   }
 
@@ -65,7 +65,7 @@ export function impactPage(visit) {
 
   return {
     async load() {
-      if (repos?.length) return get("/repos", { limit: 1 }); // only to notice a server that has gone
+      if (repos?.length) return ping();
       repos = await allRepos();
       options = repos.map((repo) => h("option", { value: repo.id }, repo.remote || repo.path));
       if (repoID && askedWay && (askedWay !== "diff" || pastedDiff)) ask();
@@ -109,6 +109,7 @@ function results(impact, render) {
   const below = [
     impact.commands.length > 0 && panel("Test commands", omitted("commands"), inside(impact.commands.map((command) => h("pre.command", { tabindex: 0 }, command)))),
     hits("Tests", "tests"), hits("Docs", "docs"), hits("Features", "features"), hits("Scenarios", "scenarios"), hits("Tickets", "tickets"), hits("Source files", "files"),
+    panel("Changed files", omitted("changed_paths"), inside(h("ul", null, impact.changed_paths.map((path) => h("li", null, h("code", null, path)))))),
     impact.symbols.length > 0 && panel("Changed symbols", omitted("symbols"), table(impact.symbols, [
       ["Symbol", (symbol) => h("code", null, symbol.qualified_name), "wrap"],
       ["Kind", (symbol) => symbol.kind],

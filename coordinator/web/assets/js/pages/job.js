@@ -1,20 +1,17 @@
 // One job: how it stands, what it did, and the buttons that cancel or retry it.
 
 /** @import {Child} from "../dom.js" */
-/** @import {IndexResult, Job, RoleResult} from "../types.js" */
+/** @import {Job, RoleResult} from "../types.js" */
 /** @import {Page, Visit} from "../visit.js" */
 import { href } from "../address.js";
 import { get, post } from "../api.js";
-import { checkTable } from "../checks.js";
 import { h } from "../dom.js";
 import { baseName, bytes, duration, number, words } from "../format.js";
-import { skippedPanel } from "../graph_state.js";
 import { isUnfinished, jobName, progressOf, timeTaken } from "../job_table.js";
-import { badge, facts, figures, heading, inside, note, panel, textBox, when } from "../parts.js";
+import { badge, facts, heading, inside, note, panel, textBox, when } from "../parts.js";
 import { diffPanel } from "./job_diff.js";
+import { resultPanels } from "./job_result.js";
 import { Trace } from "./job_trace.js";
-
-const mostSkipped = 100;
 
 /** @type {(visit: Visit) => Page} */
 export function jobPage(visit) {
@@ -57,43 +54,21 @@ export function jobPage(visit) {
     },
     view: () => [
       heading(`${jobName(job)} on ${baseName(job.repo)}`,
-        [h("span", { id: "state", role: "status" }, badge(job.state)), " ", h("code", null, job.id), job.progress && ` · ${progressOf(job)}`],
+        [h("span", { id: "state", role: "status" }, badge(job.state)), h("code", null, job.id), job.progress && ` · ${progressOf(job)}`],
         actions()),
       job.waiting && note(`Waiting: ${job.waiting}`, "wait"),
       job.error && note(job.error, isUnfinished(job) ? "wait" : "bad", "error"),
       h("div.split", null,
-        h("div.stack", null, outcome(job), (job.kind === "role" || !trace.isEmpty || !job.result) && trace.view(job), diff.view),
+        h("div.stack", null, trace.task && panel("Task", null, inside(textBox(trace.task))), resultPanels(job),
+          (job.kind === "role" || !trace.isEmpty || !job.result) && trace.view(job), diff.view),
         h("div.stack", null, about(job), counters(job))),
     ],
   };
 }
 
-/** @type {(job: Job) => RoleResult | null} */
-const roleResult = (job) => (job.kind === "role" ? /** @type {RoleResult | null} */ (job.result) : null);
-
-/** @type {(job: Job) => Child} */
-function outcome(job) {
-  if (!job.result) return null;
-  const role = roleResult(job);
-  if (role) {
-    const { disposition, checks } = role;
-    return [
-      disposition && panel("Outcome", badge(disposition.status), inside(h("p.said", null, disposition.reason || "The role gave no reason."))),
-      !!checks?.length && panel("Checks", null, checkTable(checks)),
-    ];
-  }
-  if (job.kind !== "index") return panel("Result", null, inside(textBox(JSON.stringify(job.result, null, 2))));
-  const index = /** @type {IndexResult} */ (job.result);
-  return [
-    figures([["Files indexed", number(index.files_indexed), `of ${number(index.files_seen)}`], ["Symbols", number(index.symbols)], ["Edges", number(index.edges)]]),
-    index.message && note(index.message, "wait"),
-    index.skipped.length > 0 && skippedPanel(index.skipped.slice(0, mostSkipped), index.skipped.length - mostSkipped),
-  ];
-}
-
 /** @type {(job: Job) => Child} */
 function about(job) {
-  const role = roleResult(job);
+  const role = job.kind === "role" ? /** @type {RoleResult | null} */ (job.result) : null;
   return panel("About", null, inside(facts([
     ["Repo", h("a", { href: href("repos", job.repo_id) }, job.repo)],
     ["Submitted", when(job.created_at)],

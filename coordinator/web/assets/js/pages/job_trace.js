@@ -4,16 +4,18 @@
 /** @import {Job, TraceEvent} from "../types.js" */
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { bytes, count, duration } from "../format.js";
+import { bytes, duration, number } from "../format.js";
 import { isUnfinished } from "../job_table.js";
 import { badge, empty, inside, panel, textBox } from "../parts.js";
 
 export class Trace {
-  /** @type {{label: string, attempt: number, events: View[]}[]} */
+  /** @type {{label: string, attempt: number, tokens?: string, events: View[]}[]} */
   #turns = [];
   /** @type {TraceEvent | undefined} */
   #context;
   #after = 0;
+  /** What the role was asked to do. */
+  task = "";
 
   /** @param {string} path of the job in the API */
   constructor(path) {
@@ -37,10 +39,16 @@ export class Trace {
   #add(event) {
     this.#after = event.seq;
     if (event.type === "context") this.#context = event;
+    if (event.type === "prompt" && event.title === "task") this.task = event.text ?? "";
     const label = event.type === "end" ? "End" : event.turn ? `Turn ${event.turn}` : "Start";
-    const last = this.#turns.at(-1);
-    if (last?.label === label && last.attempt === event.attempt) last.events.push(eventView(event));
-    else this.#turns.push({ label, attempt: event.attempt, events: [eventView(event)] });
+    let turn = this.#turns.at(-1);
+    if (turn?.label !== label || turn.attempt !== event.attempt) this.#turns.push((turn = { label, attempt: event.attempt, events: [] }));
+    if (event.type !== "reply") {
+      turn.events.push(eventView(event));
+      return;
+    }
+    turn.tokens = event.data && `${number(event.data.prompt_tokens ?? 0)} in, ${number(event.data.completion_tokens ?? 0)} out`;
+    if (event.text) turn.events.push(h("li.said", null, event.text));
   }
 
   /** @type {(job: Job) => Child} */
@@ -52,8 +60,9 @@ export class Trace {
         ? isUnfinished(job)
           ? empty("Nothing yet", "Steps appear here as the job takes them.")
           : empty("No trace", "The job recorded no steps, or they are older than `retention.traces`.")
-        : this.#turns.map(({ label, attempt, events }) =>
-          h("div.turn", null, h("h3", null, label, retried && h("div", null, `attempt ${attempt}`)), h("ol", null, events)))),
+        : this.#turns.map(({ label, attempt, tokens, events }) => h("div.turn", null,
+          h("div", null, h("h3", null, label), retried && h("p", null, `attempt ${attempt}`), tokens && h("p", { title: "tokens" }, tokens)),
+          h("ol", null, events)))),
       context?.text && panel("Injected context", context.title, inside(textBox(context.text))),
     ];
   };
@@ -62,10 +71,6 @@ export class Trace {
 /** @type {(event: TraceEvent) => View} */
 function eventView(event) {
   const { type, title = "", text = "", data } = event;
-  if (type === "reply") {
-    const tokens = data && `${count(data.prompt_tokens ?? 0, "token")} in, ${data.completion_tokens ?? 0} out`;
-    return h("li", null, text && h("p.said", null, text), h("p.line.soft", null, h("small", null, tokens || title)));
-  }
   const [name, ...rest] = type === "tool" ? title.split(" ") : [type, title];
   const line = [
     h("b", null, name),

@@ -4,7 +4,7 @@
 /** @import {Child} from "../dom.js" */
 /** @import {Column} from "../parts.js" */
 import { href } from "../address.js";
-import { comparison } from "../comparison.js";
+import { benchmarkArms, comparison } from "../comparison.js";
 import { h } from "../dom.js";
 import { baseName, bytes, count, duration, number, percent } from "../format.js";
 import { badge, inside, panel, soft, table } from "../parts.js";
@@ -17,19 +17,13 @@ import { badge, inside, panel, soft, table } from "../parts.js";
 /** @typedef {{case: string, repo_path: string, error?: string, missing_expected: string[], notes: string[], treatment: {job_id: string}[], summary: Summary}} Case */
 /** @typedef {{cases: Case[], summary: Summary, repos?: {repo_path: string, summary: Summary}[]}} Benchmark */
 
-/** @type {[string, string]} */
-const arms = ["Control: text search", "Treatment: the graph"];
-
-/** @type {[PathKind, string][]} */
-const kinds = [["tests", "Tests"], ["docs", "Docs"], ["files", "Source files"]];
-
 const mostCases = 500;
 
 /** @type {(report: Benchmark) => Child} */
 export function benchmarkReport({ cases, summary, repos }) {
   return [
     panel("Verdict", `${count(summary.cases, "case")}${summary.failed ? `, of which ${summary.failed} failed` : ""}`,
-      inside(h("h3", null, summary.verdict), h("ul.soft", null, summary.findings.map((finding) => h("li", null, finding))))),
+      inside(h("h3.verdict", null, summary.verdict), h("ul.soft", null, summary.findings.map((finding) => h("li", null, finding))))),
     summary.cases > summary.failed && h("div.columns.wide", null, armPanels(summary)),
     repos && panel("Repos", "control → treatment", table(repos, [
       ["Repo", (repo) => h("span.clip", { title: repo.repo_path }, baseName(repo.repo_path))],
@@ -41,11 +35,14 @@ export function benchmarkReport({ cases, summary, repos }) {
         ["Case", (c) => h("span.clip", { title: c.case }, c.treatment.length ? h("a", { href: href("jobs", c.treatment[0].job_id) }, c.case) : c.case)],
         ["Repo", (c) => h("span.clip", { title: c.repo_path }, baseName(c.repo_path))],
         ...pairColumns,
-        ["Notes", (c) => (c.error ? [badge("failed"), ` ${c.error}`] : [...c.missing_expected.map((path) => `${path} does not exist.`), ...c.notes].join(" ")), "long"],
+        ["Notes", (c) => (c.error ? [badge("failed"), ` ${c.error}`] : soft(notesOf(c))), "wrap"],
       ]),
       cases.length > mostCases && h("footer", null, `${number(cases.length - mostCases)} more cases are in the API's answer.`)),
   ];
 }
+
+/** @type {(c: Case) => string} */
+const notesOf = (c) => [...c.missing_expected.map((path) => `${path} does not exist.`), ...c.notes].join(" ");
 
 /** @type {(summary: Summary) => Child} */
 function armPanels({ control, treatment, index_ms: index }) {
@@ -53,18 +50,22 @@ function armPanels({ control, treatment, index_ms: index }) {
   const measure = (label, value, format) => [label, value(control), value(treatment), format];
   /** @type {(arm: Arm) => string} */
   const middleHalf = (arm) => `${duration(arm.duration_ms.q1)} to ${duration(arm.duration_ms.q3)}`;
+  /** @type {(kind: PathKind, title: string) => Child} */
+  const rates = (kind, title) => panel(title, control[kind].hit_rate === null && "none were expected", comparison(benchmarkArms, [
+    measure("Hit rate", (arm) => arm[kind].hit_rate, percent),
+    measure("Discovered, not given", (arm) => arm[kind].discovered_hit_rate, percent),
+    measure("Precision", (arm) => arm[kind].precision, percent),
+    measure("First is a hit", (arm) => arm[kind].first_hit_rate, percent),
+    measure("List size", (arm) => arm[kind].list_size, number),
+  ].filter(([, a, b]) => a !== null || b !== null)));
   return [
-    kinds.map(([kind, title]) => panel(title, control[kind].hit_rate === null && "none were expected", comparison(arms, [
-      measure("Expected ones found", (arm) => arm[kind].hit_rate, percent),
-      measure("The same, less changed paths", (arm) => arm[kind].discovered_hit_rate, percent),
-      measure("Precision", (arm) => arm[kind].precision, percent),
-      measure("First one is right", (arm) => arm[kind].first_hit_rate, percent),
-      measure("List size", (arm) => arm[kind].list_size, number),
-    ].filter(([, a, b]) => a !== null || b !== null)))),
+    rates("tests", "Tests"),
     panel("Cost", "medians",
-      comparison(arms, [measure("Time", (arm) => arm.duration_ms.median, duration), measure("Context", (arm) => arm.context_bytes.median, bytes)]),
+      comparison(benchmarkArms, [measure("Time", (arm) => arm.duration_ms.median, duration), measure("Context", (arm) => arm.context_bytes.median, bytes)]),
       h("footer", null, `The middle half of the times: ${middleHalf(control)}, against ${middleHalf(treatment)}. `,
         `Bringing the graph up to date took ${duration(index.median)}, and is in neither.`)),
+    rates("docs", "Docs"),
+    rates("files", "Source files"),
   ];
 }
 

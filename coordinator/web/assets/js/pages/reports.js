@@ -5,7 +5,7 @@
 /** @import {Benchmark} from "./report_benchmark.js" */
 /** @import {Page, Visit} from "../visit.js" */
 import { href } from "../address.js";
-import { get } from "../api.js";
+import { get, ping } from "../api.js";
 import { h } from "../dom.js";
 import { card, empty, heading, inside, table, textBox, when } from "../parts.js";
 import { benchmarkReport } from "./report_benchmark.js";
@@ -37,8 +37,9 @@ export function reportPage(visit) {
   /** @type {Child} A report never changes. */ let content;
   return {
     async load() {
-      report ??= await get(`/reports/${visit.id}`);
-      content ??= report.kind === "benchmark" ? benchmarkReport(/** @type {Benchmark} */ (report.body)) : card(inside(textBox(JSON.stringify(report.body, null, 2))));
+      if (content) return ping();
+      report = await get(`/reports/${visit.id}`);
+      content = report.kind === "benchmark" ? benchmarkReport(/** @type {Benchmark} */ (report.body)) : card(inside(textBox(JSON.stringify(report.body, null, 2))));
     },
     view: () => [heading(report.title, [`${report.kind} · `, when(report.created_at)]), content],
   };
