@@ -77,7 +77,7 @@ func TestAnswersMatchTheDescription(t *testing.T) {
 	s.Record(root, func(store *evidence.Store) error {
 		return store.AddCheck(t.Context(), protocol.Check{Name: "tests", Role: "qa", Command: []string{"true"}, Time: time.Now()})
 	})
-	testenv.Must(t, s.Ledger.AddReport(t.Context(), evidence.Report{Kind: evidence.ReportSmoke, Title: "fast", Body: []byte(`{"passed":1}`)}))
+	s.AddReports("a report")
 
 	ids := map[string]string{
 		"getJob": done.ID, "getJobTrace": done.ID, "getJobDiff": done.ID, "cancelJob": held.ID, "retryJob": cancelled.ID,

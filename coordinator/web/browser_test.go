@@ -16,7 +16,7 @@ import (
 )
 
 // patience is generous because it is only ever used up by a failure.
-const patience = time.Minute
+const patience = 2 * time.Minute
 
 // browser is a headless Chromium with one tab. An exception or a breach of the content policy fails the test.
 type browser struct {

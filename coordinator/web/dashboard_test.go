@@ -86,7 +86,7 @@ func TestWatchingOneJobFinishAndCancellingAnother(t *testing.T) {
 	b.until("document.querySelectorAll('tbody tr').length === 1")
 	b.press("td a", watched.ID)
 	b.press("summary", "task")
-	b.see("[aria-label=Task]", "Halve what Double gives.")
+	b.until(`document.querySelector(".task")?.textContent.startsWith("Halve what Double gives.")`)
 	s.Release()
 	b.see("#state", "succeeded")
 	if b.eval("document.activeElement.parentElement.open") != "true" {
@@ -146,6 +146,23 @@ func TestFromARepoToThePictureOfAChange(t *testing.T) {
 	b.see(".command", "go test")
 }
 
+func TestReportsSetControlBesideTreatment(t *testing.T) {
+	s := servetest.Start(t)
+	s.AddReports("nightly")
+	b := signedIn(t, s)
+	b.press("nav a", "Reports")
+	b.press("td a", "nightly")
+	b.see("[aria-label=Tests] tr", "Hit rate50%0%")
+	b.see("[aria-label=Docs]", "none were expected")
+	b.see("[aria-label=Cases] tr", "failed nightly")
+	b.open("#/reports/1")
+	b.see("tr", "Pass rate0%100%")
+	b.see("tr", "Tokens3,4001,200")
+	b.see("[aria-label=Runs] tr", "failed tool policy")
+	b.see(".note", "no evidence of role quality")
+	b.lacks("NaN")
+}
+
 func TestHostileTextStaysText(t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)><b id=planted>"'&amp;`
 	const steering = "\u202e\x1b[2J"
@@ -160,13 +177,13 @@ func TestHostileTextStaysText(t *testing.T) {
 	s.Record(root, func(store *evidence.Store) error {
 		return store.AddCheck(t.Context(), protocol.Check{Name: markup, Role: markup, Command: []string{markup}, Time: time.Now()})
 	})
-	testenv.Must(t, s.Ledger.AddReport(t.Context(), evidence.Report{Kind: evidence.ReportSmoke, Title: markup, Body: []byte(`{"results":[]}`)}))
+	s.AddReports(markup)
 
 	b := signedIn(t, s)
 	for _, c := range [][2]string{
 		{"#/", "td a"}, {"#/repos", "td.long"}, {"#/jobs", "td a"}, {"#/reports", "td a"},
 		{"#/repos/" + repoID, "[aria-label=Checks] td"}, {"#/jobs/" + job.ID, ".turn .said"}, {"#/jobs/" + job.ID, ".patch"},
-		{"#/impact?way=paths&value=calc.go&repo=" + repoID, ".stop"}, {"#/reports/1", "h1"},
+		{"#/impact?way=paths&value=calc.go&repo=" + repoID, ".stop"}, {"#/reports/1", "pre"}, {"#/reports/2", "td"},
 	} {
 		b.open("#/nowhere")
 		b.see("h1", "Not found")

@@ -8,7 +8,7 @@ import { get, post } from "../api.js";
 import { h } from "../dom.js";
 import { baseName, bytes, duration, number, words } from "../format.js";
 import { isUnfinished, jobName, progressOf, timeTaken } from "../job_table.js";
-import { badge, facts, heading, inside, note, panel, textBox, when } from "../parts.js";
+import { badge, facts, heading, inside, note, panel, when } from "../parts.js";
 import { diffPanel } from "./job_diff.js";
 import { resultPanels } from "./job_result.js";
 import { Trace } from "./job_trace.js";
@@ -59,7 +59,7 @@ export function jobPage(visit) {
       job.waiting && note(`Waiting: ${job.waiting}`, "wait"),
       job.error && note(job.error, isUnfinished(job) ? "wait" : "bad", "error"),
       h("div.split", null,
-        h("div.stack", null, trace.task && panel("Task", null, inside(textBox(trace.task))), resultPanels(job),
+        h("div.stack", null, trace.task && panel("Task", null, inside(h("p.said.task", { tabindex: 0 }, trace.task))), resultPanels(job),
           (job.kind === "role" || !trace.isEmpty || !job.result) && trace.view(job), diff.view),
         h("div.stack", null, about(job), counters(job))),
     ],

@@ -17,7 +17,7 @@ export async function diffPanel(path) {
   try {
     diff = await get(`${path}/diff`);
   } catch (error) {
-    if (error instanceof Failure && error.status === 404) return panel("Diff", null, empty("No diff to show", error.message));
+    if (error instanceof Failure && error.status >= 404) return panel("Diff", null, empty("No diff to show", error.message));
     throw error;
   }
   if (!diff.files.length) return panel("Diff", null, empty("No file changed"));

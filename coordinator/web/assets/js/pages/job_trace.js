@@ -14,7 +14,7 @@ export class Trace {
   /** @type {TraceEvent | undefined} */
   #context;
   #after = 0;
-  /** What the role was asked to do. */
+  /** What the role was asked to do: the last section of its first message. */
   task = "";
 
   /** @param {string} path of the job in the API */
@@ -39,7 +39,7 @@ export class Trace {
   #add(event) {
     this.#after = event.seq;
     if (event.type === "context") this.#context = event;
-    if (event.type === "prompt" && event.title === "task") this.task = event.text ?? "";
+    if (event.type === "prompt" && event.title === "task") this.task = event.text?.match(/^## TASK\n(.*)/ms)?.[1].trim() ?? "";
     const label = event.type === "end" ? "End" : event.turn ? `Turn ${event.turn}` : "Start";
     let turn = this.#turns.at(-1);
     if (turn?.label !== label || turn.attempt !== event.attempt) this.#turns.push((turn = { label, attempt: event.attempt, events: [] }));

@@ -3,12 +3,14 @@
 /** @import {Child} from "../dom.js" */
 /** @import {Report} from "../types.js" */
 /** @import {Benchmark} from "./report_benchmark.js" */
+/** @import {Smoke} from "./report_smoke.js" */
 /** @import {Page, Visit} from "../visit.js" */
 import { href } from "../address.js";
 import { get, ping } from "../api.js";
 import { h } from "../dom.js";
-import { card, empty, heading, inside, table, textBox, when } from "../parts.js";
+import { card, empty, heading, table, when } from "../parts.js";
 import { benchmarkReport } from "./report_benchmark.js";
+import { smokeReport } from "./report_smoke.js";
 
 /** @type {(visit: Visit) => Page} */
 export function reportsPage() {
@@ -26,7 +28,7 @@ export function reportsPage() {
           ["Kind", (report) => report.kind],
           ["Made", (report) => when(report.created_at), "number"],
         ], (report) => report.id)
-        : empty("No reports yet", "Each benchmark and each run of `mars validation agent-smoke` leaves one here.", "mars code-intel benchmark --repo . --history 20")),
+        : empty("No reports yet", "Each benchmark and each smoke run leaves one here.", "mars code-intel benchmark --repo . --history 20")),
     ],
   };
 }
@@ -39,7 +41,7 @@ export function reportPage(visit) {
     async load() {
       if (content) return ping();
       report = await get(`/reports/${visit.id}`);
-      content = report.kind === "benchmark" ? benchmarkReport(/** @type {Benchmark} */ (report.body)) : card(inside(textBox(JSON.stringify(report.body, null, 2))));
+      content = report.kind === "benchmark" ? benchmarkReport(/** @type {Benchmark} */ (report.body)) : smokeReport(/** @type {Smoke} */ (report.body));
     },
     view: () => [heading(report.title, [`${report.kind} · `, when(report.created_at)]), content],
   };
