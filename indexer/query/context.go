@@ -13,8 +13,8 @@ import (
 const ContextHeading = "## CODE GRAPH CONTEXT"
 
 const (
-	contextSymbols = 24
-	contextFiles   = 10
+	contextSymbols = 18
+	contextFiles   = 8
 )
 
 // ContextRequest asks for the block that an agent starts from.

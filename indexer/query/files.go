@@ -14,9 +14,6 @@ import (
 	"mars/indexer/lang/docs"
 )
 
-// maxRead bounds what a query reads of a file that the graph does not vouch for.
-const maxRead = 16 << 20
-
 func isTest(f graph.File) bool { return f.Flags&graph.TestFile != 0 }
 
 // holdsTests also counts ordinary source with tests inside.
@@ -87,8 +84,8 @@ func repoPath(r graph.Reader, name string) (clean string, ok bool) {
 	return clean, filepath.IsLocal(clean)
 }
 
-// readNow reads a file as it is in the tree, less any byte-order mark, following no link out of it.
-func readNow(r graph.Reader, file string) ([]byte, error) {
+// readNow reads the first most bytes of a file as it is in the tree, less any byte-order mark, following no link out of it.
+func readNow(r graph.Reader, file string, most int64) ([]byte, error) {
 	root, err := os.OpenRoot(r.Root())
 	if err != nil {
 		return nil, err
@@ -96,15 +93,15 @@ func readNow(r graph.Reader, file string) ([]byte, error) {
 	defer func() { _ = root.Close() }()
 	if info, err := root.Lstat(file); err != nil {
 		return nil, err
-	} else if !info.Mode().IsRegular() || info.Size() > maxRead {
-		return nil, fmt.Errorf("%s is not a regular file of at most %d MB", file, maxRead>>20)
+	} else if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", file)
 	}
 	f, err := root.Open(file)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, maxRead))
+	data, err := io.ReadAll(io.LimitReader(f, most))
 	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }
 

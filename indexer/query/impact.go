@@ -170,7 +170,7 @@ func (res *ImpactResult) list(name string, hits []hit, limit int) []string {
 func (res *ImpactResult) explain(s *seeds, tests int) {
 	if len(s.unread) > 0 {
 		res.Widened = true
-		res.note("Widened: the graph cannot follow the change to %s, so every test near it is listed.", someOf(s.unreadPaths()))
+		res.note("Widened: the graph cannot follow the change to %s, so every test near it is listed.", someOf(s.unread))
 	}
 	if len(s.unknown) > 0 {
 		res.note("Not in the tree or its last commit: %s.", someOf(s.unknown))

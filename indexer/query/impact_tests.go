@@ -17,6 +17,8 @@ const (
 	breadthWeight = 0.5 // for each factor of e in its number of ways to the change
 	namesakeBonus = 1.5 // for being named after a changed file
 	wordingBonus  = 1.0 // for using all the words of a changed name
+	// benchmarkCost lowers a benchmark, which an ordinary run of the tests leaves out.
+	benchmarkCost = 5
 )
 
 // testHit is an affected test file.
@@ -39,11 +41,12 @@ func testHits(tests []testHit) []hit {
 func rankTests(g *region, s *seeds) []testHit {
 	live := findLive(g)
 	affinity := affinities(s)
+	affected := live.reaching(g.seeds)
 	shared := g.walk(live.takenAtAll)
 	var tests []testHit
 	position := map[graph.FileID]int{}
 	for t, file := range live.tests {
-		if slices.ContainsFunc(g.seeds, func(s seed) bool { return live.has(s.node, t) }) {
+		if hasBit(affected, t) {
 			position[file.ID] = t
 			tests = append(tests, judge(shared, file, live.roots[t], affinity(file)))
 		}
@@ -74,24 +77,30 @@ func rankTests(g *region, s *seeds) []testHit {
 
 // judge scores a test file by its ways to the change: mostly the cheapest, and somewhat their number.
 func judge(w *walk, file graph.File, roots []int32, affinity float64) testHit {
+	cost := func(n int32) float64 {
+		if strings.HasPrefix(w.g.symbol(w.g.nodes[n].id).Name, "Benchmark") {
+			return float64(w.stops[n].cost) + benchmarkCost
+		}
+		return float64(w.stops[n].cost)
+	}
 	var reached []int32
 	best := int32(none)
 	for _, n := range roots {
-		if s := w.stops[n]; s.reached {
+		if w.stops[n].reached {
 			reached = append(reached, n)
-			if best == none || s.cost < w.stops[best].cost {
+			if best == none || cost(n) < cost(best) {
 				best = n
 			}
 		}
 	}
-	cheapest := float64(w.stops[best].cost)
+	cheapest := cost(best)
 	var ways float64
 	for _, n := range reached {
 		s, count := w.stops[n], 1.0
 		if s.next != none {
 			count = math.Sqrt(float64(w.g.nodes[s.next].steps[s.index].count))
 		}
-		ways += count * math.Exp(cheapest-float64(s.cost))
+		ways += count * math.Exp(cheapest-cost(n))
 	}
 	score := -cheapest + breadthWeight*math.Log(ways) + affinity
 	return testHit{hit{file.Path, score, func() []Hop { return w.route(best) }}, file, casesAmong(w.g, reached)}

@@ -59,11 +59,22 @@ func isRoot(file graph.File, s *graph.Symbol, changed bool) bool {
 
 func (l *liveness) of(n int32) []uint64 { return l.bits[int(n)*l.words:][:l.words] }
 
-func (l *liveness) has(n int32, test int) bool { return l.of(n)[test/64]&(1<<(test%64)) != 0 }
+func hasBit(bits []uint64, test int) bool { return bits[test/64]&(1<<(test%64)) != 0 }
+
+// reaching returns the bits of the tests that can run any of the seeds.
+func (l *liveness) reaching(seeds []seed) []uint64 {
+	all := make([]uint64, l.words)
+	for _, s := range seeds {
+		for i, bits := range l.of(s.node) {
+			all[i] |= bits
+		}
+	}
+	return all
+}
 
 // takes reports whether a test can take a step.
 func (l *liveness) takes(s step, test int) bool {
-	return l.has(s.user, test) && (s.guard == none || l.has(s.guard, test))
+	return hasBit(l.of(s.user), test) && (s.guard == none || hasBit(l.of(s.guard), test))
 }
 
 // takenAtAll reports whether any test can take a step.

@@ -180,7 +180,7 @@ func (f MapFile) text() string {
 	for _, s := range f.Symbols {
 		text := cmp.Or(s.Signature, s.Name)
 		if s.Parent > 0 && isMember(&s) { // its signature does not say whose it is
-			text = strings.Replace(text, s.Name, hopAt(s).Name, 1)
+			text = strings.Replace(" "+text, " "+s.Name, " "+hopAt(s).Name, 1)[1:]
 		}
 		p.line("  %d %s", s.NameLine, shorten(text, maxOutlineSignature))
 	}

@@ -37,7 +37,7 @@ func (r repo) edit(file, from, to string) {
 	r.t.Helper()
 	var source []byte
 	var err error
-	r.Read(func(g graph.Reader) { source, err = readNow(g, file) })
+	r.Read(func(g graph.Reader) { source, err = readNow(g, file, maxReread) })
 	if err != nil || !strings.Contains(string(source), from) {
 		r.t.Fatalf("%s does not hold %q (%v)", file, from, err)
 	}

@@ -99,6 +99,9 @@ func (g *region) expandSymbol(n int32, s *graph.Symbol) {
 	}
 	if s.Kind == graph.KindClass {
 		for _, member := range g.r.Symbols(s.ID.File)[s.ID.Index+1:] {
+			if member.StartLine > s.EndLine {
+				break
+			}
 			if member.Parent == s.ID.Index && member.Kind == graph.KindMethod && (g.nodes[n].changed || member.Flags&graph.Constructor != 0) {
 				g.always(n, g.symbolNode(member.ID), viaMember)
 			}

@@ -23,7 +23,9 @@ type seeds struct {
 	// bystanders did not change themselves, but may behave differently: the neighbours of changed
 	// top-level code, the type that lost a method, the code that names a changed data file.
 	bystanders []bystander
-	unread     []unread
+	unread     []string                 // changed files whose effect the graph cannot follow
+	scopes     map[scope]string         // the tests that those add, each with one such file
+	shaken     map[scope]bool           // scopes whose code is among the bystanders
 	unknown    []string                 // paths that exist nowhere
 	headers    map[string][]docsync.Doc // by changed path
 	searches   int                      // for code that names a changed file
@@ -36,7 +38,7 @@ type bystander struct {
 }
 
 func findSeeds(ctx context.Context, r graph.Reader, changes []change.File) *seeds {
-	s := &seeds{r: r, headers: map[string][]docsync.Doc{}}
+	s := &seeds{r: r, scopes: map[scope]string{}, shaken: map[scope]bool{}, headers: map[string][]docsync.Doc{}}
 	for _, c := range changes {
 		if ctx.Err() != nil {
 			break
@@ -56,7 +58,7 @@ func (s *seeds) add(ctx context.Context, c change.File) {
 	}
 	current := err == nil
 	if !current {
-		source, err = readNow(s.r, c.Path)
+		source, err = readNow(s.r, c.Path, docsync.HeadBytes)
 	}
 	gone := errors.Is(err, fs.ErrNotExist)
 	if gone {
@@ -91,6 +93,9 @@ func (s *seeds) add(ctx context.Context, c change.File) {
 func (s *seeds) lastSeen(ctx context.Context, c change.File) (source []byte, known bool) {
 	if _, other, ok := c.Versions(nil); ok {
 		return other.Source(), true
+	}
+	if outline, _ := s.r.Outline(ctx, c.Path, nil); c.Deleted && len(outline) == 0 {
+		return nil, true // no language would read it
 	}
 	source, known = change.Committed(ctx, s.r.Root(), c.Path)
 	return source, known || c.Deleted || c.Added

@@ -50,7 +50,7 @@ func lineOwners(symbols []graph.Symbol, lines int) [][]int32 {
 				return other.NameLine == line || other.StartLine == line || other.EndLine == line && s.EndLine > line
 			})
 			if shared {
-				owners[line] = append(slices.Clip(owners[line]), i)
+				owners[line] = append(owners[line], i) // alone is full, so this never writes into it
 			} else {
 				owners[line] = alone
 			}

@@ -69,7 +69,7 @@ func (s *seeds) addNamers(file, word string, names func(f graph.File, line strin
 				continue
 			}
 			if family := buildFamily(f.Path); family != "" && isCode(f) {
-				s.unread = append(s.unread, unread{file, dirOf(f.Path), family})
+				s.addScope(file, scope{dirOf(f.Path), family})
 			} else {
 				s.bystanders = append(s.bystanders, bystander{s.ownerOf(f, number), "names", fileHop(file, 1, "")})
 			}

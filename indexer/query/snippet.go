@@ -12,7 +12,8 @@ import (
 const (
 	defaultSnippetLines = 200
 	maxSnippetLines     = 100_000
-	maxSnippetLine      = 1000 // bytes; a longer line is data or minified
+	maxSnippetLine      = 1000     // bytes; a longer line is data or minified
+	maxReread           = 64 << 20 // bytes of a changed file
 )
 
 // SnippetRequest asks for a symbol's source.
@@ -72,7 +73,7 @@ func (res *SnippetResult) pastTheOldEnd(r graph.Reader, file string) {
 func (res *SnippetResult) relocate(ctx context.Context, r graph.Reader, spec string) []byte {
 	old := *res.Symbol
 	res.Status, res.Symbol = graph.Stale, nil
-	source, err := readNow(r, old.Path)
+	source, err := readNow(r, old.Path, maxReread)
 	var symbols []graph.Symbol
 	if err == nil {
 		symbols, err = r.Outline(ctx, old.Path, source)

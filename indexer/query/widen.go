@@ -7,11 +7,10 @@ import (
 	"mars/indexer/lang/docs"
 )
 
-// unread is a changed file whose effect the graph cannot follow. All tests below its folder count.
-type unread struct {
-	path   string
+// scope is the tests that a file beyond the graph may affect: all of a family below a folder.
+type scope struct {
 	folder string
-	family string // of the tests; "" for all
+	family string // "" for all
 }
 
 // isData reports whether a file serves as input to code or tests, whatever its format.
@@ -35,18 +34,18 @@ func (s *seeds) widen(file string) {
 	if family == "" && isInert(file) {
 		return
 	}
-	u := unread{path: file, folder: dirOf(file), family: family}
+	u := scope{dirOf(file), family}
 	for u.folder != "." && !slices.ContainsFunc(filesWithin(s.r, u.folder), func(f graph.File) bool { return isCode(f) && !isData(f.Path) }) {
 		u.folder = dirOf(u.folder)
 	}
-	sameScope := slices.ContainsFunc(s.unread, func(other unread) bool { return other.folder == u.folder && other.family == u.family })
-	if s.unread = append(s.unread, u); family == "" {
+	if s.addScope(file, u); family == "" {
 		s.addReaders(file)
 	}
 	onlyForTests := family == "" && isData(file) && !underFolder(file, "templates")
-	if sameScope || onlyForTests || u.folder == "." { // at the root, every test is listed already
+	if s.shaken[u] || onlyForTests || u.folder == "." { // at the root, every test is listed already
 		return
 	}
+	s.shaken[u] = true
 	cause := fileHop(file, 1, "")
 	for _, f := range filesWithin(s.r, u.folder) {
 		if isCode(f) && u.covers(f) && !servesTests(f) {
@@ -55,31 +54,26 @@ func (s *seeds) widen(file string) {
 	}
 }
 
-func (u unread) covers(f graph.File) bool {
-	return within(f.Path, u.folder) && (u.family == "" || u.family == dialectOf(f.Language).family)
+func (s *seeds) addScope(file string, u scope) {
+	if n := len(s.unread); n == 0 || s.unread[n-1] != file {
+		s.unread = append(s.unread, file)
+	}
+	if s.scopes[u] == "" {
+		s.scopes[u] = file
+	}
 }
 
-func (s *seeds) unreadPaths() []string {
-	paths := make([]string, len(s.unread))
-	for i, u := range s.unread {
-		paths[i] = u.path
-	}
-	return slices.Compact(paths)
+func (u scope) covers(f graph.File) bool {
+	return u.family == "" || u.family == dialectOf(f.Language).family
 }
 
 // nearbyTests returns the tests that widening adds, each with the unread file that is its cause.
 func (s *seeds) nearbyTests() map[graph.FileID]string {
 	tests := map[graph.FileID]string{}
-	seen := map[unread]bool{}
-	for _, u := range s.unread {
-		scope := unread{folder: u.folder, family: u.family}
-		if seen[scope] {
-			continue
-		}
-		seen[scope] = true
+	for u, cause := range s.scopes {
 		for _, f := range filesWithin(s.r, u.folder) {
-			if _, listed := tests[f.ID]; !listed && holdsTests(f) && u.covers(f) {
-				tests[f.ID] = u.path
+			if known, listed := tests[f.ID]; holdsTests(f) && u.covers(f) && (!listed || cause < known) {
+				tests[f.ID] = cause
 			}
 		}
 	}
