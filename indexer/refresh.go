@@ -208,7 +208,7 @@ func headroom(files []scan.File) []byte {
 	for _, file := range files {
 		size += file.Stamp.Size
 	}
-	return make([]byte, min(12<<20+6*size, 96<<20)*int64(min(len(files), 1)))
+	return make([]byte, min(400*size, 12<<20+4*size, 96<<20))
 }
 
 func (ix *Index) lockFile() *flock.Flock { return flock.New(ix.options.GraphPath + ".lock") }
