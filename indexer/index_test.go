@@ -115,13 +115,7 @@ func TestACommittedFileIsFoundThoughGitStatusIsClean(t *testing.T) {
 	tree.Refresh()
 	tree.Write("c.go", "package p\nfunc C() {}\n")
 	commitAll(t, tree.Root)
-	if changed, err := tree.Index.Changed(t.Context()); !changed || err != nil {
-		t.Errorf("Changed gave %v, %v", changed, err)
-	}
 	wantFresh(t, tree, "C", true)
-	if changed, err := tree.Index.Changed(t.Context()); changed || err != nil {
-		t.Errorf("Changed gave %v, %v after a refresh", changed, err)
-	}
 }
 
 func TestAQueryRefreshesOnlySoManyFiles(t *testing.T) {

@@ -38,7 +38,7 @@ func (ix *Index) readFresh(ctx context.Context, use func(graph.Reader) error) er
 		snapshot.Close()
 	}
 	done, err := ix.refresh(ctx, request{giveUpAt: ix.options.AutoRefreshFiles})
-	freshness := ix.staleness(done.stale)
+	freshness := staleness(done.stale)
 	freshness.FilesIndexed = done.indexed
 	if errors.Is(err, scan.ErrTooManyFiles) {
 		freshness = graph.Freshness{Status: graph.Stale, Partial: true, Message: ix.tooManyFiles()}
@@ -61,7 +61,7 @@ func (ix *Index) ReadAsIs(ctx context.Context, use func(graph.Reader) error) err
 	p, err := ix.survey(ctx)
 	switch {
 	case err == nil:
-		freshness = ix.staleness(len(p.changed) + len(p.removed))
+		freshness = staleness(len(p.changed) + len(p.removed))
 	case errors.Is(err, store.ErrDamaged):
 		return ix.answer(store.Empty(), graph.Freshness{}, use)
 	case !errors.Is(err, scan.ErrTooManyFiles):
@@ -74,7 +74,7 @@ func (ix *Index) ReadAsIs(ctx context.Context, use func(graph.Reader) error) err
 	return ix.answer(snapshot, freshness, use)
 }
 
-func (ix *Index) staleness(files int) graph.Freshness {
+func staleness(files int) graph.Freshness {
 	if files == 0 {
 		return graph.Freshness{Status: graph.Fresh}
 	}

@@ -81,19 +81,6 @@ func (ix *Index) tooManyFiles() string {
 		"list other folders in .gitignore, or raise code_intel.max_files.", ix.options.Root, ix.options.Limits.MaxFiles)
 }
 
-// Changed reports whether a refresh has anything to do. It writes nothing, and
-// costs a stat of each source file.
-func (ix *Index) Changed(ctx context.Context) (bool, error) {
-	p, err := ix.survey(ctx)
-	if errors.Is(err, store.ErrDamaged) {
-		return true, nil
-	} else if err != nil {
-		return false, err
-	}
-	// Many touched files are worth a refresh too, or every check would read them again.
-	return p.differs() || len(p.touched) > 100, nil
-}
-
 // refresh rebuilds a graph that proves damaged, and goes round again while files change under it.
 func (ix *Index) refresh(ctx context.Context, r request) (outcome, error) {
 	done, err := ix.pass(ctx, r)

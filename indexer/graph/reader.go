@@ -65,8 +65,6 @@ type Reader interface {
 	// it. The postings of one file are adjacent.
 	Postings(term string) []Posting
 
-	// Data returns the Facts.Data that a file's language extracted.
-	Data(id FileID) []byte
 	// Exports lists what files published under a key in their Facts.Exports, by path.
 	Exports(key string) []Export
 	// Outline extracts the symbols of arbitrary bytes, such as the old version of

@@ -37,7 +37,7 @@ func (r *ignoreRules) with(dir, text string) *ignoreRules {
 	return next
 }
 
-// Braces are plain text to git, and "dir/**" does not match dir itself.
+// Braces are plain text to git.
 var braceEscaper = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
 
 func parsePattern(line string) (p pattern, ok bool) {
@@ -53,7 +53,7 @@ func parsePattern(line string) (p pattern, ok bool) {
 	p.anchored = strings.Contains(line, "/")
 	line = strings.TrimPrefix(line, "/")
 	if strings.HasSuffix(line, "/**") {
-		line += "/*"
+		line += "/*" // to git it does not match the folder itself
 	}
 	p.glob = braceEscaper.Replace(line)
 	plain, _, _ := strings.Cut(line, "[")

@@ -36,9 +36,6 @@ func (s Stamp) settled(now time.Time) Stamp {
 	return s
 }
 
-// ErrTooLarge reports a file that has grown past the limit since it was listed.
-var ErrTooLarge = errors.New("file too large")
-
 // Read returns a regular file's bytes, and a stamp that vouches for no later content.
 func Read(path string, limit int64) ([]byte, Stamp, error) {
 	now := time.Now()
@@ -55,7 +52,7 @@ func Read(path string, limit int64) ([]byte, Stamp, error) {
 		return nil, Stamp{}, os.ErrNotExist
 	}
 	if stat.Size > limit {
-		return nil, Stamp{}, ErrTooLarge
+		return nil, Stamp{}, errors.New(TooLarge(limit))
 	}
 	content := make([]byte, stat.Size)
 	n, err := io.ReadFull(descriptor(fd), content)

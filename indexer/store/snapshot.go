@@ -182,11 +182,6 @@ func (s *Snapshot) Postings(term string) []graph.Posting {
 	return all
 }
 
-// Data returns what a file's language kept for linking.
-func (s *Snapshot) Data(id graph.FileID) []byte {
-	return s.get(factsBlob(s.indexed[id].slot, dataPart))
-}
-
 // Exports lists the values under an export key, by path.
 func (s *Snapshot) Exports(key string) []graph.Export {
 	var all []graph.Export

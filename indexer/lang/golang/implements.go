@@ -33,18 +33,18 @@ func publishInterface(facts *lang.Facts, pkg string, decls []declaration, at int
 	spec, _ := decls[at].node.(*ast.TypeSpec)
 	body, _ := spec.Type.(*ast.InterfaceType)
 	var asking, embedding []string
+	embeds := false
 	for _, member := range body.Methods.List {
+		embeds = embeds || len(member.Names) == 0
 		if name := lastName(bareType(member.Type)); len(member.Names) == 0 && name != nil {
 			embedding = append(embedding, embeddingKey(name.Name))
-		} else if len(member.Names) == 0 {
-			return // a union: a constraint, which no value has as its type
 		}
 	}
 	var w pack.Writer
 	w.Text(pkg)
 	w.Text(spec.Name.Name)
 	w.Text(decls[at].key)
-	w.Bool(len(embedding) > 0)
+	w.Bool(embeds)
 	for i := at + 1; i < len(decls) && decls[i].parent == int32(at+1); i++ {
 		if signature := decls[i].funcType(); signature != nil {
 			s := shapeOf(signature)
@@ -177,8 +177,8 @@ func (t *implementer) fit(c *contract) graph.Confidence {
 		return ""
 	}
 	confidence := graph.Exact
-	if embedsOpaque(object.Type(), 0) {
-		confidence = graph.Candidate
+	if embedsOpaque(object.Type(), 0) || !wanted.IsMethodSet() {
+		confidence = graph.Candidate // it asks for more than is checked here
 	}
 	for method := range wanted.Methods() {
 		has := t.methods[method.Name()]

@@ -63,6 +63,8 @@ func onlyInspects(importPath string) bool {
 	switch suggestedName(importPath) {
 	case "assert", "require", "cmp", "gomega", "quicktest":
 		return true
+	case "template", "rpc": // these find methods by reflection
+		return false
 	}
 	return isStandard(importPath)
 }

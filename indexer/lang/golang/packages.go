@@ -173,7 +173,7 @@ func isStandardType(t ast.Expr, specs []importSpec) bool {
 		return isStandardType(t.Elt, specs)
 	case *ast.SelectorExpr:
 		qualifier, ok := t.X.(*ast.Ident)
-		return ok && slices.ContainsFunc(specs, func(s importSpec) bool { return s.name == qualifier.Name && isStandard(s.path) })
+		return ok && slices.ContainsFunc(specs, func(s importSpec) bool { return s.name == qualifier.Name && onlyInspects(s.path) })
 	}
 	return false
 }

@@ -31,6 +31,7 @@ func (w *walker) Visit(node ast.Node) ast.Visitor {
 		w.use(n.Fun, graph.Calls)
 		w.walkAll(n.Args)
 		w.escapeInto(n.Fun, n.Args...)
+		w.reflectedName(n)
 	case *ast.CompositeLit:
 		w.literal(n)
 	case *ast.FuncLit:
@@ -44,7 +45,9 @@ func (w *walker) Visit(node ast.Node) ast.Visitor {
 		w.walk(n.Type)
 	case *ast.LabeledStmt:
 		w.walk(n.Stmt)
-	case *ast.BranchStmt, *ast.BasicLit:
+	case *ast.BasicLit:
+		w.templateNames(n)
+	case *ast.BranchStmt:
 	default:
 		if node == nil || w.statement(node) {
 			return nil
@@ -138,8 +141,8 @@ func (w *walker) literal(literal *ast.CompositeLit) {
 			}
 			element = pair.Value
 		}
+		w.walk(element)
 		if _, isBasic := element.(*ast.BasicLit); !isBasic {
-			w.walk(element)
 			w.escapeInto(literal.Type, element)
 		}
 	}
