@@ -71,6 +71,9 @@ func (f *limitFlags) spec(a *app) (protocol.RoleSpec, error) {
 	if f.budget < 0 || f.maxTurns < 1 && f.cmd.Flags().Changed("max-turns") {
 		return spec, failure.New(failure.Usage, "--max-turns must be at least 1, and --budget at least 0")
 	}
+	if f.budget > 0 {
+		a.cfg.Agent.Budget = f.budget // for a worker in this process; a server's keep their own ceiling
+	}
 	return spec, nil
 }
 

@@ -33,12 +33,21 @@ func newStart(a *app) *cobra.Command {
 	goal := cmd.Flags().String("goal", "", "what to achieve; default: resume, or else take the next backlog ticket")
 	cmd.Flags().StringVar(goal, "task", "", "the same as --goal")
 	served := cmd.Flags().Bool("fleet", false, "send the jobs to the running server")
+	abandon := cmd.Flags().Bool("abandon", false, "end the unfinished lifecycle instead of resuming it")
 	cmd.MarkFlagsMutuallyExclusive("goal", "task")
+	cmd.MarkFlagsMutuallyExclusive("abandon", "dry-run")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		driver, err := a.driver(ctx, flags)
 		if err = cmp.Or(a.refuseEndpointWithFleet(*served), err); err != nil {
 			return err
+		}
+		if *abandon {
+			l, err := driver.Abandon(ctx, strings.TrimSpace(*goal))
+			if err != nil {
+				return err
+			}
+			return a.printLifecycle(*l)
 		}
 		if driver.Profile == protocol.ProfileObserver {
 			a.notef("Under the observer profile mars only plans. --execution-profile isolated allows edits.")

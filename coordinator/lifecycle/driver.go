@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,28 +36,48 @@ type Driver struct {
 // any goal if none is given. With nothing to resume and no goal, it takes the next backlog ticket.
 // It returns nil if there is nothing to do, and stores nothing.
 func (d Driver) Choose(ctx context.Context, goal string) (l *Lifecycle, resumed bool, err error) {
-	states, err := d.Store.UnfinishedLifecycles(ctx)
-	if err != nil {
-		return nil, false, err
+	if l, err = d.unfinished(ctx, goal); l != nil {
+		return l, true, d.adopt(l)
+	} else if err == nil {
+		l, err = d.begin(ctx, goal)
 	}
+	return l, false, err
+}
+
+func (d Driver) unfinished(ctx context.Context, goal string) (*Lifecycle, error) {
+	states, err := d.Store.UnfinishedLifecycles(ctx)
 	for _, state := range states {
 		var stored Lifecycle
 		if err := json.Unmarshal(state, &stored); err != nil {
-			return nil, false, fmt.Errorf("read a stored lifecycle: %w", err)
+			return nil, fmt.Errorf("read a stored lifecycle: %w", err)
 		}
 		if goal == "" || goal == stored.Goal {
-			return &stored, true, d.adopt(&stored)
+			return &stored, nil
 		}
 	}
-	l, err = d.begin(ctx, goal)
-	return l, false, err
+	return nil, err
+}
+
+// Abandon ends the lifecycle that Choose would resume. Its branch stays.
+func (d Driver) Abandon(ctx context.Context, goal string) (*Lifecycle, error) {
+	l, err := d.unfinished(ctx, goal)
+	if l == nil {
+		return nil, cmp.Or(err, error(failure.New(failure.NotFound, "there is no unfinished lifecycle to abandon")))
+	}
+	release, err := d.hold(l)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	l.end(Abandoned, "Abandoned: "+l.Goal)
+	return l, d.save(ctx, l)
 }
 
 // adopt fits a stored lifecycle to this driver's profile, which may not quietly be a weaker one.
 func (d Driver) adopt(l *Lifecycle) error {
 	if d.Profile == protocol.ProfileObserver && !l.PlanOnly {
 		return failure.New(failure.Refused, "the unfinished lifecycle %s edits files, which the observer profile does not allow", l.ID).
-			Try("resume it with --execution-profile isolated")
+			Try("resume it with --execution-profile isolated, or end it with --abandon")
 	}
 	l.PlanOnly = d.Profile == protocol.ProfileObserver
 	return nil

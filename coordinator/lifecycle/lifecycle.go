@@ -30,6 +30,7 @@ const (
 	ReworkLimit Status = "rework_limit"
 	Failed      Status = "failed"
 	Cancelled   Status = "cancelled"
+	Abandoned   Status = "abandoned"
 )
 
 // Lifecycle is the whole state of one lifecycle.

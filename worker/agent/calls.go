@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -71,7 +72,9 @@ func (r *run) call(ctx context.Context, call *model.Call, cut bool) string {
 		out.Text += fmt.Sprintf("\n\n[mars: warning: you have repeated this very call %d times with nothing new in between. Do something else, or end the job with job_disposition_record. At %d the job is stopped.]", times, stopRepeats)
 	}
 	r.traceCall(name, written, out, time.Since(started))
-	return out.Text
+	// Servers refuse a history with an empty name or an empty message.
+	call.Function.Name = cmp.Or(name, "unnamed")
+	return cmp.Or(out.Text, "(no output)")
 }
 
 func (r *run) traceCall(name, args string, out Output, took time.Duration) {

@@ -35,6 +35,7 @@ type history struct {
 
 	room, maxOutput int // tokens for the request, and for the reply
 	bytesPerToken   float64
+	counts          counts
 }
 
 func newHistory(l Loop) *history {
@@ -80,12 +81,27 @@ func (h *history) estimate(bytes int) int { return int(math.Ceil(float64(bytes) 
 // tokens estimates the next request.
 func (h *history) tokens() int { return h.estimate(h.bytes()) }
 
-// calibrate learns from the server's count of the request just made.
-func (h *history) calibrate(promptTokens int) {
-	// The margin is for new text that is denser than the old.
-	if ratio := float64(h.bytes()) / float64(promptTokens); promptTokens > 0 && ratio <= sparsest {
-		h.bytesPerToken = max(ratio*0.9, 1)
+// calibrate learns from the server's count of the request just made. If the counts show that the
+// server cuts requests, it returns the most tokens that it has been seen to take.
+func (h *history) calibrate(promptTokens int) (window int) {
+	ratio := float64(h.bytes()) / float64(max(promptTokens, 1))
+	plausible := promptTokens > 0 && ratio <= sparsest
+	if h.counts.stalled(promptTokens, h.outputBytes(), plausible) {
+		return h.counts.window()
 	}
+	if plausible {
+		h.bytesPerToken = max(ratio*0.9, 1) // the margin is for new text that is denser than the old
+	}
+	return 0
+}
+
+func (h *history) outputBytes() (bytes int) {
+	for _, m := range h.messages() {
+		if m.Role == model.Tool {
+			bytes += len(m.Content)
+		}
+	}
+	return bytes
 }
 
 // overflowed takes a server's word that the last request was too long. The room always shrinks, so
@@ -109,6 +125,7 @@ func (h *history) fit() bool {
 	if len(h.turns) == 0 {
 		return false
 	}
+	h.counts.last = 0 // the next count may well be lower
 	room, fixed := int(float64(h.room)*h.bytesPerToken), h.toolBytes+size(h.opening()...)
 	excess := h.bytes() - (fixed + (room-fixed)*2/3)
 	for _, t := range h.turns[:len(h.turns)-1] {

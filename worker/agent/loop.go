@@ -123,8 +123,12 @@ func (r *run) ask(ctx context.Context) (model.Reply, bool) {
 		fault, isFault := errors.AsType[*model.Error](err)
 		switch {
 		case err == nil:
-			r.account(reply)
-			return reply, true
+			window := r.history.calibrate(reply.Usage.PromptTokens)
+			if r.account(reply); window == 0 {
+				return reply, true
+			}
+			// The reply was made without the start of the conversation, so it is asked for again.
+			fault = &model.Error{Window: window, Message: fmt.Sprintf("it seems to cut requests at about %d tokens, below model.context_size", window)}
 		case !isFault: // the context ended, which the next step states
 			return reply, false
 		case fault.Kind != model.Overflow:
@@ -138,7 +142,6 @@ func (r *run) ask(ctx context.Context) (model.Reply, bool) {
 
 func (r *run) account(reply model.Reply) {
 	usage := reply.Usage
-	r.history.calibrate(usage.PromptTokens)
 	if usage.PromptTokens <= 0 {
 		usage = model.Usage{PromptTokens: r.history.tokens(), CompletionTokens: r.history.estimate(size(reply.Message))}
 	}

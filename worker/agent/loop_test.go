@@ -201,6 +201,26 @@ func TestContextOverflow(t *testing.T) {
 	}
 }
 
+func TestServerThatCutsRequestsInSilence(t *testing.T) {
+	const window, turns = 4096, 12
+	cut := 0
+	f := newFixture(modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer {
+		tokens := len(req.Body) / 4
+		if tokens > window {
+			cut++
+		}
+		if req.Number == turns {
+			return done
+		}
+		return modeltest.Status(200, fmt.Sprintf(`{"usage":{"prompt_tokens":%d},
+			"choices":[{"message":{"tool_calls":[{"function":{"name":"dump","arguments":{"n":%d}}}]}}]}`, min(tokens, window), req.Number))
+	}))
+	f.expect(t, protocol.EndDisposition)
+	if cut == 0 || cut > 3 {
+		t.Errorf("the server cut %d of %d requests", cut, turns)
+	}
+}
+
 func TestWhatCannotFit(t *testing.T) {
 	f := newFixture(modeltest.Serve(t, numbered("dump", 1)))
 	f.ContextSize = 1500

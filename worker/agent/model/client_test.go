@@ -71,6 +71,18 @@ func TestEveryFormOfCallIsReadApart(t *testing.T) {
 	}
 }
 
+func TestStreamedReasoningIsJoinedUnderItsSignature(t *testing.T) {
+	var body strings.Builder
+	for _, rest := range []string{`"text":"th"`, `"text":"ink"`, `"signature":"s"`, `"text":"more"`} {
+		fmt.Fprintf(&body, `data: {"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text",%s}]}}]}`+"\n\n", rest)
+	}
+	reply, err := readReply(strings.NewReader(body.String() + "data: [DONE]\n"))
+	const want = `[{"signature":"s","text":"think","type":"reasoning.text"} {"type":"reasoning.text","text":"more"}]`
+	if got := fmt.Sprintf("%s", reply.Message.ReasoningDetails); err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestPassingFaultsAreWaitedOut(t *testing.T) {
 	for name, fault := range map[string]modeltest.Answer{
 		"error with HTTP 200":  modeltest.Status(200, `{"error":{"message":"overloaded","code":502}}`),

@@ -58,6 +58,7 @@ type assembly struct {
 	Reply
 	finished                             bool
 	content, reasoningContent, reasoning pieces
+	details, thinking                    blocks
 	calls                                []*pendingCall
 }
 
@@ -140,8 +141,8 @@ func (a *assembly) addMessage(m *Message, streamed bool) {
 	a.content.add((*string)(&m.Content))
 	a.reasoningContent.add(m.ReasoningContent)
 	a.reasoning.add(m.Reasoning)
-	a.Message.ReasoningDetails = append(a.Message.ReasoningDetails, m.ReasoningDetails...)
-	a.Message.ThinkingBlocks = append(a.Message.ThinkingBlocks, m.ThinkingBlocks...)
+	a.details.add(m.ReasoningDetails, streamed)
+	a.thinking.add(m.ThinkingBlocks, streamed)
 	if m.ExtraContent != nil {
 		a.Message.ExtraContent = m.ExtraContent
 	}
@@ -188,6 +189,7 @@ func (a *assembly) reply() Reply {
 	m := &a.Message
 	m.Role, m.Content = Assistant, Text(a.content.String())
 	m.ReasoningContent, m.Reasoning = a.reasoningContent.whole(), a.reasoning.whole()
+	m.ReasoningDetails, m.ThinkingBlocks = a.details.whole(), a.thinking.whole()
 	for _, call := range a.calls {
 		call.Type, call.Index, call.Function.Arguments = "function", 0, Arguments(call.arguments.String())
 		m.ToolCalls = append(m.ToolCalls, call.Call)
