@@ -8,6 +8,7 @@ import (
 
 	"mars/internal/testenv"
 	"mars/protocol"
+	"mars/worker/agent"
 )
 
 // TestLive holds a short conversation with the real endpoint in MARS_MODEL_ENDPOINT. A small model
@@ -41,8 +42,9 @@ func TestLive(t *testing.T) {
 			t.Logf("%s: %s\n%s", event.Type, event.Title, event.Text)
 		}
 		if event.Type == protocol.EventTool {
-			traced++
-			if bytes.Contains(event.Data, []byte(`"failed":false`)) {
+			var call agent.ToolFigures
+			testenv.Must(t, json.Unmarshal(event.Data, &call))
+			if traced++; !call.Failed {
 				worked++
 			}
 		}

@@ -141,6 +141,8 @@ func (c *Client) send(ctx context.Context, path string, payload *body) (*http.Re
 	if err != nil {
 		return nil, err
 	}
+	// Local servers drop a connection after an answer without saying so, and a POST on it would fail.
+	req.Close = true
 	req.Header.Set("Content-Type", "application/json")
 	if c.cfg.APIKey != "" {
 		req.Header.Set("Authorization", "Bearer "+c.cfg.APIKey)
