@@ -9,7 +9,7 @@ import { number } from "./format.js";
 /**
  * @typedef {object} Chart
  * @property {string} label
- * @property {"levels" | "counts"} kind levels are drawn as overlapping areas, counts as stacked bars
+ * @property {"levels" | "counts"} kind counts are stacked bars; of levels, the first is bars and the others are lines
  * @property {Series[]} series
  * @property {string[]} times one for each step
  * @property {number | undefined} cursor the step that is read out; with none, the whole span is
@@ -54,7 +54,7 @@ export function chart({ label, kind, series, times, cursor, move }) {
       h("div.scale", { "aria-hidden": "true" }, [top, top / 2, 0].map((value) => h("span", null, number(value)))),
       h("div.plot", plot, h("svg", { viewBox: `0 ${-top} ${steps} ${top}`, preserveAspectRatio: "none" },
         [0, -top / 2, -top].map((y) => h("line", { x1: 0, x2: steps, y1: y, y2: y })),
-        isLevels ? series.map(area) : series.map((s, i) => bars(s, series.slice(0, i))),
+        isLevels ? [bars(series[0], []), series.slice(1).map(line)] : series.map((s, i) => bars(s, series.slice(0, i))),
         cursor !== undefined && h("rect.cursor", { x: cursor, y: -top, width: 1, height: top }))),
       h("div.times", { "aria-hidden": "true" }, [times[0], times[steps >> 1], "now"].map((time) => h("span", null, time)))));
 }
@@ -66,11 +66,10 @@ function roundUp(value) {
 }
 
 /** @type {(series: Series) => View} */
-function area({ tone, values }) {
-  const outline = values.map((value, i) => `V${-value}H${i + 1}`).join("");
-  // Stretches at zero get no line, which would hide the axis and the other series.
-  const raised = values.map((value, i) => `${i ? `V${-value}` : `M0 ${-value}`}${value ? `H${i + 1}` : `M${i + 1} 0`}`).join("");
-  return h("g", { class: tone }, h("path.area", { d: `M0 0${outline}V0Z` }), h("path.outline", { d: raised }));
+function line({ tone, values }) {
+  // Stretches at zero get no line, which would hide the axis.
+  const d = values.map((value, i) => `${i ? `V${-value}` : `M0 ${-value}`}${value ? `H${i + 1}` : `M${i + 1} 0`}`).join("");
+  return h("path.outline", { class: tone, d });
 }
 
 /** @type {(series: Series, below: Series[]) => View} */
