@@ -79,7 +79,7 @@ func (s *Server) require(need access, next http.Handler) http.Handler {
 	})
 }
 
-// Session is what a browser keeps. It can do all that the token can but submit jobs and sign in again.
+// Session is what a browser keeps. It opens every route but POST /jobs and POST /session.
 type Session struct {
 	Pass      string    `json:"pass"`
 	ExpiresAt time.Time `json:"expires_at"`

@@ -81,7 +81,7 @@ func TestAnswersMatchTheDescription(t *testing.T) {
 
 	ids := map[string]string{
 		"getJob": done.ID, "getJobTrace": done.ID, "getJobDiff": done.ID, "cancelJob": held.ID, "retryJob": cancelled.ID,
-		"getRepo": repoID, "getRepoGraph": repoID, "refreshRepo": repoID, "findImpact": repoID, "getReport": "1",
+		"getRepo": repoID, "getRepoGraph": repoID, "refreshRepo": repoID, "indexRepo": repoID, "findImpact": repoID, "getReport": "1",
 	}
 	bodies := map[string]string{"submitJob": fmt.Sprintf(`{"kind":"index","repo":%q}`, repoID), "findImpact": `{"paths":["calc.go"]}`}
 	d := get[description](t, s, "/openapi.json")

@@ -70,6 +70,15 @@ func (s *Server) refresh(req request) (evidence.Repo, error) {
 	return repo, s.Refresh(req.ctx, repo)
 }
 
+// index is the one kind of job that a dashboard session may submit: it runs no tool and no model.
+func (s *Server) index(req request) (protocol.JobInfo, error) {
+	repo, err := s.knownRepo(req)
+	if err != nil {
+		return protocol.JobInfo{}, err
+	}
+	return s.Fleet.Submit(req.ctx, protocol.Request{Kind: protocol.KindIndex, Repo: repo.ID})
+}
+
 func (s *Server) repo(req request) (RepoDetail, error) {
 	repo, err := s.knownRepo(req)
 	if err != nil {

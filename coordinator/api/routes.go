@@ -15,6 +15,7 @@ func (s *Server) routes() []route {
 		operation("GET /repos/{id}", "getRepo", "Get a repo with its roles, its checks and its use of the graph.", s.repo),
 		operation("GET /repos/{id}/graph", "getRepoGraph", "Compare a repo's graph with its tree, and change neither.", s.graph),
 		operation("POST /repos/{id}/refresh", "refreshRepo", "Queue an index job if a registered repo has changed.", s.refresh),
+		operation("POST /repos/{id}/index", "indexRepo", "Queue an index job, whether or not the repo has changed.", s.index),
 		operationWith("POST /repos/{id}/impact", "findImpact", "Find the files, tests and docs that a change may affect.", s.impact),
 
 		operation("GET /status", "getStatus", "Get the workers and the number of queued and running jobs.", s.status),

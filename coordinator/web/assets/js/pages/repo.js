@@ -26,7 +26,7 @@ export function repoPage(visit) {
     const registration = repo.registered ? (repo.schedules ? "registered, with schedules" : "registered") : "not registered";
     return [
       heading(baseName(repo.path), `${repo.remote || repo.path} · ${registration}`,
-        repo.registered && graph && graph.status !== "fresh" && h("button", { onclick: () => visit.act(() => post(`${path}/refresh`)) }, "Refresh the graph"),
+        graph && graph.status !== "fresh" && h("button", { onclick: () => visit.act(() => post(`${path}/index`)) }, "Refresh the graph"),
         h("a.button", { href: href("impact", "", { repo: repo.id }) }, "See a change's impact")),
       problem && note(problem, "bad"),
       repo.roles_problem && note(repo.roles_problem, "wait"),
