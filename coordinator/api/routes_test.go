@@ -119,7 +119,7 @@ func TestGraphAndImpactFollowTheTree(t *testing.T) {
 	for _, hop := range decode[api.Impact](t, send(t, s, "POST /api/v1"+repo+"/impact", "{}")).Stops["calc_test.go"] {
 		route = append(route, hop.Name)
 	}
-	if want := []string{"calc.TestDouble", "calc.Double", "calc.Add"}; !slices.Equal(route, want) {
+	if want := []string{"TestDouble", "Double", "Add"}; !slices.Equal(route, want) {
 		t.Errorf("the route is %v, want %v", route, want)
 	}
 	testenv.Must(t, os.RemoveAll(root))

@@ -139,10 +139,10 @@ func TestFromARepoToThePictureOfAChange(t *testing.T) {
 
 	b.press("a", "See a change's impact")
 	b.press("button", "Show the impact")
-	b.see(".stop.changed", "calc.Add")
+	b.see(".stop.changed", "Add")
 	b.see(".stop.busy", "README.md")
 	b.tabTo(".stop", "calc_test.go")
-	b.until(`[...document.querySelectorAll(".stop.lit b")].map(e => e.textContent).join() === "calc.Add,calc.Double,calc_test.go"`)
+	b.until(`[...document.querySelectorAll(".stop.lit b")].map(e => e.textContent).join() === "Add,Double,calc_test.go"`)
 	b.see(".command", "go test")
 }
 
