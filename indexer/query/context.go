@@ -60,7 +60,7 @@ func Context(ctx context.Context, r graph.Reader, req ContextRequest) (ContextBl
 	if task := strings.TrimSpace(req.Task); task != "" {
 		ranking := newRanking(r, task, filter{})
 		block.Relevant, _ = ranking.best(contextSymbols)
-		p.WriteString(relevantSection(block.Relevant, ranking.rankedFiles(), room))
+		p.WriteString(relevantSection(r, block.Relevant, ranking.rankedFiles(), room))
 	}
 	if len(block.Relevant) == 0 && room > 2*frameBytes {
 		overview, err := Map(r, MapRequest{BudgetTokens: int(float64(room) / bytesPerToken)})
@@ -89,13 +89,13 @@ func impactSection(res ImpactResult, notes string, room int) string {
 	}
 }
 
-func relevantSection(symbols []graph.Symbol, ranked []scoredFile, room int) string {
+func relevantSection(r graph.Reader, symbols []graph.Symbol, ranked []scored, room int) string {
 	if len(symbols) == 0 {
 		return ""
 	}
 	var paths []string
 	for _, f := range ranked[:min(len(ranked), contextFiles)] {
-		paths = append(paths, f.Path)
+		paths = append(paths, r.File(f.id.File).Path)
 	}
 	p := &page{}
 	p.line("")

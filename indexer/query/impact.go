@@ -92,6 +92,8 @@ func Impact(ctx context.Context, r graph.Reader, req ImpactRequest) (ImpactResul
 
 	res.ChangedPaths = cut(&res.Answer, "changed_paths", s.paths, limit)
 	res.Symbols = cut(&res.Answer, "symbols", s.symbols(), limit)
+	reaching := len(tests)
+	tests = append(tests, homesOfNewTests(s, tests)...)
 	res.Tests = res.list("tests", testHits(tests), limit)
 	res.Files = res.list("files", files, limit)
 	res.Docs = res.list("docs", papers.docs(), limit)
@@ -99,7 +101,7 @@ func Impact(ctx context.Context, r graph.Reader, req ImpactRequest) (ImpactResul
 	res.Tickets = res.list("tickets", papers.tickets(), limit)
 	res.Scenarios = res.list("scenarios", papers.scenarios(), limit)
 	res.Commands = cut(&res.Answer, "commands", commandsFor(r, tests), max(limit, defaultHits))
-	res.explain(s, len(tests))
+	res.explain(s, reaching)
 	return res, ctx.Err()
 }
 

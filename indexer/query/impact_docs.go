@@ -10,6 +10,7 @@ import (
 	"mars/indexer/graph"
 	"mars/indexer/lang/docs"
 	"mars/indexer/lang/docs/docsync"
+	"mars/indexer/terms"
 )
 
 // How surely each kind of evidence ties a doc to a change.
@@ -53,7 +54,19 @@ func findPapers(r graph.Reader, s *seeds, dependents []hit, tests []testHit) *pa
 	}
 	symbols := s.symbols()
 	for _, symbol := range symbols[:min(len(symbols), maxDocSymbols)] {
+		for !symbol.Absent && symbol.Parent > 0 { // docs know a nested function by the one that holds it
+			outer := r.Symbols(symbol.ID.File)[symbol.Parent]
+			if !isCallable(outer) {
+				break
+			}
+			symbol.Symbol = outer
+		}
 		p.addSymbol(symbol)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.settings)) {
+		for _, m := range docs.NameMentions(r, name) {
+			p.addMention(m, sharedName, "mentions", s.settings[name])
+		}
 	}
 	p.addHeadersOf(dependents)
 	if slices.ContainsFunc(r.Files(), func(f graph.File) bool { return docs.IsDoc(f.Language) && docs.RoleOf(f.Path) != docs.Plain }) {
@@ -100,7 +113,7 @@ func (p *papers) addChangedFile(file string, header []docsync.Doc) {
 func (p *papers) addHeader(header []docsync.Doc, strength float64, route []Hop) {
 	for _, doc := range header {
 		if name, inside := repoPath(p.r, doc.Path); inside && (isIndexed(p.r, name) || exists(p.r, name)) {
-			p.add(name, 0, strength, append([]Hop{fileHop(name, 1, "is named in the MarsDocSync header of")}, route...)...)
+			p.add(name, 0, strength, append([]Hop{fileHop(name, 0, "is named in the MarsDocSync header of")}, route...)...)
 		}
 	}
 }
@@ -172,6 +185,8 @@ func (p *papers) addSymbol(s ChangedSymbol) {
 			strength = uniqueName
 		case aboutHolder[m.Doc], m.Text == "" && m.Form != docs.Sample && len(rivals) <= 2:
 			strength = sharedName
+		case len(terms.Split(name)) > 1:
+			strength = indirect // so particular a name is rarely shared by chance
 		}
 		if m.Form == docs.Sample {
 			strength *= 0.7

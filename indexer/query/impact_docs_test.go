@@ -81,3 +81,10 @@ func TestAHeaderThatNamesAFeatureBringsAllItsScenarios(t *testing.T) {
 	wantList(t, res.Features, "docs/features/F-001-pay.md")
 	wantList(t, res.Scenarios, "F-001-S001", "F-001-S002", "F-001-S003")
 }
+
+func TestDocsOfASettingAndOfAnOuterFunction(t *testing.T) {
+	r := newRepo(t, "-- app.py --\ndef load(env):\n    def read():\n        return env['MAX_AGE']\n    return read, env['OTHER_KEY']\n"+
+		"-- age.md --\nSet MAX_AGE.\n-- load.md --\nCall `load`.\n-- other.md --\nSet OTHER_KEY.\n")
+	r.edit("app.py", "['MAX_AGE']", ".get('MAX_AGE')")
+	wantList(t, r.impact(ImpactRequest{}).Docs, "load.md", "age.md")
+}

@@ -76,7 +76,7 @@ func (p *papers) addDefinitionOf(id string, strength float64, route []Hop) {
 	for _, name := range p.r.Names(strings.ToLower(id), maxCiters) {
 		for _, found := range p.r.Named(name) {
 			if doc := p.r.File(found.File).Path; found.Index == 0 && docs.FileID(doc) == id && docs.RoleOf(doc) != docs.Plain {
-				p.add(doc, 0, strength, append([]Hop{fileHop(doc, 1, "is cited by")}, route...)...)
+				p.add(doc, 0, strength, append([]Hop{fileHop(doc, 0, "is cited by")}, route...)...)
 			}
 		}
 	}

@@ -63,6 +63,14 @@ func TestImpactOfEachKindOfEdit(t *testing.T) {
 	}
 }
 
+func TestNewCodeListsTheTestFileNamedAfterItsFile(t *testing.T) {
+	r := newRepo(t, shop)
+	r.edit("pay/limit.go", "package pay\n", "package pay\n\nfunc Raise() {}\n")
+	res := r.impact(ImpactRequest{})
+	wantList(t, res.Tests, "pay/limit_test.go")
+	wantText(t, res.Text(), "none known to reach", "it is named after pay/limit.go")
+}
+
 func TestImpactOfADeletedFile(t *testing.T) {
 	for file, c := range map[string]struct{ archive, user, test string }{
 		"pay/limit.go": {shop, "pay/pay.go", "pay/limit_test.go"},

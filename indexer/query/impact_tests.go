@@ -68,11 +68,43 @@ func rankTests(g *region, s *seeds) []testHit {
 	}
 	for id, cause := range nearby {
 		file := g.r.File(id)
-		route := func() []Hop { return []Hop{fileHop(file.Path, 1, "may depend on"), fileHop(cause, 1, "")} }
+		route := func() []Hop { return []Hop{fileHop(file.Path, 0, "may depend on"), fileHop(cause, 1, "")} }
 		tests = append(tests, testHit{hit: hit{file.Path, -1000 + float64(sharedFolders(file.Path, cause)), route}, file: file})
 	}
 	slices.SortFunc(tests, byScore)
 	return tests
+}
+
+// homesOfNewTests returns the test files, not yet listed, that are named after a file with new code.
+// Nothing can reach that code yet, but they are where its tests will go.
+func homesOfNewTests(s *seeds, listed []testHit) []testHit {
+	if len(s.grown) == 0 {
+		return nil
+	}
+	taken := map[graph.FileID]bool{}
+	for _, t := range listed {
+		taken[t.file.ID] = true
+	}
+	bySubject := map[string][]graph.File{}
+	for _, f := range s.r.Files() {
+		if isTest(f) {
+			subject := subjectOf(f.Path)
+			bySubject[subject] = append(bySubject[subject], f)
+		}
+	}
+	var homes []testHit
+	for _, grown := range s.grown {
+		namesakes := bySubject[squash(moduleName(grown))]
+		for _, f := range namesakes {
+			beside := dirOf(f.Path) == dirOf(grown)
+			if !taken[f.ID] && (beside || len(namesakes) == 1 && !dialectOf(f.Language).packaged) {
+				taken[f.ID] = true
+				route := func() []Hop { return []Hop{fileHop(f.Path, 0, "is named after"), fileHop(grown, 1, "")} }
+				homes = append(homes, testHit{hit: hit{path: f.Path, route: route}, file: f})
+			}
+		}
+	}
+	return homes
 }
 
 // judge scores a test file by its ways to the change: mostly the cheapest, and somewhat their number.

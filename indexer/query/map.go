@@ -101,7 +101,7 @@ func focusOn(r graph.Reader, focus string) mapView {
 	}
 	view := mapView{ranking: newRanking(r, focus, filter{})}
 	for _, f := range view.ranking.rankedFiles() {
-		view.files = append(view.files, f.File)
+		view.files = append(view.files, r.File(f.id.File))
 	}
 	return view
 }
@@ -112,7 +112,7 @@ func (v mapView) relevance(f graph.File) map[graph.ID]float64 {
 		return nil
 	}
 	scores := map[graph.ID]float64{}
-	for _, s := range v.ranking.scoreSymbols(v.ranking.file(f.ID)) {
+	for _, s := range v.ranking.scoreSymbols(f) {
 		scores[s.id] = s.score
 	}
 	return scores

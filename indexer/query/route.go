@@ -15,7 +15,7 @@ type Hop struct {
 	Name string     `json:"name"`
 	Kind graph.Kind `json:"kind"`
 	Path string     `json:"path"`
-	Line int        `json:"line"`          // where it leads on to the next stop, else where it is declared
+	Line int        `json:"line"`          // where it leads on to the next stop, else where it is declared; 0 for a whole file
 	Via  string     `json:"via,omitempty"` // how: "calls", "may call", "imports"; empty at the change
 }
 
@@ -75,7 +75,9 @@ func narrate(route []Hop) string {
 		return "changed"
 	}
 	var text strings.Builder
-	if first := route[0]; first.Kind == graph.KindFile {
+	if first := route[0]; first.Kind == graph.KindFile && first.Line == 0 {
+		text.WriteString("it")
+	} else if first.Kind == graph.KindFile {
 		fmt.Fprintf(&text, "line %d", first.Line)
 	} else {
 		fmt.Fprintf(&text, "%s (line %d)", first.Name, first.Line)

@@ -43,7 +43,9 @@ type ranking struct {
 	text  string
 	only  filter
 	terms []rankedTerm
-	files map[graph.FileID]*fileScore
+	all   []graph.File
+	files []fileScore // by graph.FileID, as all is
+	runs  []run
 	named map[graph.ID]float64 // bonuses of the symbols that the query names
 }
 
@@ -53,16 +55,16 @@ type rankedTerm struct {
 }
 
 type fileScore struct {
-	graph.File
-	admitted bool
-	score    float64
-	runs     []run
+	score          float64
+	lastRun        int32 // its position in runs, plus one
+	seen, admitted bool
 }
 
-// run is the postings of one term in one file.
+// run is the postings of one term in one file. A file's runs form a list, so that the thousands of
+// files that hold a common word cost no allocation each.
 type run struct {
-	term     int
-	postings []graph.Posting
+	postings       []graph.Posting
+	term, previous int32
 }
 
 type scored struct {
@@ -71,23 +73,19 @@ type scored struct {
 }
 
 func newRanking(r graph.Reader, text string, only filter) *ranking {
-	k := &ranking{r: r, text: text, only: only, files: map[graph.FileID]*fileScore{}, named: map[graph.ID]float64{}}
+	k := &ranking{r: r, text: text, only: only, all: r.Files(), named: map[graph.ID]float64{}}
+	k.files = make([]fileScore, len(k.all))
 	for _, t := range queryTerms(text) {
 		k.addTerm(t)
 	}
 	k.addNames()
-	for _, f := range k.files {
-		f.score += sizeWeight * math.Log(float64(1+f.Terms))
-	}
 	return k
 }
 
 func (k *ranking) file(id graph.FileID) *fileScore {
-	f := k.files[id]
-	if f == nil {
-		f = &fileScore{File: k.r.File(id)}
-		f.admitted = k.only.admitsFile(f.File)
-		k.files[id] = f
+	f := &k.files[id]
+	if !f.seen {
+		*f = fileScore{seen: true, admitted: k.only.admitsFile(k.all[id]), score: sizeWeight * math.Log(float64(1+k.all[id].Terms))}
 	}
 	return f
 }
@@ -98,8 +96,9 @@ func (k *ranking) addTerm(t queryTerm) {
 	rarity := t.weight * inverseFrequency(len(runs), totals.Files)
 	k.terms = append(k.terms, rankedTerm{t.text, rarity})
 	average := float64(totals.Terms+1) / float64(totals.Files+1)
+	k.runs = slices.Grow(k.runs, len(runs))
 	for _, postings := range runs {
-		f := k.file(postings[0].ID.File)
+		f, file := k.file(postings[0].ID.File), &k.all[postings[0].ID.File]
 		if !f.admitted {
 			continue
 		}
@@ -110,16 +109,17 @@ func (k *ranking) addTerm(t queryTerm) {
 			wanted = wanted || k.only.admitsKind(graph.Kinds[p.Kind])
 			if p.InName && p.ID.Index == 0 {
 				inPath = inPathBonus
-				if slices.Contains(terms.Of(moduleName(f.Path)), t.text) {
+				if slices.Contains(terms.Of(moduleName(file.Path)), t.text) {
 					inPath += inStemBonus
 				}
 			} else if p.InName {
 				declared = declareBonus
 			}
 		}
-		f.score += rarity * (saturate(count, float64(f.Terms)/average, fileLength) + inPath + declared)
+		f.score += rarity * (saturate(count, float64(file.Terms)/average, fileLength) + inPath + declared)
 		if wanted || k.only.kind == graph.KindFile {
-			f.runs = append(f.runs, run{len(k.terms) - 1, postings})
+			k.runs = append(k.runs, run{postings, int32(len(k.terms) - 1), f.lastRun})
+			f.lastRun = int32(len(k.runs))
 		}
 	}
 }
@@ -157,29 +157,19 @@ func (k *ranking) addNames() {
 }
 
 // rankedFiles returns the files that hold a match, best first, with their scores weighted.
-func (k *ranking) rankedFiles() []scoredFile {
+func (k *ranking) rankedFiles() []scored {
 	bonus := map[graph.FileID]float64{}
 	for id, b := range k.named {
 		bonus[id.File] = max(bonus[id.File], b)
 	}
-	files := make([]scoredFile, 0, len(k.files))
-	for id, f := range k.files {
-		if len(f.runs) > 0 || bonus[id] > 0 {
-			files = append(files, scoredFile{f, (f.score + bonus[id]) * fileWeight(f.File)})
+	var files []scored
+	for i, f := range k.files {
+		if id := graph.FileID(i); f.admitted && (f.lastRun > 0 || bonus[id] > 0) {
+			files = append(files, scored{graph.ID{File: id}, (f.score + bonus[id]) * fileWeight(k.all[i])})
 		}
 	}
-	slices.SortFunc(files, func(a, b scoredFile) int {
-		if a.weighted != b.weighted {
-			return cmp.Compare(b.weighted, a.weighted)
-		}
-		return strings.Compare(a.Path, b.Path)
-	})
+	slices.SortFunc(files, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.id.File, b.id.File)) })
 	return files
-}
-
-type scoredFile struct {
-	*fileScore
-	weighted float64
 }
 
 // best returns up to limit symbols, best first, and a lower bound of how many match.
@@ -189,7 +179,7 @@ func (k *ranking) best(limit int) (results []graph.Symbol, matched int) {
 	matched = len(files) - read
 	var all []scored
 	for _, f := range files[:read] {
-		symbols := k.scoreSymbols(f.fileScore)
+		symbols := k.scoreSymbols(k.all[f.id.File])
 		matched += len(symbols)
 		all = append(all, symbols[:min(len(symbols), limit)]...)
 	}
@@ -202,12 +192,13 @@ func (k *ranking) best(limit int) (results []graph.Symbol, matched int) {
 }
 
 // scoreSymbols scores a file's matching symbols, best first.
-func (k *ranking) scoreSymbols(f *fileScore) []scored {
+func (k *ranking) scoreSymbols(f graph.File) []scored {
 	totals := k.r.Totals()
 	average := float64(totals.Terms+1) / float64(totals.Symbols+1)
 	symbols := k.r.Symbols(f.ID)
 	body, name := make([]float64, len(symbols)), make([]float64, len(symbols))
-	for _, run := range f.runs {
+	for at := k.files[f.ID].lastRun; at > 0; at = k.runs[at-1].previous {
+		run := k.runs[at-1]
 		rarity := k.terms[run.term].rarity
 		for _, p := range run.postings {
 			body[p.ID.Index] += rarity * saturate(occurrences(p), float64(p.Length)/average, symbolLength)
@@ -217,7 +208,9 @@ func (k *ranking) scoreSymbols(f *fileScore) []scored {
 		}
 	}
 	var list []scored
-	for i, s := range symbols {
+	weight := fileWeight(f)
+	for i := range symbols {
+		s := &symbols[i]
 		bonus := k.named[s.ID]
 		if !k.only.admitsKind(s.Kind) || body[i]+name[i]+bonus == 0 && k.only.kind != graph.KindFile {
 			continue
@@ -225,7 +218,7 @@ func (k *ranking) scoreSymbols(f *fileScore) []scored {
 		if name[i] > 0 {
 			name[i] *= inNameBonus * k.coverage(s)
 		}
-		score := ((body[i]+name[i]+bonus)*kindWeight(s.Kind) + fileShare*f.score) * fileWeight(f.File)
+		score := ((body[i]+name[i]+bonus)*kindWeight(s.Kind) + fileShare*k.files[f.ID].score) * weight
 		list = append(list, scored{s.ID, score})
 	}
 	byScore := func(a, b scored) int { return cmp.Compare(b.score, a.score) }
@@ -245,7 +238,7 @@ func (k *ranking) scoreSymbols(f *fileScore) []scored {
 }
 
 // coverage is higher the more of a symbol's name the query accounts for.
-func (k *ranking) coverage(s graph.Symbol) float64 {
+func (k *ranking) coverage(s *graph.Symbol) float64 {
 	parts := terms.Split(s.Name)
 	found := 0
 	for _, part := range parts {

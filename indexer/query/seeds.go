@@ -28,6 +28,8 @@ type seeds struct {
 	shaken     map[scope]bool           // scopes whose code is among the bystanders
 	unknown    []string                 // paths that exist nowhere
 	headers    map[string][]docsync.Doc // by changed path
+	grown      []string                 // changed files that declare something new
+	settings   map[string]Hop           // names in the strings of changed lines
 	searches   int                      // for code that names a changed file
 }
 
@@ -38,7 +40,7 @@ type bystander struct {
 }
 
 func findSeeds(ctx context.Context, r graph.Reader, changes []change.File) *seeds {
-	s := &seeds{r: r, scopes: map[scope]string{}, shaken: map[scope]bool{}, headers: map[string][]docsync.Doc{}}
+	s := &seeds{r: r, settings: map[string]Hop{}, scopes: map[scope]string{}, shaken: map[scope]bool{}, headers: map[string][]docsync.Doc{}}
 	for _, c := range changes {
 		if ctx.Err() != nil {
 			break
@@ -129,6 +131,7 @@ func (s *seeds) touchLines(ctx context.Context, file graph.File, c change.File, 
 	symbols := s.r.Symbols(file.ID)
 	d := dialectOf(file.Language)
 	now, then := readEdit(d, symbols, here), readEdit(d, outline, other)
+	s.noteWording(file, symbols, outline, here, other)
 	touched := now.symbols
 	if outline != nil {
 		s.headers[file.Path] = append(s.headers[file.Path], docsync.Parse(other.Source())...)
