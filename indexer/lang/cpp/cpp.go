@@ -21,11 +21,11 @@ import (
 func Dialect() *nominal.Dialect {
 	c, cpp := syntax.NewGrammar(cgrammar.Language), syntax.NewGrammar(cppgrammar.Language)
 	return &nominal.Dialect{
-		Version: 1, Separator: "::", Converts: true, ByArgument: true, IndexMember: "operator[]", ItemMember: "operator->",
+		Version: 1, Separator: "::", Converts: true, ByArgument: true, Includes: true, IndexMember: "operator[]", ItemMember: "operator->",
 		Match: match, Module: included, Reach: reach,
 		Extract: func(b *nominal.Builder, src []byte) error {
 			plain := preprocess(src)
-			r := &reader{Builder: b, header: isHeader(b.Path), isC: match(b.Path) == "c" && (!plain.looksLikeCPP || !isHeader(b.Path))}
+			r := &reader{Builder: b, globals: map[int32]*nominal.Decl{}, header: isHeader(b.Path), isC: match(b.Path) == "c" && (!plain.looksLikeCPP || !isHeader(b.Path))}
 			grammar := cpp
 			if r.isC {
 				grammar = c
@@ -63,8 +63,9 @@ type reader struct {
 	*nominal.Builder
 	header, isC bool
 
-	own     *nominal.Expr // the file's scope, for its includes
-	private bool          // inside a namespace with no name
+	own     *nominal.Expr           // the file's scope, for its includes
+	globals map[int32]*nominal.Decl // the functions, variables and macros at the top level, by symbol
+	private bool                    // inside a namespace with no name
 }
 
 func (r *reader) file(root syntax.Node, plain *preprocessed) {
@@ -84,6 +85,8 @@ func (r *reader) file(root syntax.Node, plain *preprocessed) {
 		r.Flags |= graph.TestFile
 	case named, inFolder:
 		r.Flags |= graph.TestSupport
+	case !r.header:
+		r.MayDefineUnseen()
 	}
 }
 

@@ -44,7 +44,10 @@ func (r *reader) open(s graph.Symbol, d *nominal.Decl, private bool) *nominal.De
 	} else {
 		s.Flags |= graph.Exported
 	}
-	return r.Open(s, d)
+	if r.Open(s, d); r.Symbols[d.Index()].Parent == 0 && d.Owner == nil && d.Sort&nominal.AnyType == 0 {
+		r.globals[d.Index()] = d
+	}
+	return d
 }
 
 // place takes in the `template <...>` above a declaration.

@@ -61,6 +61,9 @@ type conditional struct {
 	dead       bool // #if 0
 }
 
+// maxGuardWords is the length of `if !defined(X)`.
+const maxGuardWords = 6
+
 func preprocess(src []byte) *preprocessed {
 	p := &preprocessed{text: string(src), source: slices.Clone(src)}
 	tokens := tokenize(p.text)
@@ -77,12 +80,34 @@ func preprocess(src []byte) *preprocessed {
 		}
 		p.blank(tokens[start:i])
 		if words := slices.DeleteFunc(slices.Clone(tokens[start+1:i]), func(t token) bool { return t.text == `\` }); len(words) > 0 {
-			isGuard := words[0].text == "ifndef" && len(words) == 2 && i+2 < len(tokens) && tokens[i+2].text == words[1].text
+			isGuard := strings.HasPrefix(words[0].text, "if") && len(words) <= maxGuardWords && i+2 < len(tokens) && tokens[i+1].text == "define" &&
+				slices.ContainsFunc(words, func(t token) bool { return t.text == tokens[i+2].text })
 			open = p.directive(words, open, isGuard)
 		}
 	}
 	p.removeAnnotations()
 	return p
+}
+
+// spans returns the first and the last line on which each word occurs in the code or names a macro.
+func (p *preprocessed) spans() map[string][2]int {
+	spans := map[string][2]int{}
+	note := func(t token) {
+		span, ok := spans[t.text]
+		if !ok {
+			span[0] = t.line
+		}
+		spans[t.text] = [2]int{min(span[0], t.line), max(span[1], t.line)}
+	}
+	for _, t := range p.code {
+		if t.isWord {
+			note(t)
+		}
+	}
+	for _, d := range p.definitions {
+		note(d.words[1])
+	}
+	return spans
 }
 
 func (p *preprocessed) directiveEnd(at int) int {

@@ -3,6 +3,7 @@ package cpp
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"mars/indexer/graph"
 	"mars/indexer/lang/nominal"
@@ -31,16 +32,17 @@ func (r *reader) directives(p *preprocessed) {
 		r.From = owners[tokens[0].line]
 		r.names(tokens, nil)
 	}
-	r.conditions(p.conditions, owners)
+	r.conditions(p, owners)
 }
 
 // maxConditions bounds the macros of enclosing conditionals that each symbol depends on.
 const maxConditions = 16
 
-// conditions makes what is declared under an #if depend on the macros that choose it.
-func (r *reader) conditions(list []condition, owners []int32) {
-	counts := make([]int, len(r.Symbols))
-	for _, c := range list {
+// conditions makes what is declared under an #if depend on the macros that choose it. Code outside
+// that #if may mean a library's declaration of the same name instead.
+func (r *reader) conditions(p *preprocessed, owners []int32) {
+	counts, spans := make([]int, len(r.Symbols)), sync.OnceValue(p.spans)
+	for _, c := range p.conditions {
 		first, mark := c.tokens[0].line, r.Mark()
 		r.From = owners[first]
 		for _, t := range c.tokens {
@@ -51,7 +53,10 @@ func (r *reader) conditions(list []condition, owners []int32) {
 		macros := r.UsesSince(mark)
 		for line := first + 1; line < c.last; line++ {
 			if r.From = owners[line]; r.From > 0 && r.Symbols[r.From].NameLine == line && counts[r.From] < maxConditions {
-				counts[r.From] += len(macros)
+				counts[r.From] += max(len(macros), 1)
+				if d := r.globals[r.From]; d != nil && (!d.Has(nominal.Private) || spans()[d.Name][0] < first || spans()[d.Name][1] > c.last) {
+					d.Flags |= nominal.Fallback
+				}
 				for _, macro := range macros {
 					r.Use(nominal.Exposes, macro, line)
 				}

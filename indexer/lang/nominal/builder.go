@@ -99,6 +99,18 @@ func (b *Builder) Parse(grammar *syntax.Grammar, src []byte) (syntax.Node, error
 // Publish exports a value for the family's hooks to read with Resolver.Published.
 func (b *Builder) Publish(key, value string) { b.Export(b.family.key(key), []byte(value)) }
 
+// MayDefineUnseen says, if the file calls a macro at its top level or is broken, that it may hold the
+// definition of any prototype that seems to have none.
+func (b *Builder) MayDefineUnseen() {
+	if b.Flags&graph.Broken != 0 || callsAtTopLevel(b.uses) {
+		b.Publish(generatorsKey, "")
+	}
+}
+
+func callsAtTopLevel(uses []use) bool {
+	return slices.ContainsFunc(uses, func(u use) bool { return u.from == 0 && u.kind == Calls })
+}
+
 // Push starts a region whose locals and changes to the Context end at the matching Pop.
 func (b *Builder) Push() {
 	b.Context.locals = len(b.locals)

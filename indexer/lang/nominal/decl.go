@@ -15,7 +15,7 @@ const (
 	Extension                    // a member that a type can have without its lineage showing it
 	Variadic                     // takes any number of further arguments
 	Definition                   // may have a Prototype
-	Fallback                     // it counts only if outside code has not declared the name
+	Fallback                     // it may not be compiled, and then the name means outside code's
 	Required                     // a method of an interface that each implementer must have
 
 	extends   // not a name: it gives its Owner more Bases and members
@@ -86,6 +86,7 @@ func (d *Decl) inside() Space { return Space{d.Path, d.key} }
 const (
 	anyOwner       = "*"
 	extensionsName = "<extensions>"
+	generatorsKey  = "<generators>"
 	importsOwner   = "<imports>"
 )
 

@@ -53,6 +53,8 @@ type Dialect struct {
 	Traits bool
 	// ByArgument: a call also finds the functions in the namespaces of its arguments' types.
 	ByArgument bool
+	// Includes: an import takes in a file's text. Otherwise it runs nothing, and impact does not follow it.
+	Includes bool
 	// Narrows: a value may have more members than its declared type, after a type test.
 	Narrows bool
 	// IndexMember names the method behind x[i], and ItemMember the one behind x->y.

@@ -45,7 +45,7 @@ func (l *linker) linkFile(file *lang.File) error {
 		return err
 	}
 	f := &fileLinker{Resolver: l.newResolver(file, len(uses)), file: file, weak: map[lang.Link]bool{}}
-	f.generates = slices.ContainsFunc(uses, func(u use) bool { return u.from == 0 && u.kind == Calls })
+	f.generates = callsAtTopLevel(uses)
 	for _, u := range uses {
 		f.link(u)
 	}
@@ -103,6 +103,9 @@ func (f *fileLinker) linkMatches(link lang.Link, matches []match) {
 			next.Confidence = confidence(m, matches)
 		}
 		f.add(next)
+		for _, file := range m.via { // a change to a re-export rebinds this use
+			f.addWeak(link, lang.Ref{Path: file})
+		}
 		if m.imported && m.owner.kind == typedValue { // nothing else in the file need name its class
 			f.addWeak(link, m.owner.decl.ref())
 		}
@@ -151,7 +154,7 @@ func (f *fileLinker) linkUndeclared(link lang.Link, search found) {
 
 // linkImport links a file to those that hold what it imports.
 func (f *fileLinker) linkImport(link lang.Link, e *Expr) {
-	link.Type, link.Confidence = graph.Imports, graph.Exact
+	link.Type, link.Confidence, link.TypeOnly = graph.Imports, graph.Exact, !f.dialect.Includes
 	var files []string
 	if e.op == opModule {
 		spaces, sure := f.dialect.Module(f.Resolver, f.Path, e.name)

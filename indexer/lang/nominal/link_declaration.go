@@ -7,6 +7,9 @@ import (
 	"mars/indexer/lang"
 )
 
+// maxGenerators bounds the files to which one prototype with no definition is linked.
+const maxGenerators = 256
+
 // linkDeclaration adds the links that a declaration has by being there, with no name in its text.
 func (f *fileLinker) linkDeclaration(at lang.Link, d *Decl) {
 	if d.Has(extends) {
@@ -65,6 +68,12 @@ func (f *fileLinker) linkPrototype(at lang.Link, d *Decl, owner value) bool {
 	for _, m := range definitions {
 		f.addWeak(at, m.decl.ref())
 	}
+	if len(definitions) == 0 && owner.kind == spaceValue {
+		generators := f.Published(generatorsKey)
+		for _, e := range generators[:min(len(generators), maxGenerators)] {
+			f.addWeak(at, lang.Ref{Path: e.Path})
+		}
+	}
 	return len(definitions) > 0
 }
 
@@ -120,6 +129,9 @@ func (f *fileLinker) linkType(at lang.Link, d *Decl) {
 	for _, extension := range f.extensionsOf(d) {
 		if f.value(extension.Type).kind == typedValue { // it is that type's to expose
 			continue
+		}
+		if len(extension.Bases) > 0 && extension.Path != f.Path { // its header is no symbol's line
+			f.addWeak(at, lang.Ref{Path: extension.Path})
 		}
 		outside := l.exposed && !f.dialect.Traits || extension.Has(anchored)
 		for _, base := range f.values(extension.Bases) {

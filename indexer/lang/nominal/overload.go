@@ -22,7 +22,9 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 	fits := call == nil || slices.ContainsFunc(list, func(m match) bool { return r.accepts(m.decl, call) })
 	if call != nil && fits {
 		list = preferred(list, func(m match) bool { return r.accepts(m.decl, call) })
-		list = preferred(list, func(m match) bool { return m.decl.Sort != Values })
+	}
+	if call != nil {
+		list = preferred(list, func(m match) bool { return m.decl.Sort != Values || r.value(m.decl.Type).is(functionType) })
 	}
 	list = preferred(list, func(m match) bool { return !m.decl.Has(Extension) || r.dialect.Labels })
 	list = preferred(list, func(m match) bool { return m.reach > Unsure })
@@ -150,10 +152,19 @@ func (r *Resolver) beats(a, b match, call *Expr) bool {
 
 // accepts reports whether a declaration could take a call's arguments.
 func (r *Resolver) accepts(d *Decl, call *Expr) bool {
-	if d.Sort&Functions == 0 || call.n&uncounted != 0 {
+	args := call.kids[1:]
+	if call.n&uncounted != 0 {
 		return true
 	}
-	args := call.kids[1:]
+	if d.Sort&Functions == 0 { // a value of a function type takes no labels, and no fewer or more arguments
+		v := r.value(d.Type)
+		if d.Sort != Values || !v.is(functionType) || len(v.args) < 2 || r.dialect.ByArgument || r.dialect.Traits {
+			return true
+		}
+		extra := len(args) - (len(v.args) - 2) // its receiver may be passed as one
+		return (extra == 0 || extra == 1 && !v.arg(1).is(tupleType)) &&
+			!slices.ContainsFunc(args, func(arg *Expr) bool { return labelOf(arg) != "" && labelOf(arg) != Trailing })
+	}
 	if r.dialect.Labels {
 		return acceptsLabels(d, args)
 	}

@@ -49,7 +49,10 @@ func (r *Resolver) inSpace(s Space, name string, want Sort) found {
 			f = f.or(r.takenIn(r.value(target), name, want))
 		}
 	}
-	if len(f.matches) > 0 {
+	for i := range f.matches {
+		if m := &f.matches[i]; m.imported && s.File != "" && s.File != r.Path {
+			m.via = append(slices.Clip(m.via), s.File)
+		}
 		f.miss = certain
 	}
 	r.searches[key] = f

@@ -171,6 +171,7 @@ type match struct {
 	guessed  bool
 	weak     bool // a namesake, linked only to keep test selection safe
 	imported bool
+	via      []string // the files whose imports led to it
 	reach    Reach
 }
 

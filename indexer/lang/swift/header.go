@@ -72,6 +72,9 @@ func (r *reader) open(h header, name token, s graph.Symbol, d *nominal.Decl) *no
 	} else {
 		s.Flags |= graph.Exported
 	}
+	if first.conditional && r.From == 0 && !r.inExtension && d.Sort&nominal.AnyType == 0 {
+		d.Flags |= nominal.Fallback // where it is not compiled, a library's may be meant
+	}
 	r.describeMember(h, &s, d)
 	r.Open(s, d)
 	at := r.at

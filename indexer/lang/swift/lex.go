@@ -21,6 +21,7 @@ const (
 type token struct {
 	kind             tokenKind
 	startsLine       bool
+	conditional      bool // it stands under an #if
 	text             string
 	start, line      int
 	match            int // of an opening token: the position of its closing one
@@ -37,6 +38,7 @@ type lexer struct {
 	fresh            bool // no token yet on this line
 	docStart, docEnd int
 	balanced         bool
+	conditions       int // the #if directives that are open
 }
 
 type bracket struct {
@@ -65,7 +67,7 @@ func lex(text string) (tokens []token, balanced bool, err error) {
 }
 
 func (l *lexer) emit(kind tokenKind, length int) {
-	t := token{kind: kind, text: l.text[l.at : l.at+length], start: l.at, line: l.line, startsLine: l.fresh}
+	t := token{kind: kind, text: l.text[l.at : l.at+length], start: l.at, line: l.line, startsLine: l.fresh, conditional: l.conditions > 0}
 	if l.fresh && l.docStart > 0 && l.docEnd+1 >= l.line {
 		t.docStart, t.docEnd = l.docStart, l.docEnd
 	}
@@ -120,6 +122,11 @@ func (l *lexer) inCode(rest string) {
 		l.emit(opening, hashes+len(quotes))
 		l.tokens[len(l.tokens)-1].text = `"`
 	case c == '#' && l.fresh && isConditional(rest[1:1+wordLength(rest[1:])]):
+		if strings.HasPrefix(rest, "#if") {
+			l.conditions++
+		} else if strings.HasPrefix(rest, "#endif") {
+			l.conditions--
+		}
 		l.at += lineLength(rest) // every branch is read
 	case c == '(' || c == '[' || c == '{':
 		l.open = append(l.open, bracket{token: len(l.tokens)})

@@ -30,7 +30,7 @@ func TestCommandsOfCompiledLanguages(t *testing.T) {
 		"maven builds what a module needs": {
 			map[string]string{"pom.xml": "", "mvnw": "", "core/pom.xml": ""},
 			[]Test{{"core/src/test/java/ATest.java", "java", []string{"ATest.works"}}, {"core/src/test/java/BTest.java", "java", []string{"BTest.Inner.works"}}},
-			[]string{"./mvnw test -pl core -am -Dsurefire.failIfNoSpecifiedTests=false '-Dtest=ATest#works,BTest*'"},
+			[]string{"./mvnw test -pl core -am -Dsurefire.failIfNoSpecifiedTests=false '-Dtest=ATest*,BTest*'"},
 		},
 		"gradle names a project and its tests": {
 			map[string]string{"gradlew": "", "app/build.gradle.kts": ""},

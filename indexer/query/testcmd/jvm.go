@@ -20,16 +20,14 @@ func jvmTest(repo fs.FS, tests []Test) []string {
 	return commands
 }
 
-// selectors returns the classes to run, each with a method if all the file's cases are methods of
-// top-level classes. It returns nil if a file's classes cannot be told from its name.
-func selectors(repo fs.FS, tests []Test, separator string) (list []string) {
+// selectors returns the classes to run; with methods, each with a method if all the file's cases are
+// methods of top-level classes. It returns nil if a file's classes cannot be told from its name.
+func selectors(repo fs.FS, tests []Test, methods bool) (list []string) {
 	_, named := namesOf(tests)
 	for _, t := range tests {
-		plain := func(name string) bool { return strings.Count(name, ".") == 1 && !strings.ContainsAny(name, ",+#*![") }
-		if named && !slices.ContainsFunc(t.Names, func(name string) bool { return !plain(name) }) {
-			for _, name := range t.Names {
-				list = append(list, strings.Replace(name, ".", separator, 1))
-			}
+		plain := func(name string) bool { return strings.Count(name, ".") == 1 && !strings.ContainsAny(name, "*[") }
+		if methods && named && !slices.ContainsFunc(t.Names, func(name string) bool { return !plain(name) }) {
+			list = append(list, t.Names...)
 			continue
 		}
 		class, _, _ := strings.Cut(path.Base(t.Path), ".")
@@ -54,7 +52,8 @@ func maven(repo fs.FS, module string, tests []Test) string {
 	if root != module {
 		words = append(words, "-pl", relative(root, module), "-am", "-Dsurefire.failIfNoSpecifiedTests=false")
 	}
-	if list := selectors(repo, tests, "#"); list != nil {
+	// Older versions of Surefire take no list of methods.
+	if list := selectors(repo, tests, false); list != nil {
 		words = append(words, "-Dtest="+strings.Join(list, ","))
 	}
 	return command(root, words...)
@@ -69,7 +68,7 @@ func gradle(repo fs.FS, project string, tests []Test) (commands []string) {
 		}
 		words = append(words, g.key)
 		if g.key != "allTests" && g.key != "check" { // which only gather other tasks, and take no filter
-			for _, selector := range selectors(repo, g.tests, ".") {
+			for _, selector := range selectors(repo, g.tests, true) {
 				words = append(words, "--tests", "*"+selector)
 			}
 		}
