@@ -9,7 +9,7 @@ import (
 )
 
 // version changes whenever this package would encode or link a file differently.
-const version = 1
+const version = 2
 
 // Reach says how surely a file can name a declaration of another.
 type Reach uint8

@@ -5,6 +5,9 @@ import "slices"
 // maxCompared bounds the declarations that are compared pairwise. More stay candidates.
 const maxCompared = 64
 
+// maxOverloads bounds the members that one use is linked to. Past it, one link by name stands for them all.
+const maxOverloads = 256
+
 // choose narrows what a search found to what a use in a file can mean. It reports whether any of
 // that fits the call; if none does, all are kept as guesses.
 func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
@@ -15,6 +18,9 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 	list := r.reachable(all, from)
 	if len(list) == 0 {
 		return found{miss: undeclared, name: all[0].decl.Name, want: all[0].decl.Sort}, false
+	}
+	if len(list) > maxOverloads && list[0].receiver.kind == typedValue {
+		return found{miss: blind, name: all[0].decl.Name}, false
 	}
 	if call == nil {
 		list = preferred(list, func(m match) bool { return m.decl.Sort&Values != 0 })
@@ -78,7 +84,7 @@ func (r *Resolver) reachable(all []match, from string) []match {
 
 // defined replaces each prototype by its definitions, where the repo has any.
 func (r *Resolver) defined(list, all []match, from string) []match {
-	if !slices.ContainsFunc(list, func(m match) bool { return m.decl.Has(Prototype) }) {
+	if len(list) > maxCompared || !slices.ContainsFunc(list, func(m match) bool { return m.decl.Has(Prototype) }) {
 		return list
 	}
 	var out []match

@@ -131,7 +131,7 @@ func (r *Resolver) follow(target *Expr, want Sort) found {
 		return found{miss: undeclared, name: target.name, want: want}
 	}
 	f := r.member(holder, target.name, want)
-	if !f.ok() && (holder.kind != spaceValue || holder.file == "") && !(holder.kind == libraryValue && holder.assumed) {
+	if !f.ok() && (holder.kind != spaceValue || holder.file == "") && (holder.kind != libraryValue || !holder.assumed) {
 		f.miss, f.name, f.value = external, target.name, outsideName(target.name, want)
 	}
 	return f

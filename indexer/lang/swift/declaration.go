@@ -166,12 +166,13 @@ func (r *reader) function(h header) {
 		s.Kind = graph.KindMethod
 	}
 	name := r.tokens[h.keyword]
-	if name.text == "func" {
+	switch name.text {
+	case "func":
 		name, r.at = r.peek(0), min(r.at+1, r.end)
 		for name.kind == symbol && r.peek(0).kind == symbol && r.touches(r.peek(0).text) {
 			name.text, r.at = r.text[name.start:r.peek(0).end()], r.at+1
 		}
-	} else if name.text == "init" {
+	case "init":
 		d.Name, s.Flags = nominal.Constructor, graph.Constructor
 		_ = r.accept("?") || r.accept("!")
 	}

@@ -14,6 +14,7 @@ type reader struct {
 	at, end int
 
 	modules     *nominal.Expr // the scope of the imported modules' names
+	headerEnd   int           // of the `if` or the like that is being read, where no other can start
 	inExtension bool
 }
 

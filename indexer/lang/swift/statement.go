@@ -28,13 +28,14 @@ func (r *reader) statements() {
 
 // control reads a statement whose header declares variables for its block.
 func (r *reader) control(keyword string) {
-	r.Push()
-	defer r.Pop()
-	body := r.find("{")
-	if keyword == "while" && r.peek(-2).text == "}" && !r.peek(-1).startsLine { // of a repeat
+	if r.end == r.headerEnd || keyword == "while" && r.peek(-2).text == "}" && !r.peek(-1).startsLine { // of a repeat
 		return
 	}
-	r.until(body, func() {
+	r.Push()
+	defer r.Pop()
+	outer := r.headerEnd
+	r.headerEnd = r.find("{")
+	r.until(r.headerEnd, func() {
 		if keyword != "for" {
 			r.conditions()
 			return
@@ -47,7 +48,7 @@ func (r *reader) control(keyword string) {
 		}
 		r.rest(r.end)
 	})
-	switch {
+	switch r.headerEnd = outer; {
 	case !r.more():
 	case keyword == "switch":
 		r.group(r.arms)
