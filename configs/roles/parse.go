@@ -40,10 +40,12 @@ func (m *Manifest) parse(text string) error {
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
-	if err == nil && decoder.Decode(&extra) == nil && extra.Content[0].Tag != "!!null" {
-		err = fmt.Errorf("line %d: a second YAML document", extra.Line)
+	if err != nil {
+		return fmt.Errorf("%s: %w (look for a tab, a no-break space, a stray colon or a Markdown fence)", ManifestPath, err)
 	}
-	if err == nil {
+	if decoder.Decode(&extra) == nil && extra.Content[0].Tag != "!!null" {
+		err = fmt.Errorf("line %d: a second YAML document", extra.Line)
+	} else {
 		err = eachKey(top.Content[0], m.set)
 	}
 	if _, located := errors.AsType[*keyError](err); err != nil && !located {
