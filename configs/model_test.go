@@ -9,12 +9,6 @@ import (
 	"mars/internal/testenv"
 )
 
-func loadText(t *testing.T, text string, flags map[string]string) (*Config, error) {
-	dir := testenv.Dir(t)
-	testenv.Write(t, dir, map[string]string{"config.yaml": text})
-	return Load(Inputs{File: filepath.Join(dir, "config.yaml"), Flags: flags, Getenv: func(string) string { return "" }})
-}
-
 func TestTiersNeverLendAKeyToAnotherServer(t *testing.T) {
 	const text = `
 model:
@@ -40,7 +34,7 @@ model:
 		if test.flag != "" {
 			flags["model.endpoint"] = test.flag
 		}
-		cfg, err := loadText(t, text, flags)
+		cfg, err := loadText(t, text, nil, flags)
 		testenv.Must(t, err)
 		if got, err := cfg.ModelFor(test.tier); err != nil || got.Endpoint != test.want || cfg.Model.Redact("hosted-secret other-secret") != "[redacted] [redacted]" {
 			t.Errorf("tier %q: %+v, %v", test.tier, got.Endpoint, err)
@@ -51,7 +45,7 @@ model:
 func TestRepoSettings(t *testing.T) {
 	home := testenv.Dir(t)
 	t.Setenv("HOME", home)
-	cfg, err := loadText(t, "repos:\r\n  - path: ~/API/\r\n    setup: Make deps, please\r\n    mounts: ~/.m2\r\n    env: [NODE_ENV=test]\r\n", nil)
+	cfg, err := loadText(t, "repos:\r\n  - path: ~/API/\r\n    setup: Make deps, please\r\n    mounts: ~/.m2\r\n    env: [NODE_ENV=test]\r\n", nil, nil)
 	testenv.Must(t, err)
 	got := cfg.Repos.For(repo.ID(filepath.Join(home, "API")))
 	if got.Setup != "Make deps, please" || got.Mounts[0] != filepath.Join(home, ".m2") || got.Env[0] != "NODE_ENV=test" || cfg.Repos.For("other").Setup != "" {
@@ -65,7 +59,7 @@ func TestRepoSettings(t *testing.T) {
 		"model: {endpoint: 'localhost:8080'}":        "model.endpoint: not a URL",
 		"model: {endpoint: 'http://me:hunter2@a.b'}": "belongs in api_key",
 	} {
-		if _, err := loadText(t, text, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := loadText(t, text, nil, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
