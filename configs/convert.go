@@ -2,6 +2,7 @@ package configs
 
 import (
 	"fmt"
+	"os"
 	"reflect"
 	"strconv"
 	"strings"
@@ -29,6 +30,9 @@ func convert(from, to reflect.Type, value any) (any, error) {
 	switch {
 	case to == reflect.TypeFor[time.Duration]():
 		return parseDuration(text)
+	case to.Kind() == reflect.String && strings.HasPrefix(text, "~/"):
+		home, err := os.UserHomeDir()
+		return home + text[1:], err
 	case to.Kind() == reflect.Bool:
 		return ParseBool(text)
 	case to.Kind() == reflect.Int || to.Kind() == reflect.Int64:

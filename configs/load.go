@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
 
 	"mars/internal/failure"
 )
@@ -103,6 +104,9 @@ func (c *Config) readFile(settings *viper.Viper, keys []string, in Inputs) error
 	if err != nil {
 		return fmt.Errorf("%s: %w", in.File, errors.Unwrap(err))
 	}
+	if hasSecondDocument(data) {
+		return failure.New(failure.Refused, "%s holds more than one YAML document", in.File).Try("remove the line --- between them")
+	}
 	for _, key := range slices.Sorted(slices.Values(file.AllKeys())) {
 		value := file.Get(key)
 		isSection := slices.ContainsFunc(keys, func(known string) bool { return strings.HasPrefix(known, key+".") })
@@ -117,6 +121,13 @@ func (c *Config) readFile(settings *viper.Viper, keys []string, in Inputs) error
 		}
 	}
 	return nil
+}
+
+// hasSecondDocument finds settings that viper would pass over in silence.
+func hasSecondDocument(data []byte) bool {
+	var first, second yaml.Node
+	documents := yaml.NewDecoder(bytes.NewReader(data))
+	return documents.Decode(&first) == nil && documents.Decode(&second) == nil && len(second.Content[0].Content) > 0
 }
 
 // explain words the first bad value for the place where the user wrote it.

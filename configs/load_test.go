@@ -11,7 +11,7 @@ import (
 	"mars/protocol"
 )
 
-func loadText(t *testing.T, text string, env, flags map[string]string) (*Config, error) {
+func loadFrom(t *testing.T, text string, env, flags map[string]string) (*Config, error) {
 	path := filepath.Join(t.TempDir(), "config.yaml")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -20,7 +20,7 @@ func loadText(t *testing.T, text string, env, flags map[string]string) (*Config,
 }
 
 func TestFlagThenEnvironmentThenFileThenDefault(t *testing.T) {
-	cfg, err := loadText(t, "queue:\n  max_depth: 1\n  max_attempts: 1\n  min_free_mb: 1\n",
+	cfg, err := loadFrom(t, "queue:\n  max_depth: 1\n  max_attempts: 1\n  min_free_mb: 1\n",
 		map[string]string{"MARS_QUEUE_MAX_DEPTH": "2", "MARS_QUEUE_MAX_ATTEMPTS": "2", "MARS_WORKER_KINDS": "role, trial"},
 		map[string]string{"queue.max_depth": "3"})
 	if err != nil {
@@ -48,10 +48,10 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 		"quoted":               "code_intel: {enabled: 'off'}\nworker: {concurrency: \"3\"}",
 		"dotted keys":          "code_intel.enabled: false\nworker.concurrency: 3",
 		"emptied sections":     clean + "redis:\n  # url: x\nlog:\n  level:\n",
-		"a leading marker":     "---\n" + clean,
+		"a leading marker":     "---\n" + clean + "---\n",
 		"the defaults, edited": strings.NewReplacer("enabled: true", "enabled: false", "concurrency: auto", "concurrency: 3").Replace(string(DefaultFile())),
 	} {
-		cfg, err := loadText(t, text, nil, nil)
+		cfg, err := loadFrom(t, text, nil, nil)
 		if err != nil || cfg.CodeIntel.Enabled || cfg.Worker.Slots() != 3 || cfg.Log.Level != "info" {
 			t.Errorf("%s: %+v, %v", name, cfg, err)
 		}
@@ -71,9 +71,10 @@ func TestAnErrorNamesTheFileAndTheKey(t *testing.T) {
 		"server: {addr: '9090'}":                     "server.addr",
 		"execution: {profile: root}":                 "execution.profile",
 		"redis: {url: 'http://u:hunter2@localhost'}": "redis.url",
+		"log: {}\n---\nqueue: {lease: 1h}":           "more than one YAML document",
 		"log:\n\tlevel: info":                        "line 2",
 	} {
-		_, err := loadText(t, text, nil, nil)
+		_, err := loadFrom(t, text, nil, nil)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.yaml") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want an error with the file and %q", text, err, want)
 		}

@@ -53,7 +53,7 @@ func (c *Coordinator) admitOne() bool {
 func (c *Coordinator) bestWorker(free []*member, job protocol.Job) *member {
 	var best *member
 	for _, m := range free {
-		if !c.fits(m.Worker, job) {
+		if !c.fits(m.Worker, job) || slices.Contains(m.unfit, job.Kind) && c.anyCanRun(job) {
 			continue
 		}
 		if best == nil || m.has(job.Repo) && !best.has(job.Repo) || m.has(job.Repo) == best.has(job.Repo) && m.room() > best.room() {
@@ -61,6 +61,17 @@ func (c *Coordinator) bestWorker(free []*member, job protocol.Job) *member {
 		}
 	}
 	return best
+}
+
+// anyCanRun reports whether some worker, busy or not, could run a job properly. Only when none
+// could does an unfit worker get it, and fail it with the cause.
+func (c *Coordinator) anyCanRun(job protocol.Job) bool {
+	for _, m := range c.workers {
+		if c.fits(m.Worker, job) && !slices.Contains(m.unfit, job.Kind) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Coordinator) fits(w protocol.Worker, job protocol.Job) bool {

@@ -3,11 +3,15 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"mars/internal/bus"
 	"mars/internal/git"
+	"mars/internal/home"
 	"mars/protocol"
 )
 
@@ -17,19 +21,27 @@ const (
 )
 
 // deliver brings a job's commits into its repo, and returns the branch that holds them. It writes
-// only objects and that one ref.
+// only objects and that one ref. If it cannot, it keeps the commits under the home.
 func (c *Coordinator) deliver(job protocol.Job, work protocol.Work) (branch string, err error) {
-	for try := 1; ; try++ {
-		err = c.Conn.Download(c.ctx, protocol.ReturnBucket, work.Bundle, c.scratch.Dir, func(path string) error {
-			return git.ReadBundle(c.ctx, job.Repo.Root, path, work.Head)
-		})
-		if err == nil {
-			branch, err = pointBranch(c.ctx, job, work.Head)
+	err = c.Conn.Download(c.ctx, protocol.ReturnBucket, work.Bundle, c.scratch.Dir, func(bundle string) (err error) {
+		for range deliveryTries {
+			if err = git.ReadBundle(c.ctx, job.Repo.Root, bundle, work.Head); err == nil {
+				branch, err = pointBranch(c.ctx, job, work.Head)
+			}
+			if err == nil || !bus.Pause(c.ctx, projectRetry/10) {
+				return err
+			}
 		}
-		if err == nil || try == deliveryTries || !bus.Pause(c.ctx, projectRetry/10) {
-			return branch, err
+		kept := c.Home.Path("undelivered", fmt.Sprintf("%s-%d.bundle", job.ID, job.Run))
+		if keepErr := errors.Join(home.MkdirAll(filepath.Dir(kept)), os.Rename(bundle, kept)); keepErr != nil {
+			return errors.Join(err, keepErr)
 		}
+		return fmt.Errorf("%w; `git fetch %s` gets the job's commits", err, kept)
+	})
+	if err != nil {
+		return "", err
 	}
+	return branch, nil
 }
 
 // pointBranch moves the branch that the job asked for to head. If someone else has moved that

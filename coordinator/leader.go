@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -29,6 +30,7 @@ type leader struct {
 	conn     *bus.Conn
 	bucket   jetstream.KeyValue
 	host     string
+	process  string // tells this coordinator from one on a copy of its home
 	term     time.Duration
 	revision uint64
 	until    atomic.Pointer[time.Time]
@@ -49,7 +51,7 @@ func takeLead(ctx context.Context, conn *bus.Conn, host string, replicas int, te
 	if err != nil {
 		return nil, err
 	}
-	l := &leader{conn: conn, bucket: bucket, host: host, term: status.TTL()}
+	l := &leader{conn: conn, bucket: bucket, host: host, process: rand.Text(), term: status.TTL()}
 	_, err = declare(ctx, "the coordinator's lease", func(ctx context.Context) (*leader, error) { return l, l.renew(ctx) })
 	if refusal, ok := errors.AsType[*bus.Refusal](err); ok {
 		return nil, failure.New(failure.Refused, "%w", refusal).Try("stop it first; the lease of one that died ends within %s", l.term)
@@ -60,18 +62,20 @@ func takeLead(ctx context.Context, conn *bus.Conn, host string, replicas int, te
 	return l, nil
 }
 
-// renew takes or extends the lease. It takes over from an earlier coordinator of the same home at
-// once, since the home's lock proves that one dead.
+// renew takes or extends the lease. At the start it takes over from an earlier coordinator of the
+// same home at once, since the home's lock proves that one dead; if it ran on a copy of the home, it
+// stops at its next renewal.
 func (l *leader) renew(ctx context.Context) error {
 	until := time.Now().Add(l.term)
 	hostname, _ := os.Hostname() // only for the other coordinator's message
-	holder := []byte(l.host + " " + hostname)
+	holder := []byte(l.host + " " + l.process + " " + hostname)
 	current, err := l.bucket.Get(ctx, leaderKey)
 	switch {
 	case errors.Is(err, jetstream.ErrKeyNotFound):
 		l.revision, err = l.bucket.Create(ctx, leaderKey, holder)
 	case err == nil:
-		if host, name, _ := strings.Cut(string(current.Value()), " "); host != l.host {
+		host, rest, _ := strings.Cut(string(current.Value()), " ")
+		if process, name, _ := strings.Cut(rest, " "); host != l.host || process != l.process && l.until.Load() != nil {
 			return &bus.Refusal{Reason: fmt.Sprintf("another coordinator, on %s, holds the lease on these NATS servers", name)}
 		}
 		l.revision, err = l.bucket.Update(ctx, leaderKey, holder, current.Revision())

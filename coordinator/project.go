@@ -105,7 +105,7 @@ func acknowledge(msg jetstream.Msg) func() { return func() { _ = msg.Ack() } }
 
 // read decodes a message, or else sets it aside.
 func read[T any](c *Coordinator, msg jetstream.Msg) (T, bool) {
-	body, err := protocol.Decode[T](msg.Data())
+	body, err := bus.Read[T](msg)
 	if err != nil && c.setAside(c.ctx, msg, err) == nil {
 		acknowledge(msg)()
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"mars/internal/bus"
 	"mars/internal/evidence"
 	"mars/protocol"
 )
@@ -161,7 +162,7 @@ func replay[T any](ctx context.Context, c *Coordinator, stream jetstream.Stream,
 		if err != nil {
 			return err
 		}
-		body, err := protocol.Decode[T](msg.Data())
+		body, err := bus.Read[T](msg)
 		if err == nil {
 			err = visit(body, meta)
 		}

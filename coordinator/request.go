@@ -32,7 +32,7 @@ func (c *Coordinator) jobFor(ctx context.Context, req protocol.Request, fetch bo
 	if len(req.Key) > maxKeyBytes {
 		return job, failure.New(failure.Usage, "the key is over the limit of %d bytes", maxKeyBytes)
 	}
-	job = protocol.Job{Run: 1, Kind: req.Kind, Key: req.Key, NeedsTree: req.NeedsTree, Branch: req.Branch, CreatedAt: now(), Spec: req.Spec}
+	job = protocol.Job{Run: 1, Kind: req.Kind, Key: req.Key, Ref: req.Ref, NeedsTree: req.NeedsTree, Branch: req.Branch, CreatedAt: now(), Spec: req.Spec}
 	job.ID = protocol.NewID(job.CreatedAt)
 	if job.Profile, err = c.profileFor(req.Kind, req.Profile); err != nil {
 		return job, err
@@ -40,7 +40,7 @@ func (c *Coordinator) jobFor(ctx context.Context, req protocol.Request, fetch bo
 	if job.Repo, err = c.repoFor(ctx, req); err != nil {
 		return job, err
 	}
-	if fetch && remote.IsMirror(c.Home, job.Repo.Root) {
+	if fetch && remote.IsMirror(c.Home, job.Repo.Root) && !c.isRepeat(ctx, job) {
 		if err := remote.Update(ctx, job.Repo.Root); err != nil {
 			return job, err
 		}
@@ -57,6 +57,15 @@ func (c *Coordinator) jobFor(ctx context.Context, req protocol.Request, fetch bo
 			Try("put long text in a file in the repo, and name that file")
 	}
 	return job, err
+}
+
+// isRepeat reports whether a job's key was accepted before, so that answering needs no git server.
+func (c *Coordinator) isRepeat(ctx context.Context, job protocol.Job) bool {
+	if job.Key == "" {
+		return false
+	}
+	jobs, _ := c.Ledger.Jobs(ctx, evidence.JobFilter{RepoID: job.Repo.ID, Key: job.Key, Limit: 1}) // in doubt, fetch
+	return len(jobs) > 0
 }
 
 // profileFor returns the profile that a job needs. Only role jobs run tools.

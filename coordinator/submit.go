@@ -185,7 +185,7 @@ func sameRequest(first, second protocol.Job) error {
 	// Compared as they are stored, where a nil list and an empty one are the same.
 	a, _ := json.Marshal(first.Spec)
 	b, _ := json.Marshal(second.Spec)
-	if bytes.Equal(a, b) {
+	if second.Key == "" || bytes.Equal(a, b) && first.Ref == second.Ref && first.Branch == second.Branch && first.NeedsTree == second.NeedsTree {
 		return nil
 	}
 	return failure.New(failure.Refused, "the key %q belongs to job %s, which has other arguments", second.Key, first.ID).Try("choose another key")

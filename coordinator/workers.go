@@ -27,6 +27,7 @@ type member struct {
 	protocol.Worker
 	jobs   map[*entry]bool
 	repos  []string
+	unfit  []protocol.Kind
 	seen   time.Time
 	joined bool // it has a consumer; a worker known only from a recovered lease has not joined
 }
@@ -107,7 +108,7 @@ func (c *Coordinator) heartbeat(beat protocol.Heartbeat) (protocol.Orders, error
 	c.mu.Lock()
 	m := c.member(beat.Worker.ID)
 	beat.Worker.Draining = beat.Worker.Draining || m.Draining // heartbeats may be handled out of order
-	m.Worker, m.repos, m.seen = beat.Worker, beat.Repos, time.Now()
+	m.Worker, m.repos, m.unfit, m.seen = beat.Worker, beat.Repos, beat.Unfit, time.Now()
 	for _, held := range beat.Held {
 		e := c.leased(held.Lease)
 		if e == nil {

@@ -109,6 +109,7 @@ type Job struct {
 	Repo      Repo      `json:"repo"`
 	Key       string    `json:"key,omitempty"`
 	Profile   Profile   `json:"execution_profile"`
+	Ref       string    `json:"ref,omitempty"` // as it was asked for
 	Commit    string    `json:"commit,omitempty"`
 	NeedsTree bool      `json:"needs_tree,omitempty"`
 	Branch    string    `json:"branch,omitempty"`

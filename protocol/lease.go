@@ -50,6 +50,8 @@ type Held struct {
 type Heartbeat struct {
 	Worker Worker `json:"worker"`
 	Held   []Held `json:"held"`
+	// Unfit lists the kinds of job that the worker would fail at once, for want of disk or of a model.
+	Unfit []Kind `json:"unfit,omitempty"`
 	// Repos lists the repos whose source the worker has cached.
 	Repos []string `json:"repos,omitempty"`
 }

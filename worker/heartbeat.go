@@ -7,7 +7,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"mars/configs"
 	"mars/internal/bus"
+	"mars/internal/failure"
 	"mars/protocol"
 )
 
@@ -38,7 +40,10 @@ func (w *worker) beatLoop(ctx context.Context, joined chan<- struct{}) error {
 		orders, err := w.beat(once)
 		cancel()
 		if _, refused := errors.AsType[*bus.Refusal](err); refused {
-			return err
+			return failure.New(failure.Refused, "worker %s: %w", w.self.ID, err).Try("run the same release of mars on every host")
+		}
+		if w.Conn.IsClosed() { // the client stops reconnecting only when the server turns it away
+			return failure.New(failure.Refused, "NATS turned worker %s away: %v", w.self.ID, w.Conn.LastError()).Try("its credentials may have been revoked")
 		}
 		if err == nil {
 			period = time.Duration(orders.BeatMillis) * time.Millisecond
@@ -61,7 +66,7 @@ func (w *worker) beatLoop(ctx context.Context, joined chan<- struct{}) error {
 
 // beat sends one heartbeat, and stops the jobs that the answer names.
 func (w *worker) beat(ctx context.Context) (protocol.Orders, error) {
-	beat := protocol.Heartbeat{Worker: w.self, Repos: w.mirrors.Repos()}
+	beat := protocol.Heartbeat{Worker: w.self, Unfit: w.unfit(), Repos: w.mirrors.Repos()}
 	w.mu.Lock()
 	beat.Worker.Draining = w.draining
 	for lease, task := range w.running {
@@ -82,4 +87,16 @@ func (w *worker) beat(ctx context.Context) (protocol.Orders, error) {
 		}
 	}
 	return orders, err
+}
+
+func (w *worker) unfit() []protocol.Kind {
+	if w.Home.CheckRoom(w.Config.Queue.MinFreeMB) != nil {
+		return protocol.Kinds
+	}
+	for _, tier := range configs.Tiers {
+		if _, err := w.Config.ModelFor(tier); err == nil {
+			return nil
+		}
+	}
+	return []protocol.Kind{protocol.KindRole}
 }

@@ -63,7 +63,7 @@ func (w *worker) pull(ctx context.Context, consumer *jetstream.Consumer) (a prot
 		return a, err
 	}
 	_ = msg.Ack() // if it is lost, the assignment comes again and is known
-	if a, err = protocol.Decode[protocol.Assignment](msg.Data()); err == nil {
+	if a, err = bus.Read[protocol.Assignment](msg); err == nil {
 		err = a.Job.Validate()
 	}
 	if err != nil {

@@ -5,7 +5,6 @@ package worker
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -16,7 +15,6 @@ import (
 
 	"mars/configs"
 	"mars/internal/bus"
-	"mars/internal/failure"
 	"mars/internal/home"
 	"mars/protocol"
 	"mars/worker/workspace"
@@ -52,7 +50,7 @@ type worker struct {
 }
 
 // Run works until ctx ends. It then takes no more jobs, gives the running ones worker.drain to
-// finish, and hands the rest back. It returns early only if the coordinator refuses the worker.
+// finish, and hands the rest back. It returns early only if the worker is refused.
 func Run(ctx context.Context, opts Options) error {
 	w, err := newWorker(opts)
 	if err != nil {
@@ -61,12 +59,16 @@ func Run(ctx context.Context, opts Options) error {
 	// life outlasts ctx, because draining needs heartbeats and reports.
 	life, die := context.WithCancel(context.WithoutCancel(ctx))
 	defer die()
-	ctx, refused := context.WithCancelCause(ctx)
-	defer refused(nil)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 
 	var background, jobs sync.WaitGroup
 	joined := make(chan struct{})
-	background.Go(func() { refused(w.beatLoop(life, joined)) })
+	var refusal error
+	background.Go(func() {
+		refusal = w.beatLoop(life, joined)
+		stop()
+	})
 	background.Go(func() { w.tidyLoop(life) })
 	select {
 	case <-ctx.Done():
@@ -85,10 +87,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	die()
 	background.Wait()
-	if refusal, ok := errors.AsType[*bus.Refusal](context.Cause(ctx)); ok {
-		return failure.New(failure.Refused, "worker %s: %w", w.self.ID, refusal).Try("run the same release of mars on every host")
-	}
-	return nil
+	return refusal
 }
 
 func newWorker(opts Options) (*worker, error) {

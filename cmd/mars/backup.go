@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,8 +35,13 @@ func newBackup(a *app) *cobra.Command {
 			if result.Path, err = filepath.Abs(args[0]); err != nil {
 				return err
 			}
-			if result.Repos, err = evidence.Backup(cmd.Context(), a.home, result.Path); err != nil {
+			var damaged []string
+			if result.Repos, damaged, err = evidence.Backup(cmd.Context(), a.home, result.Path); err != nil {
 				return err
+			}
+			if len(damaged) > 0 {
+				return failure.New(failure.Internal, "backed up %d repos to %s, but left out what is damaged: %s", result.Repos, result.Path, strings.Join(damaged, ", ")).
+					Try("bring back an earlier backup with `mars restore DIR --force`")
 			}
 			return a.print(result, func(w io.Writer) { fmt.Fprintf(w, "Backed up %d repos to %s.\n", result.Repos, result.Path) })
 		},
@@ -76,24 +83,30 @@ func newRestore(a *app) *cobra.Command {
 	return cmd
 }
 
-// saveBeforeRestore backs up the home's own records, if it has any, and returns where.
+// saveBeforeRestore backs up the home's own records, if it has any, and returns where. Damaged files are moved there.
 func (a *app) saveBeforeRestore(ctx context.Context, force bool) (string, error) {
-	ledger, err := a.ledger(ctx)
-	if err != nil {
-		return "", err
-	}
-	repos, err := ledger.Repos(ctx)
-	if err != nil {
-		return "", err
-	}
-	stored, err := evidence.StoredRepos(a.home.Dir)
-	if err != nil || len(repos)+len(stored) == 0 {
-		return "", err
+	if a.homeIsEmpty(ctx) {
+		return "", nil
 	}
 	if !force {
 		return "", failure.New(failure.Refused, "the mars home %s has records of its own", a.home.Dir).Try("add --force to replace them; they are backed up first")
 	}
 	dir := a.home.Path("backups", "before-restore-"+time.Now().UTC().Format("20060102T150405.000"))
-	_, err = evidence.Backup(ctx, a.home, dir)
+	_, damaged, err := evidence.Backup(ctx, a.home, dir)
+	for _, path := range damaged {
+		err = errors.Join(err, evidence.MoveAside(path, dir))
+	}
 	return dir, err
+}
+
+// homeIsEmpty is false also when that cannot be told.
+func (a *app) homeIsEmpty(ctx context.Context) bool {
+	ledger, err := evidence.OpenLedger(ctx, a.home.Ledger())
+	if err != nil {
+		return false
+	}
+	defer ledger.Close()
+	repos, listErr := ledger.Repos(ctx)
+	stored, err := evidence.StoredRepos(a.home.Dir)
+	return listErr == nil && err == nil && len(repos)+len(stored) == 0
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"mars/coordinator/api"
-	"mars/coordinator/remote"
 	"mars/internal/evidence"
 	"mars/internal/failure"
 	"mars/internal/plain"
@@ -54,6 +53,7 @@ func (a *app) jobReader(ctx context.Context) (jobReader, error) {
 
 // knownRepo resolves a --repo value that may also be the id or the remote URL of a known repo.
 func (a *app) knownRepo(ctx context.Context, name string) (evidence.Repo, error) {
+	name = plain.WithoutPasswords(name)
 	r, err := a.repo(ctx, name)
 	if class, _ := failure.Describe(err); class != failure.NotFound {
 		return evidence.Repo{ID: r.ID, Root: r.Root}, err
@@ -64,9 +64,12 @@ func (a *app) knownRepo(ctx context.Context, name string) (evidence.Repo, error)
 	}
 	repos, listErr := ledger.Repos(ctx)
 	for _, known := range repos {
-		if known.ID == name || known.Root == name || known.Remote != "" && known.Remote == remote.Redact(name) {
+		if known.ID == name || known.Root == name || known.Remote == name {
 			return known, nil
 		}
+	}
+	if strings.Contains(name, "://") {
+		err = failure.New(failure.NotFound, "%s is not registered", name).Try("run `mars register --remote` with that URL")
 	}
 	return evidence.Repo{}, cmp.Or(listErr, err)
 }

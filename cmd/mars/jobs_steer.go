@@ -62,7 +62,7 @@ func (a *app) waitFor(ctx context.Context, ids []string) ([]protocol.JobInfo, er
 			return nil, err
 		}
 		if !serving && !jobs[i].State.Final() {
-			return nil, errNotServing().Try("job %s goes on when `mars serve` is up", id)
+			return nil, errNotServing().Try("job %s goes on in the command that started it, or when `mars serve` is up; `mars jobs logs --follow` waits for either", id)
 		}
 	}
 	if !serving {

@@ -11,6 +11,7 @@ import (
 	"mars/coordinator/remote"
 	"mars/internal/evidence"
 	"mars/internal/failure"
+	"mars/internal/plain"
 	"mars/internal/repo"
 )
 
@@ -26,6 +27,12 @@ func newRegister(a *app) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
 		if *remoteURL != "" {
+			if cmd.Flags().Changed("repo") {
+				a.notef("With --remote, the mirror is the repo; %s is left as it is.", *path)
+			}
+			if *remoteURL, err = remote.Absolute(*remoteURL); err != nil {
+				return err
+			}
 			if *path, err = remote.Mirror(ctx, a.home, *remoteURL); err != nil {
 				return err
 			}
@@ -44,7 +51,7 @@ func newRegister(a *app) *cobra.Command {
 		}
 		entry.ID, entry.Root, entry.Registered = r.ID, r.Root, true
 		if *remoteURL != "" {
-			entry.Remote = remote.Redact(*remoteURL)
+			entry.Remote = plain.WithoutPasswords(*remoteURL)
 		}
 		if cmd.Flags().Changed("schedules") {
 			entry.Schedules = *schedules

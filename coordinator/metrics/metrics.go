@@ -7,13 +7,16 @@ package metrics
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"mars/configs"
 	"mars/internal/evidence"
+	"mars/internal/failure"
 	"mars/internal/home"
+	"mars/internal/sqlite"
 	"mars/protocol"
 )
 
@@ -23,7 +26,7 @@ type Summary struct {
 	WindowDays int    `json:"window_days"`
 	Totals
 	Repos []RepoTotals `json:"repos"`
-	// Warning says why Redis was not the source although it is configured.
+	// Warning says why Redis was not the source although it is configured, and which repos could not be read.
 	Warning string `json:"warning,omitempty"`
 }
 
@@ -97,13 +100,13 @@ func (m *Metrics) Read(ctx context.Context, days int) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	var warning string
+	var warnings []string
 	if m.redis != nil {
 		totals, err := m.fromRedis(ctx, repos)
 		if err == nil {
 			return summarize("redis", days, repos, totals), nil
 		}
-		warning = fmt.Sprintf("Redis is not usable (%v); it will be caught up when it is", err)
+		warnings = append(warnings, fmt.Sprintf("Redis is not usable (%v); it will be caught up when it is.", err))
 	}
 	totals := make([][]evidence.Total, len(repos))
 	for i, r := range repos {
@@ -113,12 +116,14 @@ func (m *Metrics) Read(ctx context.Context, days int) (Summary, error) {
 		totals[i], err = evidence.With(ctx, m.home.DB(r.ID), func(store *evidence.Store) ([]evidence.Total, error) {
 			return store.Totals(ctx, firstDay(days))
 		})
-		if err != nil {
+		if sqlite.IsDamaged(err) {
+			warnings = append(warnings, fmt.Sprintf("The sums lack %s: %s.", r.Root, failure.Line(err)))
+		} else if err != nil {
 			return Summary{}, err
 		}
 	}
 	summary := summarize("sqlite", days, repos, totals)
-	summary.Warning = warning
+	summary.Warning = strings.Join(warnings, " ")
 	return summary, nil
 }
 

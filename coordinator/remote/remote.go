@@ -4,9 +4,7 @@ package remote
 
 import (
 	"context"
-	"net/url"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 	"time"
@@ -16,6 +14,7 @@ import (
 	"mars/internal/failure"
 	"mars/internal/git"
 	"mars/internal/home"
+	"mars/internal/plain"
 	"mars/internal/repo"
 )
 
@@ -23,9 +22,9 @@ const fetchTimeout = 2 * time.Minute
 
 // Dir is where the mirror of a URL is kept.
 func Dir(h home.Home, remoteURL string) (string, error) {
-	id := repo.ID(strings.TrimSuffix(strings.TrimRight(Redact(remoteURL), "/"), ".git"))
+	id := repo.ID(strings.TrimSuffix(strings.TrimRight(plain.WithoutPasswords(remoteURL), "/"), ".git"))
 	name := id[:strings.LastIndex(id, "-")]
-	return repo.RealPath(h.Path("remotes", id, path.Base(name)))
+	return repo.RealPath(h.Path("remotes", id, name))
 }
 
 // IsMirror reports whether the repo at root is one of a home's mirrors.
@@ -34,14 +33,12 @@ func IsMirror(h home.Home, root string) bool {
 	return err == nil && filepath.Dir(filepath.Dir(root)) == dir
 }
 
-// Redact drops the user and password from a URL, so that it can be shown and stored.
-func Redact(remoteURL string) string {
-	parsed, err := url.Parse(remoteURL)
-	if err != nil || parsed.User == nil || !strings.HasPrefix(parsed.Scheme, "http") {
-		return remoteURL
+// Absolute makes a URL that is a local path mean the same from any folder.
+func Absolute(remoteURL string) (string, error) {
+	if _, err := os.Stat(remoteURL); err != nil {
+		return remoteURL, nil
 	}
-	parsed.User = nil
-	return parsed.String()
+	return filepath.Abs(remoteURL)
 }
 
 // Mirror clones a URL, or updates the mirror that is there, and returns its root.
@@ -51,10 +48,11 @@ func Mirror(ctx context.Context, h home.Home, remoteURL string) (string, error) 
 		return "", err
 	}
 	if _, err := os.Stat(root); err == nil {
-		if err := git.Run(ctx, root, "config", "--", "remote.origin.url", remoteURL); err != nil {
+		// The URL may carry a new password, which replaces the old one only if it works.
+		if err := update(ctx, root, remoteURL); err != nil {
 			return "", err
 		}
-		return root, Update(ctx, root)
+		return root, git.Run(ctx, root, "config", "--", "remote.origin.url", remoteURL)
 	}
 	// Cloned aside and then moved, so that a mirror is whole or absent.
 	scratch, err := home.NewScratch(h.Work(), "clone-"+filepath.Base(filepath.Dir(root)))
@@ -73,7 +71,9 @@ func Mirror(ctx context.Context, h home.Home, remoteURL string) (string, error) 
 }
 
 // Update fetches a mirror's remote and checks its default branch out. The jobs' branches stay as they are.
-func Update(ctx context.Context, root string) error {
+func Update(ctx context.Context, root string) error { return update(ctx, root, "origin") }
+
+func update(ctx context.Context, root, from string) error {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	lock := flock.New(root + ".lock")
@@ -81,13 +81,16 @@ func Update(ctx context.Context, root string) error {
 		return err
 	}
 	defer lock.Close()
+	if err := git.BreakLocks(root); err != nil {
+		return err
+	}
 	const tip = "refs/mars/remote-head"
-	if err := git.Run(ctx, root, "fetch", "--quiet", "--prune", "origin", "+refs/heads/*:refs/remotes/origin/*", "+HEAD:"+tip); err != nil {
+	if err := git.Run(ctx, root, "fetch", "--quiet", "--prune", "--", from, "+refs/heads/*:refs/remotes/origin/*", "+HEAD:"+tip); err != nil {
 		return unreachable(err)
 	}
 	return git.Run(ctx, root, "checkout", "--quiet", "--force", "--detach", tip, "--")
 }
 
 func unreachable(err error) error {
-	return failure.New(failure.Busy, "read the remote: %w", err).Try("check the URL, and this host's git credentials")
+	return failure.New(failure.Busy, "read the remote: %s", plain.WithoutPasswords(err.Error())).Try("check the URL, and this host's git credentials")
 }

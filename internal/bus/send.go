@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"mars/protocol"
 )
@@ -119,4 +120,13 @@ func Respond[Answer any](msg *nats.Msg, answer Answer, err error) error {
 		return err
 	}
 	return msg.Respond(data)
+}
+
+// Read decodes a message from a stream. It refuses one with headers: mars sends none, while the
+// server's answer to a direct get has some, and a client may name any subject for that answer.
+func Read[T any](msg jetstream.Msg) (body T, err error) {
+	if len(msg.Headers()) > 0 {
+		return body, errors.New("the message was not sent by mars")
+	}
+	return protocol.Decode[T](msg.Data())
 }

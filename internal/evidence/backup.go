@@ -1,11 +1,12 @@
 package evidence
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 
 	"mars/internal/failure"
 	"mars/internal/home"
@@ -15,90 +16,91 @@ import (
 // A backup has the layout of a home. Its marker is written last, so one that was cut short has none.
 const backupMarker = "backup-complete"
 
-// Backup copies the ledger and every repo's database into an empty folder, and returns the number
-// of repos. Each file is a snapshot, taken while writers go on.
-func Backup(ctx context.Context, h home.Home, dir string) (repos int, err error) {
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-		return 0, failure.New(failure.Refused, "%s is not empty", dir).Try("name a new folder")
+// database is one file of a home or a backup.
+type database struct{ schema, name string }
+
+// databases lists the ledger, then each repo's database.
+func databases(h home.Home) ([]database, error) {
+	list := []database{{"ledger", filepath.Base(h.Ledger())}}
+	ids, err := StoredRepos(h.Dir)
+	for _, id := range ids {
+		list = append(list, database{"repo", home.Home{}.DB(id)})
 	}
-	to := home.Home{Dir: dir}
-	ledger, err := OpenLedger(ctx, h.Ledger()) // made here if the home is new
-	if err != nil {
-		return 0, err
-	}
-	defer ledger.Close()
-	if repos, err = copyAll(ctx, h, to); err != nil {
-		return 0, err
-	}
-	return repos, home.WriteFile(to.Path(backupMarker), nil)
+	return list, err
 }
 
-// CheckBackup refuses a folder that is not a whole backup which this release can read.
-func CheckBackup(ctx context.Context, dir string) error {
-	from := home.Home{Dir: dir}
-	if _, err := os.Stat(from.Path(backupMarker)); err != nil {
-		return failure.New(failure.Refused, "%s is not a complete mars backup", dir).Try("name a folder that `mars backup` wrote")
+// Backup copies the ledger and every repo's database into an empty folder. Each copy is a snapshot,
+// taken while writers go on. It returns the number of repos copied, and the files that it left out
+// because they are damaged.
+func Backup(ctx context.Context, h home.Home, dir string) (repos int, damaged []string, err error) {
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return 0, nil, failure.New(failure.Refused, "%s is not empty", dir).Try("name a new folder")
 	}
-	// A trial restore finds a damaged or newer file before anything is replaced, and leaves the backup as it is.
-	trial, err := os.MkdirTemp("", "mars-restore-")
+	files, err := databases(h)
+	if err != nil {
+		return 0, nil, err
+	}
+	for _, file := range files {
+		from, to := h.Path(file.name), filepath.Join(dir, file.name)
+		err := touch(ctx, from, file.schema)
+		if err == nil {
+			err = copyDatabase(ctx, file.schema, from, to, false)
+		}
+		switch {
+		case sqlite.IsDamaged(err):
+			damaged = append(damaged, from)
+			if err := os.RemoveAll(to); err != nil {
+				return 0, nil, err
+			}
+		case err != nil:
+			return 0, nil, err
+		case file.schema == "repo":
+			repos++
+		}
+	}
+	if err := touch(ctx, home.Home{Dir: dir}.Ledger(), "ledger"); err != nil {
+		return 0, nil, err
+	}
+	return repos, damaged, home.WriteFile(filepath.Join(dir, backupMarker), nil)
+}
+
+// touch opens and closes a database, which makes it if it is missing.
+func touch(ctx context.Context, path, schema string) error {
+	db, err := open(ctx, path, schema)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(trial)
-	_, err = Restore(ctx, home.Home{Dir: trial}, dir)
-	return err
+	return db.Close()
 }
 
-// Restore replaces a home's databases with those of a backup, and returns the number of repos.
-// Repos that the backup lacks keep theirs.
-func Restore(ctx context.Context, h home.Home, dir string) (repos int, err error) {
-	if repos, err = copyAll(ctx, home.Home{Dir: dir}, h); err != nil {
-		return 0, err
+// MoveAside moves a damaged database into dir with its write-ahead log, so that it can be replaced.
+func MoveAside(path, dir string) error {
+	to := filepath.Join(dir, "damaged", filepath.Base(filepath.Dir(path)), filepath.Base(path))
+	if err := home.MkdirAll(filepath.Dir(to)); err != nil {
+		return err
 	}
-	ledger, err := OpenLedger(ctx, h.Ledger())
-	if err != nil {
-		return 0, err
-	}
-	defer ledger.Close()
-	// The queue is no part of a backup, and a repo's database may be a little newer than the ledger.
-	if _, err := ledger.db.ExecContext(ctx, `DELETE FROM jobs WHERE finished_at IS NULL`); err != nil {
-		return 0, err
-	}
-	return repos, History{h, ledger}.Reindex(ctx)
-}
-
-func copyAll(ctx context.Context, from, to home.Home) (repos int, err error) {
-	if err := copyDatabase(ctx, "ledger", from.Ledger(), to.Ledger()); err != nil {
-		return 0, err
-	}
-	ids, err := StoredRepos(from.Dir)
-	if err != nil {
-		return 0, err
-	}
-	for _, id := range ids {
-		if err := copyDatabase(ctx, "repo", from.DB(id), to.DB(id)); err != nil {
-			return 0, err
+	for _, suffix := range []string{"-shm", "-wal", ""} {
+		if err := os.Rename(path+suffix, to+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
-	return len(ids), nil
+	return nil
 }
 
-func copyDatabase(ctx context.Context, schema, from, to string) error {
+func copyDatabase(ctx context.Context, schema, from, to string, atRest bool) error {
 	// To SQLite, an empty file is a sound database with nothing in it.
-	if info, err := os.Stat(from); err != nil || info.Size() == 0 {
-		return fmt.Errorf("copy %s: %w", from, cmp.Or(err, errors.New("the file is empty")))
+	if info, err := os.Stat(from); err != nil {
+		return err
+	} else if info.Size() == 0 {
+		return fmt.Errorf("copy %s: %w", from, sqlite.ErrDamaged)
 	}
 	db, err := open(ctx, to, schema)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	verdict := ""
-	if err = sqlite.Copy(ctx, db, from); err == nil {
-		err = db.QueryRowContext(ctx, `PRAGMA quick_check(1)`).Scan(&verdict)
-	}
-	if err == nil && verdict != "ok" {
-		err = errors.New(verdict)
+	if err = sqlite.Copy(ctx, db, from, atRest); err == nil {
+		err = sqlite.Check(ctx, db)
 	}
 	if err != nil {
 		return fmt.Errorf("copy %s: %w", from, err)

@@ -151,7 +151,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 func TestABackupRestoresWholeAndADamagedOneIsRefused(t *testing.T) {
 	from, to, dir := home.Home{Dir: t.TempDir()}, home.Home{Dir: t.TempDir()}, t.TempDir()
 	fill(t, from) // its databases stay open, so the rows are still in their write-ahead logs
-	_, err := evidence.Backup(t.Context(), from, dir)
+	_, _, err := evidence.Backup(t.Context(), from, dir)
 	testenv.Must(t, err)
 	testenv.Must(t, evidence.CheckBackup(t.Context(), dir))
 	_, err = evidence.Restore(t.Context(), to, dir)

@@ -1,9 +1,11 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"mars/internal/failure"
 	"mars/internal/home"
@@ -47,9 +49,14 @@ func (h History) Jobs(ctx context.Context, filter JobFilter) ([]protocol.JobInfo
 		}
 	}
 	for repoID, finished := range byRepo {
-		err = errors.Join(err, h.complete(ctx, repoID, finished))
+		// One repo's damaged database must not hide the rest of the fleet.
+		if err := h.complete(ctx, repoID, finished); err != nil {
+			for _, job := range finished {
+				job.Error = strings.TrimPrefix(job.Error+"; its result cannot be read: "+failure.Line(err), "; ")
+			}
+		}
 	}
-	return jobs, err
+	return jobs, cmp.Or(err, ctx.Err())
 }
 
 func (h History) complete(ctx context.Context, repoID string, jobs []*protocol.JobInfo) error {

@@ -16,6 +16,7 @@ import (
 	"mars/internal/testenv"
 	"mars/internal/testenv/natstest"
 	"mars/protocol"
+	"mars/worker"
 )
 
 func TestOnlyIssuedCredentialsGetIn(t *testing.T) {
@@ -132,4 +133,32 @@ func TestAClusterHoldsThreeCopiesAndAdmitsOneCoordinator(t *testing.T) {
 	successor, err := fleet.Start(t.Context(), second)
 	testenv.Must(t, err)
 	testenv.Must(t, successor.Close())
+}
+
+func TestAWorkerCannotHaveTheServerWriteAJobForIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"))
+	conn, object := r.dial("w", r.config.NATS.Listen), "$O."+protocol.ReturnBucket+".M.x"
+	job := protocol.Job{ID: "forged", Run: 1, Kind: protocol.KindIndex, Profile: protocol.ProfileObserver, Repo: protocol.Repo{ID: "r", Host: "h"}, Spec: protocol.Spec{Index: &protocol.IndexSpec{}}}
+	_, err := bus.Store(t.Context(), conn, object, map[string]protocol.Job{"job": job})
+	testenv.Must(t, err)
+	// The answer to the first get goes to the backlog. The second one's shows that the first is done.
+	get := "$JS.API.DIRECT.GET.OBJ_" + protocol.ReturnBucket + "." + object
+	testenv.Must(t, conn.PublishRequest(get, protocol.BacklogPrefix+"r.forged", nil))
+	_, err = conn.Request(get, nil, testenv.Patience)
+	testenv.Must(t, err)
+	r.restart()
+	_, err = r.Job(t.Context(), job.ID)
+	wantError(t, err, failure.NotFound, job.ID)
+}
+
+func TestAWorkerWhoseCredentialsAreRevokedExits(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"))
+	opts := worker.Options{Home: home.Home{Dir: testenv.Dir(t)}, Config: configs.Default(), Conn: r.dial("w", r.config.NATS.Listen), Log: zerolog.Nop()}
+	ended := make(chan error)
+	go func() { ended <- worker.Run(t.Context(), opts) }()
+	testenv.Must(t, broker.Revoke(r.home, "w"))
+	r.restart()
+	wantError(t, testenv.Receive(t, ended, "the worker to exit"), failure.Refused, "revoked")
 }

@@ -198,3 +198,17 @@ func TestAJobWaitsVisiblyForAWorkerThatMayRunIt(t *testing.T) {
 	r.addRemote("sandboxed")
 	equal(t, "the job that starts next", r.next().Job.ID, isolated.ID)
 }
+
+func TestAWorkerThatWouldFailAJobGetsNoneWhileAnotherCouldRunIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"))
+	withModel := func(o *worker.Options) { o.Config.Model.URL = "http://127.0.0.1:1/v1" } // never called
+	r.addRemote("fit", withModel)
+	r.addRemote("no-model")
+	r.addRemote("full", withModel, func(o *worker.Options) { o.Config.Queue.MinFreeMB = 1 << 40 })
+	jobs := []protocol.JobInfo{r.submit(r.role("a")), r.submit(r.role("b")), r.submit(r.role("c"))}
+	for _, job := range jobs {
+		r.next().succeed()
+		equal(t, "the worker", string(r.ends(job, protocol.StateSucceeded).Result), `"fit"`)
+	}
+}

@@ -74,6 +74,10 @@ func TestAKeyNamesOneJobForGood(t *testing.T) {
 	}
 	_, err := r.Submit(t.Context(), keyed(r.role("another task"), "k"))
 	wantError(t, err, failure.Refused, "other arguments")
+	elsewhere := keyed(r.role("x"), "k")
+	elsewhere.Ref = "main"
+	_, err = r.Submit(t.Context(), elsewhere)
+	wantError(t, err, failure.Refused, "other arguments")
 	r.next().succeed()
 	r.ends(job, protocol.StateSucceeded)
 	r.restart()

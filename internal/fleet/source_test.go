@@ -170,3 +170,17 @@ func TestTheMirrorCacheIsBounded(t *testing.T) {
 	equal(t, "mirrors", len(mirrors), 1)
 	contains(t, mirrors[0], job.RepoID)
 }
+
+func TestWorkThatCannotBecomeABranchIsKept(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	job := r.submit(r.role("x"))
+	testenv.Git(t, r.repo, "branch", "mars")
+	r.edit(r.next(), "b.txt")
+	job = r.ends(job, protocol.StateFailed)
+	equal(t, "the branch", job.Branch, "")
+	bundle := r.home.Path("undelivered", job.ID+"-1.bundle")
+	contains(t, job.Error, "git fetch "+bundle)
+	testenv.Git(t, r.repo, "fetch", "--quiet", bundle)
+	equal(t, "the job's file", testenv.Git(t, r.repo, "show", "FETCH_HEAD:b.txt"), "local")
+}

@@ -3,7 +3,9 @@ package plain
 
 import (
 	"io"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -41,3 +43,10 @@ func (w writer) Write(p []byte) (int, error) {
 	_, err := io.WriteString(w.out, Text(string(p)))
 	return len(p), err
 }
+
+// WithoutPasswords drops the user and password from each HTTP URL in s, even one that does not parse.
+func WithoutPasswords(s string) string { return userInfo().ReplaceAllString(s, "$1") }
+
+var userInfo = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(https?://)(?:[^\s/:@]*:\S*|[^\s/@]*)@`)
+})

@@ -15,3 +15,16 @@ func TestCutKeepsCharactersWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutPasswords(t *testing.T) {
+	for text, want := range map[string]string{
+		"read 'http://u:a/b@c@example.com/x.git' failed": "read 'http://example.com/x.git' failed",
+		"https://token@example.com/x":                    "https://example.com/x",
+		"https://example.com/@team/x":                    "https://example.com/@team/x",
+		"ssh://git@example.com/x":                        "ssh://git@example.com/x",
+	} {
+		if got := WithoutPasswords(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

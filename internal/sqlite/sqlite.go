@@ -5,7 +5,6 @@ package sqlite
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // registers the driver
 
 	"mars/internal/failure"
 	"mars/internal/home"
@@ -36,7 +34,11 @@ func Open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
 	db.SetMaxOpenConns(4)
 	db.SetConnMaxIdleTime(time.Minute)
 	if err := migrate(ctx, db, path, migrations); err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
+		_ = db.Close() // nothing was written
+		if IsDamaged(err) {
+			return nil, failure.New(failure.Internal, "%s is %w", path, ErrDamaged).Try("bring back a backup with `mars restore DIR --force`")
+		}
+		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	return db, nil
 }

@@ -3,9 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -107,14 +104,8 @@ func (m *Mirror) exclusively(ctx context.Context, change func() error) error {
 		return err
 	}
 	defer lock.Close()
-	// Only the holder of that lock runs git here, so git's own locks were left by a process that was killed.
-	for _, pattern := range []string{"*.lock", keptRefs + "*.lock"} {
-		stale, _ := fs.Glob(os.DirFS(filepath.Join(m.Dir, ".git")), pattern) // the patterns are valid
-		for _, name := range stale {
-			if err := os.Remove(filepath.Join(m.Dir, ".git", name)); err != nil {
-				return err
-			}
-		}
+	if err := git.BreakLocks(m.Dir); err != nil {
+		return err
 	}
 	return change()
 }
