@@ -20,13 +20,19 @@ const (
 	deliveryTries = 3
 )
 
-// deliver brings a job's commits into its repo, and returns the branch that holds them. It writes
-// only objects and that one ref. If it cannot, it keeps the commits under the home.
-func (c *Coordinator) deliver(job protocol.Job, work protocol.Work) (branch string, err error) {
+// delivery names the branches that hold a job's commits.
+type delivery struct {
+	branch, head string
+	others       []string
+}
+
+// deliver brings a job's commits into its repo. It writes only objects and the job's branches.
+// If it cannot, it keeps the commits under the home.
+func (c *Coordinator) deliver(job protocol.Job, work protocol.Work) (done delivery, err error) {
 	err = c.Conn.Download(c.ctx, protocol.ReturnBucket, work.Bundle, c.scratch.Dir, func(bundle string) (err error) {
 		for range deliveryTries {
-			if err = git.ReadBundle(c.ctx, job.Repo.Root, bundle, work.Head); err == nil {
-				branch, err = pointBranch(c.ctx, job, work.Head)
+			if err = git.ReadBundle(c.ctx, job.Repo.Root, bundle, work.Heads()...); err == nil {
+				done, err = pointBranches(c.ctx, job, work)
 			}
 			if err == nil || !bus.Pause(c.ctx, projectRetry/10) {
 				return err
@@ -39,28 +45,46 @@ func (c *Coordinator) deliver(job protocol.Job, work protocol.Work) (branch stri
 		return fmt.Errorf("%w; `git fetch %s` gets the job's commits", err, kept)
 	})
 	if err != nil {
-		return "", err
+		return delivery{}, err
 	}
-	return branch, nil
+	return done, nil
 }
 
-// pointBranch moves the branch that the job asked for to head. If someone else has moved that
-// branch or has it checked out, their work stays as it is, and the job's own branch is used.
-func pointBranch(ctx context.Context, job protocol.Job, head string) (string, error) {
-	update := func(branch string, old ...string) error {
-		args := []string{"-c", "core.logAllRefUpdates=false", "-c", "core.fsync=reference", "update-ref", "--no-deref", heads + branch, head}
-		return git.Run(ctx, job.Repo.Root, append(args, old...)...)
+func pointBranches(ctx context.Context, job protocol.Job, work protocol.Work) (done delivery, err error) {
+	for i, tip := range work.Others {
+		name := fmt.Sprintf("%s-other-%d", job.OwnBranch(), i+1)
+		if err := updateBranch(ctx, job.Repo.Root, name, tip); err != nil {
+			return done, err
+		}
+		done.others = append(done.others, name)
 	}
+	if work.Head != job.Commit {
+		done.head = work.Head
+		done.branch, err = pointBranch(ctx, job, work.Head)
+	}
+	return done, err
+}
+
+// pointBranch moves the branch that the job asked for forward to head. If that would drop commits
+// from it, or someone has it checked out, it stays as it is, and the job's own branch is used.
+func pointBranch(ctx context.Context, job protocol.Job, head string) (string, error) {
+	root := job.Repo.Root
 	if job.Branch != "" {
-		current, err := git.Commit(ctx, job.Repo.Root, heads+job.Branch)
+		current, err := git.Commit(ctx, root, heads+job.Branch)
 		if err != nil && !errors.Is(err, git.ErrNoCommit) {
 			return "", err
 		}
-		if current == head || current == "" || current == job.Commit && !checkedOut(ctx, job.Repo.Root, job.Branch) {
-			return job.Branch, update(job.Branch, current)
+		if current == head || current == "" || git.Reaches(ctx, root, head, current) && !checkedOut(ctx, root, job.Branch) {
+			return job.Branch, updateBranch(ctx, root, job.Branch, head, current)
 		}
 	}
-	return job.OwnBranch(), update(job.OwnBranch())
+	return job.OwnBranch(), updateBranch(ctx, root, job.OwnBranch(), head)
+}
+
+// updateBranch writes a ref, and no reflog. With old, it fails unless the ref is there.
+func updateBranch(ctx context.Context, root, branch, head string, old ...string) error {
+	args := []string{"-c", "core.logAllRefUpdates=false", "-c", "core.fsync=reference", "update-ref", "--no-deref", heads + branch, head}
+	return git.Run(ctx, root, append(args, old...)...)
 }
 
 func checkedOut(ctx context.Context, root, branch string) bool {

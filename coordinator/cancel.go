@@ -59,7 +59,7 @@ func (c *Coordinator) cancel(ctx context.Context, e *entry) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e.lease == nil {
-		c.settle(e, protocol.StateCancelled, "", protocol.Result{}, "", nil)
+		c.settle(e, protocol.StateCancelled, "", protocol.Result{}, delivery{}, nil)
 	} else {
 		// Only a prompt to send a heartbeat now. If it is lost, the next heartbeat brings the order.
 		_ = c.Conn.Publish(protocol.CancelPrefix+e.lease.worker.ID, nil)

@@ -15,13 +15,13 @@ import (
 
 // conclude writes the branch of a job whose lease is closed, and settles its outcome.
 func (c *Coordinator) conclude(e *entry, state protocol.State, reason string, result protocol.Result, release func()) {
-	var branch string
+	var branches delivery
 	if result.Work != nil {
 		c.mu.Lock()
 		job := e.Job
 		c.mu.Unlock()
 		var err error
-		if branch, err = c.deliver(job, *result.Work); c.Err() != nil {
+		if branches, err = c.deliver(job, *result.Work); c.Err() != nil {
 			return // the next coordinator reads the report again
 		} else if err != nil {
 			state, reason, result.Verdict = protocol.StateFailed, fmt.Sprintf("write the job's branch: %v", err), protocol.VerdictNone
@@ -32,11 +32,11 @@ func (c *Coordinator) conclude(e *entry, state protocol.State, reason string, re
 	defer e.writing.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.settle(e, state, reason, result, branch, release)
+	c.settle(e, state, reason, result, branches, release)
 }
 
 // settle fixes a job's outcome and queues it for storing. It runs under mu.
-func (c *Coordinator) settle(e *entry, state protocol.State, reason string, result protocol.Result, branch string, release func()) {
+func (c *Coordinator) settle(e *entry, state protocol.State, reason string, result protocol.Result, branches delivery, release func()) {
 	if e.end != nil {
 		return
 	}
@@ -46,9 +46,7 @@ func (c *Coordinator) settle(e *entry, state protocol.State, reason string, resu
 	info := e.info()
 	info.State, info.Error, info.FinishedAt, info.Progress = state, reason, new(now()), nil
 	info.Result, info.Counters = result.Body, result.Counters
-	if branch != "" {
-		info.Branch, info.Head = branch, result.Work.Head
-	}
+	info.Branch, info.Head, info.OtherBranches = branches.branch, branches.head, branches.others
 	e.end = &ending{run: evidence.Finished{Job: e.Job, Info: info, Verdict: result.Verdict, Checks: result.Checks}, release: release}
 	c.dequeue(e)
 	c.ending = append(c.ending, e)

@@ -99,7 +99,7 @@ func (c *Coordinator) handBack(e *entry, reason string, usesAttempt bool, result
 	e.lease = nil
 	c.Log.Info().Str("job", e.Job.ID).Str("reason", reason).Msg("job queued again")
 	if e.Cancelled {
-		c.settle(e, protocol.StateCancelled, "", protocol.Result{}, "", nil)
+		c.settle(e, protocol.StateCancelled, "", protocol.Result{}, delivery{}, nil)
 	} else {
 		c.queue(e)
 	}

@@ -42,7 +42,7 @@ func (c *Coordinator) recover(ctx context.Context) error {
 		switch {
 		case c.jobs[e.Job.ID] != e || e.lease != nil || e.end != nil:
 		case e.Cancelled:
-			c.settle(e, protocol.StateCancelled, "", protocol.Result{}, "", nil)
+			c.settle(e, protocol.StateCancelled, "", protocol.Result{}, delivery{}, nil)
 		default:
 			c.queue(e)
 		}

@@ -67,6 +67,6 @@ func (c *Coordinator) bundle(job protocol.Job, req protocol.SourceRequest) (sour
 	}
 	source.Bundle = req.Lease.ObjectName("source")
 	return source, c.Conn.Upload(c.ctx, protocol.SourceBucket, source.Bundle, c.scratch.Dir, func(w io.Writer) error {
-		return git.WriteBundle(c.ctx, root, w, source.Commit, req.Have[:min(len(req.Have), maxHaves)])
+		return git.WriteBundle(c.ctx, root, w, []string{source.Commit}, req.Have[:min(len(req.Have), maxHaves)])
 	})
 }

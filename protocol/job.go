@@ -182,6 +182,8 @@ type JobInfo struct {
 	Commit string `json:"commit,omitempty"`
 	Branch string `json:"branch,omitempty"`
 	Head   string `json:"head,omitempty"`
+	// OtherBranches hold what the job committed or stashed apart from Branch.
+	OtherBranches []string `json:"other_branches,omitempty"`
 	// Waiting says why a queued job cannot start, and Progress how far a running one is.
 	Waiting  string    `json:"waiting,omitempty"`
 	Progress *Progress `json:"progress,omitempty"`

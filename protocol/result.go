@@ -29,8 +29,10 @@ type Check struct {
 
 // Work is the commits that a job made in its private clone.
 type Work struct {
-	Head   string `json:"head"`
-	Bundle string `json:"bundle"` // the name of a git bundle in ReturnBucket
+	Head string `json:"head"`
+	// Others holds commits that Head does not reach, such as those of a side branch or a stash.
+	Others []string `json:"others,omitempty"`
+	Bundle string   `json:"bundle"` // the name of a git bundle in ReturnBucket
 }
 
 // Result is what an executor leaves behind, whether the job succeeded or not.
@@ -70,3 +72,6 @@ type TraceEntry struct {
 	Index int   `json:"index"`
 	Event Event `json:"event"`
 }
+
+// Heads lists Head, then Others.
+func (w Work) Heads() []string { return append([]string{w.Head}, w.Others...) }

@@ -56,12 +56,12 @@ func (t *Task) Mirror(ctx context.Context) (mirror *workspace.Mirror, commit str
 // ReturnWork commits what is uncommitted in a clone, under message, and sends the clone's new
 // commits to the coordinator. Put what it returns in the Result; it is nil if nothing changed.
 func (t *Task) ReturnWork(clone *workspace.Workspace, message string) (*protocol.Work, error) {
-	head, err := clone.CommitAll(t.leased, message)
-	if err != nil || head == clone.Base {
+	work, err := clone.Work(t.leased, message)
+	if err != nil || work == nil {
 		return nil, err
 	}
-	work := &protocol.Work{Head: head, Bundle: t.lease.ObjectName("work")}
-	if err := t.upload(work.Bundle, func(w io.Writer) error { return clone.WriteBundle(t.leased, w, head) }); err != nil {
+	work.Bundle = t.lease.ObjectName("work")
+	if err := t.upload(work.Bundle, func(w io.Writer) error { return clone.WriteBundle(t.leased, w, work) }); err != nil {
 		return nil, err
 	}
 	return work, nil

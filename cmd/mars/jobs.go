@@ -153,7 +153,8 @@ func (a *app) printJob(job protocol.JobInfo) error {
 		for _, field := range [][2]string{
 			{"id", job.ID}, {"kind", string(job.Kind)}, {"role", job.Role}, {"repo", job.Repo}, {"state", string(job.State)},
 			{"waiting", job.Waiting}, {"attempts", fmt.Sprint(job.Attempts)}, {"worker", job.Worker}, {"created", localTime(job.CreatedAt)},
-			{"took", took}, {"commit", job.Commit}, {"branch", job.Branch}, {"error", job.Error}, {"result", indentJSON(job.Result)},
+			{"took", took}, {"commit", job.Commit}, {"branch", job.Branch}, {"also", strings.Join(job.OtherBranches, " ")},
+			{"error", job.Error}, {"result", indentJSON(job.Result)},
 		} {
 			if field[1] != "" {
 				fmt.Fprintf(w, "%-9s %s\n", field[0], field[1])

@@ -184,3 +184,28 @@ func TestWorkThatCannotBecomeABranchIsKept(t *testing.T) {
 	testenv.Git(t, r.repo, "fetch", "--quiet", bundle)
 	equal(t, "the job's file", testenv.Git(t, r.repo, "show", "FETCH_HEAD:b.txt"), "local")
 }
+
+func TestNoCommitIsLostWhereverAJobLeavesItsClone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	testenv.Commit(t, r.repo, "Two", map[string]string{"a.txt": "two\n"})
+	job := r.submit(r.role("x"))
+	attempt := r.next()
+	clone, err := attempt.Checkout(attempt.ctx)
+	testenv.Must(t, err)
+	main := testenv.Commit(t, clone.Dir, "Main", map[string]string{"main.txt": "", "__pycache__/litter.pyc": ""})
+	testenv.Git(t, clone.Dir, "checkout", "--quiet", "-b", "side", "HEAD~1")
+	side := testenv.Commit(t, clone.Dir, "Side", map[string]string{"side.txt": ""})
+	testenv.Write(t, clone.Dir, map[string]string{"a.txt": "stashed"})
+	testenv.Git(t, clone.Dir, "stash")
+	testenv.Git(t, clone.Dir, "checkout", "--quiet", "HEAD~2")
+	work, err := attempt.ReturnWork(clone, "Leftovers")
+	attempt.do <- func() (protocol.Result, error) { return protocol.Result{Work: work}, err }
+
+	job = r.ends(job, protocol.StateSucceeded)
+	equal(t, "the job's branch", testenv.Git(t, r.repo, "rev-parse", job.Branch), main)
+	equal(t, "its files", testenv.Git(t, r.repo, "ls-tree", "-r", "--name-only", job.Branch), "a.txt\nmain.txt")
+	equal(t, "other branches", len(job.OtherBranches), 2)
+	equal(t, "the side branch", testenv.Git(t, r.repo, "rev-parse", job.OtherBranches[0]), side)
+	equal(t, "the stash", testenv.Git(t, r.repo, "show", job.OtherBranches[1]+":a.txt"), "stashed")
+}

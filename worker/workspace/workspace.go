@@ -5,10 +5,8 @@ package workspace
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"mars/internal/git"
@@ -19,8 +17,9 @@ import (
 // Workspace is a private clone. It borrows its source's objects and has no remote, so nothing done
 // in it can reach the source.
 type Workspace struct {
-	Dir  string
-	Base string // the commit at which it started
+	Dir    string
+	Base   string // the commit at which it started
+	Branch string // the branch on which it started
 }
 
 // Name is the folder name for a copy of a repo. Tools often take a project's name from it.
@@ -50,8 +49,14 @@ func Clone(ctx context.Context, source, dir, commit, branch string) (*Workspace,
 	if err := markShallow(dir, shallow); err != nil {
 		return nil, err
 	}
-	return &Workspace{dir, commit}, git.Run(ctx, dir, "checkout", "--quiet", "-b", branch, commit, "--")
+	if err := home.WriteFile(filepath.Join(dir, ".git", "info", "exclude"), []byte(litter)); err != nil {
+		return nil, err
+	}
+	return &Workspace{dir, commit, branch}, git.Run(ctx, dir, "checkout", "--quiet", "-b", branch, commit, "--")
 }
+
+// litter is what running tests leaves behind. It stays off the job's branch even if the repo does not ignore it.
+const litter = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n.coverage\n"
 
 // settings make a copy the same on every host, whatever its user's git configuration says. Large
 // files stay as their Git LFS pointers, since there is no remote to fetch them from.
@@ -94,29 +99,4 @@ func markShallow(dir string, commits []string) error {
 		return nil
 	}
 	return os.WriteFile(filepath.Join(dir, ".git", "shallow"), []byte(strings.Join(commits, "\n")+"\n"), 0o600)
-}
-
-// CommitAll commits whatever is uncommitted and not ignored, and returns HEAD.
-func (w *Workspace) CommitAll(ctx context.Context, message string) (string, error) {
-	options, err := git.WithoutRepoFilters(ctx, w.Dir)
-	if err != nil {
-		return "", err
-	}
-	run := func(args ...string) ([]byte, error) { return git.Output(ctx, w.Dir, slices.Concat(options, args)...) }
-	if _, err := run("add", "--all"); err != nil {
-		return "", err
-	}
-	staged, err := run("diff", "--cached", "--name-only", "--no-ext-diff")
-	if err == nil && len(staged) > 0 {
-		_, err = run("commit", "--quiet", "--no-verify", "--message="+message)
-	}
-	if err != nil {
-		return "", err
-	}
-	return git.Commit(ctx, w.Dir, "HEAD")
-}
-
-// WriteBundle writes the commits from Base to head as a git bundle.
-func (w *Workspace) WriteBundle(ctx context.Context, out io.Writer, head string) error {
-	return git.WriteBundle(ctx, w.Dir, out, head, []string{w.Base})
 }
