@@ -5,15 +5,18 @@ import (
 	"io"
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"mars/configs/roles"
 	"mars/internal/evidence"
 	"mars/internal/failure"
 	"mars/internal/repo"
+	"mars/internal/tree"
 	"mars/protocol"
 )
 
@@ -74,6 +77,10 @@ func newTrustSet(a *app) *cobra.Command {
 		change := evidence.TrustChange{Role: args[0], Level: level, Reason: *reason, Actor: userName(), Time: time.Now().UTC()}
 		if err := a.record(ctx, repo.Repo{ID: r.ID, Root: r.Root}, func(store *evidence.Store) error { return store.SetTrust(ctx, change) }); err != nil {
 			return err
+		}
+		// Not refused, since the role may be on a branch, or yet to be written.
+		if manifest, err := roles.Load(ctx, tree.Tree{Root: r.Root}); err == nil && !slices.Contains(manifest.Names(), change.Role) {
+			a.notef("This changes nothing yet: the repo has no role %q. Its roles are %s.", change.Role, strings.Join(manifest.Names(), ", "))
 		}
 		return a.print(trustRow{r.Root, change}, func(w io.Writer) {
 			fmt.Fprintf(w, "%s now has trust %s in %s\n", change.Role, level, r.Root)

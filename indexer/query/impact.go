@@ -128,6 +128,7 @@ func (res *ImpactResult) collect(ctx context.Context, r graph.Reader, req Impact
 		res.note("Could not look for changes: this folder is not a git repository. Pass paths or diff.")
 	case err != nil:
 		return nil, err
+	case len(changes) > 0:
 	case len(fromGit) == 0 && req.BaseRef == "":
 		res.note("There are no uncommitted changes. Pass base_ref, paths or diff.")
 	case len(fromGit) == 0:
@@ -136,7 +137,7 @@ func (res *ImpactResult) collect(ctx context.Context, r graph.Reader, req Impact
 	return change.Merge(append(changes, fromGit...)), nil
 }
 
-// inTree spells the changed paths as the graph does, and replaces each folder with its files.
+// inTree spells the changed paths as the graph does, and replaces each folder or glob with its files.
 func inTree(r graph.Reader, changes []change.File) ([]change.File, error) {
 	var all []change.File
 	for _, c := range changes {
@@ -145,6 +146,9 @@ func inTree(r graph.Reader, changes []change.File) ([]change.File, error) {
 			return nil, failure.New(failure.Usage, "%q is outside the repo", c.Path).Try("give paths relative to its root")
 		}
 		files := filesWithin(r, name)
+		if len(files) == 0 && strings.Contains(name, "*") {
+			files = slices.DeleteFunc(slices.Clone(r.Files()), func(f graph.File) bool { return !filter{path: name}.admitsFile(f) })
+		}
 		for _, f := range files {
 			all = append(all, change.File{Path: f.Path})
 		}

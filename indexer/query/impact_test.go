@@ -148,6 +148,12 @@ func TestWideningPutsTheTestThatNamesTheFileFirst(t *testing.T) {
 	wantList(t, r.impact(ImpactRequest{Limit: 1}).Tests, "cart/z_test.go")
 }
 
+func TestImpactTakesAGlobAsSearchDoes(t *testing.T) {
+	res := newRepo(t, shop).impact(ImpactRequest{Paths: []string{"limit*.go"}, BaseRef: "HEAD"})
+	wantList(t, res.ChangedPaths, "pay/limit.go", "pay/limit_test.go")
+	wantList(t, []string{res.Message}, "")
+}
+
 func TestImpactSaysWhatItCouldNotSee(t *testing.T) {
 	r := newRepo(t, shop)
 	wantText(t, r.impact(ImpactRequest{Paths: []string{"pay/nope.go"}}).Message, "Not in the tree", "pay/nope.go")

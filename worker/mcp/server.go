@@ -4,6 +4,7 @@ package mcp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -30,7 +31,10 @@ func Serve(ctx context.Context, session *tools.Session, version string, in io.Re
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("read JSON-RPC from the MCP client: %w", err)
+	}
+	return nil
 }
 
 func describe(t *tools.Tool) *sdk.Tool {

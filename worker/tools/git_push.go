@@ -41,6 +41,9 @@ func gitPush(ctx context.Context, s *Session, a gitPushArgs) (r gitPushResult, e
 	if err != nil {
 		return r, err
 	}
+	if remotes == "" {
+		return r, badArgument("remote", "cannot be pushed to: the repo has no remote")
+	}
 	if names := strings.Fields(remotes); !slices.Contains(names, a.Remote) {
 		return r, badArgument("remote", "is not one of the repo's remotes, which are %v", names)
 	}

@@ -40,6 +40,9 @@ func shellExec(ctx context.Context, s *Session, a shellExecArgs) (r shellExecRes
 	if (len(a.Argv) == 0) == (a.ShellCommand == "") {
 		return r, badArgument("argv", `or "shell_command" is required, and not both`)
 	}
+	if len(a.Argv) == 1 && isCommandLine(a.Argv[0]) {
+		return r, badArgument("argv", `takes one word for each item; put a whole command line in "shell_command"`)
+	}
 	if a.ShellCommand != "" {
 		a.Argv = []string{shell(), "-c", a.ShellCommand}
 	}
@@ -48,6 +51,12 @@ func shellExec(ctx context.Context, s *Session, a shellExecArgs) (r shellExecRes
 	}
 	r.processResult, err = s.execute(ctx, s.runner(), time.Duration(a.TimeoutSeconds)*time.Second, sandbox.Command{Argv: a.Argv})
 	return r, err
+}
+
+// isCommandLine tells "ls -l" from the path of a program that has a space in it.
+func isCommandLine(word string) bool {
+	program, _, spaced := strings.Cut(word, " ")
+	return spaced && !strings.Contains(program, "/")
 }
 
 // shell prefers bash, whose syntax is what models write.
