@@ -10,7 +10,6 @@ builds:
   - main: ./cmd/mars
     env: [CGO_ENABLED=1]
     targets: [linux_amd64]
-    flags: [-trimpath]
     ldflags: ["-s -w -X main.version={{.Version}}"]
 
 archives:
