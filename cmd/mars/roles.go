@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"mars/configs"
 	"mars/configs/roles"
+	"mars/coordinator/api"
 	"mars/internal/evidence"
 	"mars/internal/failure"
 	"mars/internal/plain"
@@ -35,7 +37,12 @@ func init() {
 	requestBuilders[protocol.KindRole] = func(a *app, cmd *cobra.Command) func(context.Context, *protocol.Request) error {
 		name, task, limits := cmd.Flags().String("role", "", "the `role` to run"), taskFlag(cmd), addLimitFlags(cmd)
 		_ = cmd.MarkFlagRequired("role") // defined just above
-		return func(_ context.Context, req *protocol.Request) error {
+		modelEndpointFlag(cmd)
+		return func(ctx context.Context, req *protocol.Request) error {
+			server, err := api.Find(ctx, a.home)
+			if err = cmp.Or(err, a.refuseEndpointWithFleet(server != nil)); err != nil {
+				return err
+			}
 			spec, err := limits.spec(a)
 			spec.Name, spec.Task, req.Role = *name, *task, &spec
 			return err
@@ -192,7 +199,7 @@ func writeChecks(w io.Writer, checks []protocol.Check) {
 // refuseEndpointWithFleet keeps --model-endpoint from being ignored in silence.
 func (a *app) refuseEndpointWithFleet(served bool) error {
 	if served && a.cfg.Source("model.endpoint") == configs.SourceFlag {
-		return failure.New(failure.Usage, "--model-endpoint has no say over the server's workers").Try("pass it to `mars serve`, or leave --fleet out")
+		return failure.New(failure.Usage, "--model-endpoint has no say over the server's workers").Try("pass it to `mars serve` or `mars worker`")
 	}
 	return nil
 }

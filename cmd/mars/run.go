@@ -82,7 +82,7 @@ func (a *app) runRole(ctx context.Context, flags *roleFlags, r repo.Repo, req pr
 	if err := a.print(job, func(w io.Writer) { writeRoleJob(w, job) }); err != nil || job.State == protocol.StateSucceeded {
 		return err
 	}
-	a.notef("mars: the job is %s: %s", job.State, job.Error)
+	a.notef("mars: job %s: %s", job.State, cmp.Or(job.Error, "it was stopped"))
 	return exitCode(1)
 }
 

@@ -66,7 +66,7 @@ func newStart(a *app) *cobra.Command {
 		case resumed:
 			a.notef("Resuming %s at %s: %s", l.ID, l.Queue[0], l.Goal)
 		default:
-			a.noteUncommitted(ctx, driver.Repo)
+			a.noteLeftAside(ctx, driver)
 		}
 		return a.drive(ctx, flags, driver, l, *served)
 	}
@@ -88,8 +88,12 @@ func (a *app) driver(ctx context.Context, flags *roleFlags) (d lifecycle.Driver,
 	return d, err
 }
 
-func (a *app) noteUncommitted(ctx context.Context, r repo.Repo) {
-	if dirty, _ := git.Dirty(ctx, r.Root); dirty { // it is only a note
+// noteLeftAside says what a new lifecycle leaves as it is. These are only notes, so errors are dropped.
+func (a *app) noteLeftAside(ctx context.Context, driver lifecycle.Driver) {
+	if other, _ := driver.Unfinished(ctx, ""); other != nil {
+		a.notef("The lifecycle for %q is unfinished. `mars start` with no goal resumes it, and --abandon ends it.", other.Goal)
+	}
+	if dirty, _ := git.Dirty(ctx, driver.Repo.Root); dirty {
 		a.notef("The roles start from HEAD, so they do not see your uncommitted changes.")
 	}
 }
@@ -184,6 +188,14 @@ func (a *app) printLifecycle(l lifecycle.Lifecycle) error {
 			fmt.Fprintln(w, "No branch: nothing was changed.")
 		} else {
 			fmt.Fprintf(w, "Branch: %s (git diff %.12s %[1]s)\n", out.Branch, l.Base)
+		}
+		for _, step := range l.Steps {
+			if len(step.Edited) > 0 {
+				fmt.Fprintf(w, "%s, which should only judge, left changes there: %s\n", step.Role, strings.Join(step.Edited, ", "))
+			}
+			if len(step.OtherBranches) > 0 {
+				fmt.Fprintf(w, "%s also left work on: %s\n", step.Role, strings.Join(step.OtherBranches, ", "))
+			}
 		}
 		writeChecks(w, out.Checks)
 	})

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -36,7 +37,7 @@ type Driver struct {
 // any goal if none is given. With nothing to resume and no goal, it takes the next backlog ticket.
 // It returns nil if there is nothing to do, and stores nothing.
 func (d Driver) Choose(ctx context.Context, goal string) (l *Lifecycle, resumed bool, err error) {
-	if l, err = d.unfinished(ctx, goal); l != nil {
+	if l, err = d.Unfinished(ctx, goal); l != nil {
 		return l, true, d.adopt(l)
 	} else if err == nil {
 		l, err = d.begin(ctx, goal)
@@ -44,7 +45,8 @@ func (d Driver) Choose(ctx context.Context, goal string) (l *Lifecycle, resumed 
 	return l, false, err
 }
 
-func (d Driver) unfinished(ctx context.Context, goal string) (*Lifecycle, error) {
+// Unfinished returns the newest unfinished lifecycle with this goal, or with any if goal is empty, or nil.
+func (d Driver) Unfinished(ctx context.Context, goal string) (*Lifecycle, error) {
 	states, err := d.Store.UnfinishedLifecycles(ctx)
 	for _, state := range states {
 		var stored Lifecycle
@@ -60,7 +62,7 @@ func (d Driver) unfinished(ctx context.Context, goal string) (*Lifecycle, error)
 
 // Abandon ends the lifecycle that Choose would resume. Its branch stays.
 func (d Driver) Abandon(ctx context.Context, goal string) (*Lifecycle, error) {
-	l, err := d.unfinished(ctx, goal)
+	l, err := d.Unfinished(ctx, goal)
 	if l == nil {
 		return nil, cmp.Or(err, error(failure.New(failure.NotFound, "there is no unfinished lifecycle to abandon")))
 	}
@@ -145,6 +147,9 @@ func (d Driver) Drive(ctx context.Context, l *Lifecycle, fleet protocol.Fleet, w
 		}
 		orphaned := job.CreatedAt.Before(started)
 		step := l.record(job, orphaned)
+		if job.Head != "" && manifest.Roles[step.Role].Tickets == tickets.InReview {
+			l.Steps[len(l.Steps)-1].Edited = d.edited(ctx, job)
+		}
 		if !step.Interrupted {
 			l.route(step, manifest, d.MaxRework)
 		}
@@ -156,6 +161,12 @@ func (d Driver) Drive(ctx context.Context, l *Lifecycle, fleet protocol.Fleet, w
 		}
 	}
 	return nil
+}
+
+func (d Driver) edited(ctx context.Context, job protocol.JobInfo) []string {
+	// It is only for the summary, so an error must not stop the lifecycle.
+	out, _ := git.Output(ctx, d.Repo.Root, "diff", "--name-only", "-z", "--no-ext-diff", job.Commit, job.Head, "--", ":(exclude)"+tickets.Dir)
+	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 })
 }
 
 func (d Driver) runNext(ctx context.Context, l *Lifecycle, fleet protocol.Fleet, wait Waiter) (protocol.JobInfo, error) {

@@ -60,6 +60,10 @@ type Step struct {
 	Disposition *protocol.Disposition `json:"disposition"`
 	Error       string                `json:"error,omitempty"`
 	Checks      []protocol.Check      `json:"checks"`
+	// Edited lists the files, tickets aside, that were changed by a role whose part is only to judge.
+	Edited []string `json:"edited,omitempty"`
+	// OtherBranches hold what the job committed or stashed apart from the lifecycle's branch.
+	OtherBranches []string `json:"other_branches,omitempty"`
 	// Interrupted means that the role got no fair chance, and runs again.
 	Interrupted bool `json:"interrupted,omitempty"`
 }
@@ -82,7 +86,7 @@ func (l *Lifecycle) record(job protocol.JobInfo, orphaned bool) Step {
 	cutShort := result.EndReason == "" || result.EndReason == protocol.EndCancelled
 	step := Step{
 		Role: l.Queue[0], JobID: job.ID, State: job.State, Disposition: result.Disposition, Error: job.Error, Checks: result.Checks,
-		Interrupted: result.EndReason == protocol.EndModelError || orphaned && cutShort,
+		OtherBranches: job.OtherBranches, Interrupted: result.EndReason == protocol.EndModelError || orphaned && cutShort,
 	}
 	if job.Head != "" {
 		l.Head, l.Branch = job.Head, job.Branch

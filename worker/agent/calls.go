@@ -25,19 +25,23 @@ type ToolFigures struct {
 	DurationMS int64  `json:"duration_ms"`
 }
 
-// act runs a reply's calls in order. Those after the one that ends the job are not run.
+// act runs a reply's calls in order. The call that ends the job is a verdict on the others, which the
+// model gave before it saw their outcome. So it counts only if it comes last and none of them failed.
 func (r *run) act(ctx context.Context, reply model.Reply) {
-	t := turn{reply.Message}
-	for i := range reply.Message.ToolCalls {
+	t, calls, failed := turn{reply.Message}, reply.Message.ToolCalls, false
+	for i := range calls {
+		call := &calls[i]
 		if r.Reason != "" || ctx.Err() != nil {
-			return
+			r.notice("not run, since the job is ending: "+describeCall(call.Function.Name, string(call.Function.Arguments)), "")
+			continue
 		}
-		call := &reply.Message.ToolCalls[i]
 		if call.ID == "" || r.callIDs[call.ID] {
 			call.ID = rand.Text()[:9] // the one form that every server takes: nine letters and digits
 		}
 		r.callIDs[call.ID] = true
-		t = append(t, model.Message{Role: model.Tool, ToolCallID: call.ID, Content: model.Text(r.call(ctx, call, reply.Cut))})
+		out := r.call(ctx, call, reply.Cut, call.Function.Name == r.EndTool && (failed || i < len(calls)-1))
+		failed = failed || out.Failed
+		t = append(t, model.Message{Role: model.Tool, ToolCallID: call.ID, Content: model.Text(out.Text)})
 	}
 	if left := r.MaxTurns - r.turn; left > 0 && left <= warnTurnsLeft {
 		// Not a message of its own: some chat templates allow no user message after a tool's.
@@ -47,7 +51,7 @@ func (r *run) act(ctx context.Context, reply model.Reply) {
 }
 
 // call runs one call, and returns what the model is told.
-func (r *run) call(ctx context.Context, call *model.Call, cut bool) string {
+func (r *run) call(ctx context.Context, call *model.Call, cut, premature bool) Output {
 	started, name, written := time.Now(), call.Function.Name, string(call.Function.Arguments)
 	args, err := parseArguments(written)
 	var out Output
@@ -59,9 +63,12 @@ func (r *run) call(ctx context.Context, call *model.Call, cut bool) string {
 		// Servers parse the history's arguments, and would refuse every later request.
 		call.Function.Arguments = "{}"
 	} else {
-		out = r.Call(ctx, name, args)
-		r.Counters[protocol.ToolCalls]++
 		call.Function.Arguments, written = model.Arguments(args), string(args)
+		out = Output{Failed: true, Text: "error: not recorded. Read the outcome of this reply's other calls first, and then make this call alone."}
+		if !premature {
+			out = r.Call(ctx, name, args)
+			r.Counters[protocol.ToolCalls]++
+		}
 	}
 	switch times := r.repeats.count(name, written); {
 	case out.Ends:
@@ -73,8 +80,8 @@ func (r *run) call(ctx context.Context, call *model.Call, cut bool) string {
 	}
 	r.traceCall(name, written, out, time.Since(started))
 	// Servers refuse a history with an empty name or an empty message.
-	call.Function.Name = cmp.Or(name, "unnamed")
-	return cmp.Or(out.Text, "(no output)")
+	call.Function.Name, out.Text = cmp.Or(name, "unnamed"), cmp.Or(out.Text, "(no output)")
+	return out
 }
 
 func (r *run) traceCall(name, args string, out Output, took time.Duration) {

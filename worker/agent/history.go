@@ -133,7 +133,7 @@ func (h *history) fit() bool {
 			excess -= t.shorten(keptOutput, "dropped to save room; call the tool again if you need it")
 		}
 	}
-	for len(h.turns) > 1 && excess > 0 {
+	for over := h.tokens() > h.room; over && len(h.turns) > 1 && excess > 0; {
 		excess -= h.dropOldest()
 	}
 	// The newest output is what the model is waiting for, so it loses only what it must.

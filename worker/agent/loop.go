@@ -41,7 +41,9 @@ type Loop struct {
 	// Tools is the JSON list of definitions that the model is offered, and Call runs one of them.
 	Tools json.RawMessage
 	Call  func(ctx context.Context, name string, args json.RawMessage) Output
-	Trace func(protocol.Event)
+	// EndTool names the tool that ends the job.
+	EndTool string
+	Trace   func(protocol.Event)
 
 	System, Task string
 

@@ -29,14 +29,14 @@ func newFixture(server *modeltest.Server) *fixture {
 	cfg.URL = server.URL
 	f := &fixture{server: server}
 	f.Loop = Loop{
-		Model: model.New(cfg), Trace: func(protocol.Event) {}, System: "the rules", Task: "the task",
+		Model: model.New(cfg), Trace: func(protocol.Event) {}, System: "the rules", Task: "the task", EndTool: "job_disposition_record",
 		MaxTurns: 50, ContextSize: 32768, MaxOutput: 512,
 		Call: func(_ context.Context, name string, args json.RawMessage) Output {
 			f.ran = append(f.ran, name+" "+string(args))
 			if name == "dump" {
 				return Output{Text: string(args) + strings.Repeat("é line\n", 750)}
 			}
-			return Output{Text: "ok", Ends: name == "job_disposition_record"}
+			return Output{Text: "ok", Failed: name == "fail", Ends: name == "job_disposition_record"}
 		},
 	}
 	return f
@@ -61,8 +61,26 @@ func numbered(tool string, last int) func(modeltest.Request) modeltest.Answer {
 	}
 }
 
-func TestDispositionEndsTheJobAtOnce(t *testing.T) {
-	f := newFixture(modeltest.Script(t, modeltest.Call("a", ""), modeltest.Call("job_disposition_record", "{}", "late", "{}")))
+func TestDispositionCountsOnlyLastAndAfterNoFailure(t *testing.T) {
+	const end = "job_disposition_record"
+	f := newFixture(modeltest.Script(t, modeltest.Call(end, "{}", "late", "{}"), modeltest.Call("fail", "{}", end, "{}"), modeltest.Call("a", "{}", end, "{}")))
+	f.expect(t, protocol.EndDisposition)
+	if want := []string{"late {}", "fail {}", "a {}", end + " {}"}; !slices.Equal(f.ran, want) || !strings.Contains(f.server.Requests()[2].Last(), "not recorded") {
+		t.Errorf("ran %q, want %q", f.ran, want)
+	}
+}
+
+func TestTurnsStayWhileTheyFitShortened(t *testing.T) {
+	f := newFixture(modeltest.Serve(t, numbered("dump", 5)))
+	f.ContextSize = 3300
+	f.expect(t, protocol.EndDisposition)
+	if got := len(f.server.Requests()[5].Messages); got != 12 {
+		t.Errorf("the last request has %d messages, want all 12", got)
+	}
+}
+
+func TestCallsAreCounted(t *testing.T) {
+	f := newFixture(modeltest.Script(t, modeltest.Call("a", ""), modeltest.Call("job_disposition_record", "{}")))
 	ending := f.expect(t, protocol.EndDisposition)
 	if want := []string{"a {}", "job_disposition_record {}"}; !slices.Equal(f.ran, want) {
 		t.Errorf("ran %q, want %q", f.ran, want)

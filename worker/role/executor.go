@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"mars/configs"
+	"mars/configs/roles"
 	"mars/internal/failure"
 	"mars/internal/graphs"
 	"mars/internal/home"
@@ -67,6 +68,11 @@ func (e Executor) run(ctx context.Context, task *worker.Task, root string) (prot
 	if j.modelErr != nil {
 		return protocol.Result{}, j.modelErr
 	}
+	if j.NeedsTree && slices.Contains(j.offered(), "git_commit") {
+		if err := j.session.SpareUncommitted(ctx); err != nil {
+			return protocol.Result{}, err
+		}
+	}
 	j.traceStart()
 	if err := j.setUp(ctx); err != nil {
 		return protocol.Result{}, err
@@ -96,7 +102,7 @@ func (j *job) converse(ctx context.Context, prompt Prompt) agent.Ending {
 	}
 	definitions, _ := json.Marshal(offered) // plain fields
 	return agent.Loop{
-		Model: client, Tools: definitions, Call: j.call, Trace: j.trace, System: prompt.System, Task: prompt.Task,
+		Model: client, Tools: definitions, Call: j.call, EndTool: roles.DispositionTool, Trace: j.trace, System: prompt.System, Task: prompt.Task,
 		MaxTurns: j.maxTurns(), Budget: lower(j.Config.Agent.Budget, j.spec.Budget),
 		ContextSize: j.model.ContextSize, MaxOutput: j.model.MaxOutputTokens,
 	}.Run(ctx)

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"mars/internal/git"
@@ -35,7 +36,14 @@ func gitCommit(ctx context.Context, s *Session, a gitCommitArgs) (r gitCommitRes
 	if err != nil {
 		return r, err
 	}
-	add, notes := slices.Concat([]string{"add", "--all"}, specs), []string(nil)
+	var notes []string
+	if spared := s.stillSpared(a.Paths); len(spared) > 0 {
+		for _, name := range spared {
+			specs = append(specs, ":(exclude,literal)"+name)
+		}
+		notes = append(notes, fmt.Sprintf("left out what was uncommitted before this job began (%s, such as %s)", count(len(spared), "path", "paths"), spared[0]))
+	}
+	add := slices.Concat([]string{"add", "--all"}, specs)
 	for _, name := range untracked {
 		if s.holdsCredential(ctx, name) {
 			add = append(add, ":(exclude,literal)"+name)
