@@ -99,10 +99,36 @@ func (l *linker) check(u unit, full map[string]*linkedFile, info *types.Info) *c
 		dropPlainData(file.syntax)
 		trees, all = append(trees, file.syntax), append(all, file)
 	}
+	if full == nil {
+		dropPrivateFunctions(trees)
+	}
 	c.addTargets(all)
 	imported := importer(func(path string) (*types.Package, error) { return l.importInto(u, path, full == nil) })
 	c.types = typeCheck(u.dir, files, trees, imported, info)
 	return c
+}
+
+// dropPrivateFunctions removes the functions that can give no type to an importer:
+// the unexported ones that no variable or constant mentions.
+func dropPrivateFunctions(trees []*ast.File) {
+	mentioned := map[string]bool{}
+	for _, tree := range trees {
+		for _, decl := range tree.Decls {
+			if group, ok := decl.(*ast.GenDecl); ok && group.Tok != token.TYPE {
+				for node := range ast.Preorder(group) {
+					if name, ok := node.(*ast.Ident); ok && !name.IsExported() {
+						mentioned[name.Name] = true
+					}
+				}
+			}
+		}
+	}
+	for _, tree := range trees {
+		tree.Decls = slices.DeleteFunc(tree.Decls, func(decl ast.Decl) bool {
+			function, ok := decl.(*ast.FuncDecl)
+			return ok && function.Recv == nil && !function.Name.IsExported() && !mentioned[function.Name.Name]
+		})
+	}
 }
 
 func typeCheck(path string, files *token.FileSet, trees []*ast.File, imported types.Importer, info *types.Info) *types.Package {
