@@ -19,6 +19,7 @@ import (
 	"mars/indexer/scan"
 	"mars/indexer/store"
 	"mars/indexer/terms"
+	"mars/internal/credential"
 )
 
 // maxBytesInFlight bounds the source that a process parses at once, whatever its
@@ -76,6 +77,7 @@ func (s *extractStage) file(ctx context.Context, file scan.File) {
 	language, label := s.languageOf(file.Path)
 	src, hash, stamp, err := s.readFile(file.Path)
 	entry := store.Entry{Path: file.Path, Language: label, Family: language.Name(), Stamp: stamp, Hash: hash}
+	entry.Secret = err == nil && credential.Likely(file.Path, src[:min(len(src), headBytes)])
 	var facts *store.Facts
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -86,6 +88,8 @@ func (s *extractStage) file(ctx context.Context, file scan.File) {
 		if !errors.Is(err, fs.ErrPermission) {
 			entry.Stamp.Changed = 0 // it may pass with no change to the file, so try again next time
 		}
+	case s.withholds(ctx, &entry):
+		entry.Problem = withheld
 	default:
 		if facts, err = s.facts(ctx, language, &entry, src); err != nil {
 			entry.Problem = err.Error()
@@ -94,6 +98,17 @@ func (s *extractStage) file(ctx context.Context, file scan.File) {
 		}
 	}
 	s.writer.Put(entry, facts)
+}
+
+// headBytes is how much of a file shows whether it is text, or a credential.
+const headBytes = 8000
+
+const withheld = "it looks like a credential file, and git does not track it"
+
+// withholds reports whether a file must stay out of the graph, from which any reader
+// could print it. A committed file is a fixture, or is no secret from anyone with the repo.
+func (ix *Index) withholds(ctx context.Context, e *store.Entry) bool {
+	return e.Secret && !ix.scanner.Tracked(ctx, e.Path)
 }
 
 func (s *extractStage) facts(ctx context.Context, language lang.Language, e *store.Entry, src []byte) (*store.Facts, error) {
@@ -116,7 +131,7 @@ func (s *extractStage) facts(ctx context.Context, language lang.Language, e *sto
 
 // extract runs a path's language over src and completes its facts. An error is the reason to skip the file.
 func (ix *Index) extract(ctx context.Context, path string, src []byte) (*lang.Facts, error) {
-	if bytes.IndexByte(src[:min(len(src), 4)], 0) >= 0 || bytes.Count(src[:min(len(src), 8000)], []byte{0}) > 16 {
+	if bytes.IndexByte(src[:min(len(src), 4)], 0) >= 0 || bytes.Count(src[:min(len(src), headBytes)], []byte{0}) > 16 {
 		return nil, errors.New("not UTF-8 text: it is binary or UTF-16")
 	}
 	language, label := ix.languageOf(path)

@@ -10,6 +10,7 @@ import (
 	"mars/indexer/graph"
 	"mars/indexer/indextest"
 	"mars/indexer/lang/golang"
+	"mars/internal/testenv"
 )
 
 func TestAFilePastALimitIsSkippedAndTheRestIndexed(t *testing.T) {
@@ -64,6 +65,28 @@ func TestTooManyFilesIsAQuickStop(t *testing.T) {
 	if _, f := look(tree, "F0"); f.Status != graph.Missing || f.Message != report.Message || language.extracted.Load() != 0 {
 		t.Errorf("got %+v after %d extractions", f, language.extracted.Load())
 	}
+}
+
+func TestCredentialsAreIndexedOnlyWhileGitTracksThem(t *testing.T) {
+	tree := indextest.New(t, twoFiles, golang.New())
+	commitAll(t, tree.Root)
+	testenv.Must(t, tree.Index.Watch())
+	tree.Write(".env.local.go", "package p\nconst Token = `t`\n")
+	tree.Write("sub/key.go", "package sub\nconst Key = `\n-----BEGIN PRIVATE KEY-----\n`\n")
+	check := func(indexed bool, skipped int) {
+		t.Helper()
+		wantFresh(t, tree, "Token", indexed)
+		wantFresh(t, tree, "Key", indexed)
+		if report := tree.Refresh(); len(report.Skipped) != skipped || report.FilesIndexed != 0 {
+			t.Errorf("got %+v", report)
+		}
+		tree.CheckRebuild()
+	}
+	check(false, 2)
+	testenv.Git(t, tree.Root, "add", "--force", ".env.local.go", "sub")
+	check(true, 0)
+	testenv.Git(t, tree.Root, "reset", "--quiet")
+	check(false, 2)
 }
 
 func TestGeneratedFilesAreFlagged(t *testing.T) {

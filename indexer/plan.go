@@ -43,7 +43,7 @@ func (ix *Index) compare(ctx context.Context, base *store.Manifest, listing *sca
 			p.changed = append(p.changed, file)
 			continue
 		}
-		if e := &entries[0]; e.Stamp.Size != file.Stamp.Size {
+		if e := &entries[0]; e.Stamp.Size != file.Stamp.Size || ix.withholds(ctx, e) != (e.Problem == withheld) {
 			p.changed = append(p.changed, file)
 		} else if e.Stamp != file.Stamp {
 			suspects = append(suspects, suspect{File: file, hash: e.Hash})

@@ -100,6 +100,20 @@ func (w *walk) isRealDir(dir string, known map[string]bool) bool {
 	return isReal
 }
 
+// Tracked reports whether the nearest git repo around a file, within the tree, tracks it.
+func (s *Scanner) Tracked(ctx context.Context, rel string) bool {
+	for dir := path.Dir(rel); ; dir = path.Dir(dir) {
+		absolute := filepath.Join(s.Root, dir)
+		if own, _ := gitDirs(absolute); own != "" {
+			name, names := strings.TrimPrefix(rel, dir+"/")+"\x00", s.tracked.list(ctx, absolute, own)
+			return strings.HasPrefix(names, name) || strings.Contains(names, "\x00"+name)
+		}
+		if dir == "." {
+			return false
+		}
+	}
+}
+
 // trackedCache remembers what git tracks for as long as a repo's index file is unchanged.
 type trackedCache struct {
 	mu    sync.Mutex

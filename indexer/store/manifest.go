@@ -34,6 +34,8 @@ type Entry struct {
 	Problem   string
 	Flags     graph.FileFlags
 	Entangled bool
+	// Secret is set on a file that looks like a credential, whether or not it was withheld.
+	Secret bool
 
 	Symbols, Terms, Edges int
 
@@ -124,6 +126,7 @@ func (e *Entry) encode(w *pack.Writer) {
 	w.Hash(e.Stamp.Inode)
 	w.Bytes(e.Hash[:])
 	w.Bool(e.Entangled)
+	w.Bool(e.Secret)
 	for _, n := range [...]int{int(e.Flags), e.Symbols, e.Terms, e.Edges, int(e.slot)} {
 		w.Int(n)
 	}
@@ -149,7 +152,7 @@ func decodeManifest(version Version, record []byte) (*Manifest, error) {
 		e.Path, e.Language, e.Family, e.Problem = r.Text(), r.Text(), r.Text(), r.Text()
 		e.Stamp = scan.Stamp{Size: int64(r.Int()), Modified: int64(r.Hash()), Changed: int64(r.Hash()), Inode: r.Hash()}
 		copy(e.Hash[:], r.Bytes())
-		e.Entangled = r.Bool()
+		e.Entangled, e.Secret = r.Bool(), r.Bool()
 		e.Flags, e.Symbols, e.Terms, e.Edges, e.slot = graph.FileFlags(r.Int()), r.Int(), r.Int(), r.Int(), uint32(r.Int())
 		for t := range e.segments {
 			e.segments[t] = uint32(r.Int())
