@@ -11,7 +11,7 @@ import (
 	"mars/protocol"
 )
 
-func loadFrom(t *testing.T, text string, env, flags map[string]string) (*Config, error) {
+func loadText(t *testing.T, text string, env, flags map[string]string) (*Config, error) {
 	path := filepath.Join(t.TempDir(), "config.yaml")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -20,7 +20,7 @@ func loadFrom(t *testing.T, text string, env, flags map[string]string) (*Config,
 }
 
 func TestFlagThenEnvironmentThenFileThenDefault(t *testing.T) {
-	cfg, err := loadFrom(t, "queue:\n  max_depth: 1\n  max_attempts: 1\n  min_free_mb: 1\n",
+	cfg, err := loadText(t, "queue:\n  max_depth: 1\n  max_attempts: 1\n  min_free_mb: 1\n",
 		map[string]string{"MARS_QUEUE_MAX_DEPTH": "2", "MARS_QUEUE_MAX_ATTEMPTS": "2", "MARS_WORKER_KINDS": "role, trial"},
 		map[string]string{"queue.max_depth": "3"})
 	if err != nil {
@@ -51,7 +51,7 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 		"a leading marker":     "---\n" + clean + "---\n",
 		"the defaults, edited": strings.NewReplacer("enabled: true", "enabled: false", "concurrency: auto", "concurrency: 3").Replace(string(DefaultFile())),
 	} {
-		cfg, err := loadFrom(t, text, nil, nil)
+		cfg, err := loadText(t, text, nil, nil)
 		if err != nil || cfg.CodeIntel.Enabled || cfg.Worker.Slots() != 3 || cfg.Log.Level != "info" {
 			t.Errorf("%s: %+v, %v", name, cfg, err)
 		}
@@ -74,7 +74,7 @@ func TestAnErrorNamesTheFileAndTheKey(t *testing.T) {
 		"log: {}\n---\nqueue: {lease: 1h}":           "more than one YAML document",
 		"log:\n\tlevel: info":                        "line 2",
 	} {
-		_, err := loadFrom(t, text, nil, nil)
+		_, err := loadText(t, text, nil, nil)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.yaml") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want an error with the file and %q", text, err, want)
 		}
