@@ -64,8 +64,8 @@ func (m *Metrics) Rebuild(ctx context.Context) error {
 		return nil
 	}
 	keys := m.redis.Scan(ctx, 0, m.prefix+"*", page).Iterator()
-	for keys.Next(ctx) {
-		if err := m.redis.Unlink(ctx, keys.Val()).Err(); err != nil {
+	for key := range keys.Vals(ctx) {
+		if err := m.redis.Unlink(ctx, key).Err(); err != nil {
 			return err
 		}
 	}
