@@ -131,12 +131,10 @@ func (c *Coordinator) assign(e *entry, l *lease, assignment protocol.Assignment)
 		return
 	}
 	c.mu.Lock()
-	over := l.over
-	if !over {
+	defer c.mu.Unlock()
+	if l.over {
+		c.streams.spentLeases.add(seq)
+	} else {
 		l.seq = seq
-	}
-	c.mu.Unlock()
-	if over {
-		c.discard(c.streams.jobs, seq)
 	}
 }

@@ -113,6 +113,8 @@ func (c *Coordinator) start(ctx context.Context) (err error) {
 	if err := c.recover(ctx); err != nil {
 		return err
 	}
+	c.tasks.Go(func() { c.streams.spentRecords.deleteLoop(c.ctx) })
+	c.tasks.Go(func() { c.streams.spentLeases.deleteLoop(c.ctx) })
 	c.tasks.Go(c.finishLoop)
 	if err := c.startProjecting(ctx); err != nil {
 		return err
@@ -155,6 +157,10 @@ func (c *Coordinator) Close() error {
 	defer cancel()
 	err := c.flushIndex(ctx)
 	c.stores.closeIdle(0)
+	if c.streams.spentRecords != nil && c.Owner == "" && c.leader.held() {
+		c.streams.spentRecords.delete(ctx, true)
+		c.streams.spentLeases.delete(ctx, true)
+	}
 	if c.leader != nil {
 		c.leader.resign(ctx)
 	}

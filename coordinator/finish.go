@@ -13,6 +13,9 @@ import (
 	"mars/protocol"
 )
 
+// finishPause lets the jobs of a busy moment share one transaction.
+const finishPause = 10 * time.Millisecond
+
 // conclude writes the branch of a job whose lease is closed, and settles its outcome.
 func (c *Coordinator) conclude(e *entry, state protocol.State, reason string, result protocol.Result, release func()) {
 	var branches delivery
@@ -61,6 +64,7 @@ func (c *Coordinator) finishLoop() {
 			return
 		case <-c.wakeFinish:
 			c.finishSettled()
+			bus.Pause(c.ctx, finishPause)
 		}
 	}
 }
@@ -143,7 +147,7 @@ func (c *Coordinator) retire(e *entry) {
 	c.mu.Unlock()
 	close(e.done)
 	c.tasks.Go(func() {
-		c.discard(c.streams.backlog, seq)
+		c.streams.spentRecords.add(seq)
 		c.tidyLease(e.lease)
 		if e.end.release != nil {
 			e.end.release()

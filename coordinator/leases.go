@@ -122,7 +122,7 @@ func (c *Coordinator) tidyLease(l *lease) {
 	if l == nil {
 		return
 	}
-	c.discard(c.streams.jobs, l.seq)
+	c.streams.spentLeases.add(l.seq)
 	if l.source != nil {
 		<-l.source.done
 		c.discardObject(protocol.SourceBucket, l.source.Bundle)

@@ -36,6 +36,7 @@ func (c *Coordinator) startProjecting(ctx context.Context) error {
 		}
 		return c.streams.results.CreateConsumer(ctx, jetstream.ConsumerConfig{
 			Durable: projector, AckPolicy: jetstream.AckExplicitPolicy, AckWait: c.Config.Queue.Lease / 2, MaxAckPending: -1,
+			MemoryStorage: c.sharesFate(),
 		})
 	})
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 // recover rebuilds memory from the backlog and the assignments. No loop is running yet.
 func (c *Coordinator) recover(ctx context.Context) error {
 	var entries []*entry
-	err := replay(ctx, c, c.streams.backlog, func(r record, meta *jetstream.MsgMetadata) error {
+	err := replay(ctx, c, c.streams.spentRecords, func(r record, meta *jetstream.MsgMetadata) error {
 		if err := r.Job.Validate(); err != nil {
 			return err
 		}
@@ -35,7 +35,7 @@ func (c *Coordinator) recover(ctx context.Context) error {
 	for _, e := range entries {
 		c.restore(ctx, e)
 	}
-	if err := replay(ctx, c, c.streams.jobs, c.restoreLease); err != nil {
+	if err := replay(ctx, c, c.streams.spentLeases, c.restoreLease); err != nil {
 		return err
 	}
 	for _, e := range entries {
@@ -93,11 +93,11 @@ func (c *Coordinator) restore(ctx context.Context, e *entry) {
 	// A submission that timed out may have been stored after all, beside its retry under the same key.
 	earlier, _ := c.finishedWithKey(ctx, e.Job) // in doubt, the job runs
 	if twin := c.keys[e.key()]; earlier != nil || twin != nil && twin.Job.ID > e.Job.ID {
-		c.discard(c.streams.backlog, e.seq)
+		c.streams.spentRecords.add(e.seq)
 		return
 	} else if twin != nil {
 		c.forget(twin)
-		c.discard(c.streams.backlog, twin.seq)
+		c.streams.spentRecords.add(twin.seq)
 	}
 	c.track(e)
 }
@@ -106,7 +106,7 @@ func (c *Coordinator) restore(ctx context.Context, e *entry) {
 func (c *Coordinator) restoreLease(a protocol.Assignment, meta *jetstream.MsgMetadata) error {
 	e := c.jobs[a.Job.ID]
 	if e == nil || e.end != nil || e.lease != nil || e.Job.Run != a.Job.Run || e.Generation != a.Generation {
-		c.discard(c.streams.jobs, meta.Sequence.Stream)
+		c.streams.spentLeases.add(meta.Sequence.Stream)
 		return nil
 	}
 	m := c.member(a.Worker)
@@ -135,7 +135,8 @@ func (c *Coordinator) buryEmbedded() {
 
 // replay calls visit for each message of a stream, in order. A message that cannot be read, or
 // that visit refuses, is set aside.
-func replay[T any](ctx context.Context, c *Coordinator, stream jetstream.Stream, visit func(T, *jetstream.MsgMetadata) error) error {
+func replay[T any](ctx context.Context, c *Coordinator, from *spent, visit func(T, *jetstream.MsgMetadata) error) error {
+	stream := from.stream
 	name := stream.CachedInfo().Config.Name
 	consumer, err := declare(ctx, "a reader of "+name, func(ctx context.Context) (jetstream.Consumer, error) {
 		return stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{InactiveThreshold: setupTimeout})
@@ -170,7 +171,7 @@ func replay[T any](ctx context.Context, c *Coordinator, stream jetstream.Stream,
 			if err := c.setAside(ctx, msg, err); err != nil {
 				return err
 			}
-			c.discard(stream, meta.Sequence.Stream)
+			from.add(meta.Sequence.Stream)
 		}
 		if meta.NumPending == 0 {
 			return nil

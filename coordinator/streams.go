@@ -20,7 +20,10 @@ const (
 	clusterCopies = 3
 )
 
-type streams struct{ backlog, jobs, results, rejected jetstream.Stream }
+type streams struct {
+	backlog, jobs, results, rejected jetstream.Stream
+	spentRecords, spentLeases        *spent
+}
 
 func (c *Coordinator) replicas() int {
 	switch {
@@ -31,6 +34,10 @@ func (c *Coordinator) replicas() int {
 	}
 	return 1
 }
+
+// sharesFate reports whether NATS runs in this process. Consumers then need no state on disk: the
+// server never restarts without the coordinator, which makes them again.
+func (c *Coordinator) sharesFate() bool { return c.Config.NATS.URL == "" }
 
 // declare repeats a JetStream set-up call until the servers are ready for it.
 func declare[T any](ctx context.Context, what string, call func(context.Context) (T, error)) (made T, err error) {
@@ -69,6 +76,7 @@ func (c *Coordinator) declareStreams(ctx context.Context) error {
 			return err
 		}
 	}
+	c.streams.spentRecords, c.streams.spentLeases = newSpent(c.streams.backlog), newSpent(c.streams.jobs)
 	c.rejected.Store(c.streams.rejected.CachedInfo().State.Msgs)
 	for _, bucket := range []string{protocol.SourceBucket, protocol.ReturnBucket} {
 		if _, err := declare(ctx, bucket, func(ctx context.Context) (jetstream.ObjectStore, error) {
@@ -80,16 +88,6 @@ func (c *Coordinator) declareStreams(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// discard deletes a message that has done its job. One that stays behind is dropped at the next start.
-func (c *Coordinator) discard(stream jetstream.Stream, seq uint64) {
-	if seq == 0 {
-		return
-	}
-	if err := stream.DeleteMsg(c.ctx, seq); err != nil {
-		c.Log.Debug().Err(err).Uint64("seq", seq).Msg("left a message for the next start to drop")
-	}
 }
 
 // discardObject deletes an object that has done its job. One that stays behind expires.

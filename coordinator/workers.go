@@ -137,6 +137,7 @@ func (c *Coordinator) join(m *member, w protocol.Worker) error {
 	defer cancel()
 	_, err := c.streams.jobs.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
 		Durable: w.ID, FilterSubject: protocol.WorkerFilter(w.ID), AckPolicy: jetstream.AckExplicitPolicy, AckWait: redeliverAfter,
+		MemoryStorage: c.sharesFate(),
 	})
 	if err != nil {
 		return err
