@@ -80,6 +80,10 @@ func (m *Metrics) copyRepo(ctx context.Context, repoID string) error {
 	}
 	defer store.Close()
 	for range raceTries {
+		// A flush is noticed only by those who watch a key that exists.
+		if err := m.redis.HSetNX(ctx, m.totalsKey(repoID), markField, 0).Err(); err != nil {
+			return err
+		}
 		err = m.redis.Watch(ctx, func(tx *redis.Tx) error { return m.copyNew(ctx, tx, store, repoID) }, m.totalsKey(repoID))
 		if !errors.Is(err, redis.TxFailedErr) {
 			break
@@ -91,7 +95,9 @@ func (m *Metrics) copyRepo(ctx context.Context, repoID string) error {
 func (m *Metrics) copyNew(ctx context.Context, tx *redis.Tx, store *evidence.Store, repoID string) error {
 	key := m.totalsKey(repoID)
 	mark, err := tx.HGet(ctx, key, markField).Int64()
-	if err != nil && !errors.Is(err, redis.Nil) {
+	if errors.Is(err, redis.Nil) {
+		return redis.TxFailedErr
+	} else if err != nil {
 		return err
 	}
 	last, err := store.LastSeq(ctx)
