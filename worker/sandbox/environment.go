@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"net/url"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // toolchainVariables name a folder of programs, which is mounted too.
@@ -38,7 +40,7 @@ func (s Sandbox) environment() []string {
 	proxy := (&url.URL{Scheme: "file", Path: goDownloads()}).String()
 	entries := slices.Concat(plainVariables, toolchainVariables)
 	if s.Network {
-		proxy += "," + cmp.Or(os.Getenv("GOPROXY"), "https://proxy.golang.org,direct")
+		proxy += "," + hostGoProxy()
 		entries = append(entries, networkVariables...)
 	} else {
 		proxy += ",off"
@@ -56,3 +58,11 @@ func (s Sandbox) environment() []string {
 	}
 	return env
 }
+
+// hostGoProxy is where the host's Go gets modules, whether the environment, `go env -w` or its own default says so.
+var hostGoProxy = sync.OnceValue(func() string {
+	ask := exec.Command("go", "env", "GOPROXY")
+	ask.Dir = "/"             // in a repo, go.mod could choose the toolchain that answers
+	answer, _ := ask.Output() // with no Go on the host, nothing needs the answer
+	return cmp.Or(strings.TrimSpace(string(answer)), os.Getenv("GOPROXY"), "direct")
+})
