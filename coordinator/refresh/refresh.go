@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// restFactor keeps looking at about 1% of a core.
-	restFactor = 99
+	// restFactor keeps looking at about 1% of a core: a look keeps some two cores busy while it lasts.
+	restFactor = 199
 	// maxRest keeps one slow look, as on a cold disk, from stalling the rest for minutes.
 	maxRest = 30 * time.Second
 	// minRest batches the rests of cheap looks, since waking up has its own cost.
