@@ -59,11 +59,6 @@ func Script(t Test, answers ...Answer) *Server {
 	return Serve(t, func(req Request) Answer { return answers[min(req.Number, len(answers)-1)] })
 }
 
-// Turns gives every conversation the same answers, turn by turn, and repeats the last one.
-func Turns(t Test, answers ...Answer) *Server {
-	return Serve(t, func(req Request) Answer { return req.Pick(answers) })
-}
-
 // Requests returns the requests so far.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
