@@ -20,10 +20,9 @@ import (
 )
 
 const (
-	projector     = "coordinator"
-	projectBatch  = 128
-	projectRetry  = 2 * time.Second
-	maxErrorBytes = 8 << 10
+	projector    = "coordinator"
+	projectBatch = 128
+	projectRetry = 2 * time.Second
 )
 
 // startProjecting begins to read what workers send. It first reads all that was sent before the
@@ -170,7 +169,7 @@ func (c *Coordinator) projectReport(report protocol.Report, ack func()) {
 	}
 	c.closeLease(e)
 	c.tasks.Go(func() {
-		reason, _ := plain.Cut(report.Error, maxErrorBytes)
+		reason, _ := plain.Cut(report.Error, protocol.MaxErrorBytes)
 		if err := c.fetchResult(&report); err != nil {
 			c.handBack(e, err.Error(), true, protocol.Result{}, release)
 			return

@@ -16,6 +16,9 @@ const MaxMessageBytes = 512 << 10
 // MaxResultBytes bounds a result. A job whose result is larger fails.
 const MaxResultBytes = 16 << 20
 
+// MaxErrorBytes bounds the error of a report. A longer one is cut.
+const MaxErrorBytes = 8 << 10
+
 // VersionError reports a message written for another wire version.
 type VersionError struct{ Got int }
 

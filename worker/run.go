@@ -14,8 +14,6 @@ import (
 	"mars/protocol"
 )
 
-const maxErrorBytes = 8 << 10
-
 // Why a task's context ends.
 var (
 	errCancelled = errors.New("the job was cancelled")
@@ -121,7 +119,7 @@ func (t *Task) report(result protocol.Result, err error) protocol.Report {
 	default:
 		report.Outcome = protocol.OutcomeFailed
 	}
-	report.Error, _ = plain.Cut(failure.Line(err), maxErrorBytes)
+	report.Error, _ = plain.Cut(failure.Line(err), protocol.MaxErrorBytes)
 	return report
 }
 
