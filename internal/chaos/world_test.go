@@ -111,7 +111,7 @@ func newWorld(t *testing.T, binary string, seed uint64, repos int) *world {
 		direct = append(direct, "nats://"+node.Addr())
 	}
 	testenv.Until(t, "the NATS nodes listen", func() bool { return listening(nodes) })
-	address := "127.0.0.1:" + testenv.FreePort(t)
+	address := fmt.Sprint("127.0.0.1:", testenv.ReservePort(t))
 	w.coordinator = w.spawn("coordinator", settings(w.home), binary, "serve", "--concurrency=0", "--addr", address,
 		"--nats-url", strings.Join(direct, ","), "--redis-url", w.redis.URL)
 	token, err := api.Token(home.Home{Dir: w.home})

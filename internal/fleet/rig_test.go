@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -63,7 +64,7 @@ func newRig(t testing.TB, settings ...func(*rig)) *rig {
 	r := &rig{t: t, home: home.Home{Dir: testenv.Dir(t)}, config: configs.Default(), runs: make(chan *run, 100)}
 	r.repo = testenv.Repo(t, map[string]string{"a.txt": "one\n"})
 	r.config.Worker.Concurrency, r.config.Worker.Drain, r.config.Queue.Backoff = "1", 0, time.Millisecond
-	r.config.NATS.Listen = "127.0.0.1:" + testenv.FreePort(t)
+	r.config.NATS.Listen = fmt.Sprint("127.0.0.1:", testenv.ReservePort(t))
 	for _, set := range settings {
 		set(r)
 	}

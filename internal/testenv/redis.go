@@ -3,9 +3,9 @@ package testenv
 import (
 	"bufio"
 	"io"
-	"net"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -18,21 +18,10 @@ type Redis struct {
 	cmd  *exec.Cmd
 }
 
-// FreePort returns a loopback port that was free a moment ago.
-func FreePort(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	Must(t, err)
-	return port
-}
-
 // StartRedis starts a server that lasts until the test ends.
 func StartRedis(t testing.TB) *Redis {
 	t.Helper()
-	r := &Redis{t: t, port: FreePort(t)}
+	r := &Redis{t: t, port: strconv.Itoa(ReservePort(t))}
 	r.URL = "redis://127.0.0.1:" + r.port
 	r.Start()
 	t.Cleanup(r.Kill)

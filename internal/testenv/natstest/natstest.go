@@ -4,7 +4,6 @@ package natstest
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -20,14 +19,9 @@ type Node struct {
 
 // Cluster chooses the ports and folders of three nodes.
 func Cluster(t testing.TB) []Node {
-	port := func() int {
-		n, err := strconv.Atoi(testenv.FreePort(t))
-		testenv.Must(t, err)
-		return n
-	}
 	nodes := make([]Node, 3)
 	for i := range nodes {
-		nodes[i] = Node{Name: fmt.Sprint("n", i), Dir: t.TempDir(), Port: port(), RoutePort: port()}
+		nodes[i] = Node{Name: fmt.Sprint("n", i), Dir: t.TempDir(), Port: testenv.ReservePort(t), RoutePort: testenv.ReservePort(t)}
 	}
 	for i := range nodes {
 		nodes[i].Routes = fmt.Sprintf("nats://127.0.0.1:%d,nats://127.0.0.1:%d", nodes[(i+1)%3].RoutePort, nodes[(i+2)%3].RoutePort)
