@@ -27,7 +27,7 @@ func Serve(ctx context.Context, session *tools.Session, version string, in io.Re
 		server.AddTool(describe(t), handle)
 	}
 	server.AddReceivingMiddleware(explainRefusals(session.Gates, handle))
-	err := server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keepOpen{out}})
+	err := server.Run(ctx, newTransport(in, out))
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
 	}
@@ -72,7 +72,3 @@ func explainRefusals(gates tools.Gates, handle sdk.ToolHandler) sdk.Middleware {
 		}
 	}
 }
-
-type keepOpen struct{ io.Writer }
-
-func (keepOpen) Close() error { return nil }
