@@ -109,7 +109,7 @@ func (a *app) logger(console bool) (zerolog.Logger, error) {
 	if console {
 		terminal = a.stderr
 	}
-	log, file, err := logging.Open(a.home, a.cfg.Log, terminal)
+	log, file, err := logging.Open(a.home, a.cfg, terminal)
 	if err == nil {
 		a.onExit(file)
 	}

@@ -52,7 +52,7 @@ worker:
   mirrors_mb: 10240
 
 retention:
-  # Trace bodies. A job's row and its counters are kept for good.
+  # Trace bodies and log files. A job's row and its counters are kept for good.
   traces: 30d
   # Finished jobs in `jobs list`, the dashboard and Redis's results, and their idempotency keys.
   jobs: 90d

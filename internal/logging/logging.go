@@ -16,19 +16,12 @@ import (
 )
 
 // Open starts the log. console may be nil. The caller closes the returned file.
-func Open(h home.Home, cfg configs.Log, console io.Writer) (zerolog.Logger, io.Closer, error) {
-	path := cfg.File
-	if path == "" {
-		path = filepath.Join(h.Logs(), "mars-"+time.Now().UTC().Format(time.DateOnly)+".log")
-	}
-	level, err := zerolog.ParseLevel(cfg.Level)
+func Open(h home.Home, cfg *configs.Config, console io.Writer) (zerolog.Logger, io.Closer, error) {
+	level, err := zerolog.ParseLevel(cfg.Log.Level)
 	if err != nil {
 		return zerolog.Nop(), nil, err
 	}
-	if err := home.MkdirAll(filepath.Dir(path)); err != nil {
-		return zerolog.Nop(), nil, err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := destination(h, cfg)
 	if err != nil {
 		return zerolog.Nop(), nil, err
 	}
@@ -37,4 +30,19 @@ func Open(h home.Home, cfg configs.Log, console io.Writer) (zerolog.Logger, io.C
 		out = zerolog.MultiLevelWriter(file, zerolog.ConsoleWriter{Out: zerolog.SyncWriter(plain.Writer(console)), NoColor: true, TimeFormat: time.TimeOnly})
 	}
 	return zerolog.New(out).Level(level).With().Timestamp().Logger(), file, nil
+}
+
+func destination(h home.Home, cfg *configs.Config) (io.WriteCloser, error) {
+	if cfg.Log.File != "" {
+		return openFile(cfg.Log.File)
+	}
+	files := &daily{dir: h.Logs(), keep: cfg.Retention.Traces}
+	return files, files.turnOver()
+}
+
+func openFile(path string) (*os.File, error) {
+	if err := home.MkdirAll(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }
