@@ -2,11 +2,12 @@ package configs
 
 import (
 	"fmt"
-	"os"
 	"reflect"
 	"strconv"
 	"strings"
 	"time"
+
+	"mars/internal/home"
 )
 
 // ParseBool reads a truth value as people write it.
@@ -30,9 +31,8 @@ func convert(from, to reflect.Type, value any) (any, error) {
 	switch {
 	case to == reflect.TypeFor[time.Duration]():
 		return parseDuration(text)
-	case to.Kind() == reflect.String && strings.HasPrefix(text, "~/"):
-		home, err := os.UserHomeDir()
-		return home + text[1:], err
+	case to.Kind() == reflect.String && strings.HasPrefix(text, "~"):
+		return home.ExpandTilde(text), nil
 	case to.Kind() == reflect.Bool:
 		return ParseBool(text)
 	case to.Kind() == reflect.Int || to.Kind() == reflect.Int64:

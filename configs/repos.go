@@ -3,7 +3,6 @@ package configs
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,22 +29,10 @@ type Repo struct {
 func (rs Repos) For(id string) Repo {
 	for _, r := range rs {
 		if r.RepoID() == id {
-			return r.Expanded()
+			return r
 		}
 	}
 	return Repo{}
-}
-
-// Expanded returns r with the ~ of its paths spelt out.
-func (r Repo) Expanded() Repo {
-	if r.Path != "" {
-		r.Path = fromHome(r.Path)
-	}
-	r.Mounts = slices.Clone(r.Mounts)
-	for i, mount := range r.Mounts {
-		r.Mounts[i] = fromHome(mount)
-	}
-	return r
 }
 
 // RepoID is the id of the repo that r names.
@@ -53,16 +40,8 @@ func (r Repo) RepoID() string {
 	if r.ID != "" {
 		return r.ID
 	}
-	root, _ := repo.RealPath(fromHome(r.Path)) // a path that cannot be resolved is no job's repo
+	root, _ := repo.RealPath(r.Path) // a path that cannot be resolved is no job's repo
 	return repo.ID(root)
-}
-
-// fromHome cleans a path and expands a leading ~.
-func fromHome(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path+"/", "~/") {
-		return filepath.Join(home, path[1:])
-	}
-	return filepath.Clean(path)
 }
 
 func (rs Repos) validate() error {
@@ -83,7 +62,7 @@ func (r Repo) validate() error {
 		return errors.New("name the repo with either path or id")
 	}
 	for _, path := range append([]string{r.Path}, r.Mounts...) {
-		if path != "" && !filepath.IsAbs(fromHome(path)) {
+		if path != "" && !filepath.IsAbs(path) {
 			return fmt.Errorf("%q must start with / or ~/", path)
 		}
 	}

@@ -16,7 +16,7 @@ type Sandbox struct {
 
 func (s Sandbox) validate() error {
 	for _, path := range s.ReadOnly {
-		if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/") {
+		if !filepath.IsAbs(path) {
 			return badValue("sandbox.read_only", fmt.Errorf("%q must start with / or ~/", path))
 		}
 	}

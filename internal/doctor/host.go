@@ -130,7 +130,6 @@ func probeModel(ctx context.Context, check string, settings configs.Model) []Che
 // repoSettings finds entries under repos that would match no job, or fail it.
 func (p Patient) repoSettings(context.Context) (checks []Check) {
 	for i, entry := range p.Config.Repos {
-		entry = entry.Expanded()
 		for _, path := range append([]string{entry.Path}, entry.Mounts...) {
 			if _, err := os.Stat(path); path != "" && err != nil {
 				checks = append(checks, fault(fmt.Sprintf("repos[%d]", i), Warn, err)...)

@@ -20,7 +20,7 @@ type Home struct {
 
 // Default returns $MARS_HOME, or else ~/.mars.
 func Default() (Home, error) {
-	dir := os.Getenv("MARS_HOME")
+	dir := ExpandTilde(os.Getenv("MARS_HOME"))
 	if dir == "" {
 		user, err := os.UserHomeDir()
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"mars/internal/failure"
 	"mars/internal/git"
+	"mars/internal/home"
 )
 
 // Repo is a git working tree, or a folder that no git repo tracks.
@@ -24,7 +25,7 @@ type Repo struct {
 
 // Resolve finds the repo that holds path.
 func Resolve(ctx context.Context, path string) (Repo, error) {
-	dir, err := RealPath(path)
+	dir, err := RealPath(home.ExpandTilde(path))
 	if err != nil {
 		return Repo{}, err
 	}
@@ -119,10 +120,10 @@ func (r Repo) Outside(what, path string) error {
 
 // OutsideHome refuses a repo that holds the mars home, unless git ignores the home there: every
 // job would change the repo, and the fleet's credentials would be among its files.
-func (r Repo) OutsideHome(ctx context.Context, home string) error {
-	if r.Outside("the mars home", home) == nil || r.Git && ignored(ctx, r.Root, home+"/") {
+func (r Repo) OutsideHome(ctx context.Context, dir string) error {
+	if r.Outside("the mars home", dir) == nil || r.Git && ignored(ctx, r.Root, dir+"/") {
 		return nil
 	}
-	return failure.New(failure.Refused, "the mars home %s is inside the repo %s", home, r.Root).
+	return failure.New(failure.Refused, "the mars home %s is inside the repo %s", dir, r.Root).
 		Try("name a project's own folder with --repo, or move the home with MARS_HOME")
 }

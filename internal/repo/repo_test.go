@@ -15,10 +15,12 @@ func TestEverySpellingGivesOneRepo(t *testing.T) {
 	elsewhere := testenv.Dir(t)
 	testenv.Must(t, os.Symlink(filepath.Join(root, "a", "b"), filepath.Join(elsewhere, "link")))
 	t.Chdir(elsewhere)
+	t.Setenv("HOME", elsewhere)
 	for path, want := range map[string]repo.Repo{
 		root:                 {Root: root, Git: true},
 		root + "/a/b/":       {Root: root, Git: true},
 		"link":               {Root: root, Git: true},
+		"~/link":             {Root: root, Git: true},
 		"link/..":            {Root: root, Git: true},
 		".":                  {Root: elsewhere},
 		root + "/projects/p": {Root: root + "/projects/p"},

@@ -12,6 +12,7 @@ import (
 
 	"mars/internal/failure"
 	"mars/internal/git"
+	"mars/internal/home"
 )
 
 // checkout is what git knows of a workspace. In a plain folder, only root is set.
@@ -55,7 +56,7 @@ func inspect(ctx context.Context, root string) (checkout, error) {
 			value = "true"
 		}
 		if file, ok := strings.CutPrefix(fields[1], "file:"); ok {
-			c.settings = append(c.settings, setting{fields[0], absolute(root, file), key, value})
+			c.settings = append(c.settings, setting{fields[0], home.PathFrom(root, file), key, value})
 		}
 	}
 
@@ -67,17 +68,6 @@ func inspect(ctx context.Context, root string) (checkout, error) {
 		}
 	}
 	return c, err
-}
-
-// absolute reads a path as git's configuration does.
-func absolute(base, path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(userHome(), rest)
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
 }
 
 // personalKeys are the user's own settings without which a commit made in the sandbox would differ.
@@ -99,7 +89,7 @@ func (w *workspace) carryGitSettings(settings []setting) error {
 			continue
 		}
 		if s.key == "core.excludesfile" {
-			ignoreFile = absolute(w.root, s.value)
+			ignoreFile = home.PathFrom(w.root, s.value)
 		}
 		if dot := strings.LastIndex(s.key, "."); personalKeys().MatchString(s.key) {
 			fmt.Fprintf(&config, "[%s]\n\t%s = \"%s\"\n", s.key[:dot], s.key[dot+1:], quote.Replace(s.value))

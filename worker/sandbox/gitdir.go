@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mars/internal/home"
 )
 
 // A git directory's entries are of three kinds. Anything not named here, such
@@ -79,7 +81,7 @@ func standIn(path, folder string) (*gitDir, error) {
 func alternates(objects string, found []string) []string {
 	list, _ := os.ReadFile(filepath.Join(objects, "info", "alternates"))
 	for line := range strings.Lines(string(list)) {
-		dir := absolute(objects, strings.TrimRight(line, "\r\n"))
+		dir := home.PathFrom(objects, strings.TrimRight(line, "\r\n"))
 		if filepath.Base(dir) == "objects" && dir != objects && isDir(dir) && !slices.Contains(found, dir) {
 			found = alternates(dir, append(found, dir))
 		}

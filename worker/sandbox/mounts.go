@@ -128,7 +128,7 @@ func (s Sandbox) view() (mounts, error) {
 			return nil, failure.New(failure.NotFound, "cannot mount %s in the sandbox: it does not exist", path).
 				Try("make it, or take it out of the sandbox's read-only mounts")
 		}
-		ms = append(ms, readOnly(path))
+		ms = append(ms, readOnly(filepath.Clean(path)))
 	}
 	for _, path := range s.Writable {
 		ms = append(ms, writable(path))

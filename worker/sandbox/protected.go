@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"mars/internal/home"
 )
 
 // protectedPath is a place in the work tree whose content steers git or mars.
@@ -48,9 +50,9 @@ func (c checkout) protected() []protectedPath {
 	for _, s := range c.settings {
 		switch {
 		case s.key == "core.hookspath":
-			folders = append(folders, absolute(c.root, s.value))
+			folders = append(folders, home.PathFrom(c.root, s.value))
 		case strings.HasPrefix(s.key, "include") && strings.HasSuffix(s.key, ".path"):
-			files = append(files, absolute(filepath.Dir(s.file), s.value))
+			files = append(files, home.PathFrom(filepath.Dir(s.file), s.value))
 		case commandKeys().MatchString(s.key):
 			files = append(files, scriptsIn(c.root, s.value)...)
 		}
@@ -87,7 +89,7 @@ func (c checkout) protected() []protectedPath {
 func scriptsIn(root, command string) []string {
 	var paths []string
 	for _, word := range strings.Fields(command) {
-		path := absolute(root, strings.Trim(word, `!"';`))
+		path := home.PathFrom(root, strings.Trim(word, `!"';`))
 		if exists(path) && !isDir(path) {
 			paths = append(paths, path)
 		}

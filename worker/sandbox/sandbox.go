@@ -49,18 +49,15 @@ type Sandbox struct {
 // New returns the sandbox that the operator's settings give a workspace. Its
 // cache is the repo's, whichever clone of the repo the workspace is.
 func New(h home.Home, cfg configs.Sandbox, repoID, root string) Sandbox {
-	s := Sandbox{
-		Root:    root,
-		Cache:   filepath.Join(h.Cache("sandbox"), repoID),
-		Scratch: h.Cache("sandbox-scratch"),
-		Network: cfg.Network,
-		Hidden:  []string{h.Dir},
-		Env:     slices.Clone(cfg.Env),
+	return Sandbox{
+		Root:     root,
+		Cache:    filepath.Join(h.Cache("sandbox"), repoID),
+		Scratch:  h.Cache("sandbox-scratch"),
+		Network:  cfg.Network,
+		Hidden:   []string{h.Dir},
+		Env:      slices.Clone(cfg.Env),
+		ReadOnly: slices.Clone(cfg.ReadOnly),
 	}
-	for _, path := range cfg.ReadOnly {
-		s.ReadOnly = append(s.ReadOnly, absolute("/", path))
-	}
-	return s
 }
 
 // Available reports whether this host can sandbox, and if not, what to do.

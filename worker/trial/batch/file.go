@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"mars/internal/failure"
+	"mars/internal/home"
 )
 
 // Entry is a case as a person writes it. Repos are not resolved yet, and may be left to the flags.
@@ -52,11 +53,7 @@ func ReadFile(path string, trials int) ([]Entry, error) {
 			e.Err = fmt.Errorf("%s, the case at line %d: %w", path, node.Line, err)
 		}
 		for j, dir := range e.Repos {
-			if rest, ok := strings.CutPrefix(dir, "~/"); ok {
-				e.Repos[j] = filepath.Join(os.Getenv("HOME"), rest)
-			} else if !filepath.IsAbs(dir) {
-				e.Repos[j] = filepath.Join(filepath.Dir(path), dir)
-			}
+			e.Repos[j] = home.PathFrom(filepath.Dir(path), dir)
 		}
 	}
 	return entries, nil
