@@ -62,7 +62,7 @@ func (s *Scanner) Scan(ctx context.Context, visit func(dir string)) (*Listing, e
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	w := &walk{Scanner: s, visit: visit, stop: stop, spare: make(chan struct{}, runtime.GOMAXPROCS(0))}
-	w.folder(ctx, "", w.enterRepo(""))
+	w.folder(ctx, "", w.enterRepo(ctx, ""))
 	w.running.Wait()
 	slices.SortFunc(w.Files, compareFiles)
 	w.addTracked(ctx)
@@ -104,7 +104,7 @@ func (w *walk) folder(ctx context.Context, dir string, rules *ignoreRules) {
 		return
 	}
 	w.visit(w.absolute(dir))
-	below, rules, err := w.read(dir, rules)
+	below, rules, err := w.read(ctx, dir, rules)
 	switch {
 	case err == nil:
 	case dir == "":
@@ -126,7 +126,7 @@ func (w *walk) folder(ctx context.Context, dir string, rules *ignoreRules) {
 }
 
 // read lists the files of one folder, and returns its subfolders and the rules for them.
-func (w *walk) read(dir string, rules *ignoreRules) ([]string, *ignoreRules, error) {
+func (w *walk) read(ctx context.Context, dir string, rules *ignoreRules) ([]string, *ignoreRules, error) {
 	fd, err := unix.Open(w.absolute(dir), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, nil, err
@@ -140,7 +140,7 @@ func (w *walk) read(dir string, rules *ignoreRules) ([]string, *ignoreRules, err
 	if w.entries.Add(int64(len(entries))) > entriesPerFile*int64(max(w.MaxFiles, 10000)) {
 		w.stop(ErrTooManyFiles)
 	}
-	if rules = w.rulesIn(dir, entries, rules); rules == nil {
+	if rules = w.rulesIn(ctx, dir, entries, rules); rules == nil {
 		return nil, nil, nil
 	}
 	var below []string
@@ -163,7 +163,7 @@ func (w *walk) read(dir string, rules *ignoreRules) ([]string, *ignoreRules, err
 }
 
 // rulesIn returns the rules inside a folder, or nil if it is no part of the tree.
-func (w *walk) rulesIn(dir string, entries []fs.DirEntry, rules *ignoreRules) *ignoreRules {
+func (w *walk) rulesIn(ctx context.Context, dir string, entries []fs.DirEntry, rules *ignoreRules) *ignoreRules {
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
@@ -171,7 +171,7 @@ func (w *walk) rulesIn(dir string, entries []fs.DirEntry, rules *ignoreRules) *i
 		if own, common := gitDirs(w.absolute(dir)); own != common {
 			return nil // a linked worktree has a graph of its own
 		}
-		rules = w.enterRepo(dir)
+		rules = w.enterRepo(ctx, dir)
 	} else if dir != "" && has("pyvenv.cfg") {
 		rules.repo.ignoredAny.Store(true)
 		return nil

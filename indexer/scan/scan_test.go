@@ -77,6 +77,27 @@ func TestTrackedFilesAndSubmodulesCount(t *testing.T) {
 	}
 }
 
+func TestTheUsersOwnIgnoreFileCounts(t *testing.T) {
+	home := newTree(t, map[string]string{"dotfiles/ignore": "a.go", "named": "b.go", "more": "[core]\nexcludesFile = ~/named", ".config/git/config": ""})
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(home, ".gitconfig"))
+	root := newTree(t, map[string]string{"a.go": "", "b.go": "", "c.go": "", "local": "c.go"})
+	testenv.Must(t, git.Run(t.Context(), root, "init", "-q"))
+	want := func(what string, paths ...string) {
+		t.Helper()
+		if got, _ := list(t, root); !slices.Equal(got, paths) {
+			t.Errorf("with %s: got %q, want %q", what, got, paths)
+		}
+	}
+	testenv.Must(t, os.Symlink(filepath.Join(home, "dotfiles", "ignore"), filepath.Join(home, ".config", "git", "ignore")))
+	want("a link in the default place", "b.go", "c.go")
+	testenv.Write(t, home, map[string]string{".gitconfig": "[include]\npath = more"})
+	want("an included setting", "a.go", "c.go")
+	testenv.Must(t, git.Run(t.Context(), root, "config", "core.excludesFile", "local"))
+	want("the repo's own setting", "a.go", "b.go")
+}
+
 func TestLinksAndPipesAreNotFollowed(t *testing.T) {
 	outside := newTree(t, map[string]string{"secret.go": ""})
 	root := newTree(t, map[string]string{"a.go": ""})

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path"
@@ -43,7 +42,7 @@ func gitDirs(dir string) (own, common string) {
 }
 
 // enterRepo returns the rules that hold throughout the repo at dir.
-func (w *walk) enterRepo(dir string) *ignoreRules {
+func (w *walk) enterRepo(ctx context.Context, dir string) *ignoreRules {
 	own, common := gitDirs(w.absolute(dir))
 	r := &repo{dir: dir, gitDir: own}
 	w.mu.Lock()
@@ -55,9 +54,7 @@ func (w *walk) enterRepo(dir string) *ignoreRules {
 	}
 	w.visit(own)
 	w.visit(filepath.Join(common, "info"))
-	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
-	return rules.with(dir, readSmallFile(filepath.Join(config, "git", "ignore"))).
-		with(dir, readSmallFile(filepath.Join(common, "info", "exclude")))
+	return rules.with(dir, userIgnores(ctx, w.absolute(dir), common)).with(dir, readUserFile(filepath.Join(common, "info", "exclude")))
 }
 
 // addTracked adds the files that git tracks in spite of an ignore rule. Files stays sorted.
