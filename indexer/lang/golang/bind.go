@@ -3,6 +3,7 @@ package golang
 import (
 	"go/ast"
 	"go/types"
+	"path"
 	"slices"
 
 	"mars/indexer/graph"
@@ -191,6 +192,9 @@ func (t *target) ref() lang.Ref { return lang.Ref{Path: t.file.path, Key: t.key}
 func (w *walker) linkTo(t *target, at *ast.Ident, object types.Object, edge graph.EdgeType, confidence graph.Confidence) {
 	if _, isType := object.(*types.TypeName); isType && edge == graph.Calls {
 		edge = graph.References // a conversion
+	}
+	if w.guesses && path.Dir(t.file.path) != w.pkg.dir {
+		confidence = graph.Candidate
 	}
 	link := w.link(at, edge, confidence)
 	if t.first.variant == nil {

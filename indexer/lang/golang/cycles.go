@@ -35,7 +35,7 @@ func (c *cycles) visit(l *linker, u unit) *cycleNode {
 	c.stack = append(c.stack, node)
 	for _, s := range l.skeletons(u) {
 		for _, path := range s.imports {
-			if at := l.locate(u.dir, path); at.dir != "" {
+			if at := l.locate(u, path); at.dir != "" {
 				if next := c.visit(l, unit{dir: at.dir, name: at.name}); next.component == nil {
 					node.low = min(node.low, next.low)
 				}

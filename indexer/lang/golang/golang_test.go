@@ -236,3 +236,16 @@ func TestDeepNesting(t *testing.T) {
 		t.Errorf("got %v", edges)
 	}
 }
+
+func TestAHugePackageIsLinkedInSeveralRuns(t *testing.T) {
+	tree := indextest.New(t, "", golang.New())
+	var want []string
+	for i := range 4 {
+		next := (i + 1) % 4
+		tree.Write(fmt.Sprintf("%d.go", i), fmt.Sprintf("package p\nfunc f%d() { f%d() }\n", i, next)+strings.Repeat("// padding\n", 100_000))
+		want = append(want, fmt.Sprintf("%d.go:2 p.f%d calls p.f%d exact", i, i, next))
+	}
+	if diff := cmp.Diff(want, tree.Edges()); diff != "" {
+		t.Error(diff)
+	}
+}

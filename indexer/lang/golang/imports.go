@@ -38,6 +38,15 @@ func importSpecs(file *ast.File) []importSpec {
 	return specs
 }
 
+// mayGive reports whether an import, one of all, may be behind some qualifiers. A qualifier
+// that no import seems to give may be the real name of any package without an alias.
+func (spec importSpec) mayGive(qualifiers []string, all []importSpec) bool {
+	return spec.alias == "." || slices.ContainsFunc(qualifiers, func(qualifier string) bool {
+		return qualifier == spec.name ||
+			spec.alias == "" && !slices.ContainsFunc(all, func(other importSpec) bool { return other.name == qualifier })
+	})
+}
+
 // suggestedName guesses a package's name by convention: "gopkg.in/go-yaml.v3" and "yaml/v3" are yaml.
 func suggestedName(importPath string) string {
 	name := path.Base(importPath)
@@ -133,52 +142,18 @@ func (all *modules) folders(from *module, importPath string) []string {
 		}
 	}
 	switch {
-	case isStandard(importPath):
+	case from == nil: // laid out for GOPATH
+		dirs = append(dirs, path.Join("vendor", importPath), path.Join("src", importPath))
+		if !isStandard(importPath) {
+			dirs = append(dirs, importPath)
+		}
+	case !isStandard(importPath):
+		dirs = slices.Insert(dirs, min(len(dirs), 1), path.Join(from.dir, "vendor", importPath))
+	}
+	if isStandard(importPath) {
 		for _, dir := range all.byPath["std"] { // in Go's own source
 			dirs = append(dirs, path.Join(dir, importPath))
 		}
-	case from != nil:
-		dirs = slices.Insert(dirs, min(len(dirs), 1), path.Join(from.dir, "vendor", importPath))
-	default: // laid out for GOPATH
-		dirs = append(dirs, path.Join("vendor", importPath), path.Join("src", importPath), importPath)
 	}
 	return slices.Compact(dirs)
-}
-
-// location is where an import leads.
-type location struct {
-	dir, name string // empty for a package outside the repo
-	witness   string // one of its files
-	ours      bool   // the path lies in one of the repo's modules, whether or not a package is there
-	read      []lang.KeyHash
-}
-
-func (l *linker) locate(fromDir, importPath string) *location {
-	type question struct {
-		from *module
-		path string
-	}
-	q := question{l.modules.around(fromDir), importPath}
-	relative := strings.HasPrefix(importPath, ".")
-	if relative {
-		q = question{path: "./" + path.Join(fromDir, importPath)}
-	}
-	return once(&l.locations, q, func() *location {
-		found := &location{read: []lang.KeyHash{lang.HashKey(modulesKey)}, ours: relative}
-		dirs := []string{path.Clean(q.path)}
-		if !relative {
-			dirs = l.modules.folders(q.from, importPath)
-			found.ours = q.from != nil && strings.HasPrefix(importPath+"/", q.from.roots[0].path+"/")
-		}
-		for _, dir := range dirs {
-			if files := l.peek(packageKey(dir)); len(files) > 0 {
-				found.dir, found.name, found.witness = dir, string(files[0].Value), files[0].Path
-				// Any one file proves the name: a file that disputes it is Entangled.
-				found.read = append(found.read, lang.HashKey(witnessKey(found.witness)))
-				break
-			}
-			found.read = append(found.read, lang.HashKey(packageKey(dir)))
-		}
-		return found
-	})
 }

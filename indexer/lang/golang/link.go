@@ -43,36 +43,51 @@ func (l *linker) Link(ctx context.Context, files []*lang.File) error {
 		l.modules = readModules(l.peek(modulesKey))
 	})
 	dir := path.Dir(files[0].Path)
-	names := map[string]string{}
+	names, outlineBytes := map[string]string{}, 0
 	for _, s := range l.skeletons(unit{dir: dir, tests: true}) {
-		names[s.path] = s.name
+		names[s.path], outlineBytes = s.name, outlineBytes+len(s.text)
 	}
-	// A broken file's skeleton may lack declarations that its syntax has, so the
-	// others must never meet it in full: they do not when it is unchanged.
-	type run struct{ name, broken string }
-	runs := map[run]map[string]*linkedFile{}
-	for _, f := range files {
-		if f.Flags&graph.Config != 0 {
-			continue
-		}
-		key := run{name: names[f.Path]}
-		if f.Flags&graph.Broken != 0 {
-			key.broken = f.Path
-		}
-		if text := f.Source(); text != nil {
-			if runs[key] == nil {
-				runs[key] = map[string]*linkedFile{}
-			}
-			runs[key][f.Path] = &linkedFile{File: f, text: text}
-		}
-	}
-	for key, full := range runs {
+	for _, run := range runsOf(files, names, max(minRunBytes, 4*outlineBytes)) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		l.linkUnit(unit{dir: dir, name: key.name, tests: true}, full)
+		full := map[string]*linkedFile{}
+		for _, f := range run {
+			full[f.Path] = &f
+		}
+		l.linkUnit(unit{dir: dir, name: names[run[0].Path], tests: true}, full)
 	}
 	return nil
+}
+
+// minRunBytes is the source after which a package may be split, so that a huge one is never
+// in memory whole. Each run reads the skeletons again, so it is some times their size too.
+const minRunBytes = 2 << 20
+
+// runsOf groups the files that are checked together: those of one package, up to a size.
+func runsOf(files []*lang.File, packageOf map[string]string, limit int) (runs [][]linkedFile) {
+	type run struct{ at, size int }
+	open := map[string]*run{}
+	for _, f := range files {
+		text := f.Source()
+		if text == nil || f.Flags&graph.Config != 0 {
+			continue
+		}
+		file := linkedFile{File: f, text: text}
+		// A broken file's skeleton may lack declarations that its syntax has, so the
+		// others must never meet it in full: they do not when it is unchanged.
+		if f.Flags&graph.Broken != 0 {
+			runs = append(runs, []linkedFile{file})
+			continue
+		}
+		r := open[packageOf[f.Path]]
+		if r == nil || r.size >= limit {
+			r, runs = &run{at: len(runs)}, append(runs, nil)
+			open[packageOf[f.Path]] = r
+		}
+		runs[r.at], r.size = append(runs[r.at], file), r.size+len(text)
+	}
+	return runs
 }
 
 func (l *linker) linkUnit(u unit, full map[string]*linkedFile) {
@@ -109,6 +124,7 @@ type walker struct {
 	pkg     *checked
 	uses    map[*ast.Ident]types.Object
 	imports []*fileImport
+	guesses bool // where some import leads, and so whatever it finds in another folder
 
 	from     int32          // the symbol that is being walked
 	results  *ast.FieldList // of the innermost function
@@ -122,8 +138,8 @@ type walker struct {
 
 func (w *walker) file() {
 	for _, spec := range importSpecs(w.syntax) {
-		imported := &fileImport{importSpec: spec, location: w.locate(w.pkg.dir, spec.path)}
-		w.imports = append(w.imports, imported)
+		imported := &fileImport{importSpec: spec, location: w.locate(w.pkg.unit, spec.path)}
+		w.imports, w.guesses = append(w.imports, imported), w.guesses || imported.guessed
 		for _, key := range imported.read {
 			w.Depend(key)
 		}
@@ -260,6 +276,9 @@ func (w *walker) linkImport(imported *fileImport) {
 			w.Add(link)
 		}
 		return
+	}
+	if imported.guessed {
+		link.Confidence = graph.Candidate
 	}
 	files := imported.used
 	for _, e := range w.Lookup(initKey(imported.dir)) {

@@ -88,8 +88,8 @@ func (l *linker) load(u unit) *checked {
 func (l *linker) check(u unit, full map[string]*linkedFile, info *types.Info) *checked {
 	c := &checked{unit: u}
 	files := newFileSet()
-	var trees []*ast.File
 	var all []*linkedFile
+	var outlines, whole []*ast.File
 	for _, s := range l.skeletons(u) {
 		file := full[s.path]
 		if file == nil {
@@ -97,38 +97,21 @@ func (l *linker) check(u unit, full map[string]*linkedFile, info *types.Info) *c
 		}
 		file.source, file.skeleton = parse(files, s.path, file.text, 0), s
 		dropPlainData(file.syntax)
-		trees, all = append(trees, file.syntax), append(all, file)
+		if all = append(all, file); file.File == nil {
+			outlines = append(outlines, file.syntax)
+		} else {
+			whole = append(whole, file.syntax)
+		}
 	}
-	if full == nil {
-		dropPrivateFunctions(trees)
-	}
+	prune(outlines, whole)
 	c.addTargets(all)
+	trees := make([]*ast.File, len(all))
+	for i, file := range all {
+		trees[i] = c.withoutRepeats(file.syntax, file.File != nil)
+	}
 	imported := importer(func(path string) (*types.Package, error) { return l.importInto(u, path, full == nil) })
 	c.types = typeCheck(u.dir, files, trees, imported, info)
 	return c
-}
-
-// dropPrivateFunctions removes the functions that can give no type to an importer:
-// the unexported ones that no variable or constant mentions.
-func dropPrivateFunctions(trees []*ast.File) {
-	mentioned := map[string]bool{}
-	for _, tree := range trees {
-		for _, decl := range tree.Decls {
-			if group, ok := decl.(*ast.GenDecl); ok && group.Tok != token.TYPE {
-				for node := range ast.Preorder(group) {
-					if name, ok := node.(*ast.Ident); ok && !name.IsExported() {
-						mentioned[name.Name] = true
-					}
-				}
-			}
-		}
-	}
-	for _, tree := range trees {
-		tree.Decls = slices.DeleteFunc(tree.Decls, func(decl ast.Decl) bool {
-			function, ok := decl.(*ast.FuncDecl)
-			return ok && function.Recv == nil && !function.Name.IsExported() && !mentioned[function.Name.Name]
-		})
-	}
 }
 
 func typeCheck(path string, files *token.FileSet, trees []*ast.File, imported types.Importer, info *types.Info) *types.Package {
@@ -216,7 +199,7 @@ func (l *linker) importInto(u unit, path string, intoSkeleton bool) (*types.Pack
 	if path == "unsafe" {
 		return types.Unsafe, nil
 	}
-	at := l.locate(u.dir, path)
+	at := l.locate(u, path)
 	imported := unit{dir: at.dir, name: at.name}
 	switch {
 	case at.dir == "" && stubs[path] != "":

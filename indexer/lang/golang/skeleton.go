@@ -192,22 +192,13 @@ func (w *skeletonWriter) write(keyword string, from, to token.Pos) []byte {
 	_, _ = hash.Write(w.header)
 	_, _ = hash.Write(w.body[mark:])
 	for i, spec := range w.specs {
-		if w.mayUse(spec) {
+		if spec.mayGive(w.selects, w.specs) {
 			w.needed[i] = true
 			_, _ = hash.WriteString(spec.alias + " " + spec.path)
 		}
 	}
 	w.cuts, w.selects = w.cuts[:0], w.selects[:0]
 	return binary.LittleEndian.AppendUint64(nil, hash.Sum64())
-}
-
-// mayUse reports whether the current declaration may need an import. A qualifier
-// that no import seems to give may be the real name of any package without an alias.
-func (w *skeletonWriter) mayUse(spec importSpec) bool {
-	return spec.alias == "." || slices.ContainsFunc(w.selects, func(qualifier string) bool {
-		return qualifier == spec.name ||
-			spec.alias == "" && !slices.ContainsFunc(w.specs, func(other importSpec) bool { return other.name == qualifier })
-	})
 }
 
 func parses(declaration []byte) bool {
