@@ -36,13 +36,13 @@ func TestAFilePastALimitIsSkippedAndTheRestIndexed(t *testing.T) {
 		{Path: "panics.go", Reason: "the indexer failed on it: no such node"},
 		{Path: "wide.go", Reason: "not UTF-8 text: it is binary or UTF-16"},
 	}
-	for range 2 {
+	for range 3 {
 		if report := tree.Refresh(); report.Status != graph.Partial || !slices.Equal(report.Skipped, want) {
 			t.Fatalf("got %+v", report)
 		}
 	}
-	if n := language.extracted.Load(); n != 4 {
-		t.Errorf("%d extractions: a skipped file must not be tried again until it changes", n)
+	if n := language.extracted.Load(); n != 5 {
+		t.Errorf("%d extractions: only a file that ran out of time is tried again, and only once", n)
 	}
 	if found, f := look(tree, "A"); !found || !f.Partial || f.Status != graph.Fresh {
 		t.Errorf("found is %v; %+v", found, f)
@@ -51,6 +51,28 @@ func TestAFilePastALimitIsSkippedAndTheRestIndexed(t *testing.T) {
 	if found, _ := look(tree, "Small"); !found {
 		t.Error("a file that came within the limit is still skipped")
 	}
+}
+
+func TestALongerTimeLimitIsTried(t *testing.T) {
+	language := newSpy()
+	hurried, release := context.WithCancel(t.Context())
+	defer release()
+	language.before = func(context.Context, string) { <-hurried.Done() }
+	tree := indextest.New(t, twoFiles, language)
+	tree.Options.Limits.ParseTime = time.Millisecond
+	tree.Reopen()
+	for range 2 {
+		if report := tree.Refresh(); len(report.Skipped) != 2 {
+			t.Fatalf("got %+v", report)
+		}
+	}
+	release()
+	tree.Options.Limits.ParseTime = time.Hour
+	tree.Reopen()
+	if report := tree.Refresh(); report.Status != graph.Fresh || report.FilesIndexed != 2 {
+		t.Errorf("got %+v", report)
+	}
+	tree.CheckRebuild()
 }
 
 func TestTooManyFilesIsAQuickStop(t *testing.T) {

@@ -59,9 +59,16 @@ func guarded[T any](ctx context.Context, limit time.Duration, run func(context.C
 		o.err = ctx.Err()
 	}
 	if o.err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		o.err = fmt.Errorf("took longer than %v (code_intel.parse_timeout)", limit)
+		o.err = errors.New(tooSlow(limit))
 	}
 	return o.value, o.err
+}
+
+const timeSetting = "(code_intel.parse_timeout)"
+
+// tooSlow words a time limit as a reason for skipping.
+func tooSlow(limit time.Duration) string {
+	return fmt.Sprintf("took longer than %v %s", limit, timeSetting)
 }
 
 // meter reports the progress of one stage.

@@ -3,6 +3,7 @@ package indexer
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"mars/indexer/scan"
 	"mars/indexer/store"
@@ -43,7 +44,7 @@ func (ix *Index) compare(ctx context.Context, base *store.Manifest, listing *sca
 			p.changed = append(p.changed, file)
 			continue
 		}
-		if e := &entries[0]; e.Stamp.Size != file.Stamp.Size || ix.withholds(ctx, e) != (e.Problem == withheld) {
+		if e := &entries[0]; e.Stamp.Size != file.Stamp.Size || ix.withholds(ctx, e) != (e.Problem == withheld) || ix.deservesMoreTime(e) {
 			p.changed = append(p.changed, file)
 		} else if e.Stamp != file.Stamp {
 			suspects = append(suspects, suspect{File: file, hash: e.Hash})
@@ -71,6 +72,16 @@ func (ix *Index) compare(ctx context.Context, base *store.Manifest, listing *sca
 		}
 	}
 	return p, err
+}
+
+// deservesMoreTime reports whether a file that ran out of time should be tried again: once, since
+// the machine may have been asleep or starved, and whenever the limit is another.
+func (ix *Index) deservesMoreTime(e *store.Entry) bool {
+	limit := ix.options.Limits.ParseTime
+	if e.Symbols > 0 {
+		limit *= linkTimeFactor
+	}
+	return strings.HasSuffix(e.Problem, timeSetting) && (e.Tries < 2 || !strings.HasSuffix(e.Problem, tooSlow(limit)))
 }
 
 // manifest returns the graph's current list of files.

@@ -195,7 +195,7 @@ func headroom(files []scan.File) []byte {
 	for _, file := range files {
 		size += file.Stamp.Size
 	}
-	return make([]byte, min(400*size, 12<<20+4*size, 24<<20))
+	return make([]byte, min(400*size, 12<<20+4*size, 24<<20+size, 112<<20))
 }
 
 func (ix *Index) lockFile() *flock.Flock { return flock.New(ix.options.GraphPath + ".lock") }

@@ -36,6 +36,8 @@ type Entry struct {
 	Entangled bool
 	// Secret is set on a file that looks like a credential, whether or not it was withheld.
 	Secret bool
+	// Tries counts the refreshes in a row that took up this content.
+	Tries int
 
 	Symbols, Terms, Edges int
 
@@ -127,7 +129,7 @@ func (e *Entry) encode(w *pack.Writer) {
 	w.Bytes(e.Hash[:])
 	w.Bool(e.Entangled)
 	w.Bool(e.Secret)
-	for _, n := range [...]int{int(e.Flags), e.Symbols, e.Terms, e.Edges, int(e.slot)} {
+	for _, n := range [...]int{int(e.Flags), e.Symbols, e.Terms, e.Edges, int(e.slot), e.Tries} {
 		w.Int(n)
 	}
 	for _, id := range e.segments {
@@ -154,6 +156,7 @@ func decodeManifest(version Version, record []byte) (*Manifest, error) {
 		copy(e.Hash[:], r.Bytes())
 		e.Entangled, e.Secret = r.Bool(), r.Bool()
 		e.Flags, e.Symbols, e.Terms, e.Edges, e.slot = graph.FileFlags(r.Int()), r.Int(), r.Int(), r.Int(), uint32(r.Int())
+		e.Tries = r.Int()
 		for t := range e.segments {
 			e.segments[t] = uint32(r.Int())
 		}

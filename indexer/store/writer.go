@@ -116,9 +116,13 @@ func (w *Writer) Put(entry Entry, facts *Facts) {
 	w.lock.Lock()
 	defer w.lock.Unlock()
 	e := &entry
+	e.Tries = 1
 	var before, after []byte
 	if old := w.entries[e.Path]; old != nil {
 		e.slot, before = old.slot, w.retire(old)
+		if old.Hash == e.Hash {
+			e.Tries += old.Tries
+		}
 		if facts != nil {
 			// Its old derivations must still carry changes to the keys that it keeps.
 			e.segments[linksTable] = old.segments[linksTable]
