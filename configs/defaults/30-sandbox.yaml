@@ -5,5 +5,6 @@ sandbox:
   read_only: []
   # More variables for them: NAME=value, or NAME to pass this host's value on.
   env: []
-  # Lets the file tools read, search and commit untracked credential files, such as .env and private keys.
+  # Lets the tools and sandboxed commands read and commit untracked credential files, such as .env and private
+  # keys, and lets commands see the logins in the repo's git configuration.
   allow_credential_files: false

@@ -1,13 +1,16 @@
-// Package credential recognises the files that hold secrets, so that the tools and
-// the code graph keep back the same ones.
+// Package credential recognises the files that hold secrets, so that the tools, the
+// sandbox and the code graph keep back the same ones.
 package credential
 
 import (
 	"bytes"
+	"context"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
+
+	"mars/internal/git"
 )
 
 var (
@@ -32,4 +35,11 @@ func Likely(name string, head []byte) bool {
 		return true
 	}
 	return bytes.Contains(head, []byte("PRIVATE KEY")) && privateKey().Match(head)
+}
+
+// Tracked reports whether git tracks the file at path. Such a file is a fixture, or is no secret from
+// anyone with the repo.
+func Tracked(ctx context.Context, path string) bool {
+	// Asked from the file's own folder, so that a submodule answers for its files.
+	return git.Run(ctx, filepath.Dir(path), "ls-files", "--error-unmatch", "--", ":(literal)"+filepath.Base(path)) == nil
 }

@@ -114,6 +114,8 @@ func (j *job) sessionOptions(manifest roles.Manifest) tools.Options {
 func (j *job) sandbox() *sandbox.Sandbox {
 	box, settings := sandbox.New(j.Home, j.Config.Sandbox, j.Repo.ID, j.root), j.Config.Repos.For(j.Repo.ID)
 	box.ReadOnly, box.Env = append(box.ReadOnly, settings.Mounts...), append(box.Env, settings.Env...)
+	// In a private clone, every untracked file is the job's own or the set-up command's.
+	box.HideSecrets = box.HideSecrets && j.root == j.Repo.Root
 	if j.spec.WithoutGraph { // a mars binary in the sandbox could build a graph of its own
 		installed, _ := exec.LookPath("mars")
 		box.Hidden = append(box.Hidden, slices.DeleteFunc([]string{j.Program, installed}, func(path string) bool { return path == "" })...)

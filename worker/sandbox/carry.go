@@ -112,7 +112,7 @@ func (d *gitDir) changed(ctx context.Context, root string) (change, error) {
 		}
 	}
 	if slices.Contains(c.names, "index") {
-		return c, checkIndex(ctx, root, filepath.Join(d.standIn, "index"))
+		return c, checkIndex(ctx, root, filepath.Join(d.standIn, "index"), d.covered)
 	}
 	return c, nil
 }

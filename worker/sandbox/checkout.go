@@ -23,6 +23,8 @@ type checkout struct {
 	settings []setting
 	// submodules are the paths of the index's links to other repositories.
 	submodules []string
+	// tracked lists the paths of the index's files by their last element.
+	tracked map[string][]string
 }
 
 // setting is one line of git's configuration, with its key in lower case but for a subsection.
@@ -31,7 +33,7 @@ type setting struct {
 }
 
 func inspect(ctx context.Context, root string) (checkout, error) {
-	c := checkout{root: root}
+	c := checkout{root: root, tracked: map[string][]string{}}
 	dotGit := filepath.Join(root, ".git")
 	if isLink(dotGit) {
 		return c, failure.New(failure.Refused, "%s is a symlink, which mars cannot protect", dotGit).
@@ -62,9 +64,11 @@ func inspect(ctx context.Context, root string) (checkout, error) {
 
 	index, err := git.Output(ctx, root, "ls-files", "--stage", "-z")
 	for entry := range strings.SplitSeq(string(index), "\x00") {
-		if strings.HasPrefix(entry, "160000 ") {
-			_, path, _ := strings.Cut(entry, "\t")
-			c.submodules = append(c.submodules, filepath.Join(root, path))
+		_, name, _ := strings.Cut(entry, "\t")
+		if path, base := filepath.Join(root, name), filepath.Base(name); strings.HasPrefix(entry, "160000 ") {
+			c.submodules = append(c.submodules, path)
+		} else {
+			c.tracked[base] = append(c.tracked[base], path)
 		}
 	}
 	return c, err
@@ -101,6 +105,10 @@ func (w *workspace) carryGitSettings(settings []setting) error {
 	}
 	for _, path := range w.placeholders {
 		ignore = fmt.Appendf(ignore, "\n/%s/\n", w.relative(path)) // or `git clean` would fail on it
+	}
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "\n", "?")
+	for _, path := range w.covered {
+		ignore = fmt.Appendf(ignore, "\n/%s\n", literal.Replace(w.relative(path))) // or `git add -A` would stage its cover
 	}
 	for name, content := range map[string][]byte{"config": []byte(config.String()), "ignore": ignore} {
 		source := filepath.Join(w.scratch.Dir, name)

@@ -4,7 +4,8 @@
 // A confined process sees an empty file system with a few things mounted into
 // it: the system's programs, the user's toolchains, the workspace, a cache and
 // a private /tmp. What is not named is not there, so a secret in a place that
-// nobody thought of stays hidden.
+// nobody thought of stays hidden. The secrets that a user keeps in the workspace
+// itself are covered (secrets.go).
 //
 // The harder half is what a process leaves behind, because git runs whatever a
 // git directory tells it to, and the user runs git outside the sandbox. So:

@@ -33,6 +33,8 @@ type gitDir struct {
 	mounts        mounts
 	// before holds the state files as they were copied.
 	before map[string][]byte
+	// covered are the credential files. Once staged, they would count as tracked, and be shown.
+	covered []string
 }
 
 func isState(name string) bool {

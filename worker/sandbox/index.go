@@ -11,9 +11,9 @@ import (
 	"mars/internal/git"
 )
 
-// checkIndex refuses an index that git cannot read, or that names a place
-// outside the work tree. Git checks a name when it is added, and trusts it after.
-func checkIndex(ctx context.Context, root, index string) error {
+// checkIndex refuses an index that git cannot read, or that names a covered file or a
+// place outside the work tree. Git checks a name when it is added, and trusts it after.
+func checkIndex(ctx context.Context, root, index string, covered []string) error {
 	entries, err := indexEntries(ctx, root, index)
 	if err != nil {
 		return fmt.Errorf("it left an index that git cannot read: %w", err)
@@ -22,6 +22,9 @@ func checkIndex(ctx context.Context, root, index string) error {
 		_, name, found := strings.Cut(entry, "\t")
 		if found && (!filepath.IsLocal(name) || slices.Contains(strings.Split(strings.ToLower(name), "/"), ".git")) {
 			return fmt.Errorf("it left an index that names %q", name)
+		}
+		if len(covered) > 0 && slices.Contains(covered, filepath.Join(root, name)) {
+			return fmt.Errorf("it staged the credential file %s", name)
 		}
 	}
 	return nil

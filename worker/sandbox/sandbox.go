@@ -44,6 +44,10 @@ type Sandbox struct {
 	Hidden []string
 	// Env holds NAME=value entries, or a NAME whose value is taken from the host.
 	Env []string
+	// HideSecrets keeps the workspace's credential files and git logins from commands that may write.
+	HideSecrets bool
+	// Own, if set, reports whether the caller itself wrote a file, which then holds no secret from it.
+	Own func(name string) bool
 }
 
 // New returns the sandbox that the operator's settings give a workspace. Its
@@ -57,6 +61,8 @@ func New(h home.Home, cfg configs.Sandbox, repoID, root string) Sandbox {
 		Hidden:   []string{h.Dir},
 		Env:      slices.Clone(cfg.Env),
 		ReadOnly: slices.Clone(cfg.ReadOnly),
+
+		HideSecrets: !cfg.AllowCredentialFiles,
 	}
 }
 
@@ -119,6 +125,9 @@ func (s Sandbox) Run(ctx context.Context, c Command) (Outcome, error) {
 	outcome := ended(ctx, code)
 	// Clearing up is owed even when the command was cancelled.
 	outcome.Notes, err = w.settle(context.WithoutCancel(ctx))
+	if code != 0 && len(w.covered) > 0 {
+		outcome.Notes = append(outcome.Notes, w.coveredNote())
+	}
 	return outcome, errors.Join(runErr, err)
 }
 

@@ -26,6 +26,8 @@ type workspace struct {
 	unseen []string
 	// repos are the repository marks that were there before the command.
 	repos []string
+	// covered are the credential files, which the command cannot read, change or move.
+	covered []string
 	// placeholders are empty folders, made so that a missing protected folder can be mounted on.
 	placeholders []string
 	// unmountable maps a protected symlink to its target, and a missing protected file to "".
@@ -46,14 +48,14 @@ func (s Sandbox) openWorkspace(ctx context.Context) (*workspace, error) {
 			w.unseen = append(w.unseen, resolved)
 		}
 	}
-	if err := w.prepare(ctx); err != nil {
+	if err := w.prepare(ctx, s); err != nil {
 		w.close()
 		return nil, err
 	}
 	return w, nil
 }
 
-func (w *workspace) prepare(ctx context.Context) error {
+func (w *workspace) prepare(ctx context.Context, s Sandbox) error {
 	checkout, err := inspect(ctx, w.root)
 	if err != nil {
 		return err
@@ -62,6 +64,11 @@ func (w *workspace) prepare(ctx context.Context) error {
 	if w.repos, err = findRepos(w.root, w.unseen, false); err != nil {
 		return err
 	}
+	if s.HideSecrets {
+		if w.covered, err = checkout.credentialFiles(ctx, w.unseen, s.Own); err != nil {
+			return err
+		}
+	}
 	locked, err := w.protect(checkout.protected())
 	if err != nil {
 		return err
@@ -69,12 +76,33 @@ func (w *workspace) prepare(ctx context.Context) error {
 	for _, mark := range w.repos {
 		locked = append(locked, lockedPart(w.root, mark))
 	}
+	w.mountTree(locked, checkout.gitDirs)
+	for i, path := range checkout.gitDirs {
+		dir, err := standIn(path, filepath.Join(w.scratch.Dir, fmt.Sprint("git", i)))
+		if err != nil {
+			return fmt.Errorf("copy %s: %w", path, err)
+		}
+		dir.covered = w.covered
+		w.gitDirs = append(w.gitDirs, dir)
+		w.mounts = append(w.mounts, dir.mounts...)
+	}
+	if s.HideSecrets {
+		if err := w.coverSecrets(checkout); err != nil {
+			return err
+		}
+	}
+	return w.carryGitSettings(checkout.settings)
+}
 
+// mountTree makes the work tree writable, but for the locked paths, and pins what must stay in its place.
+func (w *workspace) mountTree(locked, gitDirs []string) {
+	inside := func(dirs []string, path string) bool {
+		return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, path) })
+	}
 	w.mounts = mounts{writable(w.root)}
-	for _, path := range slices.Concat(locked, checkout.gitDirs) {
+	for _, path := range slices.Concat(locked, gitDirs, w.covered) {
 		for _, pin := range pins(w.root, path) {
-			holds := func(dir string) bool { return within(dir, pin.dest) }
-			if !slices.ContainsFunc(locked, holds) && !slices.ContainsFunc(checkout.gitDirs, holds) && !slices.Contains(w.mounts, pin) {
+			if !inside(locked, pin.dest) && !inside(gitDirs, pin.dest) && !slices.Contains(w.mounts, pin) {
 				w.mounts = append(w.mounts, pin)
 			}
 		}
@@ -82,19 +110,10 @@ func (w *workspace) prepare(ctx context.Context) error {
 	for _, path := range locked {
 		if isLink(path) {
 			w.unmountable[path], _ = os.Readlink(path)
-		} else if !slices.ContainsFunc(checkout.gitDirs, func(dir string) bool { return within(dir, path) }) {
+		} else if !inside(gitDirs, path) {
 			w.mounts = append(w.mounts, readOnly(path))
 		}
 	}
-	for i, path := range checkout.gitDirs {
-		dir, err := standIn(path, filepath.Join(w.scratch.Dir, fmt.Sprint("git", i)))
-		if err != nil {
-			return fmt.Errorf("copy %s: %w", path, err)
-		}
-		w.gitDirs = append(w.gitDirs, dir)
-		w.mounts = append(w.mounts, dir.mounts...)
-	}
-	return w.carryGitSettings(checkout.settings)
 }
 
 // protect returns the protected paths that exist, making the missing folders among them.

@@ -75,6 +75,11 @@ func (s *Session) changeGit(ctx context.Context, runner sandbox.Runner, args ...
 	if git.Run(ctx, s.Root, "config", "user.name") != nil {
 		argv = append(argv, "-c", "user.name=mars")
 	}
+	if box, confined := runner.(sandbox.Sandbox); confined {
+		// These command lines are mars's own and print no secret, while a push may need the repo's login.
+		box.HideSecrets = false
+		runner = box
+	}
 	return s.execute(ctx, runner, gitTimeout, sandbox.Command{Argv: append(argv, args...), Env: []string{"GIT_TERMINAL_PROMPT=0"}})
 }
 

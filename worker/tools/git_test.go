@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"mars/internal/testenv"
+	"mars/worker/sandbox"
 )
 
 func TestGitToolsRead(t *testing.T) {
@@ -128,4 +129,18 @@ func TestGitPushAsksFirstAndNeverForces(t *testing.T) {
 	s.Profile = "isolated"
 	testenv.Git(t, s.Root, "remote", "set-url", "origin", "ssh://git.invalid/repo")
 	wantError(t, s, "git_push", `{}`, "sandbox.network")
+}
+
+func TestAnIsolatedCallerNeitherReadsNorCommitsTheUsersCredentials(t *testing.T) {
+	if err := sandbox.Available(); err != nil {
+		testenv.Unavailable(t, err.Error())
+	}
+	s := openSession(t, testenv.Repo(t, nil), Gates{Profile: "isolated", Trust: "contributor"})
+	testenv.Write(t, s.Root, map[string]string{".env": "KEY=hunter2\n", "a": "one\n"})
+	mustCall(t, s, "file_write", `{"path": "test.env", "content": "KEY=mine\n"}`)
+	wantOutput(t, s, "shell_exec", `{"shell_command": "grep -h KEY= .env test.env"}`, "KEY=mine\n")
+	mustCall(t, s, "git_commit", `{"message": "Add a"}`)
+	if got := testenv.Git(t, s.Root, "ls-files"); got != "a\ntest.env" {
+		t.Errorf("committed %q", got)
+	}
 }

@@ -72,15 +72,16 @@ func Open(o Options) (*Session, error) {
 		}
 	}
 	o.MaxOutputBytes = cmp.Or(o.MaxOutputBytes, DefaultMaxOutputBytes)
-	if o.Sandbox == nil {
-		box := sandbox.New(o.Home, o.Config.Sandbox, repo.ID(o.Root), o.Root)
-		o.Sandbox = &box
+	box := sandbox.New(o.Home, o.Config.Sandbox, repo.ID(o.Root), o.Root)
+	if o.Sandbox != nil {
+		box = *o.Sandbox
 	}
 	files, err := os.OpenRoot(o.Root)
 	if err != nil {
 		return nil, fmt.Errorf("open the repo: %w", err)
 	}
 	s := &Session{Options: o, files: files, counters: protocol.Counters{}, resources: map[string]*resource{}}
+	s.Sandbox, box.Own = &box, s.wrote
 	if dir, err := repo.RealPath(o.Home.Dir); err == nil {
 		if name, err := filepath.Rel(o.Root, dir); err == nil && filepath.IsLocal(name) {
 			s.homeInRepo = name
