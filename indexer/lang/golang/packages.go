@@ -104,12 +104,14 @@ func (l *linker) check(u unit, full map[string]*linkedFile, info *types.Info) *c
 		}
 	}
 	prune(outlines, whole)
-	c.addTargets(all)
+	imported := importer(func(path string) (*types.Package, error) { return l.importInto(u, path, full == nil) })
+	guard := &shield{typeNames: c.addTargets(all), imported: imported}
+	defer guard.lift()
 	trees := make([]*ast.File, len(all))
 	for i, file := range all {
 		trees[i] = c.withoutRepeats(file.syntax, file.File != nil)
+		guard.cover(trees[i])
 	}
-	imported := importer(func(path string) (*types.Package, error) { return l.importInto(u, path, full == nil) })
 	c.types = typeCheck(u.dir, files, trees, imported, info)
 	return c
 }
@@ -123,7 +125,9 @@ func typeCheck(path string, files *token.FileSet, trees []*ast.File, imported ty
 	return pkg
 }
 
-func (c *checked) addTargets(files []*linkedFile) {
+// addTargets returns the names that, by their first declaration, are types.
+func (c *checked) addTargets(files []*linkedFile) (typeNames map[string]bool) {
+	typeNames = map[string]bool{}
 	lists, count := make([][]declaration, len(files)), 0
 	for i, file := range files {
 		lists[i] = declarations(file.syntax)
@@ -140,6 +144,9 @@ func (c *checked) addTargets(files []*linkedFile) {
 			t.index, t.first = int32(j+1), t
 			if first := byName[d.qualified]; first == nil {
 				byName[d.qualified] = t
+				if d.kind == graph.KindType || d.kind == graph.KindInterface {
+					typeNames[d.owner] = true
+				}
 			} else if d.kind != graph.KindFunction || d.owner != "init" {
 				t.first, t.variant, first.variant = first, first.variant, t
 			}
@@ -153,6 +160,7 @@ func (c *checked) addTargets(files []*linkedFile) {
 			}
 		}
 	}
+	return typeNames
 }
 
 func newTarget(file *skeleton, d *declaration, specs []importSpec) target {
