@@ -36,6 +36,8 @@ type watcher struct {
 	stopped  chan struct{} // closed when the event loop has ended
 	events   atomic.Uint64
 	blind    atomic.Bool // some folder could not be watched
+	folders  sync.Map    // the paths of those that were
+	moved    atomic.Bool // one of them may have another path now
 
 	mu       sync.Mutex
 	sequence int
@@ -93,6 +95,9 @@ func (w *watcher) run() {
 				return
 			}
 			if filepath.Dir(event.Name) != w.barriers.Dir {
+				if _, isFolder := w.folders.Load(event.Name); isFolder && event.Has(fsnotify.Rename) {
+					w.moved.Store(true)
+				}
 				w.events.Add(1)
 			} else if event.Has(fsnotify.Create) && len(w.passed) < cap(w.passed) {
 				w.passed <- event.Name
@@ -101,7 +106,8 @@ func (w *watcher) run() {
 			if !open {
 				return
 			}
-			w.events.Add(1) // the queue overflowed
+			w.moved.Store(true) // the queue overflowed
+			w.events.Add(1)
 		}
 	}
 }
@@ -118,6 +124,7 @@ func (w *watcher) visitor() func(dir string) {
 		return nil
 	}
 	return func(dir string) {
+		w.folders.Store(dir, true)
 		err := w.notify.Add(dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) || err == nil && !reliableEvents(dir) {
 			w.blind.Store(true)
@@ -136,11 +143,25 @@ func (w *watcher) sync(ctx context.Context) (watchMark, store.Version) {
 	if !w.passBarrier(ctx) {
 		return watchMark{}, 0
 	}
+	if w.moved.Swap(false) {
+		w.unwatchTree()
+	}
 	now := watchMark{events: w.events.Load(), at: time.Now()}
 	if now.events != w.quiet.events || now.at.Sub(w.quiet.at) > maxTrust {
 		return now, 0
 	}
 	return now, w.verified
+}
+
+// unwatchTree leaves the next scan to watch every folder afresh. fsnotify goes on knowing the folders
+// below a moved one by their old paths, and drops their events once such a path is watched again.
+func (w *watcher) unwatchTree() {
+	for _, dir := range w.notify.WatchList() {
+		if dir != w.barriers.Dir {
+			_ = w.notify.Remove(dir) // it may have gone by itself
+		}
+	}
+	w.events.Add(1)
 }
 
 // passBarrier raises an event and waits for it. The kernel keeps one queue for

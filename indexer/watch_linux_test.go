@@ -38,6 +38,23 @@ func TestAWatchedTreeIsNeverStaleWhenCalledFresh(t *testing.T) {
 	tree.CheckRebuild()
 }
 
+func TestAMovedFolderStaysWatchedWhenItsOldNameIsUsedAgain(t *testing.T) {
+	// Which of the two names a scan meets first depends on the file system, so both get a turn.
+	for _, names := range [][2]string{{"a", "b"}, {"b", "a"}} {
+		tree := indextest.New(t, twoFiles, golang.New())
+		testenv.Must(t, tree.Index.Watch())
+		write := func(folder, function string) {
+			t.Helper()
+			tree.Write(folder+"/deep/f.go", "package deep\nfunc "+function+"() {}\n")
+			wantFresh(t, tree, function, true)
+		}
+		write(names[0], "First")
+		testenv.Must(t, os.Rename(filepath.Join(tree.Root, names[0]), filepath.Join(tree.Root, names[1])))
+		write(names[0], "Second")
+		write(names[1], "Third")
+	}
+}
+
 // scanCounter counts the paths that scans ask it about.
 type scanCounter struct {
 	lang.Language
