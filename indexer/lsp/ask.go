@@ -1,12 +1,11 @@
 package lsp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/sourcegraph/jsonrpc2"
 
 	"mars/configs"
 	"mars/internal/failure"
@@ -39,6 +38,7 @@ type inquiry struct {
 }
 
 // question is asked of a server that has the inquiry's document open. It may be asked more than once.
+// By giving errOutdated, at most once, it has itself put to a new server.
 type question[T any] func(context.Context, *inquiry) ([]T, error)
 
 // ask puts a question about a file to that file's server.
@@ -54,20 +54,23 @@ func ask[T any](ctx context.Context, p *Pool, file string, q question[T]) (Answe
 		return unready[T](pr, pr.server.name+" or its place in the pool is busy with other calls; ask again"), ctx.Err()
 	}
 	defer p.release(s)
-	for crashed := false; ; crashed = true {
+	for crashed := false; ; {
 		c, err := p.current(ctx, s)
 		if err != nil {
 			return Answer[T]{}, err
 		}
 		answer, err := converse(ctx, patience, c, pr, file, q)
-		if !errors.Is(err, errExited) {
+		if !errors.Is(err, errExited) && !errors.Is(err, errOutdated) {
 			return answer, err
 		}
 		c.stop()
 		switch {
-		case crashed && !c.started():
+		case errors.Is(err, errOutdated):
+		case !crashed:
+			crashed = true
+		case !c.started():
 			return Answer[T]{}, c.failedToStart()
-		case crashed:
+		default:
 			return unready[T](pr, fmt.Sprintf("%s crashed twice (%s)", pr.server.name, c.process.lastWords())), nil
 		}
 	}
@@ -125,7 +128,7 @@ func converse[T any](ctx, patience context.Context, c *client, pr project, file 
 			answer.notIndexed(late)
 			return answer, nil
 		case refused(waitErr) && !superseded(waitErr):
-			answer.notIndexed("there is no telling, because of " + waitErr.Error())
+			answer.notIndexed("there is no telling, because " + waitErr.Error())
 			return answer, nil
 		case asks == maxAsks:
 			answer.notIndexed(pr.server.name + " kept going back to work; ask again")
@@ -166,24 +169,11 @@ func inquire[T any](ctx context.Context, c *client, pr project, d *document, rea
 			answer.doubt(why)
 			return answer, nil
 		}
-		err = errors.Join(err, doubtErr)
+		err = cmp.Or(err, doubtErr)
 	}
 	if refused(err) && !superseded(err) && !pr.semantic {
 		answer.Note(err.Error() + ".")
 		return answer, nil
 	}
 	return answer, err
-}
-
-// refused reports whether the server answered with an error.
-func refused(err error) bool {
-	_, ok := errors.AsType[*jsonrpc2.Error](err)
-	return ok
-}
-
-// superseded reports whether the server dropped a request because its state changed.
-func superseded(err error) bool {
-	const requestCancelled, serverCancelled = -32800, -32802 // ContentModified lies between
-	refusal, ok := errors.AsType[*jsonrpc2.Error](err)
-	return ok && refusal.Code >= serverCancelled && refusal.Code <= requestCancelled
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"log"
 	"path/filepath"
-	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,6 +34,8 @@ type client struct {
 	disk      snapshot
 	documents map[string]*document
 	lastSent  *document
+	// settingsFaults remembers what is wrong with each settings file, or "". A change to one replaces the server.
+	settingsFaults map[string]string
 	// indexed says whether the requests that are part of readiness were answered, the last time they were made.
 	indexed atomic.Bool
 
@@ -50,14 +51,12 @@ func connect(l *launch, disk snapshot) (*client, error) {
 		return nil, err
 	}
 	c := &client{
-		launch: l, disk: disk, documents: map[string]*document{},
+		launch: l, disk: disk, documents: map[string]*document{}, settingsFaults: map[string]string{},
 		greeted: make(chan struct{}), changed: make(chan struct{}),
 		signals: signals{working: map[string]task{}, finished: map[string]int{}, published: map[string]publication{}},
 	}
-	if l.server.heed != "" {
-		c.signals.heed = regexp.MustCompile(l.server.heed)
-	}
 	if c.process, err = startProcess(cmd); err != nil {
+		l.removeScratch()
 		return nil, fmt.Errorf("start %s: %w", l.server.name, err)
 	}
 	stream := jsonrpc2.NewBufferedStream(c.process, jsonrpc2.VSCodeObjectCodec{})
@@ -122,7 +121,11 @@ func (c *client) call(ctx context.Context, method string, params, result any) er
 	if err != nil {
 		return errExited
 	}
-	switch err = waiter.Wait(ctx, result); {
+	err = waiter.Wait(ctx, result)
+	if answer, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+		return &refusal{c.server.name, answer.Message, answer.Code}
+	}
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, jsonrpc2.ErrClosed):
@@ -147,7 +150,7 @@ func (c *client) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonr
 	}
 	var n notice
 	if json.Unmarshal(params, &n) == nil {
-		c.update(func(s *signals) { s.record(request.Method, n) })
+		c.update(func(s *signals) { s.record(c.server, request.Method, n) })
 	}
 	if !request.Notif {
 		// The reader must not wait on a write: the server may be waiting on one too.
@@ -181,6 +184,7 @@ func (c *client) stop() {
 	_ = c.process.Close()
 	_ = c.conn.Close() // it may have closed itself
 	<-c.greeted
+	c.removeScratch()
 }
 
 func closed(signal <-chan struct{}) bool {

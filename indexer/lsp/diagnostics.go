@@ -25,6 +25,9 @@ func (p *Pool) Diagnostics(ctx context.Context, file string) (Answer[Diagnostic]
 			diagnose = pulledDiagnostics
 		}
 		found, err := diagnose(ctx, q)
+		if q.document.hadBadBytes {
+			q.trust.Note("The file is not valid UTF-8, which a compiler may refuse. The server got it with the bad bytes replaced.")
+		}
 		list := make([]Diagnostic, len(found))
 		for i, d := range found {
 			code := strings.Trim(strings.TrimPrefix(string(d.Code), "null"), `"`)

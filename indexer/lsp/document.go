@@ -31,10 +31,11 @@ func (c *client) open(name string) (*document, error) {
 	if d == nil {
 		d = &document{name: name, path: filepath.Join(c.options.Root, name)}
 		c.documents[name] = d
-	} else if d.text == src.text {
+	}
+	known := d.version > 0 && d.text == src.text
+	if d.source = src; known {
 		return d, nil
 	}
-	d.source = src
 	c.stir()
 	return d, c.send(d)
 }

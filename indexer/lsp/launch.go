@@ -40,6 +40,8 @@ type launch struct {
 	sections string // a JSON object that answers workspace/configuration, by section
 	// built holds the files that the build settings name, where they name each.
 	built map[string]bool
+	// scratch is the TMPDIR of an unconfined server, which is killed with no chance to tidy up.
+	scratch string
 }
 
 // folder is the project's absolute path.
@@ -77,14 +79,20 @@ func (o *Options) launch(ctx context.Context, pr project, program string) (*laun
 // command starts in the state folder, where a version manager's shim finds no file of the repo's.
 func (l *launch) command() (cmd *exec.Cmd, err error) {
 	if l.options.Confine == nil {
+		if l.scratch, err = os.MkdirTemp(l.State, "tmp"); err != nil {
+			return nil, err
+		}
 		cmd = exec.Command(l.Argv[0], l.Argv[1:]...)
-		cmd.Dir, cmd.Env = l.State, l.options.environment()
+		cmd.Dir, cmd.Env = l.State, append(l.options.environment(), "TMPDIR="+l.scratch)
 	} else if cmd, err = l.options.Confine(l.Command); err != nil {
 		return nil, err
 	}
 	cmd.Env = slices.Concat(cmd.Env, []string{l.options.pathVariable()}, l.env)
 	return cmd, nil
 }
+
+// removeScratch may fail: what is left goes with the tree's state.
+func (l *launch) removeScratch() { _ = os.RemoveAll(l.scratch) }
 
 // environment is the operator's, less mars's own settings, which may hold credentials.
 func (o *Options) environment() []string {

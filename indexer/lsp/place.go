@@ -64,7 +64,11 @@ func (q *inquiry) place(path string, at position) Place {
 	if !inside {
 		name = path
 	}
-	return Place{name, at.Line + 1, q.source(path).column(at), !inside}
+	src := q.source(path)
+	if at.Line == 0 && src.hadBOM && q.documents[name] == nil && !q.server.skipsBOM {
+		at.Character--
+	}
+	return Place{name, at.Line + 1, src.column(at), !inside}
 }
 
 // gone reports whether a place is in a deleted file, which an index kept on disk may still hold.
@@ -124,10 +128,14 @@ func askAt[T any](ctx context.Context, p *Pool, t Target, q func(context.Context
 		if err != nil {
 			return nil, err
 		}
-		if in.document.wordAt(at) == "" {
-			in.trust.Note(fmt.Sprintf("No name stands at %s:%d:%d: check the column.", t.Path, t.Line, column))
+		found, err := q(ctx, in, in.document.at(at))
+		if len(found) == 0 && in.document.wordAt(at) == "" {
+			advice := fmt.Sprintf("No name stands at %s:%d:%d: check the column.", t.Path, t.Line, column)
+			if in.trust.Note(advice); refused(err) {
+				err = fmt.Errorf("%w. %s", err, advice)
+			}
 		}
-		return q(ctx, in, in.document.at(at))
+		return found, err
 	})
 }
 

@@ -140,6 +140,18 @@ func TestStateGoesWithItsTree(t *testing.T) {
 	}
 }
 
+func TestAServersTemporaryFilesGoWithIt(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "untidy", toyProject(".")...).eager()
+	s.references("a.toy")
+	made := strings.TrimPrefix(s.logged("made ")[0], "made ")
+	_, before := os.Stat(made)
+	testenv.Must(t, s.Close())
+	if _, after := os.Stat(made); before != nil || after == nil {
+		t.Errorf("%s: %v while the server ran, and %v after", made, before, after)
+	}
+}
+
 func TestAConfiguredServerNeedsASandboxOrTheHostProfile(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, "warm", toyProject(".")...)

@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -13,8 +14,12 @@ import (
 	"mars/internal/plain"
 )
 
-// writeLimit is how long a server may leave its input unread before it counts as dead.
-const writeLimit = time.Minute
+const (
+	// writeLimit is how long a server may leave its input unread before it counts as dead.
+	writeLimit = time.Minute
+	// drainLimit is how long a child that has left the group may keep a dead server's standard error open.
+	drainLimit = 5 * time.Second
+)
 
 // process is a running server, as a stream.
 //
@@ -22,14 +27,15 @@ const writeLimit = time.Minute
 // and then kills the group. The kernel closes that pipe however mars ends, so neither
 // a server nor its children outlive mars, on any Unix.
 type process struct {
-	cmd, guard *exec.Cmd
-	in, out    *os.File
-	stderr     tail
-	exited     chan struct{}
+	cmd, guard      *exec.Cmd
+	in, out, errOut *os.File
+	stderr          plain.Tail
+	exited          chan struct{}
 }
 
 func startProcess(cmd *exec.Cmd) (*process, error) {
 	p := &process{cmd: cmd, guard: exec.Command("/bin/sh", "-c", "read _; kill -s KILL 0"), exited: make(chan struct{})}
+	p.stderr.Limit = 16 << 10
 	p.guard.Dir, p.guard.Env, p.guard.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := p.guard.StdinPipe()
 	if err != nil {
@@ -44,13 +50,17 @@ func startProcess(cmd *exec.Cmd) (*process, error) {
 	}
 	if err := p.start(); err != nil {
 		endGroup()
-		_, _ = p.in.Close(), p.out.Close()
+		p.closePipes()
 		return nil, err
 	}
+	var draining sync.WaitGroup
+	draining.Go(func() { _, _ = io.Copy(&p.stderr, p.errOut) })
 	go func() {
 		defer close(p.exited)
 		_ = cmd.Wait() // lastWords reports the outcome
 		endGroup()
+		_ = p.errOut.SetReadDeadline(time.Now().Add(drainLimit))
+		draining.Wait()
 	}()
 	return p, nil
 }
@@ -58,15 +68,16 @@ func startProcess(cmd *exec.Cmd) (*process, error) {
 func (p *process) start() error {
 	stdin, in, inErr := os.Pipe()
 	out, stdout, outErr := os.Pipe()
-	p.in, p.out = in, out
+	errOut, stderr, errOutErr := os.Pipe()
+	p.in, p.out, p.errOut = in, out, errOut
 	defer stdin.Close()
 	defer stdout.Close()
-	if err := errors.Join(inErr, outErr); err != nil {
+	defer stderr.Close()
+	if err := errors.Join(inErr, outErr, errOutErr); err != nil {
 		return err
 	}
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, stdout, &p.stderr
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, stdout, stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: p.guard.Process.Pid}
-	p.cmd.WaitDelay = 100 * time.Millisecond // a child may still hold standard error
 	return p.cmd.Start()
 }
 
@@ -82,40 +93,25 @@ func (p *process) Write(data []byte) (int, error) {
 func (p *process) Close() error {
 	_ = p.cmd.Process.Kill()
 	<-p.exited
-	_, _ = p.in.Close(), p.out.Close()
+	p.closePipes()
 	return nil
 }
+
+func (p *process) closePipes() { _, _, _ = p.in.Close(), p.out.Close(), p.errOut.Close() }
 
 // lastWords says how the process ended. It is for after Close.
 func (p *process) lastWords() string {
 	words := p.cmd.ProcessState.String()
-	if said := p.stderr.String(); said != "" {
+	if said := lastLines(p.stderr.String()); said != "" {
 		words += ": " + said
 	}
 	return words
 }
 
-// tail keeps the end of a stream.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	const keep = 16 << 10
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.data = append(t.data, data...)
-	t.data = t.data[max(len(t.data)-keep, 0):]
-	return len(data), nil
-}
-
-// String gives the last few lines, but for indented ones: a stack trace would crowd out its cause.
-func (t *tail) String() string {
+// lastLines gives the last few lines, but for indented ones: a stack trace would crowd out its cause.
+func lastLines(output string) string {
 	const few = 4
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	lines := slices.DeleteFunc(strings.Split(string(t.data), "\n"), func(line string) bool {
+	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool {
 		return line == "" || line[0] == ' ' || line[0] == '\t'
 	})
 	text, _ := plain.Cut(plain.Line(strings.Join(lines[max(len(lines)-few, 0):], " ")), 600)

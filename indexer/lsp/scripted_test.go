@@ -49,6 +49,9 @@ func serveScript(mode, dir string) {
 	s := &script{mode: mode, dir: dir, warm: mode != "late" && mode != "swift"}
 	s.log(fmt.Sprint("start ", os.Getpid()))
 	switch mode {
+	case "untidy":
+		dir, _ := os.MkdirTemp("", "untidy")
+		s.log("made " + dir)
 	case "broken":
 		fmt.Fprintln(os.Stderr, "no runtime found")
 		os.Exit(3)
@@ -173,6 +176,7 @@ func scriptedOptions(root, dir, mode string) Options {
 	self, _ := os.Executable()
 	command := []string{self, "scripted-server", mode, dir}
 	settings := configs.Default().LSP
+	settings.ReadyTimeout = testenv.Patience
 	settings.Servers = []configs.LSPServer{
 		{Name: "toy", Command: command, Language: "toy", Extensions: []string{"toy"}, RootMarkers: []string{"toy.mod"}},
 		{Name: "sourcekit-lsp", Command: command},

@@ -3,6 +3,7 @@ package lsp
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -43,8 +44,8 @@ type server struct {
 	// ready reads the server's readiness signal. Without one, all progress must have
 	// ended and stayed so for quietPeriod.
 	ready func(project, *signals) bool
-	// heed is a pattern for the log lines that ready or doubt go by.
-	heed string
+	// readyLog and faultLog match the lines of the server's log that ready and doubt go by.
+	readyLog, faultLog *regexp.Regexp
 	// absorb returns once the server has taken in a document's text. Without one,
 	// asking for the document's symbols does that.
 	absorb func(context.Context, *client, *document) error
@@ -56,6 +57,11 @@ type server struct {
 	searchesOpenFiles bool
 	// leavesOut reports whether a file is no part of the build, so that no use in it is ever found.
 	leavesOut func(q *inquiry, file string) bool
+	// dropOutdated removes what a stored index may have wrong about a name, and reports whether there
+	// was any. The next server then indexes that part again.
+	dropOutdated func(ctx context.Context, q *inquiry, name string) bool
+	// skipsBOM servers do not count a byte-order mark as a column, in the files that they read themselves.
+	skipsBOM bool
 	// nominal servers list every implementation of a method, as their language has no duck typing.
 	nominal bool
 

@@ -24,12 +24,9 @@ func gopls() *server {
 		markers: []string{"go.mod"}, settings: []string{"go.sum", "go.work", "modules.txt"},
 		ready:       func(_ project, s *signals) bool { return s.done("Setting up workspace") },
 		followsDisk: true, nominal: true,
-		leavesOut: func(q *inquiry, file string) bool {
-			built, err := build.Default.MatchFile(filepath.Split(filepath.Join(q.options.Root, file)))
-			return err == nil && !built
-		},
-		diagnose: goDiagnostics,
-		doubt:    goDoubt,
+		leavesOut: goLeavesOut,
+		diagnose:  goDiagnostics,
+		doubt:     goDoubt,
 	}
 }
 
@@ -84,15 +81,42 @@ func copyGoWork(l *launch) error {
 	return errors.Join(home.WriteFile(moved, modfile.Format(work.Syntax)), home.WriteFile(moved+".sum", []byte(sums.text)))
 }
 
-func goDoubt(ctx context.Context, q *inquiry) (string, error) {
-	if q.empty {
-		_, _ = goDiagnostics(ctx, q) // for the doubt that it raises: a missing module may be the reason
+// goLeavesOut follows the go command: it goes by build constraints, and ./... passes over some folders.
+func goLeavesOut(q *inquiry, file string) bool {
+	folders := strings.Split(path.Dir(strings.TrimPrefix(file, q.dir+"/")), "/")
+	if slices.ContainsFunc(folders, func(name string) bool { return name == "testdata" || strings.HasPrefix(name, "_") }) {
+		return true
 	}
-	return observe(q.client, func(s *signals) string {
+	built, err := build.Default.MatchFile(filepath.Split(filepath.Join(q.options.Root, file)))
+	return err == nil && !built
+}
+
+func goDoubt(ctx context.Context, q *inquiry) (string, error) {
+	var checkErr error
+	if q.empty {
+		_, checkErr = goDiagnostics(ctx, q) // also for the doubt that it raises: a missing module may be the reason
+	}
+	fault := observe(q.client, func(s *signals) string {
 		// This progress stays open for as long as the fault lasts.
 		fault, _ := s.doing("Error loading workspace")
 		return fault.Message
-	}), nil
+	})
+	if refused(checkErr) && !superseded(checkErr) {
+		return cmp.Or(whyInNoPackage(q), fault, checkErr.Error()), nil
+	}
+	return fault, nil
+}
+
+// whyInNoPackage explains a file that gopls cannot check at all, of which it says only that it has "no package metadata".
+func whyInNoPackage(q *inquiry) string {
+	src, _ := readSource(q.options.Root, q.marker)
+	if _, err := modfile.Parse(q.marker, []byte(src.text), nil); err != nil {
+		return err.Error()
+	}
+	if goLeavesOut(q, q.document.name) {
+		return "this build leaves out " + q.document.name + ", as by a build tag"
+	}
+	return ""
 }
 
 // goDiagnostics tells a module that is required but not on this host from a mistake in the file.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 )
 
 // kotlin holds what the two Kotlin servers share. Neither is inert: both run Gradle or Maven.
@@ -39,7 +40,7 @@ func kotlinCommunity() *server {
 	s := kotlin("run `conda install -c conda-forge kotlin-language-server`", "kotlin-language-server")
 	s.absorb = awaitPublication
 	s.ready = func(project, *signals) bool { return true }
-	s.heed = `(Gradle|Maven) task failed|Could not resolve classpath`
+	s.faultLog = regexp.MustCompile(`(Gradle|Maven) task failed|Could not resolve classpath`)
 	s.prepare = prepareKotlinCommunity
 	return s
 }
@@ -68,9 +69,9 @@ func prepareKotlinCommunity(_ context.Context, l *launch) error {
 		state.WriteFile("kotlin-language-server/classpath", []byte("#!/bin/sh\necho \"$KOTLIN_STDLIB\"\n"), 0o700))
 }
 
-func kotlinDoubt(_ context.Context, q *inquiry) (string, error) {
+func kotlinDoubt(ctx context.Context, q *inquiry) (string, error) {
 	if q.options.Confine != nil {
 		return "Gradle and Maven cannot run in the sandbox's read-only tree, so the project's dependencies are unknown; they can under the host profile", nil
 	}
-	return observe(q.client, func(s *signals) string { return s.logged }), nil
+	return loggedDoubt(ctx, q)
 }

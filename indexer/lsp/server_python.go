@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 )
 
 func pyright() *server {
@@ -15,8 +16,10 @@ func pyright() *server {
 		markers:           []string{"pyrightconfig.json", "pyproject.toml", "setup.py", "setup.cfg"},
 		settings:          []string{"requirements*.txt", "uv.lock", "poetry.lock"},
 		selfSufficient:    true,
-		ready:             func(_ project, s *signals) bool { return s.logged != "" },
-		heed:              `^(Found \d+ source files?|No source files found)`,
+		ready:             func(_ project, s *signals) bool { return s.loggedReady },
+		readyLog:          regexp.MustCompile(`^(Found \d+ source files?|No source files found)`),
+		faultLog:          regexp.MustCompile(`^Config file .* could not be parsed`),
+		doubt:             loggedDoubt,
 		searchesOpenFiles: true,
 		diagnose:          pulledDiagnostics, // it announces them only after initialize
 	}

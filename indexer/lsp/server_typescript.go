@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"mars/internal/failure"
@@ -28,8 +30,8 @@ func typescript() *server {
 		// Its progress can begin late. But with the syntax-only server off, one process
 		// answers in order, so a document is absorbed only once its project has loaded.
 		ready:             drained,
-		searchesOpenFiles: true,
-		diagnose:          typeScriptDiagnostics, doubt: typeScriptDoubt,
+		searchesOpenFiles: true, skipsBOM: true,
+		diagnose: typeScriptDiagnostics, doubt: typeScriptDoubt,
 	}
 }
 
@@ -56,46 +58,117 @@ func hasVersion(manifest string) bool {
 	return err == nil && json.Unmarshal(data, &fields) == nil && fields.Version != ""
 }
 
-// askTSServer passes a request about the document on to tsserver.
-func askTSServer[T any](ctx context.Context, q *inquiry, command string) (T, error) {
+// tsArguments say what a request to tsserver is about.
+type tsArguments struct {
+	File          string   `json:"file,omitempty"`
+	Project       string   `json:"projectFileName,omitempty"`
+	KnownProjects []string `json:"knownProjects,omitzero"`
+}
+
+// askTSServer passes a request on to tsserver.
+func askTSServer[T any](ctx context.Context, q *inquiry, command string, arguments tsArguments) (T, error) {
 	var response struct{ Body T }
-	params := fmt.Appendf(nil, `{"command": "typescript.tsserverRequest", "arguments": [%s, {"file": %s}]}`,
-		asJSON(command), asJSON(q.document.path))
-	err := q.call(ctx, "workspace/executeCommand", json.RawMessage(params), &response)
+	err := q.call(ctx, "workspace/executeCommand", struct {
+		Command   string `json:"command"`
+		Arguments []any  `json:"arguments"`
+	}{"typescript.tsserverRequest", []any{command, arguments}}, &response)
 	return response.Body, err
+}
+
+type tsFinding struct {
+	Start          struct{ Line, Offset int } // both from 1
+	Text, Category string
+	Code           int
+}
+
+// unresolved reports whether a finding is one that a package which is not installed gives rise to:
+// its module cannot be found, or the globals of Node or of a test runner are unknown.
+func (f tsFinding) unresolved() bool {
+	isPackage := !strings.Contains(f.Text, "'.")
+	return f.Code == 2307 && isPackage || slices.Contains([]int{2580, 2582, 2591, 2593}, f.Code)
 }
 
 // typeScriptDiagnostics asks tsserver, since the pushed ones come in stages with no sign of the last.
 func typeScriptDiagnostics(ctx context.Context, q *inquiry) ([]wireDiagnostic, error) {
-	type finding struct {
-		Start          struct{ Line, Offset int } // both from 1
-		Text, Category string
-		Code           json.RawMessage
-	}
 	var list []wireDiagnostic
 	for _, command := range []string{"syntacticDiagnosticsSync", "semanticDiagnosticsSync"} {
-		findings, err := askTSServer[[]finding](ctx, q, command)
+		findings, err := askTSServer[[]tsFinding](ctx, q, command, tsArguments{File: q.document.path})
 		if err != nil {
 			return nil, err
+		}
+		if slices.ContainsFunc(findings, tsFinding.unresolved) && lacksPackages(q) {
+			q.trust.doubt("the project's packages are not installed; run `npm install`, then code_server_reset")
 		}
 		for _, f := range findings {
 			list = append(list, wireDiagnostic{
 				Range:    span{Start: position{f.Start.Line - 1, f.Start.Offset - 1}},
 				Severity: slices.Index([]string{"", "error", "warning", "message", "suggestion"}, f.Category),
-				Code:     f.Code, Source: "typescript", Message: f.Text,
+				Code:     json.RawMessage(strconv.Itoa(f.Code)), Source: "typescript", Message: f.Text,
 			})
 		}
 	}
 	return list, nil
 }
 
+// lacksPackages reports whether the document has a package.json above it, and no node_modules.
+func lacksPackages(q *inquiry) bool {
+	above := func(name string) bool {
+		return slices.ContainsFunc(upwards(path.Dir(q.document.name)), func(dir string) bool { return firstMatch(q.options.Root, dir, []string{name}) != "" })
+	}
+	return above("package.json") && !above("node_modules")
+}
+
 func typeScriptDoubt(ctx context.Context, q *inquiry) (string, error) {
-	info, err := askTSServer[struct{ ConfigFileName string }](ctx, q, "projectInfo")
+	info, err := askTSServer[struct{ ConfigFileName string }](ctx, q, "projectInfo", tsArguments{File: q.document.path})
+	if err != nil {
+		return "", err
+	}
 	if strings.Contains(info.ConfigFileName, "inferredProject") {
 		return q.marker + " leaves out " + q.document.name, nil
 	}
 	if name, inside := q.options.relative(info.ConfigFileName); inside {
 		q.trust.BuildSettingsSource = name // the nearest one may only refer to it
+	}
+	if q.empty {
+		_, _ = typeScriptDiagnostics(ctx, q) // for the doubt that it raises: a missing package may be the reason
+	}
+	if _, known := q.settingsFaults[info.ConfigFileName]; !known {
+		fault, err := configFault(ctx, q, info.ConfigFileName)
+		if err != nil {
+			return "", err
+		}
+		q.settingsFaults[info.ConfigFileName] = fault
+	}
+	return q.settingsFaults[info.ConfigFileName], nil
+}
+
+// configFault says why settings could not be loaded: tsserver goes on with what it could read of them.
+// An option that it merely does not know, or has deprecated, is no such fault.
+func configFault(ctx context.Context, q *inquiry, config string) (string, error) {
+	const lastSyntaxError, cannotRead, notFound = 1999, 5083, 6053
+	faults, err := askTSServer[[]tsFinding](ctx, q, "semanticDiagnosticsSync", tsArguments{File: config, Project: config})
+	if err != nil {
+		return "", err
+	}
+	// Only this list has the faults that have no place in the file, such as a base file that is missing.
+	projects, err := askTSServer[[]struct {
+		Info          struct{ ProjectName string }
+		ProjectErrors []struct {
+			Message string
+			Code    int
+		}
+	}](ctx, q, "synchronizeProjectList", tsArguments{KnownProjects: []string{}})
+	for _, project := range projects {
+		for _, fault := range project.ProjectErrors {
+			if project.Info.ProjectName == config {
+				faults = append(faults, tsFinding{Text: fault.Message, Code: fault.Code})
+			}
+		}
+	}
+	for _, fault := range faults {
+		if fault.Code <= lastSyntaxError || fault.Code == cannotRead || fault.Code == notFound {
+			return q.trust.BuildSettingsSource + " cannot be loaded: " + fault.Text, nil
+		}
 	}
 	return "", err
 }

@@ -3,7 +3,6 @@ package lsp
 import (
 	"context"
 	"encoding/json"
-	"regexp"
 	"strings"
 	"time"
 )
@@ -15,9 +14,9 @@ type signals struct {
 	lastStir  time.Time       // the last sign of work that is, or may soon be, under way
 	published map[string]publication
 	status    serverStatus
-	// logged is the last line of the server's log that matched heed, its description's pattern.
-	logged string
-	heed   *regexp.Regexp
+	// loggedReady and loggedFault are what the server's readyLog and faultLog have matched.
+	loggedReady bool
+	loggedFault string
 	// complaint is the last warning or error that the server wanted a user to see.
 	complaint string
 	// relapses counts the times that the server was ready, and then was not.
@@ -54,7 +53,7 @@ type notice struct {
 	Value task            `json:"value"`
 }
 
-func (s *signals) record(method string, n notice) {
+func (s *signals) record(from *server, method string, n notice) {
 	const warning = 2
 	switch method {
 	case "window/workDoneProgress/create":
@@ -67,8 +66,9 @@ func (s *signals) record(method string, n notice) {
 		n.count = s.published[uriPath(n.URI)].count + 1
 		s.published[uriPath(n.URI)] = n.publication
 	case "window/logMessage":
-		if s.heed != nil && s.heed.MatchString(n.Message) {
-			s.logged = n.Message
+		s.loggedReady = s.loggedReady || from.readyLog != nil && from.readyLog.MatchString(n.Message)
+		if from.faultLog != nil && from.faultLog.MatchString(n.Message) {
+			s.loggedFault = n.Message
 		}
 	case "window/showMessage":
 		if n.Type <= warning {
@@ -105,6 +105,11 @@ func (s *signals) done(title string) bool {
 
 // drained is the readiness of a server whose every task is part of its index.
 func drained(_ project, s *signals) bool { return len(s.working) == 0 }
+
+// loggedDoubt is the doubt of a server that only logs its trouble with the build settings.
+func loggedDoubt(_ context.Context, q *inquiry) (string, error) {
+	return observe(q.client, func(s *signals) string { return s.loggedFault }), nil
+}
 
 // ready needs the client's mutex.
 func (c *client) ready(s *signals) bool {

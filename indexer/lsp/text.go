@@ -20,7 +20,12 @@ const maxFileBytes = 8 << 20
 type source struct {
 	text  string
 	lines []string // without their ends
+
+	hadBOM, hadBadBytes bool
 }
+
+// oddLineEnds end a line for TypeScript, but not for the protocol or for mars.
+var oddLineEnds = strings.NewReplacer("\u2028", " ", "\u2029", " ")
 
 // readSource reads a file that lies under dir, even with its symlinks followed.
 func readSource(dir, name string) (source, error) {
@@ -41,8 +46,9 @@ func readSource(dir, name string) (source, error) {
 	if len(data) > maxFileBytes {
 		return source{}, failure.New(failure.Refused, "%s is over %d MiB, the limit for language servers", name, maxFileBytes>>20)
 	}
-	text := strings.TrimPrefix(string(bytes.Runes(data)), "\uFEFF") // each bad byte becomes one character
-	return source{text, strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")}, nil
+	text, hadBOM := strings.CutPrefix(string(bytes.Runes(data)), "\uFEFF") // each bad byte becomes one character
+	text = oddLineEnds.Replace(text)
+	return source{text, strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), hadBOM, !utf8.Valid(data)}, nil
 }
 
 // line gives a line by its number from 0, or "" where there is none.

@@ -2,6 +2,8 @@ package tools
 
 import (
 	"context"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"mars/indexer/graph"
@@ -20,7 +22,7 @@ type sourceFileArgs struct {
 
 // positionArgs name a spot in the source, in one of two ways.
 type positionArgs struct {
-	Symbol string `json:"symbol" help:"A name, Type.Method or path:line. With path and line: the name on that line."`
+	Symbol string `json:"symbol" help:"A name, Type.Method, path:line or path:line:column. With path and line: the name on that line."`
 	Path   string `json:"path" help:"The file, relative to the repo's root."`
 	Line   int    `json:"line" min:"0" help:"The line, from 1."`
 	Column int    `json:"column" min:"0" help:"The column, from 1, in characters."`
@@ -81,9 +83,17 @@ func askAboutPosition[T any](ctx context.Context, s *Session, a positionArgs, li
 	return v.result(answer, limit), err
 }
 
+// placeForm is path:line:column, as these tools print a place.
+var placeForm = regexp.MustCompile(`^(.+):(\d{1,9}):(\d{1,9})$`)
+
 // target reads the arguments. If they leave the choice to the graph and it has no one
 // symbol for them, the target is empty and found says why.
 func (s *Session) target(ctx context.Context, a positionArgs) (target lsp.Target, found query.Found, err error) {
+	if parts := placeForm.FindStringSubmatch(strings.TrimSpace(a.Symbol)); parts != nil && a.Path == "" {
+		line, _ := strconv.Atoi(parts[2])
+		column, _ := strconv.Atoi(parts[3])
+		a = positionArgs{Path: parts[1], Line: line, Column: column}
+	}
 	spec := a.Symbol
 	switch {
 	case a.Path != "" && a.Line > 0 && (a.Column > 0 || a.Symbol != ""):

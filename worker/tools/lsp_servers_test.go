@@ -38,15 +38,21 @@ var realServers = []realServer{
 	{"kotlin-language-server", "kotlin-language-server", "lib/lib.kt", "app/app.kt", "app/new.kt", "build.gradle.kts", lsp.Alpha, false, false},
 }
 
+func needServer(t *testing.T, name string) {
+	t.Helper()
+	server := realServers[slices.IndexFunc(realServers, func(s realServer) bool { return s.name == name })]
+	if os.Getenv("MARS_TEST_LSP") != "" {
+		t.Setenv("CI", "true") // whoever asks for every server gets no skips
+	} else if !server.always {
+		t.Skip("`task test:lsp` runs this")
+	}
+	testenv.Need(t, server.program)
+}
+
 func TestRealServers(t *testing.T) {
 	for _, server := range realServers {
 		t.Run(server.name, func(t *testing.T) {
-			if os.Getenv("MARS_TEST_LSP") != "" {
-				t.Setenv("CI", "true") // whoever asks for every server gets no skips
-			} else if !server.always {
-				t.Skip("`task test:lsp` runs this")
-			}
-			testenv.Need(t, server.program)
+			needServer(t, server.name)
 			t.Run("in the sandbox", func(t *testing.T) {
 				if err := sandbox.Available(); err != nil {
 					testenv.Unavailable(t, err.Error())
