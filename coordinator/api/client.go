@@ -114,7 +114,11 @@ func (c *Client) Trace(ctx context.Context, id string, after int64) ([]protocol.
 // Jobs lists jobs, newest first.
 func (c *Client) Jobs(ctx context.Context, f evidence.JobFilter) ([]protocol.JobInfo, error) {
 	query := url.Values{"repo": {f.RepoID}, "kind": {string(f.Kind)}, "state": {string(f.State)}, "before": {f.Before}, "limit": {strconv.Itoa(f.Limit)}}
-	return call[[]protocol.JobInfo](ctx, c, http.MethodGet, "/jobs?"+query.Encode(), nil)
+	jobs, err := call[[]protocol.JobInfo](ctx, c, http.MethodGet, "/jobs?"+query.Encode(), nil)
+	if class, _ := failure.Describe(err); class == failure.NotFound {
+		return []protocol.JobInfo{}, nil // as from the ledger itself, for a repo that it has yet to hear of
+	}
+	return jobs, err
 }
 
 // Status returns the fleet as it stands.

@@ -76,7 +76,7 @@ func (s *Server) impact(req request, change ImpactRequest) (answer Impact, err e
 
 // readGraph calls use with the graph of the request's repo, as read provides it.
 func (s *Server) readGraph(req request, read func(*indexer.Index, context.Context, func(graph.Reader) error) error, use func(graph.Reader) error) error {
-	repo, err := s.knownRepo(req)
+	repo, err := s.knownRepo(req.ctx, req.id)
 	if err != nil {
 		return err
 	}

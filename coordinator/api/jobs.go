@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"math"
+	"path/filepath"
 	"time"
 
 	"mars/internal/evidence"
+	"mars/internal/repo"
 	"mars/protocol"
 )
 
@@ -17,7 +19,7 @@ const (
 )
 
 var (
-	jobRepo    = param{name: "repo", help: "Only the jobs of the repo with this id."}
+	jobRepo    = param{name: "repo", help: "Only the jobs of the repo with this id, or at this absolute path."}
 	jobKind    = param{name: "kind", help: "Only jobs of this kind.", choices: names(protocol.Kinds)}
 	jobState   = param{name: "state", help: "Only jobs in this state.", choices: names(protocol.States)}
 	jobsBefore = param{name: "before", help: "Only jobs older than the one with this id. Pass the last id of a page to get the next."}
@@ -32,10 +34,22 @@ func (s *Server) submit(req request, job protocol.Request) (protocol.JobInfo, er
 }
 
 func (s *Server) jobs(req request) ([]protocol.JobInfo, error) {
-	return s.Fleet.Jobs(req.ctx, evidence.JobFilter{
-		RepoID: req.text(jobRepo), Kind: protocol.Kind(req.text(jobKind)), State: protocol.State(req.text(jobState)),
+	repoID := req.text(jobRepo)
+	if filepath.IsAbs(repoID) {
+		r, err := repo.Resolve(req.ctx, repoID)
+		if err != nil {
+			return nil, err
+		}
+		repoID = r.ID
+	}
+	jobs, err := s.Fleet.Jobs(req.ctx, evidence.JobFilter{
+		RepoID: repoID, Kind: protocol.Kind(req.text(jobKind)), State: protocol.State(req.text(jobState)),
 		Before: req.text(jobsBefore), Limit: req.number(jobLimit), Brief: req.text(jobResults) == "omit",
 	})
+	if err == nil && len(jobs) == 0 && repoID != "" {
+		_, err = s.knownRepo(req.ctx, repoID) // a misspelt repo must not look like an idle one
+	}
+	return jobs, err
 }
 
 func (s *Server) job(req request) (protocol.JobInfo, error) {

@@ -51,16 +51,16 @@ func (s *Server) repos(req request) (evidence.RepoPage, error) {
 	return s.Ledger.FindRepos(req.ctx, req.text(repoSearch), req.number(repoOffset), req.number(repoLimit))
 }
 
-func (s *Server) knownRepo(req request) (evidence.Repo, error) {
-	repo, err := s.Ledger.Repo(req.ctx, req.id)
+func (s *Server) knownRepo(ctx context.Context, id string) (evidence.Repo, error) {
+	repo, err := s.Ledger.Repo(ctx, id)
 	if repo == nil {
-		return evidence.Repo{}, cmp.Or[error](err, failure.New(failure.NotFound, "no repo has the id %q", req.id).Try("`mars repos` lists the ids"))
+		return evidence.Repo{}, cmp.Or[error](err, failure.New(failure.NotFound, "no repo has the id %q", id).Try("`mars repos` lists the ids"))
 	}
 	return *repo, nil
 }
 
 func (s *Server) refresh(req request) (evidence.Repo, error) {
-	repo, err := s.knownRepo(req)
+	repo, err := s.knownRepo(req.ctx, req.id)
 	if err != nil {
 		return repo, err
 	}
@@ -72,7 +72,7 @@ func (s *Server) refresh(req request) (evidence.Repo, error) {
 
 // index is the one kind of job that a dashboard session may submit: it runs no tool and no model.
 func (s *Server) index(req request) (protocol.JobInfo, error) {
-	repo, err := s.knownRepo(req)
+	repo, err := s.knownRepo(req.ctx, req.id)
 	if err != nil {
 		return protocol.JobInfo{}, err
 	}
@@ -80,7 +80,7 @@ func (s *Server) index(req request) (protocol.JobInfo, error) {
 }
 
 func (s *Server) repo(req request) (RepoDetail, error) {
-	repo, err := s.knownRepo(req)
+	repo, err := s.knownRepo(req.ctx, req.id)
 	if err != nil {
 		return RepoDetail{}, err
 	}

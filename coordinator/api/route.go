@@ -2,8 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -131,20 +129,4 @@ func (r request) number(p param) int {
 		return n
 	}
 	return p.fallback
-}
-
-func readJSON[T any](req *http.Request) (body T, err error) {
-	decoder := json.NewDecoder(req.Body)
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&body)
-	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return body, failure.New(failure.Refused, "the request is over the limit of %d KiB", tooLarge.Limit>>10)
-	}
-	if err != nil {
-		return body, failure.New(failure.Usage, "the request body: %w", err).Try("send one JSON object")
-	}
-	if decoder.More() {
-		return body, failure.New(failure.Usage, "the request body goes on after its JSON object").Try("send one object a request")
-	}
-	return body, nil
 }

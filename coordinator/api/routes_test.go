@@ -3,6 +3,7 @@ package api_test
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -31,6 +32,12 @@ func TestSubmitWaitAndCount(t *testing.T) {
 	}
 	if whole, brief := get[[]protocol.JobInfo](t, s, "/jobs"), get[[]protocol.JobInfo](t, s, "/jobs?results=omit"); len(whole[0].Counters) == 0 || brief[0].Counters != nil {
 		t.Errorf("with results: %+v; without: %+v", whole, brief)
+	}
+	if byPath := get[[]protocol.JobInfo](t, s, "/jobs?repo="+url.QueryEscape(job.Repo)); len(byPath) != 1 {
+		t.Errorf("by the path that it was submitted with: %+v", byPath)
+	}
+	if none, err := api.NewClient(api.Address{URL: s.URL}, s.Token).Jobs(t.Context(), evidence.JobFilter{RepoID: "new", Limit: 1}); err != nil || none == nil || len(none) > 0 {
+		t.Errorf("a command's list for a new repo: %v, %v", none, err)
 	}
 	steps := get[[]evidence.Step](t, s, "/metrics/timeline?step=3600&steps=2")
 	if len(steps) != 2 || steps[0].Succeeded+steps[1].Succeeded != 1 {
@@ -64,7 +71,14 @@ func TestBadRequestsAreNamed(t *testing.T) {
 		{"GET /api/v1/metrics/timeline?steps=1000000", "", http.StatusBadRequest, "1000"},
 		{"GET /api/v1/job", "", http.StatusNotFound, "openapi.json"},
 		{"DELETE /api/v1/jobs/1", "", http.StatusMethodNotAllowed, "use GET"},
-		{"POST /api/v1/jobs", "", http.StatusBadRequest, "JSON"},
+		{"GET /api/v1/jobs?repo=calc", "", http.StatusNotFound, "mars repos"},
+		{"POST /api/v1/jobs", "", http.StatusBadRequest, "kind"},
+		{"POST /api/v1/jobs", "kind=index", http.StatusBadRequest, "not JSON at byte 1"},
+		{"POST /api/v1/jobs", `[]`, http.StatusBadRequest, "the request body must be an object"},
+		{"POST /api/v1/jobs", `{"key":1742}`, http.StatusBadRequest, "key must be a string, but is a JSON number"},
+		{"POST /api/v1/jobs", `{"role":"qa"}`, http.StatusBadRequest, `"role must be an object`},
+		{"POST /api/v1/jobs", `{}}`, http.StatusBadRequest, "one object"},
+		{impact, "\uFEFF" + `{"paths":"calc.go"}` + "\r\n", http.StatusBadRequest, "paths must be a list"},
 		{"POST /api/v1/jobs", `{"kind":"index","rep":"x"}`, http.StatusBadRequest, "rep"},
 		{"POST /api/v1/jobs", `{} {}`, http.StatusBadRequest, "one object"},
 		{"POST /api/v1/jobs", `{"key":"` + strings.Repeat("k", protocol.MaxMessageBytes) + `"}`, http.StatusConflict, "512 KiB"},
