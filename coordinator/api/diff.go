@@ -31,10 +31,11 @@ type Diff struct {
 
 // DiffFile counts the changed lines of one file.
 type DiffFile struct {
-	Path    string `json:"path"`
-	Added   int    `json:"added"`
-	Removed int    `json:"removed"`
-	Binary  bool   `json:"binary"`
+	Path        string `json:"path"`
+	RenamedFrom string `json:"renamed_from,omitempty"`
+	Added       int    `json:"added"`
+	Removed     int    `json:"removed"`
+	Binary      bool   `json:"binary"`
 }
 
 func (s *Server) diff(req request) (Diff, error) {
@@ -51,20 +52,33 @@ func (s *Server) diff(req request) (Diff, error) {
 	}
 	// The plumbing command takes no notice of the diff settings of the user or the repo.
 	compare := func(limit int, end byte, format ...string) (string, bool, error) {
-		args := append([]string{"diff-tree", "-r", "--no-ext-diff", "--no-textconv"}, format...)
+		args := append([]string{"diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv"}, format...)
 		return gitUpTo(req.ctx, job.Repo, limit, end, append(args, "--end-of-options", diff.Base, diff.Head, "--")...)
 	}
 	list, listCut, listErr := compare(maxListBytes, 0, "--numstat", "-z")
 	diff.Patch, diff.Truncated, err = compare(maxPatchBytes, '\n', "--patch")
 	diff.Truncated = diff.Truncated || listCut
-	for entry := range strings.SplitSeq(list, "\x00") {
-		if fields := strings.SplitN(entry, "\t", 3); len(fields) == 3 {
-			added, _ := strconv.Atoi(fields[0]) // "-" for a binary file
-			removed, _ := strconv.Atoi(fields[1])
-			diff.Files = append(diff.Files, DiffFile{fields[2], added, removed, fields[0] == "-"})
-		}
-	}
+	diff.Files = parseNumstat(list)
 	return diff, cmp.Or(listErr, err)
+}
+
+// parseNumstat reads `--numstat -z`, where a rename has no path in its record, but two in the next ones.
+func parseNumstat(list string) []DiffFile {
+	files := []DiffFile{}
+	for records := strings.Split(list, "\x00"); len(records) > 1; records = records[1:] {
+		fields := strings.SplitN(records[0], "\t", 3)
+		if len(fields) < 3 || fields[2] == "" && len(records) < 4 {
+			break // the list was cut here
+		}
+		file := DiffFile{Path: fields[2], Binary: fields[0] == "-"}
+		file.Added, _ = strconv.Atoi(fields[0]) // "-" for a binary file
+		file.Removed, _ = strconv.Atoi(fields[1])
+		if file.Path == "" {
+			file.RenamedFrom, file.Path, records = records[1], records[2], records[2:]
+		}
+		files = append(files, file)
+	}
+	return files
 }
 
 // gitUpTo returns git's output. Past limit bytes it stops git, and cuts after the last whole record.

@@ -94,14 +94,14 @@ func TestBadRequestsAreNamed(t *testing.T) {
 
 func TestDiffOfAJob(t *testing.T) {
 	t.Parallel()
-	s := servetest.Start(t, modeltest.Write("a é\".txt", "one\ntwo\n"), modeltest.Shell(`rm double.go; printf 'a\0b' > image.bin; seq 400000 > long.txt`), modeltest.End("completed"))
+	s := servetest.Start(t, modeltest.Write("a é\".txt", "one\ntwo\n"), modeltest.Shell(`rm double.go; mv calc.go c.go; printf 'a\0b' > image.bin; seq 400000 > long.txt`), modeltest.End("completed"))
 	root := testenv.Repo(t, servetest.Project)
 	if diff := get[api.Diff](t, s, "/jobs/"+s.Index(root).ID+"/diff"); diff.Head != "" || len(diff.Files) != 0 {
 		t.Errorf("an index job has a diff: %+v", diff)
 	}
 	job := s.Finish(s.Engineer(root, "Change things."))
 	diff := get[api.Diff](t, s, "/jobs/"+job.ID+"/diff")
-	want := []api.DiffFile{{Path: "a é\".txt", Added: 2}, {Path: "double.go", Removed: 3}, {Path: "image.bin", Binary: true}, {Path: "long.txt", Added: 400000}}
+	want := []api.DiffFile{{Path: "a é\".txt", Added: 2}, {Path: "c.go", RenamedFrom: "calc.go"}, {Path: "double.go", Removed: 3}, {Path: "image.bin", Binary: true}, {Path: "long.txt", Added: 400000}}
 	if !slices.Equal(diff.Files, want) {
 		t.Errorf("files: %+v; the job: %+v", diff.Files, job)
 	}

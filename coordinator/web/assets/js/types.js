@@ -55,7 +55,7 @@
  * @property {{failed?: boolean, duration_ms?: number, bytes?: number, prompt_tokens?: number, completion_tokens?: number}} [data]
  */
 
-/** @typedef {{path: string, added: number, removed: number, binary: boolean}} DiffFile */
+/** @typedef {{path: string, renamed_from?: string, added: number, removed: number, binary: boolean}} DiffFile */
 /** @typedef {{base: string, head: string, files: DiffFile[], patch: string, truncated: boolean}} Diff */
 
 /** @typedef {{id: string, hostname: string, kinds: string[], execution_profile: string, slots: number, draining: boolean, jobs: string[]}} Worker */

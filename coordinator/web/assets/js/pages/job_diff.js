@@ -25,7 +25,7 @@ export async function diffPanel(path) {
   return panel("Diff", count(diff.files.length, "file"),
     diff.files.map((file, i) => h("details.file", { open: i < 20 && patches[i]?.length <= mostOpenLines },
       h("summary.line", null,
-        h("b", null, file.path), h("span.about"),
+        h("b", null, file.path), h("span.about", null, file.renamed_from && `was ${file.renamed_from}`),
         file.binary ? h("small", null, "binary") : [h("span.good.toned", null, `+${number(file.added)}`), h("span.bad.toned", null, `−${number(file.removed)}`)]),
       h("div.scroll", { tabindex: 0 }, h("pre.patch", null, runsOf(patches[i] ?? ["Past the limit of 1 MiB."]))))),
     diff.truncated && h("footer", null, "The diff is cut. For all of it: ", h("code", null, `git diff ${diff.base.slice(0, 12)} ${diff.head.slice(0, 12)}`)));
