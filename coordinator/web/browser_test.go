@@ -26,8 +26,13 @@ type browser struct {
 
 func newBrowser(t testing.TB) *browser {
 	t.Helper()
+	chromium := testenv.Need(t, "chromium")
+	// Killed, Chromium leaves a folder in TMPDIR. It holds a socket, for whose path t.TempDir can be too long.
+	scratch, err := os.MkdirTemp("/tmp", "mars")
+	testenv.Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(scratch) })
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Need(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.ExecPath(chromium), chromedp.Env("TMPDIR="+scratch), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.StartTimeout(patience), chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)

@@ -113,6 +113,37 @@ func TestWatchingOneJobFinishAndCancellingAnother(t *testing.T) {
 	b.until("document.activeElement.ariaValueNow === '0' && document.activeElement.ariaValueText.endsWith('0 queued, 0 running')")
 }
 
+func TestASecondClickOnCancelHitsNoOtherButton(t *testing.T) {
+	s := servetest.Start(t)
+	root := filepath.Join(testenv.Dir(t), strings.Repeat("a long name ", 20)+"that wraps")
+	testenv.Write(t, root, servetest.Project)
+	testenv.Git(t, root, "init", "--quiet")
+	testenv.Commit(t, root, "First", nil)
+	b := signedIn(t, s)
+	b.open("#/jobs/" + s.Engineer(root, servetest.Hold).ID)
+	b.see("#state", "running")
+	middle := b.eval("(box => [box.x + box.width / 2, box.y + box.height / 2])(document.querySelector('#cancel').getBoundingClientRect())")
+	b.press("button", "Cancel job")
+	b.see("button", "Yes, cancel it")
+	if under := b.eval("document.elementFromPoint(%s).textContent", middle); under != "Keep the job" {
+		t.Errorf("the pointer is now on %q", under)
+	}
+}
+
+func TestAPageSaysWhenTheServerHangsAndThenGoesOn(t *testing.T) {
+	s := servetest.Start(t)
+	proxy := testenv.StartProxy(t, strings.TrimPrefix(s.URL, "http://"))
+	b := newBrowser(t)
+	b.do(chromedp.Navigate(api.SignInLink("http://"+proxy.Addr, s.Token)))
+	b.see(".empty", "No jobs yet")
+	proxy.Cut()
+	b.see(".top", "Not updating")
+	job := s.Index(testenv.Repo(t, servetest.Project))
+	proxy.Mend()
+	b.see("td", job.ID)
+	b.see(".top", "Live")
+}
+
 func TestFromARepoToThePictureOfAChange(t *testing.T) {
 	s := servetest.Start(t)
 	s.Seed(30, 60)

@@ -16,6 +16,9 @@ const leastPause = 1000;
 const pauseFactor = 10;
 const mostPause = 30_000;
 
+/** A server that hangs fails no load, so after this long a load counts as a problem while it lasts. */
+const overdue = 10_000;
+
 export class Visit {
   /** @type {Error | undefined} Why the latest load failed. */
   problem;
@@ -42,11 +45,18 @@ export class Visit {
     while (!this.ended) {
       const started = performance.now();
       this.#wanted = false;
+      const watch = setTimeout(() => {
+        this.problem = new Failure(0, "the server is slow to answer");
+        this.render();
+      }, overdue);
       this.problem = await attempt(this.page.load);
+      clearTimeout(watch);
       if (this.ended) return;
       this.loaded ||= !this.problem;
       this.render();
-      const pause = Math.min(mostPause, Math.max(leastPause, (performance.now() - started) * pauseFactor));
+      // Time spent on a connection that broke says nothing of how busy the server is.
+      const took = this.problem instanceof Failure && this.problem.status === 0 ? 0 : performance.now() - started;
+      const pause = Math.min(mostPause, Math.max(leastPause, took * pauseFactor));
       while (!this.#wanted) {
         await this.#sleep(pause);
         this.#wanted ||= !document.hidden;

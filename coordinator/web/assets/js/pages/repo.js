@@ -12,7 +12,7 @@ import { h } from "../dom.js";
 import { baseName, bytes, count, duration, number, percent } from "../format.js";
 import { graphBadge, GraphStates, languagesOf, skippedPanel } from "../graph_state.js";
 import { jobTable } from "../job_table.js";
-import { empty, figures, heading, note, panel, share, soft, table } from "../parts.js";
+import { empty, figures, heading, note, panel, prose, share, soft, table } from "../parts.js";
 
 /** @type {(visit: Visit) => Page} */
 export function repoPage(visit) {
@@ -28,8 +28,8 @@ export function repoPage(visit) {
       heading(baseName(repo.path), `${repo.remote || repo.path} · ${registration}`,
         graph && graph.status !== "fresh" && h("button", { onclick: () => visit.act(() => post(`${path}/index`)) }, "Refresh the graph"),
         h("a.button", { href: href("impact", "", { repo: repo.id }) }, "See a change's impact")),
-      problem && note(problem, "bad"),
-      repo.roles_problem && note(repo.roles_problem, "wait"),
+      problem && note(prose(problem), "bad"),
+      repo.roles_problem && note(prose(repo.roles_problem), "wait"),
       figures([
         ["Graph", graphBadge({ graph, problem }), graph?.status === "stale" && graph.stale_files > 0 && `${count(graph.stale_files, "file")} behind`],
         ["Files", graph ? number(graph.files) : "–"],
