@@ -47,7 +47,7 @@ func (a *app) refuseIfInUse(ctx context.Context, ledger *evidence.Ledger, r evid
 	if server, err := api.Find(ctx, a.home); err != nil {
 		return err
 	} else if server != nil {
-		return failure.New(failure.Refused, "`mars serve` may have the repo's database open").Try("stop it, eject, and start it again; its queue is kept")
+		return failure.New(failure.Refused, "`mars serve` may have the repo's database open").Try("stop it, eject, and start it again; its queue is kept. `mars unregister` needs no stop, and keeps the records")
 	}
 	if err := (evidence.History{Home: a.home, Ledger: ledger}).CloseAbandoned(ctx); err != nil {
 		return err

@@ -44,6 +44,12 @@ func (l *Ledger) Register(ctx context.Context, r Repo) error {
 	return err
 }
 
+// Unregister ends a repo's registration and its schedules. Its records stay.
+func (l *Ledger) Unregister(ctx context.Context, repoID string) error {
+	_, err := l.db.ExecContext(ctx, `UPDATE repos SET registered = 0, schedules = 0 WHERE id = ?`, repoID)
+	return err
+}
+
 // Note makes a repo known without registering it.
 func (l *Ledger) Note(ctx context.Context, r Repo) error {
 	_, err := l.db.ExecContext(ctx, `INSERT INTO repos (id, root, scratch) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, r.ID, r.Root, r.Scratch)
