@@ -44,6 +44,7 @@ func Dialect() *nominal.Dialect {
 		},
 		Library: nominal.Vocabulary{
 			Names: LibraryNames, Members: LibraryMembers, Plain: "Object Serializable Cloneable",
+			Derived: "valueOf",
 			Same:    "stream parallelStream iterator listIterator filter sorted distinct limit skip subList reversed entrySet toList",
 			Item:    "get getOrDefault getFirst getLast next peek poll pop remove orElse orElseGet orElseThrow computeIfAbsent",
 			Wrapped: "values findFirst findAny",
@@ -102,6 +103,9 @@ func (s Scopes) Import(b *nominal.Builder, dotted []string, name string, line in
 		b.Import(s.wildcards, name, target)
 	} else {
 		b.Import(s.named, name, target)
+		if target.Head() != name {
+			b.Import(s.named, nominal.Renamed+target.Head(), target)
+		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package kotlin
 
 import (
+	"strings"
+
 	"mars/indexer/graph"
 	"mars/indexer/lang/java"
 	"mars/indexer/lang/nominal"
@@ -238,6 +240,10 @@ func (r *reader) initializer(variable syntax.Node) (value *nominal.Expr) {
 		case "getter":
 			if got := r.expr(n.Child("function_body").First()); value == nil {
 				value = got
+			}
+		case "property_delegate":
+			if r.expr(n); strings.HasPrefix(n.First().Text(), "lazy {") {
+				value = r.lastResult
 			}
 		case "setter":
 			r.Push()

@@ -60,6 +60,10 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 	case "string_literal", "multiline_string_literal":
 		r.template(n)
 		return nominal.Library("String")
+	case "number_literal":
+		if strings.Trim(n.Text(), "0123456789_") == "" {
+			return nominal.Library("Int")
+		}
 	case "user_type", "nullable_type", "function_type":
 		r.typ(n)
 	default:
@@ -161,12 +165,23 @@ func (r *reader) navigation(n syntax.Node) *nominal.Expr {
 	object, name := r.expr(n.First()), n.Last()
 	switch {
 	case !n.Has("::"):
-		return r.Use(nominal.Reads, nominal.Member(object, nameOf(name), readable), name.Line())
+		return r.Use(nominal.Reads, r.member(object, name, readable), name.Line())
 	case name.Text() == "class":
 		return nominal.Library("KClass", object)
 	}
-	r.Use(nominal.Reads, nominal.Member(object, nameOf(name), callable), name.Line())
+	r.Use(nominal.Reads, r.member(object, name, callable), name.Line())
 	return nominal.Lambda()
+}
+
+// member is object.name, where the name may be an import's alias for an extension.
+func (r *reader) member(object *nominal.Expr, name syntax.Node, want nominal.Sort) *nominal.Expr {
+	written := nominal.Member(object, nameOf(name), want)
+	original, isAlias := r.originals[nameOf(name)]
+	if !isAlias {
+		return written
+	}
+	r.Use(nominal.Exposes, written, name.Line()) // a member of that name would come first
+	return nominal.Member(object, original, want)
 }
 
 func (r *reader) reference(n syntax.Node) {
@@ -208,7 +223,7 @@ func (r *reader) callee(n syntax.Node) (*nominal.Expr, int) {
 		}
 		return r.Name(name, callable), n.Line()
 	case "navigation_expression":
-		return nominal.Member(r.expr(n.First()), nameOf(n.Last()), callable), n.EndLine()
+		return r.member(r.expr(n.First()), n.Last(), callable), n.EndLine()
 	case "unary_expression":
 		return r.callee(n.Last())
 	}
@@ -260,7 +275,7 @@ func (r *reader) lambda(n syntax.Node, call *nominal.Expr) *nominal.Expr {
 	}
 	for statement := range n.Children() {
 		if statement != params {
-			r.expr(statement)
+			r.lastResult = r.expr(statement)
 		}
 	}
 	return nominal.Lambda()

@@ -28,7 +28,7 @@ func Dialect() *nominal.Dialect {
 		Extract: func(b *nominal.Builder, src []byte) error {
 			root, err := b.Parse(parser, mendForGrammar(src))
 			if err == nil {
-				(&reader{Builder: b}).file(root)
+				(&reader{Builder: b, originals: map[string]string{}}).file(root)
 			}
 			return err
 		},
@@ -91,7 +91,9 @@ func facade(file string, root syntax.Node) string {
 
 type reader struct {
 	*nominal.Builder
-	scopes java.Scopes
+	scopes     java.Scopes
+	originals  map[string]string // of the functions and properties that are imported under other names
+	lastResult *nominal.Expr     // of the lambda that was read last
 }
 
 func (r *reader) file(root syntax.Node) {
@@ -110,6 +112,9 @@ func (r *reader) importing(n syntax.Node) {
 		r.scopes.Import(r.Builder, dotted, nominal.Wildcard, n.Line())
 	case alias.OK():
 		r.scopes.Import(r.Builder, dotted, nameOf(alias), n.Line())
+		if !nominal.Capitalized(nameOf(alias)) {
+			r.originals[nameOf(alias)] = dotted[len(dotted)-1]
+		}
 	default:
 		r.scopes.Import(r.Builder, dotted, dotted[len(dotted)-1], n.Line())
 	}

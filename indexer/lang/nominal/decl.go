@@ -98,6 +98,7 @@ func importsKey(s Space) string { return exportKey(importsOwner, s.File+":"+s.Na
 const (
 	Wildcard = "*" // takes in every name of its target
 	Include  = "#" // for Resolver.Imported alone
+	Renamed  = "=" // before a name: imported under another, for Resolver.Imports alone
 )
 
 type importEntry struct {

@@ -9,7 +9,7 @@ import (
 )
 
 // version changes whenever this package would encode or link a file differently.
-const version = 2
+const version = 3
 
 // Reach says how surely a file can name a declaration of another.
 type Reach uint8
@@ -59,6 +59,8 @@ type Dialect struct {
 	Narrows bool
 	// IndexMember names the method behind x[i], and ItemMember the one behind x->y.
 	IndexMember, ItemMember string
+	// LenderMember names the method whose result has the members that its own type lacks.
+	LenderMember string
 
 	Library Vocabulary
 

@@ -63,7 +63,7 @@ const (
 type Expr struct {
 	op   op
 	want Sort
-	n    int32 // a position; for opCall, its flags; for a scope, its depth
+	n    int32 // a position; for opCall and opMember, flags; for a scope, its depth
 	name string
 	kids []*Expr
 
@@ -72,11 +72,12 @@ type Expr struct {
 	pass, id int32  // the record that last numbered it
 }
 
-// Flags of a call.
+// Flags of a call, and of a member.
 const (
 	uncounted  = 1 << iota // its arguments are not known
 	constructs             // its callee is a type
 	direct                 // it reaches no override
+	implied                // its object is whatever type the context expects
 )
 
 // Names of library types that have a meaning of their own.
@@ -118,6 +119,13 @@ func (e *Expr) Head() string {
 // Member is object.name.
 func Member(object *Expr, name string, want Sort) *Expr {
 	return &Expr{op: opMember, name: name, want: want, kids: []*Expr{object}}
+}
+
+// Implied is .name, with no object.
+func Implied(name string, want Sort) *Expr {
+	member := Member(nil, name, want)
+	member.n = implied
+	return member
 }
 
 // Call is the result of a call, to be completed by AddArgument.

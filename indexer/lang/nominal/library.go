@@ -76,7 +76,7 @@ func (r *Resolver) element(container value, indexed bool) value {
 		defer r.ascend()
 		return r.element(container.arg(0), indexed)
 	case container.kind == typedValue && method != "":
-		result := r.common(r.member(container, method, Functions).matches, func(m match) value { return r.returned(m, nil) })
+		result := r.resultOf(container, method)
 		if indexed {
 			return result
 		}

@@ -77,7 +77,7 @@ func (f *fileLinker) link(u use) {
 		link.Confidence = graph.Weak
 	}
 	f.linkMatches(link, named.matches)
-	f.linkMiss(link, named.found)
+	f.linkMiss(link, named.found, u.kind == Calls || u.expr.op == opMember && u.expr.n == implied)
 }
 
 // confidence is exact only where the evidence leaves one target.
@@ -113,7 +113,8 @@ func (f *fileLinker) linkMatches(link lang.Link, matches []match) {
 }
 
 // linkMiss covers the targets that a search may have missed, and leaves a name for a deleted one.
-func (f *fileLinker) linkMiss(link lang.Link, search found) {
+// If shown, the namesakes of a member of an unknown value are worth a place in a trace.
+func (f *fileLinker) linkMiss(link lang.Link, search found, shown bool) {
 	if search.miss == certain || search.name == "" {
 		return
 	}
@@ -124,9 +125,9 @@ func (f *fileLinker) linkMiss(link lang.Link, search found) {
 		return
 	}
 	// A name with no receiver may be a member of one that a type test has narrowed.
-	implied := search.miss == undeclared && f.dialect.Narrows && !common && !Capitalized(search.name)
-	link.Name, link.Member = search.name, search.miss >= doubtful || implied
-	if link.Confidence == "" && link.Type == graph.Calls && search.miss == blind && !common {
+	narrowed := search.miss == undeclared && f.dialect.Narrows && !common && !Capitalized(search.name)
+	link.Name, link.Member = search.name, search.miss >= doubtful || narrowed
+	if link.Confidence == "" && shown && search.miss == blind && !common {
 		link.Confidence = graph.Candidate
 	} else {
 		link.Confidence = graph.Weak

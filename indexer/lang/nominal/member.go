@@ -165,6 +165,13 @@ func (r *Resolver) typeMember(receiver value, name string, want Sort) found {
 			break
 		}
 	}
+	if lender := r.dialect.LenderMember; len(f.matches) == 0 && lender != "" && name != lender && !r.dialect.means(name, derived) {
+		if target := r.resultOf(receiver, lender); target.kind >= libraryValue && !sameType(target, receiver) {
+			if lent := r.member(target, name, want); lent.ok() {
+				return lent
+			}
+		}
+	}
 	switch {
 	case len(f.matches) > 0:
 	case r.dialect.means(name, derived):
@@ -175,6 +182,11 @@ func (r *Resolver) typeMember(receiver value, name string, want Sort) found {
 		f.miss, f.name = blind, name
 	}
 	return f
+}
+
+// resultOf is what a method that the syntax calls returns.
+func (r *Resolver) resultOf(receiver value, method string) value {
+	return r.common(r.member(receiver, method, Functions).matches, func(m match) value { return r.returned(m, nil) })
 }
 
 // hides reports whether a member takes the place of one that its type would inherit.

@@ -234,6 +234,8 @@ func (r *Resolver) admits(declared, given value) bool {
 		return false
 	case r.dialect.Converts:
 		return true
+	case isPrimitive(declared) && given.kind == typedValue, declared.is("String") && (isPrimitive(given) || given.kind == typedValue && !r.dialect.Narrows):
+		return false
 	case declared.kind == libraryValue && given.is("String"):
 		return slices.Contains([]string{"String", "CharSequence", "Object", "Any", "Comparable", "Serializable"}, declared.name)
 	case declared.kind == libraryValue && given.is(functionType):
@@ -246,4 +248,9 @@ func (r *Resolver) admits(declared, given value) bool {
 		return !given.is("String") && (declared.decl.Has(Interface) || r.dialect.Narrows && !given.is(functionType))
 	}
 	return true
+}
+
+// isPrimitive reports whether a value is of one of Java's primitive types.
+func isPrimitive(v value) bool {
+	return slices.ContainsFunc([]string{"boolean", "byte", "char", "short", "int", "long", "float", "double"}, v.is)
 }

@@ -85,9 +85,10 @@ func (r *Resolver) Imported(s Space, name string) []Space {
 	return spaces
 }
 
-// Imports reports whether a space imports a declaration by name.
+// Imports reports whether a space imports a declaration, under any name.
 func (r *Resolver) Imports(s Space, d *Decl) bool {
-	return slices.ContainsFunc(r.importsOf(s)[d.Name], func(target *Expr) bool {
+	imports := r.importsOf(s)
+	return slices.ContainsFunc(slices.Concat(imports[d.Name], imports[Renamed+d.Name]), func(target *Expr) bool {
 		return target.op == opMember && r.value(target.kid(0)).space() == d.Space
 	})
 }

@@ -18,7 +18,7 @@ import (
 func Dialect() *nominal.Dialect {
 	parser := syntax.NewGrammar(grammar.Language)
 	return &nominal.Dialect{
-		Version: 1, Separator: "::", Traits: true, Converts: true, IndexMember: "index",
+		Version: 1, Separator: "::", Traits: true, Converts: true, IndexMember: "index", LenderMember: "deref",
 		Module: module, Reach: reach,
 		Match: func(file string) string {
 			if strings.HasSuffix(file, ".rs") || path.Base(file) == manifestName {

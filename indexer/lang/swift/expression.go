@@ -48,11 +48,17 @@ func (r *reader) operand() *nominal.Expr {
 		return r.chain(r.closure(nil))
 	case t.kind == opening:
 		return r.chain(r.bracketed())
-	case t.text == "." && r.peek(1).kind == word: // a member of whatever type is expected
+	case t.text == "." && r.peek(1).text == "init": // every type has one, so the name says nothing
 		return r.chain(nil)
+	case t.text == "." && r.peek(1).kind == word: // a member of whatever type is expected
+		name := r.peek(1)
+		r.at += 2
+		return r.chain(r.named(nominal.Implied(nameOf(name), readable), name))
 	}
 	r.at++
 	switch {
+	case t.kind == number && r.touches("."): // 5.seconds
+		return r.chain(nominal.Library(numberType(t.text)))
 	case t.kind != word:
 	case isKeyword(t.text):
 		r.keyword(t.text)
@@ -73,6 +79,13 @@ func (r *reader) operand() *nominal.Expr {
 		return r.chain(r.named(r.Name(name, readable), t))
 	}
 	return nil
+}
+
+func numberType(literal string) string {
+	if strings.Contains(literal, ".") {
+		return "Double"
+	}
+	return "Int"
 }
 
 func (r *reader) keyword(text string) {
