@@ -53,7 +53,7 @@ func (b *bench) newCorpus(ctx context.Context, folder string) (*corpus, error) {
 	for _, file := range c.files {
 		c.bytes += file.Stamp.Size
 	}
-	c.edited, err = fileToEdit(c.files)
+	c.edited, err = fileToEdit(ctx, c.root, c.files)
 	return c, err
 }
 
@@ -64,8 +64,11 @@ var functionTemplates = map[string]string{
 	".ts": "\nexport function %s() { return 1 }\n",
 }
 
-// fileToEdit picks, among files that are not tests, the one that is larger than nine in ten.
-func fileToEdit(files []scan.File) (string, error) {
+// minFunctions keeps the edit out of files of prose or data, which cost next to nothing to link.
+const minFunctions = 20
+
+// fileToEdit picks, among files that are not tests, the first with real code that is larger than nine in ten.
+func fileToEdit(ctx context.Context, root string, files []scan.File) (string, error) {
 	files = slices.DeleteFunc(slices.Clone(files), func(f scan.File) bool {
 		return functionTemplates[filepath.Ext(f.Path)] == "" || strings.Contains(f.Path, "test") || strings.Contains(f.Path, "vendor/")
 	})
@@ -73,7 +76,12 @@ func fileToEdit(files []scan.File) (string, error) {
 		return "", errors.New("it has no Go, Python or TypeScript file to edit")
 	}
 	slices.SortStableFunc(files, func(a, b scan.File) int { return cmp.Compare(a.Stamp.Size, b.Stamp.Size) })
-	return files[len(files)*9/10].Path, nil
+	for _, file := range files[len(files)*9/10:] {
+		if functions, err := functionsOf(ctx, root, file.Path); err != nil || len(functions) >= minFunctions {
+			return file.Path, err
+		}
+	}
+	return files[len(files)-1].Path, nil
 }
 
 // addFunction appends a function to the edited file of a tree, and returns its name.
@@ -182,7 +190,7 @@ func (c *corpus) refreshAndSearch(ctx context.Context) error {
 			return err
 		}
 	}
-	c.table.faster("Refresh after adding a function to `"+filepath.Base(c.edited)+"`", refresh, sync)
+	c.table.faster("Refresh after adding a function to `"+c.edited+"`", refresh, sync)
 	c.table.faster("One-shot search", search, query)
 	return nil
 }

@@ -93,6 +93,7 @@ func (c *corpus) sampleSymbols(ctx context.Context) ([]graph.Symbol, error) {
 	return symbols, nil
 }
 
+// functionsOf lists a file's functions and methods, unless a program wrote it.
 func functionsOf(ctx context.Context, root, path string) (functions []graph.Symbol, err error) {
 	src, err := os.ReadFile(filepath.Join(root, path))
 	if err != nil {
@@ -103,7 +104,7 @@ func functionsOf(ctx context.Context, root, path string) (functions []graph.Symb
 			continue
 		}
 		facts, err := language.Extract(ctx, path, src)
-		if err != nil {
+		if err != nil || facts.Flags&graph.Generated != 0 {
 			return nil, err
 		}
 		for _, s := range facts.Symbols {
