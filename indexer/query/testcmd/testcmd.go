@@ -5,6 +5,7 @@
 package testcmd
 
 import (
+	"bytes"
 	"io/fs"
 	"path"
 	"regexp"
@@ -78,6 +79,15 @@ func nearest(repo fs.FS, file string, names ...string) (dir string, ok bool) {
 func isFile(repo fs.FS, name string) bool {
 	info, err := fs.Stat(repo, name)
 	return err == nil && info.Mode().IsRegular()
+}
+
+// contents returns a file less any byte-order mark, or nothing if it cannot be read.
+func contents(repo fs.FS, name string) []byte {
+	if !isFile(repo, name) {
+		return nil
+	}
+	data, _ := fs.ReadFile(repo, name)
+	return bytes.TrimPrefix(data, []byte("\ufeff"))
 }
 
 // relative returns file as seen from dir, a folder above it, in a form that no program takes for an option.

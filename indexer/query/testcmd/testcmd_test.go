@@ -48,9 +48,37 @@ func TestCommands(t *testing.T) {
 			[]string{"go test . -run '^$' -bench '^(BenchmarkA)$' -benchtime 1x"},
 		},
 		"pytest": {
-			map[string]string{"lib/pyproject.toml": ""},
+			map[string]string{"lib/pyproject.toml": "", "lib/tests/test_a.py": "class TestA:\n"},
 			[]Test{{"lib/tests/test_a.py", "python", []string{"TestA.test_x"}}, {"lib/tests/test_b.py", "python", nil}, {"-x_test.py", "python", nil}},
 			[]string{"(cd lib && python3 -m pytest tests/test_a.py::TestA::test_x tests/test_b.py)", "python3 -m pytest ./-x_test.py"},
+		},
+		"pytest is given no name that it may fail to find": {
+			map[string]string{
+				"test_skip.py": "np = pytest.importorskip('numpy')\ndef test_x(): pass\n", "test_if.py": "if WIN:\n    def test_x(): pass\n",
+				"test_mixin.py": "class Shared:\n", "test_unit.py": "\ufeffclass Unit(unittest.TestCase):\r\n",
+			},
+			[]Test{
+				{"test_skip.py", "python", []string{"test_x"}}, {"test_if.py", "python", []string{"test_x"}},
+				{"test_mixin.py", "python", []string{"Shared.test_x"}}, {"test_unit.py", "python", []string{"Unit.test_x"}},
+			},
+			[]string{"python3 -m pytest test_skip.py test_if.py test_mixin.py test_unit.py::Unit::test_x"},
+		},
+		"django, with pytest and without": {
+			map[string]string{"a/manage.py": "import django", "b/manage.py": "import django", "b/setup.cfg": "[tool:pytest]"},
+			[]Test{{"a/blog/tests.py", "python", nil}, {"b/blog/tests.py", "python", nil}},
+			[]string{"(cd a && python3 manage.py test blog.tests)", "(cd b && python3 -m pytest blog/tests.py)"},
+		},
+		"a test script's set-up is kept": {
+			map[string]string{
+				"m/package.json": `{"scripts":{"test":"tsc -r x && mocha --require test/env --reporter spec test/ && x --config y"}}`,
+				"j/package.json": `{"scripts":{"test":"jest --config=cfg/jest.js --coverage"}}`,
+				"n/package.json": `{"scripts":{"test":"node --import tsx --test 'test/*.ts'"}}`,
+			},
+			[]Test{{"m/test/a.js", "javascript", nil}, {"j/a.test.js", "javascript", nil}, {"n/test/a.ts", "typescript", nil}},
+			[]string{
+				"(cd m && npx mocha --require test/env test/a.js)", "(cd j && npx jest --config=cfg/jest.js --runTestsByPath a.test.js)",
+				"(cd n && node --import tsx --test test/a.ts)",
+			},
 		},
 		"script runners": {
 			map[string]string{
