@@ -112,8 +112,8 @@ func (v mapView) relevance(f graph.File) map[graph.ID]float64 {
 		return nil
 	}
 	scores := map[graph.ID]float64{}
-	for _, s := range v.ranking.scoreSymbols(f) {
-		scores[s.id] = s.score
+	for i, s := range v.ranking.scoreSymbols(f) {
+		scores[s.id] = 1 / float64(1+i)
 	}
 	return scores
 }

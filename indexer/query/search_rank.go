@@ -10,26 +10,6 @@ import (
 	"mars/indexer/terms"
 )
 
-// Ranking is BM25 twice over. Files are scored first, since the words of a task are spread over a
-// file; then the symbols of the best files are, and a symbol's score adds its file's.
-const (
-	saturation   = 1.2  // BM25's k1
-	fileLength   = 0.6  // BM25's b, for files
-	symbolLength = 0.3  // and for symbols
-	docWeight    = 1.2  // of a word in a doc comment, against one in a body
-	partWeight   = 0.6  // of each part of an identifier in the query, against the whole
-	pairWeight   = 0.5  // of two neighbouring words found as one identifier
-	inPathBonus  = 1.4  // for a term in a file's path, in units of its rarity
-	inStemBonus  = 0.8  // more when that is the file's own name
-	declareBonus = 0.8  // for a file that declares a name with the term
-	inNameBonus  = 1.0  // for a symbol with the term in its name
-	fileShare    = 1.5  // of a file's score in its symbols'
-	citedBonus   = 4.0  // for a symbol that a sentence names, in units of the name's rarity
-	repeatDecay  = 0.88 // for each better result from the same file
-	sizeWeight   = 0.5  // for each factor of e in a file's length: more code is a likelier place
-	usesWeight   = 0.06 // for each doubling of a symbol's users
-)
-
 const (
 	// exactScore and prefixScore lie above any BM25 score: who types a name wants that name.
 	exactScore  = 1e9
@@ -55,9 +35,11 @@ type rankedTerm struct {
 }
 
 type fileScore struct {
-	score          float64
-	lastRun        int32 // its position in runs, plus one
-	seen, admitted bool
+	score   float64
+	promise float64 // what a symbol would score if it held all of the file's terms
+	lastRun int32   // its position in runs, plus one
+
+	seen, admitted, inPath bool
 }
 
 // run is the postings of one term in one file. A file's runs form a list, so that the thousands of
@@ -85,7 +67,7 @@ func newRanking(r graph.Reader, text string, only filter) *ranking {
 func (k *ranking) file(id graph.FileID) *fileScore {
 	f := &k.files[id]
 	if !f.seen {
-		*f = fileScore{seen: true, admitted: k.only.admitsFile(k.all[id]), score: sizeWeight * math.Log(float64(1+k.all[id].Terms))}
+		*f = fileScore{seen: true, admitted: k.only.admitsFile(k.all[id])}
 	}
 	return f
 }
@@ -102,21 +84,20 @@ func (k *ranking) addTerm(t queryTerm) {
 		if !f.admitted {
 			continue
 		}
-		var count, inPath, declared float64
+		var count, declared float64
 		wanted := false
 		for _, p := range postings {
 			count += occurrences(p)
 			wanted = wanted || k.only.admitsKind(graph.Kinds[p.Kind])
 			if p.InName && p.ID.Index == 0 {
-				inPath = inPathBonus
-				if slices.Contains(terms.Of(moduleName(file.Path)), t.text) {
-					inPath += inStemBonus
-				}
+				f.score += inPathBonus*rarity + scopeBonus*t.scope
+				f.inPath = true
 			} else if p.InName {
-				declared = declareBonus
+				declared = inNameBonus
 			}
 		}
-		f.score += rarity * (saturate(count, float64(file.Terms)/average, fileLength) + inPath + declared)
+		f.score += (t.weight + fileRarity*rarity) * saturate(count, fileSaturation, float64(file.Terms)/average, fileLength)
+		f.promise += rarity * (heldBonus + declared)
 		if wanted || k.only.kind == graph.KindFile {
 			k.runs = append(k.runs, run{postings, int32(len(k.terms) - 1), f.lastRun})
 			f.lastRun = int32(len(k.runs))
@@ -134,7 +115,10 @@ func (k *ranking) addNames() {
 	for _, s := range resolve(k.r, k.text) {
 		credit(s.ID, exactScore)
 	}
-	if strings.Contains(k.text, " ") {
+	if words := strings.Fields(k.text); len(words) > 1 {
+		for _, id := range slices.Concat(k.r.Named(strings.Join(words, "")), k.r.Named(strings.Join(words, "_"))) {
+			credit(id, prefixScore)
+		}
 		for _, name := range identifiers(k.text) {
 			matches := resolve(k.r, name)
 			bonus := citedBonus * inverseFrequency(min(len(matches), k.r.Totals().Files), k.r.Totals().Files)
@@ -156,17 +140,22 @@ func (k *ranking) addNames() {
 	}
 }
 
-// rankedFiles returns the files that hold a match, best first, with their scores weighted.
+// rankedFiles returns the files that hold a match, the most promising first.
 func (k *ranking) rankedFiles() []scored {
 	bonus := map[graph.FileID]float64{}
 	for id, b := range k.named {
 		bonus[id.File] = max(bonus[id.File], b)
 	}
 	var files []scored
-	for i, f := range k.files {
-		if id := graph.FileID(i); f.admitted && (f.lastRun > 0 || bonus[id] > 0) {
-			files = append(files, scored{graph.ID{File: id}, (f.score + bonus[id]) * fileWeight(k.all[i])})
+	for i := range k.files {
+		id, f := graph.FileID(i), &k.files[i]
+		if !f.admitted || f.lastRun == 0 && bonus[id] == 0 {
+			continue
 		}
+		if f.inPath && k.coverage(moduleName(k.all[i].Path)) == 1 {
+			f.score += fileNameBonus
+		}
+		files = append(files, scored{graph.ID{File: id}, (f.score+f.promise+bonus[id])*fileWeight(k.all[i]) + prior(k.all[i])})
 	}
 	slices.SortFunc(files, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.id.File, b.id.File)) })
 	return files
@@ -201,14 +190,13 @@ func (k *ranking) scoreSymbols(f graph.File) []scored {
 		run := k.runs[at-1]
 		rarity := k.terms[run.term].rarity
 		for _, p := range run.postings {
-			body[p.ID.Index] += rarity * saturate(occurrences(p), float64(p.Length)/average, symbolLength)
+			body[p.ID.Index] += rarity * (heldBonus + repeatWeight*saturate(occurrences(p), symbolSaturation, float64(p.Length)/average, symbolLength))
 			if p.InName {
 				name[p.ID.Index] += rarity
 			}
 		}
 	}
 	var list []scored
-	weight := fileWeight(f)
 	for i := range symbols {
 		s := &symbols[i]
 		bonus := k.named[s.ID]
@@ -216,10 +204,9 @@ func (k *ranking) scoreSymbols(f graph.File) []scored {
 			continue
 		}
 		if name[i] > 0 {
-			name[i] *= inNameBonus * k.coverage(s)
+			name[i] *= inNameBonus * (1 + 2*k.coverage(s.Name)) / 3
 		}
-		score := ((body[i]+name[i]+bonus)*kindWeight(s.Kind) + fileShare*k.files[f.ID].score) * weight
-		list = append(list, scored{s.ID, score})
+		list = append(list, scored{s.ID, (body[i] + name[i] + bonus) * kindWeight(s.Kind)})
 	}
 	byScore := func(a, b scored) int { return cmp.Compare(b.score, a.score) }
 	slices.SortStableFunc(list, byScore)
@@ -229,17 +216,19 @@ func (k *ranking) scoreSymbols(f graph.File) []scored {
 		}
 	}
 	slices.SortStableFunc(list, byScore)
+	weight, start := fileWeight(f), prior(f)
 	for i := range list {
+		list[i].score = (list[i].score+k.files[f.ID].score)*weight + start
 		if k.named[list[i].id] < prefixScore {
-			list[i].score *= math.Pow(repeatDecay, float64(i))
+			list[i].score -= repeatCost * float64(i)
 		}
 	}
 	return list
 }
 
-// coverage is higher the more of a symbol's name the query accounts for.
-func (k *ranking) coverage(s *graph.Symbol) float64 {
-	parts := terms.Split(s.Name)
+// coverage is the share of a name's words that the query holds.
+func (k *ranking) coverage(name string) float64 {
+	parts := terms.Split(name)
 	found := 0
 	for _, part := range parts {
 		part = terms.Stem(part)
@@ -247,5 +236,5 @@ func (k *ranking) coverage(s *graph.Symbol) float64 {
 			found++
 		}
 	}
-	return (1 + 2*float64(found)/float64(max(1, len(parts)))) / 3
+	return float64(found) / float64(max(1, len(parts)))
 }

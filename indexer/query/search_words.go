@@ -1,6 +1,7 @@
 package query
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,7 @@ const choreWeight = 0.3
 type queryTerm struct {
 	text   string
 	weight float64
+	scope  float64 // its share of the query's scope
 }
 
 // queryTerms returns the distinct terms of a query. Neighbouring words also count as one identifier,
@@ -37,7 +39,7 @@ func queryTerms(text string) []queryTerm {
 		if i := slices.IndexFunc(all, func(t queryTerm) bool { return t.text == term }); i >= 0 {
 			all[i].weight = max(all[i].weight, weight)
 		} else if len(all) < maxTerms {
-			all = append(all, queryTerm{term, weight})
+			all = append(all, queryTerm{text: term, weight: weight})
 		}
 	}
 	onlyFillers := !slices.ContainsFunc(words, func(w string) bool { return !listed(fillers, w) })
@@ -66,7 +68,23 @@ func queryTerms(text string) []queryTerm {
 			add(squash(words[i-1]+words[i]), pairWeight)
 		}
 	}
+	scope := scopeOf(text)
+	for i, t := range all {
+		if slices.Contains(scope, t.text) {
+			all[i].scope = 1 / float64(len(scope))
+		}
+	}
 	return all
+}
+
+var scoped = regexp.MustCompile(`^(?:\W*\w+\(([^)]*)\)!?|([\w/.-]+)): `)
+
+// scopeOf returns the terms by which "fix(router): ..." and "net/http: ..." say where a task lies.
+func scopeOf(text string) []string {
+	if m := scoped.FindStringSubmatch(text); m != nil {
+		return terms.Of(m[1] + m[2])
+	}
+	return nil
 }
 
 func wordsOf(text string) []string {
