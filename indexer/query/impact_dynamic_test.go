@@ -6,8 +6,6 @@ import (
 	"testing"
 )
 
-// In each repo the word EDIT is changed. Tests named yes run that line with no plain call to it; tests
-// named no load the same code and do not.
 func TestImpactFollowsWhatCallEdgesMiss(t *testing.T) {
 	const pyNo = "-- test_no.py --\nimport lib\ndef test(): lib.other()\n"
 	const jsNo = "-- no.test.ts --\nimport {other} from './lib'\nother()\n"
@@ -49,14 +47,18 @@ func TestImpactFollowsWhatCallEdgesMiss(t *testing.T) {
 		"a helper in another test file": goNo + "func helper() { f() }\n-- a.go --\npackage m\nfunc f() {\n\tprintln(\"EDIT\")\n}\n" +
 			"-- yes_test.go --\npackage m\nimport \"testing\"\nfunc TestYes(t *testing.T) { helper() }\n",
 	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRepo(t, archive)
-			header := archive[strings.LastIndex("\n"+archive[:strings.Index(archive, "EDIT")], "\n-- "):]
-			r.edit(strings.Fields(header)[1], "EDIT", "edited")
-			if res := r.impact(ImpactRequest{}); len(res.Tests) != 1 || !strings.Contains(res.Tests[0], "yes") {
-				t.Errorf("want only the test named yes:\n%s", res.Text())
-			}
-		})
+		t.Run(name, func(t *testing.T) { wantOnlyYes(t, archive) })
+	}
+}
+
+// wantOnlyYes changes the word EDIT. The test named yes runs that line; the one named no does not.
+func wantOnlyYes(t *testing.T, archive string) {
+	t.Helper()
+	r := newRepo(t, archive)
+	header := archive[strings.LastIndex("\n"+archive[:strings.Index(archive, "EDIT")], "\n-- "):]
+	r.edit(strings.Fields(header)[1], "EDIT", "edited")
+	if res := r.impact(ImpactRequest{}); len(res.Tests) != 1 || !strings.Contains(res.Tests[0], "yes") {
+		t.Errorf("want only the test named yes:\n%s", res.Text())
 	}
 }
 

@@ -29,12 +29,28 @@ func (g *region) unasked(s *graph.Symbol, owner graph.ID, owned bool) (via, bool
 // computedOnLoad reports whether s is a value whose making calls something as its file loads.
 func (g *region) computedOnLoad(s *graph.Symbol, d dialect, owner graph.ID, owned bool) bool {
 	switch {
-	case isCallable(*s), isType(s) && !d.eagerClasses, owned && isCallable(*g.symbol(owner)):
+	case isCallable(*s), isType(s), owned && isCallable(*g.symbol(owner)):
 		return false
 	case owned && !d.eagerClasses && isType(g.symbol(owner)):
 		return false
 	}
+	return g.makesCalls(s)
+}
+
+func (g *region) makesCalls(s *graph.Symbol) bool {
 	return slices.ContainsFunc(g.r.Outbound(s.ID), func(e graph.Edge) bool { return e.Type == graph.Calls })
+}
+
+// runsWhenDefined reports whether an edge out of from is taken as from is defined, though nothing may
+// use it: a decorator, or a call in a Python class's body, along with what such a call may be given.
+func (g *region) runsWhenDefined(e graph.Edge, from *graph.Symbol) bool {
+	switch d := dialectOf(from.Language); {
+	case !d.eagerClasses || from.Kind != graph.KindClass:
+		return d.dynamic && e.Type == graph.Calls && e.Line < from.NameLine
+	case e.Type == graph.References:
+		return e.Confidence != graph.Weak && g.makesCalls(from)
+	}
+	return e.Type == graph.Calls || e.Type == graph.Imports
 }
 
 // followSubclassing adds what defines a subclass of a class, which is when Python calls its hook.

@@ -37,7 +37,7 @@ var vias = [...]struct {
 	viaInherit:   {"inherits from", 1.3},
 	viaImport:    {"imports", 1},
 	viaDispatch:  {"may call", 2.2},
-	viaName:      {"may reach", 3},
+	viaName:      {"may reach", 4},
 	viaDefine:    {"defines", 0.5},
 	viaCreate:    {"is set up by", 0.3},
 	viaImplicit:  {"may run", 3},
@@ -94,7 +94,8 @@ func (g *region) expandSymbol(n int32, s *graph.Symbol) {
 	if s.Name == "__init_subclass__" && owned {
 		g.followSubclassing(n, owner)
 	}
-	if g.computedOnLoad(s, d, owner, owned) {
+	// Python's import asks a module's __getattr__ for names of its own, which lead no further.
+	if g.computedOnLoad(s, d, owner, owned) || s.Name == "__getattr__" && !owned && g.nodes[n].changed {
 		g.always(n, g.fileNode(s.ID.File), viaLoad)
 	}
 	if s.Kind == graph.KindClass {
@@ -141,11 +142,15 @@ func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) {
 		if next.user == guard && next.via == viaName {
 			next.via = viaImplicit
 		}
-		g.link(n, next)
-		if e.Type == graph.Calls && e.Line < from.NameLine && dialectOf(from.Language).dynamic {
-			// A decorator runs when what it decorates is defined.
-			g.link(n, step{user: g.definer(from), guard: next.guard, line: next.line, via: viaLoad})
-		}
+		g.linkUse(n, next, e, from)
+	}
+}
+
+// linkUse adds the step for an edge out of from, and another if defining from is enough to take it.
+func (g *region) linkUse(n int32, next step, e graph.Edge, from *graph.Symbol) {
+	g.link(n, next)
+	if g.runsWhenDefined(e, from) {
+		g.link(n, step{user: g.definer(from), guard: next.guard, line: next.line, via: viaLoad})
 	}
 }
 
@@ -189,7 +194,7 @@ func (g *region) followName(n int32, name string, d dialect, holder int32) {
 		} else if g.nodes[n].absent != nil {
 			next.via = viaOf(graph.Edge{Type: m.Type, Confidence: graph.Exact})
 		}
-		g.link(n, next)
+		g.linkUse(n, next, graph.Edge{Type: m.Type, Line: m.Line}, g.symbol(m.From))
 	}
 }
 

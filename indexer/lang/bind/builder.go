@@ -10,7 +10,7 @@ import (
 
 // Version changes whenever this package would encode or link a file differently. A language adds
 // its own count of changes to it.
-const Version = 5000
+const Version = 6000
 
 // UseKind says what a piece of code does with an expression.
 type UseKind uint8
@@ -28,6 +28,8 @@ const (
 	Imports                    // loads it, if it is a module
 	ImportsType                // takes only types from that module
 	Loads                      // causes that module to load, with no import in sight
+	LoadsAll                   // may load any module of that Group
+	UsesAll                    // and may use whatever they offer
 	Exposes                    // may cause it to run, with no call in sight
 	Reflects                   // takes from it a member whose name is computed
 	Completes                  // ends a Class, whose overrides and exposed methods can now be linked

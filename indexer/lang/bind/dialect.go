@@ -22,6 +22,8 @@ type Dialect struct {
 	CallMember, IterateMember, IndexMember string
 	// SubclassHook, if set, names a member that is handed each subclass as it is defined.
 	SubclassHook string
+	// ModuleHook, if set, names a top-level function that is asked for each name that its module lacks.
+	ModuleHook string
 	// TupleType is the prelude's class that lends a Tuple its methods.
 	TupleType string
 	// DefaultExport, if set, names the export that is the whole module where there is no other.
@@ -46,6 +48,8 @@ type Modules interface {
 	Import(t *lang.Tree, from, specifier string) Import
 	// Submodule returns the module that is a member of another by its place on disk, or "".
 	Submodule(t *lang.Tree, module, name string) string
+	// Group lists the files that the name of a Module stands for in a LoadsAll or a UsesAll.
+	Group(t *lang.Tree, from, name string) []string
 	// Ambient resolves a name that a file neither declares nor imports. It may return nothing.
 	Ambient(r *Resolver, from, name string) Result
 }

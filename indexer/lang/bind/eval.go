@@ -189,7 +189,7 @@ func (r *Resolver) prefer(first, fallback *Node) Result {
 // free resolves a name that its file does not declare.
 func (r *Resolver) free(n *Node) Result {
 	for i := len(n.kids) - 1; i >= 0; i-- { // a later wildcard import hides an earlier one
-		if result := r.member(r.values(n.kids[i]), n.Name); result.Found() {
+		if result := r.member(r.values(n.kids[i]), n.Name); result.Found() && result.doubt != undeclared {
 			return result
 		}
 	}

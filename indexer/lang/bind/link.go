@@ -71,6 +71,8 @@ func (l *linker) linkFile(file *lang.File) error {
 			f.linkDecorated(link, u.node.kids)
 		case u.kind == lends:
 			f.linkLent(link, u.node)
+		case u.kind == LoadsAll, u.kind == UsesAll:
+			f.linkGroup(link, u)
 		default:
 			f.link(link, u, r.eval(u.node))
 		}
@@ -112,7 +114,7 @@ func (f *fileLinker) link(link lang.Link, u use, result Result) {
 		link.Confidence = graph.Weak
 		f.linkTargets(link, result.targets, result)
 		return
-	case Selects, Writes:
+	default:
 	}
 	f.linkTargets(link, meant(result.targets, u.kind), result)
 	f.linkByName(link, u.node, result)
@@ -188,10 +190,19 @@ func (f *fileLinker) linkByName(link lang.Link, n *Node, result Result) {
 		return
 	}
 	link.Name, link.Member, link.Confidence = n.Name, result.doubt != undeclared, graph.Weak
-	if link.Type == graph.Calls && result.doubt == blind && len(result.targets) == 0 && (!f.dialect.libraryMembers[n.Name] || f.custom[receiverName(n)]) {
+	if link.Type == graph.Calls && len(result.targets) == 0 && f.likelyOwn(n, result.doubt) {
 		link.Confidence = graph.Candidate
 	}
 	f.add(link)
+}
+
+// likelyOwn reports whether a member that was not found is more likely the repo's than a library's.
+// No code calls the private methods of what outside code made.
+func (f *fileLinker) likelyOwn(member *Node, why doubt) bool {
+	if why == outside {
+		return len(member.Name) > 1 && member.Name[0] == '_' && member.Name[1] != '_'
+	}
+	return why == blind && (!f.dialect.libraryMembers[member.Name] || f.custom[receiverName(member)])
 }
 
 // customReceivers goes by the habit of giving one name to one sort of thing throughout a file: if

@@ -29,6 +29,21 @@ func (f *fileLinker) linkImport(link lang.Link, u use, result Result) {
 	}
 }
 
+// linkGroup covers modules that are loaded by a computed name, or by a setting.
+func (f *fileLinker) linkGroup(link lang.Link, u use) {
+	load := link
+	load.Type = graph.Imports
+	if !f.fansOut(&load, value{node: u.node}, "group") {
+		return
+	}
+	for _, file := range f.modules.Group(f.Tree, f.path, u.node.Name) {
+		f.linkImport(load, use{kind: Loads}, f.File(file))
+		if u.kind == UsesAll && file != f.path {
+			f.linkEscape(link, f.File(file))
+		}
+	}
+}
+
 // maxWeakLinks is how many weak links a file may have before it stops telling apart which of its
 // symbols use a whole class or module.
 const maxWeakLinks = 50_000

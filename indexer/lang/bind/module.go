@@ -113,7 +113,7 @@ func (r *Resolver) findExport(path, name string) Result {
 	missing := Result{values: unknown, doubt: undeclared}
 	for _, wildcard := range r.declaration(path, Wildcard) {
 		result := r.member(r.values(wildcard.Value()), name)
-		if result.Found() {
+		if result.Found() && result.doubt != undeclared {
 			return result
 		}
 		if result.doubt == certain && len(result.values) > 0 {
@@ -122,6 +122,9 @@ func (r *Resolver) findExport(path, name string) Result {
 	}
 	if whole := r.replacement(path); len(whole.values) > 0 {
 		return r.member(whole.values, name)
+	}
+	if hook := r.dialect.ModuleHook; hook != "" {
+		missing.targets, missing.guessed = r.bindings(r.declaration(path, hook), 0).targets, true
 	}
 	return missing
 }

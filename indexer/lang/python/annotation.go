@@ -69,7 +69,18 @@ func (x *extractor) mention(n syntax.Node) *bind.Node {
 	if x.quoted != nil {
 		line = x.quoted.Line()
 	}
+	if x.reflected {
+		return x.Use(bind.Selects, x.dotted(n), line)
+	}
 	return x.Use(bind.Mentions, x.dotted(n), line)
+}
+
+// reflectedAnnotation is annotation where, if reflected is set, a framework may build what is named: an
+// argument that it injects, or a model within a model.
+func (x *extractor) reflectedAnnotation(n syntax.Node, reflected bool) *bind.Node {
+	x.reflected = reflected
+	defer func() { x.reflected = false }()
+	return x.annotation(n)
 }
 
 func (x *extractor) namedType(n syntax.Node) *bind.Node {

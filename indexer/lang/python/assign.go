@@ -26,17 +26,22 @@ func (x *extractor) assignment(n syntax.Node) *bind.Node {
 	if x.addVariable(symbol, left, n) && !x.inClassBody() {
 		x.From = symbol.Symbol()
 	}
-	typ := x.annotation(annotation)
+	typ := x.reflectedAnnotation(annotation, x.inClassBody() && x.frame.class.model)
 	value := x.assignedValue(right, typ)
 	switch {
 	case x.frame.function == nil && (finalName(annotation.First()) == "TypeAlias" || looksLikeAlias(left.Text(), right)):
 		typ, value = nil, bind.Union(value, bind.Alias(x.silentAnnotation(right)))
 	case x.inClassBody() && x.frame.class.enum && typ == nil:
 		value = bind.Instance(x.frame.class.node)
+	case x.inClassBody() && right.Kind() == "call": // it may be a descriptor
+		value = bind.Prefer(bind.Call(bind.Member(value, "__get__"), -1), value)
 	}
 	x.From = outer
 	binding := bind.Binding(left.Text(), 0, typ, value)
 	binding.ShareSymbol(symbol)
+	if x.frame.scope == x.Top {
+		x.noteSetting(binding, right)
+	}
 	x.declare(binding, x.after(n))
 	return value
 }

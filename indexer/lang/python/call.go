@@ -1,7 +1,6 @@
 package python
 
 import (
-	"strings"
 	"unicode"
 
 	"mars/indexer/lang/bind"
@@ -89,6 +88,10 @@ func (x *extractor) libraryCall(function, arguments syntax.Node, positional []*b
 		return positional[0], true
 	case name == "partial":
 		return positional[0], true
+	case name == "property" && bare: // which is only ever read through an instance
+		return bind.Prefer(bind.Call(positional[0], -1), bind.Foreign()), true
+	case name == "raises" && function.First().Text() == "pytest":
+		return bind.Instance(bind.Builtin("_Raised"), bind.Instance(positional[0])), true
 	case name == "TypeVar":
 		return bind.Variable(literalText(first), x.silentAnnotation(keyword(arguments, "bound"))), true
 	case name == "getattr" && bare:
@@ -102,26 +105,16 @@ func (x *extractor) libraryCall(function, arguments syntax.Node, positional []*b
 		return bind.Tuple(positional...), true
 	case name == "usefixtures", name == "getfixturevalue":
 		return x.namedFixtures(arguments), true
-	case (name == "import_module" || name == "importorskip") && literalText(first) != "":
-		return x.Use(bind.Imports, bind.Module(literalText(first)), first.Line()), true
+	case name == "import_module", name == "importorskip":
+		return x.importedByName(first), true
 	}
 	return nil, false
 }
 
-// importPath covers a string such as "shop.views.Cart" or "shop.cli:main", by which settings and
-// lazy loaders name code.
-func (x *extractor) importPath(text string, line int) {
-	cut := strings.LastIndexAny(text, ".:")
-	isPath := cut > 0 && cut < len(text)-1 && unicode.IsLower(rune(text[0])) && !strings.ContainsFunc(text, func(r rune) bool {
-		return r != '.' && r != ':' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-	})
-	if isPath {
-		module := x.Use(bind.Loads, bind.Module(text[:cut]), line)
-		x.Use(bind.Loads, x.Use(bind.Exposes, bind.Member(module, text[cut+1:]), line), line)
-	}
-}
-
 func (x *extractor) getattr(object syntax.Node, value *bind.Node) *bind.Node {
+	if own := x.ownModule(object); own != nil {
+		value = own
+	}
 	if name := literalText(object.Next()); name != "" {
 		return bind.Union(x.Use(bind.Reads, bind.Member(value, name), object.Line()), bind.Foreign())
 	}

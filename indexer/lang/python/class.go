@@ -9,12 +9,16 @@ import (
 	"mars/indexer/lang/syntax"
 )
 
-const subclassHook = "__init_subclass__"
+const (
+	subclassHook = "__init_subclass__"
+	moduleHook   = "__getattr__"
+)
 
 type class struct {
 	node       *bind.Node
 	inherits   bool
 	enum       bool
+	model      bool // a base may build its instances from the annotations in its body
 	fixtures   map[string]bool
 	attributes []attribute // assigned through self
 }
@@ -48,6 +52,7 @@ func (x *extractor) classDefinition(whole, n syntax.Node) {
 	for base := range bases.Children() {
 		x.addBase(c, base)
 	}
+	c.model = c.inherits && !strings.Contains(body.Text(), "def __init__(")
 	x.Enter(bind.ClassScope)
 	x.frame = &frame{scope: x.Scope, class: c}
 	x.block(body)
@@ -68,9 +73,12 @@ func (x *extractor) addBase(c *class, base syntax.Node) {
 	}
 	switch name := finalName(named); {
 	case base.Kind() == "keyword_argument":
-		if x.value(base.Field("value")); base.First().Text() == "metaclass" && finalName(base.Last()) != "ABCMeta" {
-			c.node.AddMember(bind.Binding(subclassHook, 0, nil, nil)) // it sees them too
+		if base.First().Text() != "metaclass" || finalName(base.Last()) == "ABCMeta" {
+			x.value(base.Field("value"))
+			return
 		}
+		x.expression(base.Field("value"), bind.Calls, nil)
+		c.node.AddMember(bind.Binding(subclassHook, 0, nil, nil)) // it sees them too
 		return
 	case name == "Protocol" && (named != base || !x.isDeclaredClass(named)) && !isAsyncio(named):
 		c.node.Flags |= bind.Interface

@@ -98,10 +98,7 @@ func isWrapper(definition syntax.Node) bool {
 	}
 	inner := 0
 	for statement := range body.Children() {
-		if statement.Kind() == "decorated_definition" {
-			statement = statement.Field("definition")
-		}
-		if statement.Kind() != "function_definition" {
+		if statement = undecorated(statement); statement.Kind() != "function_definition" {
 			continue
 		}
 		if inner++; inner > maxElements || !onlyWraps(body, statement.Field("name").Text(), false) {

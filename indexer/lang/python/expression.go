@@ -35,7 +35,8 @@ func (x *extractor) expression(n syntax.Node, use bind.UseKind, expected *bind.N
 				x.operands(part)
 			}
 		}
-		x.importPath(literalText(n), n.Line())
+		x.namedInString(n)
+		x.importedInString(n)
 		return bind.Opaque()
 	case "integer", "float", "true", "false", "ellipsis":
 		return bind.Opaque()
@@ -157,6 +158,9 @@ func (x *extractor) name(identifier syntax.Node) *bind.Node {
 
 func (x *extractor) attribute(n syntax.Node, use bind.UseKind) *bind.Node {
 	object, name := x.receiver(n.Field("object")), n.Field("attribute")
+	if method := name.Text(); method == "get" || method == "values" || method == "items" {
+		x.Use(bind.Reflects, x.ownModule(n.Field("object")), name.Line())
+	}
 	if name.Text() == "__class__" {
 		class := bind.ClassOf(object)
 		if use == bind.Calls {
@@ -171,6 +175,9 @@ func (x *extractor) subscript(n syntax.Node, use bind.UseKind) *bind.Node {
 	container, key := x.receiver(n.First()), n.First().Next()
 	for part := key; part.OK(); part = part.Next() {
 		x.value(part)
+	}
+	if n.FieldName() != "left" {
+		x.Use(bind.Reflects, x.ownModule(n.First()), n.Line())
 	}
 	if key.Kind() == "slice" {
 		return container

@@ -137,7 +137,7 @@ func (x *extractor) runsUnasked(function bind.Declaration, d decorators) bool {
 	case d.fixture:
 		return d.autouse || x.Flags&graph.TestFile != 0
 	}
-	return function.Flags&graph.TestSetup != 0 || isDunder(function.Name)
+	return function.Flags&graph.TestSetup != 0 || isDunder(function.Name) && function.Name != moduleHook
 }
 
 func (x *extractor) functionBody(n syntax.Node, node *bind.Node, d decorators, injected bool) {
@@ -162,7 +162,7 @@ func (x *extractor) functionBody(n syntax.Node, node *bind.Node, d decorators, i
 		if injected && !param.Has("=") && parameterName(param).Kind() == "identifier" {
 			given = x.injected(parameterName(param), name)
 		}
-		x.parameter(node, scope, param, given)
+		x.parameter(node, scope, param, x.reflectedAnnotation(param.Field("type"), d.wraps && f.self == ""), given)
 		if parameterName(param).Kind() == "identifier" {
 			f.params = append(f.params, parameterName(param).Text())
 		}
@@ -185,9 +185,9 @@ func parameterName(param syntax.Node) syntax.Node {
 	return param
 }
 
-// parameter reads annotation and default in the current scope, and binds the name in the function's.
-func (x *extractor) parameter(function *bind.Node, scope *bind.Scope, param syntax.Node, given *bind.Node) {
-	name, typ := parameterName(param), x.annotation(param.Field("type"))
+// parameter reads the default in the current scope, and binds the name in the function's.
+func (x *extractor) parameter(function *bind.Node, scope *bind.Scope, param syntax.Node, typ, given *bind.Node) {
+	name := parameterName(param)
 	var flags bind.Flags
 	if fallback := param.Field("value"); fallback.OK() {
 		flags = bind.Optional
@@ -213,7 +213,7 @@ func (x *extractor) lambda(n syntax.Node, expected *bind.Node) *bind.Node {
 	node, scope := bind.Function(), x.Scope.Inner(bind.FunctionScope)
 	position := 0
 	for param := range n.Field("parameters").Children() {
-		x.parameter(node, scope, param, bind.ParamOf(expected, position))
+		x.parameter(node, scope, param, nil, bind.ParamOf(expected, position))
 		position++
 	}
 	outer := x.frame

@@ -34,11 +34,13 @@ func (x *extractor) importNames(n syntax.Node) {
 	for item := source.Next(); item.OK(); item = item.Next() {
 		if item.Kind() == "wildcard_import" {
 			x.Top.Declare(bind.Binding(bind.Wildcard, 0, nil, module), bind.Span{})
+			x.noteImport(module.Name, bind.Member(module, bind.Wildcard), item.Line())
 			continue
 		}
 		name, local := importedName(item)
 		member := x.Use(bind.Mentions, bind.Member(module, name), item.Line())
 		x.Use(x.importKind(), member, item.Line())
+		x.noteImport(module.Name, member, item.Line())
 		x.declare(bind.Binding(local, bind.Forward, nil, member), x.after(n))
 	}
 }

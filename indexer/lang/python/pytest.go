@@ -78,6 +78,9 @@ func (x *extractor) fixture(name, requester string, line int) *bind.Node {
 	if class := x.frame.class; class != nil && class.fixtures[name] && name != requester {
 		return bind.Call(x.Use(bind.Selects, bind.Member(bind.Self(class.node), name), line), -1)
 	}
+	if name == "client" || name == "admin_client" { // pytest-django's
+		x.Use(bind.UsesAll, bind.Module(djangoSettings), line)
+	}
 	if name == requester && x.frame.class == nil {
 		return x.Use(bind.Selects, bind.Ambient(outerFixturePrefix+name), line)
 	}
@@ -89,6 +92,8 @@ func (x *extractor) namedFixtures(arguments syntax.Node) (last *bind.Node) {
 	for arg := range arguments.Children() {
 		if name := literalText(arg); name != "" {
 			last = x.fixture(name, "", arg.Line())
+		} else { // a computed name may be any fixture's
+			x.Use(bind.Reflects, bind.Ambient(conftests), arg.Line())
 		}
 	}
 	return last

@@ -36,6 +36,7 @@ func New() lang.Language {
 		IterateMember:  "__iter__",
 		IndexMember:    "__getitem__",
 		SubclassHook:   subclassHook,
+		ModuleHook:     moduleHook,
 		TupleType:      "list",
 		LibraryMembers: libraryMembers,
 		LibraryNames:   builtinNames,
@@ -66,7 +67,9 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 		return nil, err
 	}
 	x := &extractor{Builder: bind.NewBuilder(l.dialect, file, tree), grammar: l.grammar}
-	x.Flags |= testFlags(file)
+	if x.Flags |= testFlags(file); mayHoldTests(file) && declaresTests(tree.Root()) {
+		x.Flags = x.Flags&^graph.TestSupport | graph.TestFile
+	}
 	x.frame = &frame{scope: x.Top}
 	x.document(0, tree.Root())
 	x.Use(bind.Loads, bind.Module(enclosingPackage(file)), 1)
@@ -109,4 +112,39 @@ func testFlags(file string) graph.FileFlags {
 		return graph.TestSupport
 	}
 	return 0
+}
+
+// mayHoldTests reports whether a file could be one that unittest's test*.py or a runner's settings select.
+func mayHoldTests(file string) bool {
+	name := stem(file)
+	return path.Ext(file) == ".py" && name != "conftest" && name != "__init__" &&
+		(testFlags(file) != 0 || strings.HasPrefix(name, "test") || strings.HasSuffix(name, "_tests"))
+}
+
+// declaresTests looks for a TestCase with a test method, or a test function that asserts.
+func declaresTests(module syntax.Node) bool {
+	for n := range module.Children() {
+		switch n = undecorated(n); {
+		case isTestFunction(n) && n.Field("body").Has("assert_statement"):
+			return true
+		case n.Kind() == "class_definition" && strings.Contains(n.Field("superclasses").Text(), "TestCase"):
+			for member := range n.Field("body").Children() {
+				if isTestFunction(undecorated(member)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func isTestFunction(n syntax.Node) bool {
+	return n.Kind() == "function_definition" && strings.HasPrefix(n.Field("name").Text(), "test")
+}
+
+func undecorated(n syntax.Node) syntax.Node {
+	if n.Kind() == "decorated_definition" {
+		return n.Field("definition")
+	}
+	return n
 }

@@ -16,6 +16,7 @@ type extractor struct {
 	frame        *frame
 	blockEnd     int                   // where the innermost block ends
 	typesOnly    bool                  // inside `if TYPE_CHECKING:`
+	reflected    bool                  // in an annotation that a framework may act on
 	typeParams   []*bind.Node          // declared in brackets by the enclosing definitions
 	parametrized map[string]*bind.Node // by the decorators of the current function
 	callbacks    callbacks

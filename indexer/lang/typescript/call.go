@@ -95,24 +95,6 @@ func (x *extractor) construct(n syntax.Node) *bind.Node {
 	return instance
 }
 
-// loadedModule reads require("m") and import("m"). It returns nil for any other call.
-func (x *extractor) loadedModule(n, function, arguments syntax.Node, use bind.UseKind) *bind.Node {
-	specifier, name := stringText(arguments.First()), function.Field("property").Text()
-	dynamic := function.Kind() == "import" || name == "importActual"
-	if specifier == "" || !dynamic && function.Text() != "require" && name != "requireActual" {
-		return nil
-	}
-	module := x.Use(bind.Imports, bind.Module(specifier), n.Line())
-	switch awaited := n.Parent().Kind() == "await_expression"; {
-	case dynamic && !awaited:
-		x.Use(bind.Reads, module, n.Line())
-		return bind.Instance(bind.Builtin("Promise"), module)
-	case use == bind.Calls, use == bind.Reads && n.Parent().Kind() != "expression_statement":
-		x.Use(use, module, n.Line())
-	}
-	return module
-}
-
 // libraryCall returns the result of the library functions that the prelude cannot describe, or nil.
 func (x *extractor) libraryCall(object, method string, arguments syntax.Node, values []*bind.Node) *bind.Node {
 	if len(values) == 0 {
@@ -151,5 +133,7 @@ func (x *extractor) noteTest(callee syntax.Node) {
 	switch callee.Text() {
 	case "describe", "it", "test", "suite", "Deno.test", "QUnit", "tap":
 		x.declaresTests = true
+	case "assert": // a script that is a test by itself
+		x.declaresTests = x.declaresTests || x.frame.function == nil
 	}
 }

@@ -16,6 +16,8 @@ import (
 // Keys that this language publishes.
 const (
 	moduleKey  = "js:module:"  // a source file's path, less its extension
+	folderKey  = "js:folder:"  // each folder above a source file that is no test
+	setupKey   = "js:setup:"   // the folder of a test runner's settings; the value is a file to load first
 	configKey  = "js:config:"  // a tsconfig's or a package.json's path
 	packageKey = "js:package:" // a package's name
 	globalKey  = "js:global:"  // a name that a script declares
@@ -103,11 +105,14 @@ const maxConfigBrackets = 100_000
 func extractConfig(file string, src []byte) *lang.Facts {
 	facts := lang.NewFacts(file)
 	facts.Flags = graph.Config
-	var c config
+	var c struct {
+		config
+		runners
+	}
 	if text := string(src); strings.Count(text, "[")+strings.Count(text, "{") > maxConfigBrackets || readLeniently(src, &c) != nil {
 		facts.Flags |= graph.Broken
 	}
-	value, err := json.Marshal(c)
+	value, err := json.Marshal(c.config)
 	if err != nil {
 		return facts
 	}
@@ -115,11 +120,42 @@ func extractConfig(file string, src []byte) *lang.Facts {
 	if path.Base(file) == manifestName && c.Name != "" {
 		facts.Export(packageKey+c.Name, nil)
 	}
+	for _, setup := range c.setupFiles() {
+		facts.Export(setupKey+path.Dir(file), []byte(setup))
+	}
 	return facts
 }
 
+// runners is what a package.json tells test runners.
+type runners struct {
+	Scripts map[string]targets `json:"scripts"`
+	Jest    json.RawMessage    `json:"jest"`
+	Mocha   json.RawMessage    `json:"mocha"`
+	Ava     json.RawMessage    `json:"ava"`
+}
+
+func (r runners) setupFiles() []string {
+	var files []string
+	for name, script := range r.Scripts {
+		if strings.HasPrefix(name, "test") {
+			files = append(files, preloaded(strings.Join(script, " "))...)
+		}
+	}
+	for _, section := range []json.RawMessage{r.Jest, r.Mocha, r.Ava} {
+		var settings map[string]targets
+		_ = json.Unmarshal(section, &settings) // it may be absent, or the path of another file
+		for key, named := range settings {
+			if namesSetup(key) {
+				files = append(files, named...)
+			}
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
 // readLeniently allows comments and trailing commas, as TypeScript does.
-func readLeniently(src []byte, into *config) error {
+func readLeniently(src []byte, into any) error {
 	standard, err := hujson.Standardize(append(slices.Clone(src), '\n'))
 	if err != nil {
 		return err

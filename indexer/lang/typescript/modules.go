@@ -21,6 +21,7 @@ var isNodeModule = sync.OnceValue(func() map[string]bool { return bind.Words(nod
 type modules struct {
 	configs lang.Memo[string, *config]
 	folders lang.Memo[string, []project]
+	setups  lang.Memo[string, []string]
 	imports lang.Memo[[2]string, bind.Import]
 }
 
@@ -86,6 +87,24 @@ func (m *modules) resolve(t *lang.Tree, dir, specifier string) bind.Import {
 	if aliased {
 		return found("", specifier)
 	}
+	return m.guessAlias(t, dir, specifier)
+}
+
+// guessAlias stands in for a bundler's aliases, which are code. They mostly lead to a package's root or
+// its src: "@/a/b", "~/a/b" and "src/a/b" to src/a/b, "@a/b" to that too, and "$lib/b" to src/lib/b.
+func (m *modules) guessAlias(t *lang.Tree, dir, specifier string) bind.Import {
+	place := strings.TrimLeft(specifier, "@~#$/")
+	if first, _, nested := strings.Cut(specifier, "/"); place == "" || !nested && !strings.HasPrefix(first, "$") || isNodeModule()[first] {
+		return bind.Import{}
+	}
+	for dir != "." && m.config(t, path.Join(dir, manifestName)) == nil {
+		dir = path.Dir(dir)
+	}
+	for _, target := range []string{path.Join(dir, "src", place), path.Join(dir, place)} {
+		if file := m.locate(t, target); file != "" {
+			return bind.Import{Path: file, Guessed: true}
+		}
+	}
 	return bind.Import{}
 }
 
@@ -95,7 +114,7 @@ func found(file, wanted string) bind.Import {
 		return bind.Import{Path: file}
 	}
 	switch path.Ext(wanted) {
-	case ".json", ".css", ".scss", ".less", ".svg", ".png", ".jpg", ".wasm", ".vue", ".svelte", ".html", ".node":
+	case ".json", ".css", ".scss", ".less", ".svg", ".png", ".jpg", ".wasm", ".html", ".node":
 		return bind.Import{}
 	}
 	return bind.Import{Missing: path.Base(withoutCodeExtension(wanted))}

@@ -58,7 +58,7 @@ func (*language) Version() int { return bind.Version + 2 }
 
 func (*language) Match(file string) string {
 	switch path.Ext(file) {
-	case ".ts", ".tsx", ".mts", ".cts":
+	case ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte":
 		return "typescript"
 	case ".js", ".jsx", ".mjs", ".cjs":
 		return "javascript"
@@ -84,7 +84,11 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 	if strings.HasSuffix(file, "ts") {
 		g = l.plain
 	}
-	typed := strings.Contains(path.Ext(file), "ts")
+	var markup []byte
+	if isComponent(file) {
+		src, markup = splitComponent(src)
+	}
+	typed := strings.Contains(path.Ext(file), "ts") || isComponent(file)
 	if typed {
 		src = respell(src)
 	}
@@ -93,16 +97,24 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 		return nil, err
 	}
 	root := tree.Root()
-	x := &extractor{Builder: bind.NewBuilder(l.dialect, file, tree), tree: tree, script: isScript(root), blockEnd: root.End()}
+	x := &extractor{Builder: bind.NewBuilder(l.dialect, file, tree), tree: tree, script: !isComponent(file) && isScript(root), blockEnd: root.End()}
 	x.frame = &frame{scope: x.Top}
 	if !typed {
 		x.docGrammar = l.plain
 	}
 	x.children(root)
 	x.docAliases()
+	if isComponent(file) {
+		x.useFromMarkup(root, markup)
+	}
+	if x.Flags |= testFlags(file, x.declaresTests); x.Flags&graph.TestFile != 0 {
+		x.Use(bind.LoadsAll, bind.Module(setupFiles), 1)
+	}
+	if isRunnerConfig(file) {
+		x.publishSetups(root, false)
+	}
 	x.finishExports()
-	x.Flags |= testFlags(file, x.declaresTests)
-	x.Export(moduleKey+withoutExtension(file), nil)
+	publishPlace(x.Facts, file)
 	return x.Finish(), nil
 }
 
@@ -130,7 +142,8 @@ func testFlags(file string, declaresTests bool) graph.FileFlags {
 	inTests := slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool {
 		return folder == "test" || folder == "tests" || folder == "__tests__" || folder == "spec" || folder == "__mocks__"
 	})
-	namedLikeOne := name == "test" || strings.HasPrefix(name, "test-") || strings.HasSuffix(name, "-test") || strings.HasSuffix(name, "-spec")
+	namedLikeOne := strings.Contains(name, ".") && path.Ext(name) != ".bench" || // a.e2e.ts, a.cy.ts
+		name == "test" || strings.HasPrefix(name, "test-") || strings.HasSuffix(name, "-test") || strings.HasSuffix(name, "-spec")
 	switch ext := path.Ext(name); {
 	case ext == ".test", ext == ".spec", strings.HasSuffix(name, "_test"), declaresTests && (inTests || namedLikeOne):
 		return graph.TestFile

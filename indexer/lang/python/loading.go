@@ -1,0 +1,138 @@
+package python
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang"
+	"mars/indexer/lang/bind"
+	"mars/indexer/lang/syntax"
+)
+
+// This file covers code that is loaded with no import statement. A group is either djangoSettings or
+// the specifier of a package, which stands for all the modules below it.
+const djangoSettings = "django settings"
+
+// settingsKey is published by each module that configures Django.
+const settingsKey = "py:settings"
+
+func (m *modules) Group(t *lang.Tree, from, name string) []string {
+	var files []string
+	if name == djangoSettings {
+		for _, settings := range t.Lookup(settingsKey) {
+			files = append(files, settings.Path)
+		}
+		return files
+	}
+	if pkg := m.Import(t, from, name).Path; stem(pkg) == "__init__" {
+		dir := path.Dir(pkg)
+		for _, member := range t.Lookup(folderKey + path.Base(dir)) {
+			if string(member.Value) == dir && stem(member.Path) != "__main__" && testFlags(member.Path) == 0 {
+				files = append(files, member.Path)
+			}
+		}
+	}
+	return files
+}
+
+// importedByName returns what import_module gives for an argument. A name that is computed from a
+// fixed start, as f"shop.backends.{name}" is, may load any module of that package.
+func (x *extractor) importedByName(name syntax.Node) *bind.Node {
+	if text := literalText(name); text != "" {
+		return x.Use(bind.Imports, bind.Module(text), name.Line())
+	}
+	for name.Kind() == "binary_operator" || name.Kind() == "call" || name.Kind() == "attribute" { // +, % and format
+		name = name.First()
+	}
+	start := name.First().Next()
+	text, _, _ := strings.Cut(strings.ReplaceAll(start.Text(), "%", "{"), "{")
+	switch dot := strings.LastIndexByte(text, '.'); {
+	case name.Text() == "__name__", name.Text() == "__package__", text == "" && strings.HasPrefix(start.Text(), "{__"):
+		x.Use(bind.LoadsAll, bind.Module("."), name.Line())
+	case name.Kind() == "string" && dot >= 0:
+		x.Use(bind.LoadsAll, bind.Module(text[:max(dot, 1)]), name.Line())
+	}
+	return bind.Foreign()
+}
+
+// namedInString covers a string such as "shop.views.Cart" or "shop.cli:main", by which settings and
+// lazy loaders name code, and the module that a command line runs with -m.
+func (x *extractor) namedInString(n syntax.Node) {
+	text, line := literalText(n), n.Line()
+	if module := literalText(n.Next()); text == "-m" && isDottedName(module) {
+		x.Use(bind.Loads, bind.Module(module), line)
+		x.Use(bind.Loads, bind.Module(module+".__main__"), line)
+	}
+	if cut := strings.LastIndexAny(text, ".:"); cut > 0 && cut < len(text)-1 && unicode.IsLower(rune(text[0])) && isDottedName(text) {
+		module := x.Use(bind.Loads, bind.Module(text[:cut]), line)
+		x.Use(bind.Loads, x.Use(bind.Exposes, bind.Member(module, text[cut+1:]), line), line)
+	}
+}
+
+// importedInString covers source that is generated, or handed to another interpreter: whatever it
+// imports, it may use.
+func (x *extractor) importedInString(n syntax.Node) {
+	if n.Parent().Kind() == "expression_statement" || !strings.Contains(n.Text(), "import ") { // a docstring runs nothing
+		return
+	}
+	for _, m := range importLine.FindAllStringSubmatch(n.Text(), maxElements) {
+		x.Use(bind.Reads, x.Use(bind.Loads, bind.Module(m[1]+m[2]), n.Line()), n.Line())
+	}
+}
+
+var importLine = regexp.MustCompile(`(?:^\w*["']+|\n|\\n|;)[ \t]*(?:from (\w[\w.]*) import |import (\w[\w.]*))`)
+
+func isDottedName(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
+		return r != '.' && r != ':' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+}
+
+// noteSetting covers the top-level names that pytest or Django read from a module that they load.
+func (x *extractor) noteSetting(binding *bind.Node, value syntax.Node) {
+	switch binding.Name {
+	case "INSTALLED_APPS", "ROOT_URLCONF", "MIDDLEWARE":
+		x.Export(settingsKey, nil)
+	case "urlpatterns":
+		x.Expose(binding)
+	case "pytest_plugins":
+		for _, plugin := range append(slices.Collect(value.Children()), value) {
+			if name := literalText(plugin); name != "" {
+				x.Use(bind.Loads, bind.Module(name), plugin.Line())
+			}
+		}
+	}
+}
+
+// noteImport covers what a test's import of a name starts. Django's test client reaches views through the
+// settings, and a runner collects the tests that a file imports as well as those that it declares.
+func (x *extractor) noteImport(module string, member *bind.Node, line int) {
+	if x.Flags&(graph.TestFile|graph.TestSupport) == 0 {
+		return
+	}
+	if module == "django.test" || module == "rest_framework.test" {
+		x.Use(bind.UsesAll, bind.Module(djangoSettings), line)
+	}
+	switch {
+	case x.Flags&graph.TestFile == 0 || x.frame.scope != x.Top:
+	case member.Name == bind.Wildcard && strings.Contains(module, "test"):
+		x.Use(bind.Reads, bind.Module(module), line)
+	case strings.HasPrefix(member.Name, "test_"), strings.HasPrefix(member.Name, "Test") && strings.Contains(module, "test"):
+		x.Use(bind.Selects, member, line)
+	}
+}
+
+// ownModule returns the file's own module for globals() and sys.modules[__name__], else nil.
+func (x *extractor) ownModule(n syntax.Node) *bind.Node {
+	if text := n.Text(); text != "globals()" && text != "sys.modules[__name__]" {
+		return nil
+	}
+	if name := stem(x.Symbols[0].Name); name != "__init__" {
+		return bind.Module("." + name)
+	}
+	return bind.Module(".")
+}
