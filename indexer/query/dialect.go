@@ -41,7 +41,7 @@ func dialectOf(language string) dialect {
 func buildFamily(file string) string {
 	for _, b := range []struct{ family, names string }{
 		{"go", "go.mod go.sum go.work go.work.sum"},
-		{"python", "pyproject.toml setup.py setup.cfg tox.ini pytest.ini requirements*.txt Pipfile Pipfile.lock poetry.lock uv.lock pdm.lock"},
+		{"python", "pyproject.toml setup.py setup.cfg tox.ini pytest.ini *requirements*.txt constraints*.txt Pipfile Pipfile.lock poetry.lock uv.lock pdm.lock"},
 		{"javascript", "package.json package-lock.json yarn.lock pnpm-*.yaml bun.lock* deno.json* deno.lock [tj]sconfig*.json .babelrc " +
 			".mocharc.* babel.config.* jest.config.* jest.setup.* vite.config.* vitest.config.* vitest.setup.* vitest.workspace.* setupTests.*"},
 		{"rust", "Cargo.toml Cargo.lock build.rs"},
@@ -57,8 +57,8 @@ func buildFamily(file string) string {
 }
 
 // nameMatches reports whether a file's name fits one of the space-separated patterns.
-func nameMatches(file, patterns string) bool {
-	for pattern := range strings.FieldsSeq(patterns) {
+func nameMatches(file string, patterns ...string) bool {
+	for pattern := range strings.FieldsSeq(strings.Join(patterns, " ")) {
 		if ok, _ := path.Match(pattern, path.Base(file)); ok {
 			return true
 		}

@@ -65,7 +65,7 @@ func findPapers(r graph.Reader, s *seeds, dependents []hit, tests []testHit) *pa
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.settings)) {
 		for _, m := range docs.NameMentions(r, name) {
-			p.addMention(m, sharedName, "mentions", s.settings[name])
+			p.addMention(m, sharedName, "mentions", s.settings[name]...)
 		}
 	}
 	p.addHeadersOf(dependents)

@@ -88,3 +88,11 @@ func TestDocsOfASettingAndOfAnOuterFunction(t *testing.T) {
 	r.edit("app.py", "['MAX_AGE']", ".get('MAX_AGE')")
 	wantList(t, r.impact(ImpactRequest{}).Docs, "load.md", "age.md")
 }
+
+func TestANewSettingBelongsWhereItsNeighboursAreDescribed(t *testing.T) {
+	r := newRepo(t, "-- app.py --\nDEFAULTS = {\n    'MAX_AGE': 1,\n}\n-- docs/config.md --\nSet `MAX_AGE`.\n-- docs/other.md --\nSet `MIN_AGE`.\n")
+	r.edit("app.py", "}", "    'MAX_SIZE': 2,\n}")
+	res := r.impact(ImpactRequest{})
+	wantList(t, res.Docs, "docs/config.md")
+	wantText(t, res.Evidence["docs/config.md"], "mentions MAX_AGE, which stands beside MAX_SIZE")
+}

@@ -142,6 +142,27 @@ func TestAChangeBeyondTheGraphWidensTheAnswer(t *testing.T) {
 	}
 }
 
+func TestScratchFilesWidenNothingUnlessCodeNamesThem(t *testing.T) {
+	r := newRepo(t, shop+"-- test_words.py --\ndef test(): open('words.txt')\n")
+	for _, file := range []string{"notes.txt", "debug.log", "fix.patch", ".golangci.yml", "pay/limit.go.orig", "words.txt"} {
+		r.Write(file, "x\n")
+	}
+	res := r.impact(ImpactRequest{})
+	if wantList(t, res.Tests, "test_words.py"); res.Widened {
+		t.Errorf("widened:\n%s", res.Text())
+	}
+	r.Write("cart/testdata/README", "x\n")
+	wantText(t, r.impact(ImpactRequest{}).Message, "Widened", "cart/testdata/README")
+}
+
+func TestATestThatTalksAboutTheChangeComesFirst(t *testing.T) {
+	const call = "import lib\ndef test(): lib.run("
+	r := newRepo(t, "-- lib.py --\ndef backoff(options):\n    return options['jitter'] + 1\ndef run(options): backoff(options)\n"+
+		"-- test_a.py --\n"+call+")\n-- test_b.py --\n"+call+"{'jitter': 2})\n-- test_lib_more.py --\n"+call+")\n")
+	r.edit("lib.py", "+ 1", "+ 2")
+	wantList(t, r.impact(ImpactRequest{}).Tests, "test_lib_more.py", "test_b.py", "test_a.py")
+}
+
 func TestWideningPutsTheTestThatNamesTheFileFirst(t *testing.T) {
 	r := newRepo(t, shop+"-- cart/z_test.go --\npackage cart\nimport \"testing\"\nfunc TestZ(t *testing.T) { t.Log(\"testdata/big_order.json\") }\n")
 	r.Write("cart/testdata/big_order.json", "{}")

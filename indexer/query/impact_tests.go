@@ -6,17 +6,14 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/terms"
 )
 
 const (
 	// maxWalkWork bounds the steps spent on giving each test its own walk. The tests that are left
 	// share one, whose routes may pass a type that only another test uses.
 	maxWalkWork = 100_000
-	// What raises a test beyond the cost of its cheapest route, in the same unit.
-	breadthWeight = 0.5 // for each factor of e in its number of ways to the change
-	namesakeBonus = 1.5 // for being named after a changed file
-	wordingBonus  = 1.0 // for using all the words of a changed name
+	// breadthWeight raises a test for each factor of e in its number of ways to the change.
+	breadthWeight = 0.4
 	// benchmarkCost lowers a benchmark, which an ordinary run of the tests leaves out.
 	benchmarkCost = 5
 )
@@ -40,7 +37,7 @@ func testHits(tests []testHit) []hit {
 // rankTests lists the test files that can reach the change, the likeliest to run it first.
 func rankTests(g *region, s *seeds) []testHit {
 	live := findLive(g)
-	affinity := affinities(s)
+	affinity := newAffinity(s)
 	affected := live.reaching(g.seeds)
 	shared := g.walk(live.takenAtAll)
 	var tests []testHit
@@ -48,7 +45,7 @@ func rankTests(g *region, s *seeds) []testHit {
 	for t, file := range live.tests {
 		if hasBit(affected, t) {
 			position[file.ID] = t
-			tests = append(tests, judge(shared, file, live.roots[t], affinity(file)))
+			tests = append(tests, judge(shared, file, live.roots[t], affinity.of(file)))
 		}
 	}
 	byScore := func(a, b testHit) int { return compareHits(a.hit, b.hit) }
@@ -57,7 +54,7 @@ func rankTests(g *region, s *seeds) []testHit {
 		file := tests[i].file
 		t := position[file.ID]
 		own := g.walk(func(s step) bool { return live.takes(s, t) })
-		tests[i], work = judge(own, file, live.roots[t], affinity(file)), work+own.work
+		tests[i], work = judge(own, file, live.roots[t], affinity.of(file)), work+own.work
 	}
 	nearby := s.nearbyTests()
 	for i, t := range tests {
@@ -159,50 +156,6 @@ func casesAmong(g *region, reached []int32) []graph.ID {
 		cases = append(cases, s.ID)
 	}
 	return cases
-}
-
-// affinities returns what a test's name and wording add to its score. The graph says that a test may
-// run the change; a test that talks about it probably does.
-func affinities(s *seeds) func(graph.File) float64 {
-	const maxNames = 8
-	wording := map[graph.FileID]float64{}
-	for _, symbol := range s.touched[:min(len(s.touched), maxNames)] {
-		shares := map[graph.FileID]float64{}
-		var total float64
-		for _, term := range terms.Of(symbol.Name) {
-			runs := splitByFile(s.r.Postings(term))
-			rarity := inverseFrequency(len(runs), s.r.Totals().Files)
-			total += rarity
-			for _, postings := range runs {
-				shares[postings[0].ID.File] += rarity
-			}
-		}
-		for file, share := range shares {
-			wording[file] = max(wording[file], share/total)
-		}
-	}
-	namesakes := map[string][]string{}
-	for _, changed := range s.paths {
-		name := squash(moduleName(changed))
-		namesakes[name] = append(namesakes[name], changed)
-	}
-	return func(test graph.File) float64 {
-		score := wordingBonus * wording[test.ID]
-		if _, changed := slices.BinarySearch(s.paths, test.Path); changed {
-			score += 2 * namesakeBonus
-		}
-		if len(namesakes[subjectOf(test.Path)]) > 0 {
-			score += namesakeBonus
-		}
-		return score
-	}
-}
-
-// subjectOf returns the squashed name of what a test file is named after.
-func subjectOf(test string) string {
-	return strings.Join(slices.DeleteFunc(terms.Split(moduleName(test)), func(part string) bool {
-		return part == "test" || part == "tests" || part == "spec"
-	}), "")
 }
 
 // sharedFolders counts the leading folders that two paths have in common.

@@ -29,7 +29,7 @@ type seeds struct {
 	unknown    []string                 // paths that exist nowhere
 	headers    map[string][]docsync.Doc // by changed path
 	grown      []string                 // changed files that declare something new
-	settings   map[string]Hop           // names in the strings of changed lines
+	settings   map[string][]Hop         // names in the strings of changed lines, each with its route
 	searches   int                      // for code that names a changed file
 }
 
@@ -40,7 +40,7 @@ type bystander struct {
 }
 
 func findSeeds(ctx context.Context, r graph.Reader, changes []change.File) *seeds {
-	s := &seeds{r: r, settings: map[string]Hop{}, scopes: map[scope]string{}, shaken: map[scope]bool{}, headers: map[string][]docsync.Doc{}}
+	s := &seeds{r: r, settings: map[string][]Hop{}, scopes: map[scope]string{}, shaken: map[scope]bool{}, headers: map[string][]docsync.Doc{}}
 	for _, c := range changes {
 		if ctx.Err() != nil {
 			break

@@ -6,7 +6,6 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/query/change"
-	"mars/indexer/terms"
 )
 
 // edit is what the changed lines of one version of a file belong to.
@@ -96,28 +95,4 @@ func importsMatter(now, then edit, symbolsChanged bool) bool {
 		return len(now.imports)+len(then.imports) > 0
 	}
 	return lacks(now.imports, then.imports) && lacks(then.imports, now.imports)
-}
-
-// noteWording records what a change says beyond its symbols: whether it declares something new, and
-// the settings that it names in strings, such as "MAX_AGE".
-func (s *seeds) noteWording(file graph.File, symbols, outline []graph.Symbol, here, other change.Version) {
-	if len(symbols) > len(outline) && slices.ContainsFunc(symbols[1:], func(symbol graph.Symbol) bool {
-		_, changed := slices.BinarySearch(here.Changed, symbol.NameLine)
-		return changed && (symbol.Parent == 0 || symbol.Kind == graph.KindMethod)
-	}) {
-		s.grown = append(s.grown, file.Path)
-	}
-	if servesTests(file) {
-		return
-	}
-	for _, v := range []change.Version{other, here} {
-		for _, line := range v.Changed {
-			parts := strings.Split(strings.ReplaceAll(v.Lines[line-1], "'", `"`), `"`)
-			for i := 1; i < len(parts)-1 && len(s.settings) < maxDocSymbols; i += 2 {
-				if words := wordsOf(parts[i]); len(words) == 1 && words[0] == parts[i] && len(terms.Split(parts[i])) > 1 {
-					s.settings[parts[i]] = Hop{Name: parts[i], Kind: graph.KindConstant, Path: file.Path, Line: line}
-				}
-			}
-		}
-	}
 }

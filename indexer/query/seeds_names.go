@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"strings"
@@ -16,7 +17,7 @@ const maxNamers = 200
 // addReaders finds the code that opens or embeds a changed file which is not code.
 func (s *seeds) addReaders(file string) {
 	quoted := regexp.MustCompile("[\"'`/]" + literal(path.Base(file)) + "[\"'`]")
-	s.addNamers(file, trimExtension(file), func(_ graph.File, line string) bool {
+	s.addNamers(file, cmp.Or(trimExtension(file), path.Base(file)), func(_ graph.File, line string) bool {
 		return quoted.MatchString(line) && !strings.Contains(line, "MarsDocSync:")
 	})
 	s.addNamers(file, "embed", func(f graph.File, line string) bool { return embeds(dirOf(f.Path), line, file) })

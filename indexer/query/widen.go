@@ -20,11 +20,28 @@ func isData(file string) bool {
 		docs.Format(file) == docs.Gherkin && !underFolder(file, "docs")
 }
 
-// isInert reports whether a file is known to play no part in building or running code.
+// Names of files that no build or test runner reads by itself.
+const (
+	paperwork = "LICENSE LICENSE.txt LICENSE-* COPYING NOTICE AUTHORS CODEOWNERS README README.txt"
+	tooling   = ".gitignore .gitkeep .editorconfig .mailmap .DS_Store .dockerignore .golangci.* .goreleaser.* .eslint* .prettier* " +
+		".pre-commit-config.yaml .readthedocs.* .gitlab-ci.yml codecov.yml .codecov.yml renovate.json"
+	leftovers = "*.orig *.rej *.bak *.swp *~"
+	pictures  = "*.png *.jpg *.jpeg *.gif *.svg *.ico *.pdf"
+	scratch   = "*.txt *.log *.out *.tmp *.patch *.diff *.prof TODO NOTES notes CHANGELOG CHANGES"
+)
+
+// isInert reports whether a file plays no part in building or running code, unless code names it.
+// Anywhere but at the root, a text file or a picture may be an asset of the code beside it.
 func isInert(file string) bool {
-	return nameMatches(file, "LICENSE LICENSE.txt LICENSE-* COPYING NOTICE AUTHORS CODEOWNERS README README.txt .gitignore .gitkeep .editorconfig .mailmap .DS_Store") ||
-		underFolder(file, ".github", ".vscode", ".idea", ".harness", "__pycache__") ||
-		underFolder(file, "docs", "doc") && nameMatches(file, "*.png *.jpg *.jpeg *.gif *.svg *.ico *.pdf *.txt")
+	switch {
+	case underFolder(file, ".github", ".vscode", ".idea", ".harness", "__pycache__"):
+		return true
+	case isData(file):
+		return nameMatches(file, ".gitkeep .DS_Store")
+	case dirOf(file) == ".", underFolder(file, "docs", "doc"):
+		return nameMatches(file, paperwork, tooling, leftovers, pictures, scratch)
+	}
+	return nameMatches(file, paperwork, tooling, leftovers)
 }
 
 // widen accounts for a file that the graph cannot read. Code reaches such a file by naming it, or by
@@ -32,6 +49,7 @@ func isInert(file string) bool {
 func (s *seeds) widen(file string) {
 	family := buildFamily(file)
 	if family == "" && isInert(file) {
+		s.addReaders(file)
 		return
 	}
 	u := scope{dirOf(file), family}
