@@ -191,7 +191,7 @@ func (k *ranking) scoreSymbols(f graph.File) []scored {
 		rarity := k.terms[run.term].rarity
 		for _, p := range run.postings {
 			body[p.ID.Index] += rarity * (heldBonus + repeatWeight*saturate(occurrences(p), symbolSaturation, float64(p.Length)/average, symbolLength))
-			if p.InName {
+			if p.InName && p.ID.Index > 0 { // a file's score has its path already
 				name[p.ID.Index] += rarity
 			}
 		}
