@@ -60,7 +60,8 @@ func Context(ctx context.Context, r graph.Reader, req ContextRequest) (ContextBl
 	if task := strings.TrimSpace(req.Task); task != "" {
 		ranking := newRanking(r, task, filter{})
 		block.Relevant, _ = ranking.best(contextSymbols)
-		p.WriteString(relevantSection(r, block.Relevant, ranking.rankedFiles(), room))
+		files, _ := ranking.rankedFiles(contextFiles)
+		p.WriteString(relevantSection(r, block.Relevant, files, room))
 	}
 	if len(block.Relevant) == 0 && room > 2*frameBytes {
 		overview, err := Map(r, MapRequest{BudgetTokens: int(float64(room) / bytesPerToken)})
@@ -94,7 +95,7 @@ func relevantSection(r graph.Reader, symbols []graph.Symbol, ranked []scored, ro
 		return ""
 	}
 	var paths []string
-	for _, f := range ranked[:min(len(ranked), contextFiles)] {
+	for _, f := range ranked {
 		paths = append(paths, r.File(f.id.File).Path)
 	}
 	p := &page{}

@@ -100,7 +100,8 @@ func focusOn(r graph.Reader, focus string) mapView {
 		return mapView{folder: folder, files: byCentrality(r, files)}
 	}
 	view := mapView{ranking: newRanking(r, focus, filter{})}
-	for _, f := range view.ranking.rankedFiles() {
+	ranked, _ := view.ranking.rankedFiles(len(r.Files()))
+	for _, f := range ranked {
 		view.files = append(view.files, r.File(f.id.File))
 	}
 	return view

@@ -24,6 +24,7 @@ type region struct {
 	nodes      []node
 	files      []fileNodes // by graph.FileID
 	folders    map[folder]int32
+	callers    map[graph.ID]bool // whether a symbol makes calls, for those asked about
 	seeds      []seed
 	edges      int // read so far
 	dispatches int // the most dynamic calls to follow into one method
@@ -83,7 +84,10 @@ func growRegion(r graph.Reader, s *seeds) *region {
 }
 
 func newRegion(r graph.Reader, s *seeds, dispatches int) *region {
-	g := &region{r: r, dispatches: dispatches, files: make([]fileNodes, len(r.Files())), folders: map[folder]int32{}}
+	g := &region{
+		r: r, dispatches: dispatches, files: make([]fileNodes, len(r.Files())),
+		folders: map[folder]int32{}, callers: map[graph.ID]bool{},
+	}
 	for i, symbol := range s.touched {
 		var n int32
 		if symbol.Absent {

@@ -7,7 +7,7 @@ import (
 )
 
 // unasked says why s may run, with no edge into it, when its owner or else its file is in use.
-func (g *region) unasked(s *graph.Symbol, owner graph.ID, owned bool) (via, bool) {
+func (g *region) unasked(s *graph.Symbol, owner graph.ID, owned, used bool) (via, bool) {
 	switch {
 	case s.Name == "__init_subclass__":
 		return 0, false
@@ -17,7 +17,7 @@ func (g *region) unasked(s *graph.Symbol, owner graph.ID, owned bool) (via, bool
 		return viaDefine, true
 	case s.Flags&graph.Implicit != 0, owned && s.Flags&graph.TestSetup != 0:
 		return viaImplicit, true
-	case s.Kind == graph.KindMethod && dialectOf(s.Language).dynamic && s.Flags&graph.TestCase == 0 && len(g.r.Inbound(s.ID)) == 0:
+	case s.Kind == graph.KindMethod && dialectOf(s.Language).dynamic && s.Flags&graph.TestCase == 0 && !used:
 		// With duck typing, a method that nothing here calls is likely there for outside code.
 		return viaImplicit, true
 	case s.Flags&graph.Initializer != 0, s.Flags&graph.TestSetup != 0 && dialectOf(s.Language).packaged:
@@ -38,7 +38,12 @@ func (g *region) computedOnLoad(s *graph.Symbol, d dialect, owner graph.ID, owne
 }
 
 func (g *region) makesCalls(s *graph.Symbol) bool {
-	return slices.ContainsFunc(g.r.Outbound(s.ID), func(e graph.Edge) bool { return e.Type == graph.Calls })
+	calls, known := g.callers[s.ID]
+	if !known {
+		calls = slices.ContainsFunc(g.r.Outbound(s.ID), func(e graph.Edge) bool { return e.Type == graph.Calls })
+		g.callers[s.ID] = calls
+	}
+	return calls
 }
 
 // runsWhenDefined reports whether an edge out of from is taken as from is defined, though nothing may

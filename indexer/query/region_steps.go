@@ -72,7 +72,7 @@ func (g *region) symbol(id graph.ID) *graph.Symbol { return &g.r.Symbols(id.File
 
 func (g *region) expandSymbol(n int32, s *graph.Symbol) {
 	d := dialectOf(s.Language)
-	if g.edges > maxRegionEdges && d.imported && !servesTests(g.r.File(s.ID.File)) {
+	if g.edges > maxRegionEdges && d.imported && (!d.packaged || !servesTests(g.r.File(s.ID.File))) {
 		g.always(n, g.fileNode(s.ID.File), viaImplicit)
 		return
 	}
@@ -84,11 +84,11 @@ func (g *region) expandSymbol(n int32, s *graph.Symbol) {
 	if owned && isMember(s) && isType(g.symbol(owner)) {
 		guard = holder
 	}
-	g.followEdges(n, s, guard)
+	used := g.followEdges(n, s, guard)
 	if d.dynamic && !isMember(s) && (!owned || !isCallable(*g.symbol(owner))) {
 		g.followName(n, s.Name, d, holder)
 	}
-	if how, ok := g.unasked(s, owner, owned); ok {
+	if how, ok := g.unasked(s, owner, owned, used); ok {
 		g.always(n, holder, how)
 	}
 	if s.Name == "__init_subclass__" && owned {
@@ -110,8 +110,8 @@ func (g *region) expandSymbol(n int32, s *graph.Symbol) {
 	}
 }
 
-// followEdges adds a step for each edge into s that can make it run.
-func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) {
+// followEdges adds a step for each edge into s that can make it run, and reports whether s has any edge.
+func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) (used bool) {
 	edges := g.r.Inbound(s.ID)
 	g.edges += len(edges)
 	dispatched := 0
@@ -144,6 +144,7 @@ func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) {
 		}
 		g.linkUse(n, next, e, from)
 	}
+	return len(edges) > 0
 }
 
 // linkUse adds the step for an edge out of from, and another if defining from is enough to take it.

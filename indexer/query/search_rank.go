@@ -140,40 +140,56 @@ func (k *ranking) addNames() {
 	}
 }
 
-// rankedFiles returns the files that hold a match, the most promising first.
-func (k *ranking) rankedFiles() []scored {
+// rankedFiles returns the most promising files that hold a match, best first, and how many hold one.
+func (k *ranking) rankedFiles(most int) (files []scored, matched int) {
 	bonus := map[graph.FileID]float64{}
 	for id, b := range k.named {
 		bonus[id.File] = max(bonus[id.File], b)
 	}
-	var files []scored
+	floor := math.Inf(-1) // sorting every file that holds a common word would be most of a search
 	for i := range k.files {
 		id, f := graph.FileID(i), &k.files[i]
 		if !f.admitted || f.lastRun == 0 && bonus[id] == 0 {
 			continue
 		}
-		if f.inPath && k.coverage(moduleName(k.all[i].Path)) == 1 {
-			f.score += fileNameBonus
+		matched++
+		weight, start := prior(k.all[i])
+		if score := (k.fileScore(id)+f.promise+bonus[id])*weight + start; score > floor {
+			files = append(files, scored{graph.ID{File: id}, score})
 		}
-		files = append(files, scored{graph.ID{File: id}, (f.score+f.promise+bonus[id])*fileWeight(k.all[i]) + prior(k.all[i])})
+		if len(files) > 2*most {
+			files = bestOf(files, most)
+			floor = files[most-1].score
+		}
 	}
-	slices.SortFunc(files, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.id.File, b.id.File)) })
-	return files
+	return bestOf(files, most), matched
+}
+
+func (k *ranking) fileScore(id graph.FileID) float64 {
+	if f := &k.files[id]; f.inPath && k.coverage(moduleName(k.all[id].Path)) == 1 {
+		return f.score + fileNameBonus
+	}
+	return k.files[id].score
+}
+
+// bestOf sorts a list, keeping the order of equals, and cuts it.
+func bestOf(list []scored, most int) []scored {
+	slices.SortStableFunc(list, func(a, b scored) int { return cmp.Compare(b.score, a.score) })
+	return list[:min(len(list), most)]
 }
 
 // best returns up to limit symbols, best first, and a lower bound of how many match.
 func (k *ranking) best(limit int) (results []graph.Symbol, matched int) {
-	files := k.rankedFiles()
-	read := min(len(files), max(minFiles, limit))
-	matched = len(files) - read
+	files, matched := k.rankedFiles(max(minFiles, limit))
+	matched -= len(files)
 	var all []scored
-	for _, f := range files[:read] {
+	for _, f := range files {
 		symbols := k.scoreSymbols(k.all[f.id.File])
 		matched += len(symbols)
 		all = append(all, symbols[:min(len(symbols), limit)]...)
 	}
-	slices.SortStableFunc(all, func(a, b scored) int { return cmp.Compare(b.score, a.score) })
-	results = make([]graph.Symbol, min(len(all), limit))
+	all = bestOf(all, limit)
+	results = make([]graph.Symbol, len(all))
 	for i := range results {
 		results[i] = k.r.Symbol(all[i].id)
 	}
@@ -208,17 +224,13 @@ func (k *ranking) scoreSymbols(f graph.File) []scored {
 		}
 		list = append(list, scored{s.ID, (body[i] + name[i] + bonus) * kindWeight(s.Kind)})
 	}
-	byScore := func(a, b scored) int { return cmp.Compare(b.score, a.score) }
-	slices.SortStableFunc(list, byScore)
-	for i := range list {
-		if i < minFiles {
-			list[i].score *= popularity(k.r, list[i].id)
-		}
+	for i := range bestOf(list, minFiles) {
+		list[i].score *= popularity(k.r, list[i].id)
 	}
-	slices.SortStableFunc(list, byScore)
-	weight, start := fileWeight(f), prior(f)
-	for i := range list {
-		list[i].score = (list[i].score+k.files[f.ID].score)*weight + start
+	weight, start := prior(f)
+	shared := k.fileScore(f.ID)
+	for i := range bestOf(list, len(list)) {
+		list[i].score = (list[i].score+shared)*weight + start
 		if k.named[list[i].id] < prefixScore {
 			list[i].score -= repeatCost * float64(i)
 		}

@@ -33,10 +33,12 @@ const (
 	usesWeight       = 0.03 // for each doubling of a symbol's users
 )
 
-// prior is how likely a file is to be the one wanted, whatever the query.
-func prior(f graph.File) float64 {
+// prior is how likely a file is to be the one wanted, whatever the query: a match there scores
+// weight times its own score, plus start.
+func prior(f graph.File) (weight, start float64) {
 	const longest = 50_000 // terms; a longer file is most likely a table
-	return sizeWeight*math.Log(float64(1+min(f.Terms, longest)))*fileWeight(f) - depthCost*float64(strings.Count(f.Path, "/"))
+	weight = fileWeight(f)
+	return weight, weight*sizeWeight*math.Log(float64(1+min(f.Terms, longest))) - depthCost*float64(strings.Count(f.Path, "/"))
 }
 
 func splitByFile(postings []graph.Posting) [][]graph.Posting {

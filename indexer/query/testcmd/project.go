@@ -8,9 +8,13 @@ import (
 
 // byNearest groups tests by the closest folder above them that holds one of some files.
 func byNearest(repo fs.FS, tests []Test, files ...string) []group[string] {
+	found := map[string]string{} // by a test's folder
 	return groupBy(tests, func(t Test) string {
-		dir, _ := nearest(repo, t.Path, files...)
-		return dir
+		folder := path.Dir(t.Path)
+		if found[folder] == "" {
+			found[folder], _ = nearest(repo, t.Path, files...)
+		}
+		return found[folder]
 	})
 }
 
