@@ -26,6 +26,7 @@ func TestImpactFollowsWhatPythonLoadsUnasked(t *testing.T) {
 		"a class with a computed field": lib + "class A:\n    size = other()\n    def __init__(self): f()\n" +
 			"-- test_yes.py --\nimport lib\ndef test(): lib.A()\n",
 		"the computed field itself": lib + "-- m.py --\nimport lib\nclass A:\n    size = lib.f()\n-- test_yes.py --\nimport m\n",
+		"a sort key":                lib + "-- m.py --\nimport lib\nORDER = sorted('ab', key=lib.f)\n-- test_yes.py --\nimport m\n",
 		"a metaclass":               lib + "class Meta(type):\n    def __new__(cls): f()\n-- m.py --\nimport lib\nclass A(metaclass=lib.Meta): pass\n-- test_yes.py --\nimport m\n",
 	} {
 		t.Run(name, func(t *testing.T) { wantOnlyYes(t, archive+no) })
@@ -43,14 +44,16 @@ func TestImpactFollowsWhatJavaScriptLoadsUnasked(t *testing.T) {
 			"\n-- a/b/boot.ts --" + user + "f()\n-- a/yes.test.ts --\n",
 		"a preloaded file": "-- a/package.json --\n" + `{"scripts":{"test":"mocha --require b/boot"}}` +
 			"\n-- a/b/boot.ts --" + user + "f()\n-- a/yes.test.ts --\n",
-		"a computed import":  "-- a/b/en.ts --" + user + "export default () => f()\n-- a/yes.test.ts --\nawait import(`./b/${name}.js`)\n",
-		"a folder of rules":  "-- a/b/r.js --" + user + "export const r = () => f()\n-- a/yes.test.js --\nrequire(path.join(__dirname, 'b', name))\n",
-		"a glob":             "-- a/b/p.ts --" + user + "export const p = () => f()\n-- a/yes.test.ts --\nimport.meta.glob('./b/*.ts')\n",
-		"a child process":    "-- a/b/cli.js --" + user + "f()\n-- a/yes.test.js --\nspawn('node', [path.join(__dirname, 'b', 'cli.js')])\n",
-		"a mock":             "-- a/__mocks__/db.ts --" + user + "export const q = () => f()\n-- a/db.ts --\n-- a/yes.test.ts --\nvi.mock('./db')\n",
-		"a bundler's alias":  "-- yes.test.ts --\nimport {f as g} from '@/lib'\ng()\n",
-		"a test by its kind": "-- a/b/yes.e2e.ts --" + user + "test('x', () => f())\n",
-		"a script of checks": "-- a/test/yes.js --" + user + "assert(f())\n",
+		"a computed import":      "-- a/b/en.ts --" + user + "export default () => f()\n-- a/yes.test.ts --\nawait import(`./b/${name}.js`)\n",
+		"a folder of rules":      "-- a/b/r.js --" + user + "export const r = () => f()\n-- a/yes.test.js --\nrequire(path.join(__dirname, 'b', name))\n",
+		"a glob":                 "-- a/b/p.ts --" + user + "export const p = () => f()\n-- a/yes.test.ts --\nimport.meta.glob('./b/*.ts')\n",
+		"a child process":        "-- a/b/cli.js --" + user + "f()\n-- a/yes.test.js --\nspawn('node', [path.join(__dirname, 'b', 'cli.js')])\n",
+		"a mock":                 "-- a/__mocks__/db.ts --" + user + "export const q = () => f()\n-- a/db.ts --\n-- a/yes.test.ts --\nvi.mock('./db')\n",
+		"a bundler's alias":      "-- yes.test.ts --\nimport {f as g} from '@/lib'\ng()\n",
+		"a test by its kind":     "-- a/b/yes.e2e.ts --" + user + "test('x', () => f())\n",
+		"a script of checks":     "-- a/test/yes.js --" + user + "assert(f())\n",
+		"a mapped constant":      "-- a/b/m.ts --" + user + "export const all = [1].map(f)\n-- a/yes.test.ts --\nimport './b/m'\n",
+		"a function run at once": "-- a/b/m.ts --" + user + "export const ok = (() => new Request('', {f}))()\n-- a/yes.test.ts --\nimport './b/m'\n",
 		"a Vue template": "-- a/b/MyBox.vue --\n<template>{{ f() }}</template>\n<script setup lang=\"ts\">" + user + "</script>\n" +
 			"-- a/Page.vue --\n<script setup>import MyBox from './b/MyBox.vue'</script>\n<template><my-box/></template>\n" +
 			"-- a/yes.test.ts --\nimport Page from './Page.vue'\nmount(Page)\n",

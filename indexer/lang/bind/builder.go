@@ -10,7 +10,7 @@ import (
 
 // Version changes whenever this package would encode or link a file differently. A language adds
 // its own count of changes to it.
-const Version = 6000
+const Version = 7000
 
 // UseKind says what a piece of code does with an expression.
 type UseKind uint8
@@ -107,6 +107,14 @@ func (b *Builder) Use(kind UseKind, n *Node, line int) *Node {
 func (b *Builder) Expose(declaration *Node) {
 	if declaration.symbol != nil {
 		b.Use(Exposes, &Node{op: opBinding, symbol: declaration.symbol}, b.Symbols[declaration.symbol.index].NameLine)
+	}
+}
+
+// RunsOnLoad notes that making the current symbol's value, if it is a top-level variable, runs code
+// that no call names.
+func (b *Builder) RunsOnLoad() {
+	if s := &b.Symbols[b.From]; s.Parent == 0 && (s.Kind == graph.KindVariable || s.Kind == graph.KindConstant) {
+		s.Flags |= graph.Initializer
 	}
 }
 

@@ -14,6 +14,9 @@ func (x *extractor) call(n syntax.Node) *bind.Node {
 		return bind.Call(callee, 1, x.value(arguments))
 	}
 	x.noteCall(function)
+	if x.frame.function == nil && callsBackAtOnce(finalName(function)) {
+		x.RunsOnLoad()
+	}
 	var positional []*bind.Node
 	for argument := range arguments.Children() {
 		p, use := passing{position: len(positional)}, bind.Reads
@@ -47,6 +50,15 @@ func (x *extractor) call(n syntax.Node) *bind.Node {
 		return result
 	}
 	return bind.Call(callee, -1, positional...)
+}
+
+// callsBackAtOnce reports whether a library function runs, rather than keeps, a function that it is given.
+func callsBackAtOnce(function string) bool {
+	switch function {
+	case "filter", "map", "max", "min", "reduce", "sorted":
+		return true
+	}
+	return false
 }
 
 // takesAttribute reports whether a function's first two arguments are an object and one of its names.

@@ -30,6 +30,9 @@ func (x *extractor) callOf(n, function, arguments syntax.Node, use bind.UseKind)
 		return bind.Call(callee, -1)
 	}
 	x.noteTest(function)
+	if x.frame.function == nil && (isFunction(unwrap(function)) || callsBackAtOnce(method)) {
+		x.RunsOnLoad()
+	}
 	callee := x.expression(function, bind.Calls, nil)
 	values, count := x.arguments(callee, arguments)
 	if result := x.libraryCall(object.Text(), method, arguments, values); result != nil {
@@ -43,6 +46,15 @@ func (x *extractor) callOf(n, function, arguments syntax.Node, use bind.UseKind)
 		x.Use(use, result, arguments.EndLine())
 	}
 	return result
+}
+
+// callsBackAtOnce reports whether an array's method runs the function that it is given before it returns.
+func callsBackAtOnce(method string) bool {
+	switch method {
+	case "every", "filter", "find", "flatMap", "from", "map", "reduce", "some", "sort":
+		return true
+	}
+	return false
 }
 
 func isFunctionName(n syntax.Node) bool {
