@@ -125,7 +125,7 @@ func (c *Coordinator) projectTraces(batch []jetstream.Msg) {
 		c.mu.Lock()
 		if e := c.leased(trace.Lease); e != nil {
 			repoID := e.Job.Repo.ID
-			trace.Event.Attempt = e.Attempts + 1
+			trace.Event.Run, trace.Event.Attempt = e.Job.Run, e.Attempts+1
 			entries[repoID], messages[repoID] = append(entries[repoID], trace), append(messages[repoID], msg)
 		} else {
 			acknowledge(msg)()

@@ -10,8 +10,9 @@ const MaxEventBytes = 64 << 10
 
 // Event is one step of a job's trace.
 type Event struct {
-	// Seq orders a job's events across its attempts. The coordinator sets it, and Attempt.
+	// Seq orders a job's events across its runs and their attempts. The coordinator sets all three.
 	Seq     int64     `json:"seq"`
+	Run     int       `json:"run,omitempty"`
 	Attempt int       `json:"attempt"`
 	Time    time.Time `json:"time"`
 	Type    string    `json:"type"`

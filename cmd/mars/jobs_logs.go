@@ -81,8 +81,11 @@ func readTrace(ctx context.Context, reader traceReader, id string, follow bool, 
 
 func writeEvent(w io.Writer, event protocol.Event) {
 	where := ""
+	if event.Run > 1 {
+		where = fmt.Sprintf(" run %d", event.Run)
+	}
 	if event.Attempt > 1 {
-		where = fmt.Sprintf(" attempt %d", event.Attempt)
+		where += fmt.Sprintf(" attempt %d", event.Attempt)
 	}
 	if event.Turn > 0 {
 		where += fmt.Sprintf(" turn %d", event.Turn)

@@ -90,6 +90,7 @@ func (e Executor) run(ctx context.Context, task *worker.Task, root string) (prot
 func (j *job) converse(ctx context.Context, prompt Prompt) agent.Ending {
 	j.trace(protocol.Event{Type: protocol.EventPrompt, Title: "system prompt", Text: prompt.System})
 	j.trace(protocol.Event{Type: protocol.EventPrompt, Title: "task", Text: prompt.Task})
+	j.reporter.Progress(protocol.Progress{Stage: j.role.Name, Total: j.maxTurns()})
 	ctx, cancel := context.WithTimeout(ctx, lower(j.Config.Agent.Timeout, time.Duration(j.spec.TimeoutMS)*time.Millisecond))
 	defer cancel()
 	client := model.New(j.model)

@@ -47,6 +47,7 @@
 /**
  * @typedef {object} TraceEvent
  * @property {number} seq
+ * @property {number} [run]
  * @property {number} attempt
  * @property {string} type
  * @property {number} [turn]

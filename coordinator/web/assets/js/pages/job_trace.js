@@ -9,7 +9,7 @@ import { isUnfinished } from "../job_table.js";
 import { badge, empty, inside, panel, textBox } from "../parts.js";
 
 export class Trace {
-  /** @type {{label: string, attempt: number, tokens?: string, events: View[]}[]} */
+  /** @type {{label: string, run: number, attempt: number, tokens?: string, events: View[]}[]} */
   #turns = [];
   /** @type {TraceEvent | undefined} */
   #context;
@@ -42,7 +42,8 @@ export class Trace {
     if (event.type === "prompt" && event.title === "task") this.task = event.text?.match(/^## TASK\n(.*)/ms)?.[1].trim() ?? "";
     const label = event.type === "end" ? "End" : event.turn ? `Turn ${event.turn}` : "Start";
     let turn = this.#turns.at(-1);
-    if (turn?.label !== label || turn.attempt !== event.attempt) this.#turns.push((turn = { label, attempt: event.attempt, events: [] }));
+    const { run = 1, attempt } = event;
+    if (turn?.label !== label || turn.run !== run || turn.attempt !== attempt) this.#turns.push((turn = { label, run, attempt, events: [] }));
     if (event.type !== "reply") {
       turn.events.push(eventView(event));
       return;
@@ -55,13 +56,14 @@ export class Trace {
   view = (job) => {
     const context = this.#context;
     const retried = this.#turns.some((turn) => turn.attempt > 1);
+    const rerun = this.#turns.some((turn) => turn.run > 1);
     return [
       panel("Trace", isUnfinished(job) && !this.isEmpty && "following", this.isEmpty
         ? isUnfinished(job)
           ? empty("Nothing yet", "Steps appear here as the job takes them.")
           : empty("No trace", "The job recorded no steps, or they are older than `retention.traces`.")
-        : this.#turns.map(({ label, attempt, tokens, events }) => h("div.turn", null,
-          h("div", null, h("h3", null, label), retried && h("p", null, `attempt ${attempt}`), tokens && h("p", { title: "tokens" }, tokens)),
+        : this.#turns.map(({ label, run, attempt, tokens, events }) => h("div.turn", null,
+          h("div", null, h("h3", null, label), rerun && h("p", null, `run ${run}`), retried && h("p", null, `attempt ${attempt}`), tokens && h("p", { title: "tokens" }, tokens)),
           h("ol", null, events)))),
       context?.text && panel("Injected context", context.title, inside(textBox(context.text))),
     ];
