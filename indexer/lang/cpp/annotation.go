@@ -35,6 +35,9 @@ func (p *preprocessed) removeAnnotations() {
 			b.remove(b.code[i : end+1])
 			copy(b.source[t.start:], "int")
 			i = end
+		case t.text == "operator" && b.has(":") && b.at(i+1).isWord:
+			b.unspecify()
+			b.statement = append(b.statement, t)
 		case t.text == "{" || t.text == "}":
 			i = b.brace(i)
 		case t.text == "(":
@@ -83,6 +86,15 @@ func (b *blanker) count(text string) (n int) {
 		}
 	}
 	return n
+}
+
+// unspecify blanks what makes the grammar take `inline A::operator bool()` for a function named bool.
+func (b *blanker) unspecify() {
+	for i, t := range b.statement {
+		if t.text == "inline" || t.text == "constexpr" {
+			b.blank(b.statement[i : i+1])
+		}
+	}
 }
 
 // closing returns the position of the bracket that closes the one at i.
@@ -146,7 +158,8 @@ func (b *blanker) isAnnotation(i int) bool {
 	case "class", "struct", "union": // class EXPORT Name {
 		return next.isWord && next.text != "final" && (after.text == "{" || after.text == ":" || after.text == "final" || isMacroName(next.text) && after.isWord)
 	case "", "static", "extern", "inline", "virtual", "explicit", "friend", "constexpr":
-		declares := next.isWord && (after.isWord || after.text == "*" || after.text == "&" || after.text == "<" || next.text == "std" || next.text == "template")
+		past := b.pastName(end + 1)
+		declares := next.isWord && (past.isWord || past.text == "*" || past.text == "&" || past.text == "<" || next.text == "std" || next.text == "template")
 		inRecord := len(b.records) > 0 && b.records[len(b.records)-1] != nil
 		if inRecord && (next.text == "~" || after.text == "(" && slices.ContainsFunc(b.records[len(b.records)-1], func(t token) bool { return t.text == next.text })) {
 			return true // before a destructor or a constructor
@@ -163,6 +176,14 @@ func (b *blanker) isAnnotation(i int) bool {
 	}
 	// int count GUARDED_BY(mu);
 	return before.isWord && len(b.statement) > 1 && (next.text == ";" || next.text == "=") && strings.Contains(b.code[i].text, "_BY")
+}
+
+// pastName returns the token after the name that starts at i, which may be qualified.
+func (b *blanker) pastName(i int) token {
+	for b.at(i+1).text == ":" && b.at(i+2).text == ":" && b.at(i+3).text != "operator" {
+		i += 3
+	}
+	return b.at(i + 1)
 }
 
 func (b *blanker) wrapsDeclaration(i int) bool {

@@ -21,7 +21,8 @@ import (
 func Dialect() *nominal.Dialect {
 	c, cpp := syntax.NewGrammar(cgrammar.Language), syntax.NewGrammar(cppgrammar.Language)
 	return &nominal.Dialect{
-		Version: 1, Separator: "::", Converts: true, ByArgument: true, Includes: true, IndexMember: "operator[]", ItemMember: "operator->",
+		Version: 2, Separator: "::", Converts: true, ByArgument: true, Instantiates: true, Includes: true,
+		IndexMember: "operator[]", ItemMember: "operator->",
 		Match: match, Module: included, Reach: reach,
 		Extract: func(b *nominal.Builder, src []byte) error {
 			plain := preprocess(src)

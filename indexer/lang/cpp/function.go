@@ -17,7 +17,11 @@ func (r *reader) definition(n syntax.Node) {
 		r.macroFunction(name, declarator.Field("parameters"), n, n.Field("body"))
 	default:
 		mark := r.Mark()
-		d := r.declarator(declarator, r.typ(typ))
+		result := r.typ(typ)
+		if typ.Field("body").OK() { // a class that a broken parse has run into the function keeps its uses
+			mark = r.Mark()
+		}
+		d := r.declarator(declarator, result)
 		if !d.function.OK() || r.InBody && !typ.OK() { // a macro that loops, or a broken parse
 			r.children(declarator)
 			r.expr(n.Field("body"))

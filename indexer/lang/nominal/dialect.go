@@ -53,6 +53,8 @@ type Dialect struct {
 	Traits bool
 	// ByArgument: a call also finds the functions in the namespaces of its arguments' types.
 	ByArgument bool
+	// Instantiates: a generic function chooses its overloads anew for each type that it is used with.
+	Instantiates bool
 	// Includes: an import takes in a file's text. Otherwise it runs nothing, and impact does not follow it.
 	Includes bool
 	// Narrows: a value may have more members than its declared type, after a type test.

@@ -149,7 +149,9 @@ func (r *Resolver) beats(a, b match, call *Expr) bool {
 	}
 	for i, p := range a.decl.Params { // where they differ, the argument has the very type that a asks for
 		declared := r.value(p.Type)
-		if !sameType(declared, r.value(b.decl.Params[i].Type)) && (!sameType(declared, r.value(call.kids[i+1])) || r.value(call.kids[i+1]).guessed) {
+		given := r.value(call.kids[i+1])
+		open := given.guessed || given.kind == variableValue && r.dialect.Instantiates
+		if !sameType(declared, r.value(b.decl.Params[i].Type)) && (!sameType(declared, given) || open) {
 			return false
 		}
 	}
