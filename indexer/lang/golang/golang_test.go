@@ -249,3 +249,22 @@ func TestAHugePackageIsLinkedInSeveralRuns(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestANewSealedInterfaceFindsTheTypesThatEmbedItsMethod(t *testing.T) {
+	tree := indextest.New(t, `-- go.mod --
+module example.com/m
+-- lib/base.go --
+package lib
+type Base struct{}
+func (Base) seal() {}
+-- app/app.go --
+package app
+import "example.com/m/lib"
+type Job struct{ lib.Base }
+`, golang.New())
+	tree.Refresh()
+	tree.Write("lib/sealed.go", "package lib\ntype Sealed interface{ seal() }\n")
+	if edges := tree.Edges(); !slices.Contains(edges, "app/app.go:3 app.Job implements lib.Sealed exact") {
+		t.Errorf("got %v", edges)
+	}
+}

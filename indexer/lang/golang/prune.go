@@ -28,7 +28,7 @@ func prune(skeletons, full []*ast.File) {
 		return
 	}
 	if len(full) == 0 {
-		dropPrivateMembers(skeletons)
+		dropPrivateFields(skeletons)
 	}
 	p := &pruner{waiting: map[string][]outline{}, kept: map[ast.Decl]bool{}, qualifiers: map[*ast.File][]string{}}
 	for _, file := range skeletons {
@@ -141,48 +141,31 @@ func (p *pruner) sweep(file *ast.File) {
 	})
 }
 
-// dropPrivateMembers removes the unexported fields and methods, which no importer can
-// select, unless an interface asks for them or a declaration's type may come from them.
-func dropPrivateMembers(skeletons []*ast.File) {
-	needed := membersNamed(skeletons)
-	isSeen := func(name *ast.Ident) bool { return name.IsExported() || needed[name.Name] }
-	for _, file := range skeletons {
-		file.Decls = slices.DeleteFunc(file.Decls, func(decl ast.Decl) bool {
-			if spec := soleSpec[*ast.TypeSpec](decl); spec != nil && !spec.Assign.IsValid() {
-				if body, ok := spec.Type.(*ast.StructType); ok {
-					body.Fields.List = slices.DeleteFunc(body.Fields.List, func(field *ast.Field) bool {
-						return len(field.Names) > 0 && !slices.ContainsFunc(field.Names, isSeen)
-					})
-				}
-			}
-			method, ok := decl.(*ast.FuncDecl)
-			return ok && method.Recv != nil && !isSeen(method.Name)
-		})
-	}
-}
-
-// membersNamed returns the unexported names that skeletons select, or list in an interface.
-func membersNamed(skeletons []*ast.File) map[string]bool {
-	named := map[string]bool{}
-	note := func(names ...*ast.Ident) {
-		for _, name := range names {
-			if !name.IsExported() {
-				named[name.Name] = true
-			}
-		}
-	}
+// dropPrivateFields removes the unexported fields, which no importer can select, unless a declaration's
+// type may come from them. Unexported methods stay: through them, a type that embeds theirs
+// satisfies interfaces, and its file must hear of each new one.
+func dropPrivateFields(skeletons []*ast.File) {
+	selected := map[string]bool{}
+	var structs []*ast.StructType
 	for _, file := range skeletons {
 		ast.Inspect(file, func(node ast.Node) bool {
 			switch n := node.(type) {
 			case *ast.SelectorExpr:
-				note(n.Sel)
-			case *ast.InterfaceType:
-				for _, method := range n.Methods.List {
-					note(method.Names...)
+				if !n.Sel.IsExported() {
+					selected[n.Sel.Name] = true
+				}
+			case *ast.TypeSpec:
+				if body, ok := n.Type.(*ast.StructType); ok && !n.Assign.IsValid() {
+					structs = append(structs, body)
 				}
 			}
 			return true
 		})
 	}
-	return named
+	isSeen := func(name *ast.Ident) bool { return name.IsExported() || selected[name.Name] }
+	for _, body := range structs {
+		body.Fields.List = slices.DeleteFunc(body.Fields.List, func(field *ast.Field) bool {
+			return len(field.Names) > 0 && !slices.ContainsFunc(field.Names, isSeen)
+		})
+	}
 }
