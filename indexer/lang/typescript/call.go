@@ -38,9 +38,9 @@ func (x *extractor) callOf(n, function, arguments syntax.Node, use bind.UseKind)
 	if result := x.libraryCall(object.Text(), method, arguments, values); result != nil {
 		return result
 	}
-	result := bind.Call(callee, count, values...)
-	if len(typeArguments) > 0 {
-		result = bind.Specialized(result, typeArguments)
+	result := specialized(bind.Call(callee, count, values...), typeArguments)
+	if name := strings.TrimPrefix(function.Text(), "React."); isHook(name) {
+		result = bind.Prefer(result, bind.Union(specialized(bind.Call(bind.Builtin(name), -1, values...), typeArguments), bind.Foreign()))
 	}
 	if use == bind.Calls {
 		x.Use(use, result, arguments.EndLine())
@@ -100,11 +100,23 @@ func (x *extractor) construct(n syntax.Node) *bind.Node {
 	if file := stringText(n.Field("arguments").First()); n.Field("constructor").Text() == "URL" && strings.HasPrefix(file, ".") {
 		x.Use(bind.Loads, bind.Module(file), n.Line()) // as a worker's script is named
 	}
-	instance := bind.New(class, count, values...)
-	if len(typeArguments) > 0 {
-		return bind.Specialized(instance, typeArguments)
+	return specialized(bind.New(class, count, values...), typeArguments)
+}
+
+func specialized(call *bind.Node, typeArguments []*bind.Node) *bind.Node {
+	if len(typeArguments) == 0 {
+		return call
 	}
-	return instance
+	return bind.Specialized(call, typeArguments)
+}
+
+// isHook reports whether the prelude describes a function of React's.
+func isHook(name string) bool {
+	switch name {
+	case "createContext", "useCallback", "useContext", "useMemo", "useRef", "useState":
+		return true
+	}
+	return false
 }
 
 // libraryCall returns the result of the library functions that the prelude cannot describe, or nil.

@@ -248,7 +248,7 @@ func entryPoint(t *lang.Tree, dir string, targets []string) string {
 func sourcePlaces(target string) []string {
 	var places []string
 	for folder, rest, ok := strings.Cut(target, "/"); ok && isOutputFolder(folder); folder, rest, ok = strings.Cut(rest, "/") {
-		places = append(places, path.Join("src", rest))
+		places = append(places, path.Join("src", rest), path.Join("source", rest))
 	}
 	places = append(places, target)
 	if folder, rest, ok := strings.Cut(target, "/"); ok && isOutputFolder(folder) {

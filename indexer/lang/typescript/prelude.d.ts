@@ -88,3 +88,15 @@ type Partial<T> = T
 type Pick<T> = T
 type Readonly<T> = T
 type Required<T> = T
+
+// React's hooks, which hand back what they are given.
+declare function useMemo<T>(make: () => T): T
+declare function useCallback<T>(f: T): T
+declare function useState<T>(initial: T | (() => T)): [T, Library]
+declare function useRef<T>(initial: T): ReactRef<T>
+declare function createContext<T>(initial: T): ReactContext<T>
+declare function useContext<T>(context: ReactContext<T>): T
+declare class ReactRef<T> extends Library {
+  current: T
+}
+declare class ReactContext<T> extends Library {}

@@ -54,7 +54,7 @@ func New() lang.Language {
 
 func (*language) Name() string { return "typescript" }
 
-func (*language) Version() int { return bind.Version + 2 }
+func (*language) Version() int { return bind.Version + 3 }
 
 func (*language) Match(file string) string {
 	switch path.Ext(file) {
