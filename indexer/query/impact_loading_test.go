@@ -63,3 +63,17 @@ func TestImpactFollowsWhatJavaScriptLoadsUnasked(t *testing.T) {
 		t.Run(name, func(t *testing.T) { wantOnlyYes(t, lib+archive) })
 	}
 }
+
+func TestUsersOfADeletedFileThatNoPlainImportNamed(t *testing.T) {
+	for gone, archive := range map[string]string{
+		"a/boot.ts":     "-- a/vitest.config.ts --\nexport default {test: {setupFiles: './boot.ts'}}\n-- a/yes.test.ts --\n",
+		"a/rules/r2.ts": "-- a/rules/r1.ts --\n-- a/yes.test.ts --\nimport.meta.glob('./rules/*.ts')\n",
+		"a/Box.vue":     "-- a/yes.test.ts --\nimport Box from './Box.vue'\n",
+	} {
+		t.Run(gone, func(t *testing.T) {
+			r := newRepo(t, archive+"-- no.test.ts --\n-- "+gone+" --\nstart()\n")
+			r.Remove(gone)
+			wantList(t, r.impact(ImpactRequest{}).Tests, "a/yes.test.ts")
+		})
+	}
+}

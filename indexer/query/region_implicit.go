@@ -66,3 +66,19 @@ func (g *region) followSubclassing(n int32, class graph.ID) {
 		}
 	}
 }
+
+// followFolderLoads adds what loads the modules of a folder by a computed name, and so would have loaded
+// one that is gone. Any of those that are left shows who that is.
+func (g *region) followFolderLoads(n int32, dir string) {
+	for _, f := range filesIn(g.r, dir) {
+		if !dialectOf(f.Language).dynamic || servesTests(f) || stem(f.Path) == "__init__" {
+			continue
+		}
+		for _, e := range g.r.Inbound(graph.ID{File: f.ID}) {
+			if e.Type == graph.Imports && e.Confidence == graph.Weak {
+				g.link(n, step{user: g.symbolNode(e.From), guard: none, line: int32(e.Line), via: viaName})
+			}
+		}
+		return
+	}
+}

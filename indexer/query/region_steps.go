@@ -210,9 +210,10 @@ func (g *region) expandAbsent(n int32, s graph.Symbol) {
 			g.followName(n, path.Base(dirOf(s.Path)), d, none)
 		}
 	default:
-		for _, name := range slices.Compact([]string{moduleName(s.Path), stem(s.Path), trimExtension(s.Path)}) {
+		for _, name := range slices.Compact([]string{moduleName(s.Path), stem(s.Path), trimExtension(s.Path), path.Base(s.Path)}) {
 			g.followName(n, name, d, none)
 		}
+		g.followFolderLoads(n, dirOf(s.Path))
 	}
 	for i, s := range g.nodes[n].steps {
 		if s.via == viaName {

@@ -16,6 +16,9 @@ func (s *seeds) touchDeleted(ctx context.Context, file string, source []byte) bo
 	for i := range symbols {
 		s.touchAbsent(symbols, int32(i))
 	}
+	if dialectOf(symbols[0].Language).dynamic { // a test runner's settings may still ask for it
+		s.addScriptNamers(file, func(f graph.File) bool { return buildFamily(f.Path) != "" })
+	}
 	return true
 }
 

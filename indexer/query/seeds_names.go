@@ -43,9 +43,14 @@ func (s *seeds) addLoaders(file graph.File) {
 	if !dialectOf(file.Language).dynamic || isTest(file) || len(s.r.Inbound(graph.ID{File: file.ID})) > 0 {
 		return
 	}
-	name := moduleName(file.Path)
+	s.addScriptNamers(file.Path, func(graph.File) bool { return true })
+}
+
+// addScriptNamers finds the strings that name a script, in some files.
+func (s *seeds) addScriptNamers(file string, in func(graph.File) bool) {
+	name := moduleName(file)
 	quoted := regexp.MustCompile(`["']([^"'\s]*[./])?` + literal(name) + `([./:][^"'\s]*)?["']`)
-	s.addNamers(file.Path, name, func(_ graph.File, line string) bool { return quoted.MatchString(line) })
+	s.addNamers(file, name, func(f graph.File, line string) bool { return in(f) && quoted.MatchString(line) })
 }
 
 func literal(name string) string { return regexp.QuoteMeta(strings.ToValidUTF8(name, "")) }

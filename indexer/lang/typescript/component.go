@@ -13,14 +13,16 @@ import (
 // isComponent reports whether a file is markup with scripts inside, as Vue's and Svelte's are.
 func isComponent(file string) bool { return path.Ext(file) == ".vue" || path.Ext(file) == ".svelte" }
 
-var scriptElement = regexp.MustCompile(`(?s)<script(?:\s(?:[^>"']|"[^"]*"|'[^']*')*)?>(.*?)</script\s*>`)
+var scriptElement = regexp.MustCompile(`(?s)<!--.*?-->|<script(?:\s(?:[^>"']|"[^"]*"|'[^']*')*)?>(.*?)</script\s*>`)
 
 // splitComponent returns a component's scripts, in their places among blanks, and the rest of it.
 func splitComponent(src []byte) (scripts, markup []byte) {
 	scripts, markup = blanked(src), bytes.Clone(src)
 	for _, at := range scriptElement.FindAllSubmatchIndex(src, -1) {
-		copy(scripts[at[2]:], src[at[2]:at[3]])
-		copy(markup[at[2]:], blanked(src[at[2]:at[3]]))
+		if start, end := at[2], at[3]; start >= 0 { // else it is a comment
+			copy(scripts[start:], src[start:end])
+			copy(markup[start:], blanked(src[start:end]))
+		}
 	}
 	return scripts, markup
 }

@@ -4,6 +4,7 @@
 package typescript
 
 import (
+	"bytes"
 	"context"
 	_ "embed" // the prelude
 	"path"
@@ -54,7 +55,7 @@ func New() lang.Language {
 
 func (*language) Name() string { return "typescript" }
 
-func (*language) Version() int { return bind.Version + 3 }
+func (*language) Version() int { return bind.Version + 4 }
 
 func (*language) Match(file string) string {
 	switch path.Ext(file) {
@@ -80,13 +81,13 @@ func (l *language) Extract(_ context.Context, file string, src []byte) (*lang.Fa
 }
 
 func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
-	g := l.jsx
-	if strings.HasSuffix(file, "ts") {
-		g = l.plain
-	}
 	var markup []byte
 	if isComponent(file) {
 		src, markup = splitComponent(src)
+	}
+	g := l.jsx
+	if strings.HasSuffix(file, "ts") || bytes.Contains(markup, []byte(`lang="ts"`)) {
+		g = l.plain
 	}
 	typed := strings.Contains(path.Ext(file), "ts") || isComponent(file)
 	if typed {
