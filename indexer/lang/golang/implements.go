@@ -181,14 +181,24 @@ func (t *implementer) fit(c *contract) graph.Confidence {
 		confidence = graph.Candidate // it asks for more than is checked here
 	}
 	for method := range wanted.Methods() {
-		has := t.methods[method.Name()]
-		if has == nil && t.mayLack(method.Name()) {
+		switch has := t.methods[method.Name()]; {
+		case has == nil && t.mayLack(method.Name()):
 			confidence = graph.Candidate
-		} else if has == nil || has.Id() != method.Id() || !t.sameSignature(has, method) {
+		case has == nil || has.Id() != method.Id():
+			return ""
+		case t.sameSignature(has, method):
+		case isGeneric(object.Type()) && (&comparison{lenient: true}).same(has.Type(), method.Type()):
+			confidence = graph.Candidate // spellings differ by the type arguments, and *T of an opaque T is itself opaque
+		default:
 			return ""
 		}
 	}
 	return confidence
+}
+
+func isGeneric(t types.Type) bool {
+	named := namedType(t)
+	return named != nil && named.TypeParams().Len() > 0
 }
 
 // sameSignature compares by type, and where a type is opaque by its spelling.

@@ -77,6 +77,7 @@ func (s *shapeWriter) write(prefix string, t ast.Expr) {
 // comparison compares types from different runs of the checker, to which
 // types.Identical would be blind. A type parameter matches anything.
 type comparison struct {
+	lenient bool // an opaque type on the left matches anything too
 	guessed bool // it had to assume that two opaque types are the same
 }
 
@@ -84,7 +85,7 @@ func (c *comparison) same(a, b types.Type) bool {
 	a, b = types.Unalias(a), types.Unalias(b)
 	_, aVaries := a.(*types.TypeParam)
 	_, bVaries := b.(*types.TypeParam)
-	if aVaries || bVaries {
+	if aVaries || bVaries || c.lenient && a == types.Typ[types.Invalid] {
 		return true
 	}
 	switch a := a.(type) {
