@@ -53,10 +53,7 @@ func inspect(ctx context.Context, root string) (checkout, error) {
 		return c, err
 	}
 	for fields := strings.Split(string(list), "\x00"); len(fields) >= 3; fields = fields[3:] {
-		key, value, hasValue := strings.Cut(fields[2], "\n")
-		if !hasValue {
-			value = "true"
-		}
+		key, value := splitSetting(fields[2])
 		if file, ok := strings.CutPrefix(fields[1], "file:"); ok {
 			c.settings = append(c.settings, setting{fields[0], home.PathFrom(root, file), key, value})
 		}
@@ -82,7 +79,6 @@ var personalKeys = sync.OnceValue(func() *regexp.Regexp {
 // carryGitSettings gives the sandbox a git configuration with the user's name
 // and ignore rules. The user's own file stays hidden, as it may hold tokens.
 func (w *workspace) carryGitSettings(settings []setting) error {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	ignoreFile := filepath.Join(userHome(), ".config", "git", "ignore")
 	if dir := os.Getenv("XDG_CONFIG_HOME"); dir != "" {
 		ignoreFile = filepath.Join(dir, "git", "ignore")
@@ -95,8 +91,8 @@ func (w *workspace) carryGitSettings(settings []setting) error {
 		if s.key == "core.excludesfile" {
 			ignoreFile = home.PathFrom(w.root, s.value)
 		}
-		if dot := strings.LastIndex(s.key, "."); personalKeys().MatchString(s.key) {
-			fmt.Fprintf(&config, "[%s]\n\t%s = \"%s\"\n", s.key[:dot], s.key[dot+1:], quote.Replace(s.value))
+		if personalKeys().MatchString(s.key) {
+			config.WriteString(formatSetting(s.key, s.value))
 		}
 	}
 	var ignore []byte

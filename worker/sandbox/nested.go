@@ -13,8 +13,9 @@ import (
 // findRepos lists the marks by which git knows a repository under dir: each
 // entry named .git, and the HEAD of each git directory, bare ones included.
 // It does not enter skip. With force, it opens folders that their owner has
-// closed to listing, since git can enter those.
-func findRepos(dir string, skip []string, force bool) ([]string, error) {
+// closed to listing, since git can enter those. It shows each folder to visit,
+// so that a large tree is listed only once.
+func findRepos(dir string, skip []string, force bool, visit func(dir string, entries []fs.DirEntry)) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrPermission) && force && os.Chmod(dir, 0o700) == nil {
 		entries, err = os.ReadDir(dir)
@@ -22,6 +23,7 @@ func findRepos(dir string, skip []string, force bool) ([]string, error) {
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
 		return nil, nil // another user's folder, or one just removed: the command made neither
 	}
+	visit(dir, entries)
 	var marks []string
 	if head := filepath.Join(dir, "HEAD"); LooksLikeGitDir(names(entries)) {
 		marks = append(marks, head)
@@ -36,7 +38,7 @@ func findRepos(dir string, skip []string, force bool) ([]string, error) {
 			continue
 		}
 		if entry.IsDir() {
-			below, belowErr := findRepos(path, skip, force)
+			below, belowErr := findRepos(path, skip, force, visit)
 			marks, err = append(marks, below...), errors.Join(err, belowErr)
 		}
 		if isMark {
@@ -73,7 +75,7 @@ func lockedPart(root, mark string) string {
 // disarmNewRepos renames the marks that the command made. Nothing is deleted,
 // and git no longer reads those repositories' hooks or configuration.
 func (w *workspace) disarmNewRepos(root *os.Root) (notes []string, err error) {
-	marks, err := findRepos(w.root, w.unseen, true)
+	marks, err := findRepos(w.root, w.unseen, true, w.secrets.visit)
 	marks = slices.DeleteFunc(marks, func(mark string) bool { return slices.Contains(w.repos, mark) })
 	// Deepest first, so that no rename moves a mark that is still to come.
 	slices.SortStableFunc(marks, func(a, b string) int { return strings.Count(b, "/") - strings.Count(a, "/") })

@@ -48,6 +48,8 @@ type Sandbox struct {
 	HideSecrets bool
 	// Own, if set, reports whether the caller itself wrote a file, which then holds no secret from it.
 	Own func(name string) bool
+	// SeenList, if set, is the host file that remembers which credential files commands made themselves.
+	SeenList string
 }
 
 // New returns the sandbox that the operator's settings give a workspace. Its
@@ -63,6 +65,7 @@ func New(h home.Home, cfg configs.Sandbox, repoID, root string) Sandbox {
 		ReadOnly: slices.Clone(cfg.ReadOnly),
 
 		HideSecrets: !cfg.AllowCredentialFiles,
+		SeenList:    filepath.Join(h.RepoDir(repoID), "sandbox-seen"),
 	}
 }
 

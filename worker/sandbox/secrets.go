@@ -4,17 +4,15 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mars/internal/credential"
 	"mars/internal/failure"
-	"mars/internal/plain"
 )
 
 // coverText is what a command reads in place of a credential file. Most formats take it for a comment.
@@ -26,39 +24,129 @@ const maxCovered = 500
 // dependencyDirs hold published packages, whose certificates and test keys are no secret, and are needed.
 var dependencyDirs = []string{"node_modules", "site-packages", "dist-packages", "vendor"}
 
-// credentialFiles lists the files of the work tree that are named like credentials, and that are
-// neither tracked nor the caller's own.
-func (c checkout) credentialFiles(ctx context.Context, skip []string, own func(name string) bool) ([]string, error) {
-	var found []string
-	err := filepath.WalkDir(c.root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || path == c.root:
-			return nil // what mars cannot list, the command cannot either
-		case entry.IsDir() && (entry.Name() == ".git" || slices.Contains(dependencyDirs, entry.Name()) || slices.Contains(skip, path)):
-			return fs.SkipDir
-		case entry.IsDir() || !credential.Likely(entry.Name(), nil):
-			return nil
+// keyDepth bounds the search for private keys under any name, which must open files: people
+// keep theirs near the top, and build folders are deep and large.
+const keyDepth = 3
+
+// secrets decides, for one command, which files of the work tree it must not read.
+type secrets struct {
+	checkout
+	own      func(name string) bool
+	seenList string
+	// suspects are the real paths of the files that look like credentials, from the latest walk.
+	suspects []string
+	// seen holds the stamps of the suspects that the last command could read.
+	seen []string
+}
+
+// visit collects the suspects of one folder.
+func (s *secrets) visit(dir string, entries []fs.DirEntry) {
+	if s == nil {
+		return
+	}
+	folders := strings.Split(strings.TrimPrefix(dir, s.root), "/")
+	if slices.ContainsFunc(folders, func(name string) bool { return name == ".git" || slices.Contains(dependencyDirs, name) }) {
+		return
+	}
+	for _, entry := range entries {
+		path := dir + "/" + entry.Name()
+		if entry.IsDir() || !credential.Likely(path, nil) && (len(folders) > keyDepth || !s.holdsKey(path, entry)) {
+			continue
 		}
-		file, err := filepath.EvalSymlinks(path)
-		if err == nil && within(c.root, file) && isFile(file) && (own == nil || !own(strings.TrimPrefix(file, c.root+"/"))) && !c.published(ctx, file) {
-			found = append(found, file)
+		if file, err := filepath.EvalSymlinks(path); err == nil && within(s.root, file) && isFile(file) {
+			s.suspects = append(s.suspects, file)
 		}
-		if len(found) > maxCovered {
-			return failure.New(failure.Refused, "more than %d untracked files look like credentials, such as %s", maxCovered, file).
+	}
+}
+
+// holdsKey looks into an untracked file of the kinds that ssh-keygen and cloud consoles write.
+func (s *secrets) holdsKey(path string, entry fs.DirEntry) bool {
+	return entry.Type().IsRegular() && slices.Contains([]string{"", ".json", ".txt"}, filepath.Ext(path)) &&
+		!slices.Contains(s.tracked[entry.Name()], path) && credential.Likely(path, head(path, 4<<10))
+}
+
+// head is empty for a file that mars cannot read, and the command then cannot either.
+func head(path string, limit int64) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(io.LimitReader(file, limit))
+	return content
+}
+
+// toCover picks the suspects that are the user's secrets. marks are those of the nested repositories.
+func (s *secrets) toCover(ctx context.Context, marks []string) (covered []string, err error) {
+	if s == nil {
+		return nil, nil
+	}
+	list, _ := os.ReadFile(s.seenList) // without it, more is hidden
+	s.seen = strings.FieldsFunc(string(list), func(r rune) bool { return r == '\n' })
+	for _, file := range s.takeSuspects() {
+		_, seen := slices.BinarySearch(s.seen, stamp(file))
+		if seen || s.own != nil && s.own(strings.TrimPrefix(file, s.root+"/")) || s.published(ctx, file, marks) || onlyCertificates(file) {
+			continue
+		}
+		if covered = append(covered, file); len(covered) > maxCovered {
+			return nil, failure.New(failure.Refused, "more than %d untracked files look like credentials, such as %s", maxCovered, file).
 				Try("remove them, or set sandbox.allow_credential_files")
 		}
-		return nil
-	})
-	return found, err
+	}
+	return covered, nil
+}
+
+func (s *secrets) takeSuspects() []string {
+	files := s.suspects
+	s.suspects = nil
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+// rememberSeen notes the suspects that a command has just had in plain view, such as the keys that a test
+// suite makes. The next command may use and replace them, unless someone has changed them meanwhile.
+func (s *secrets) rememberSeen(covered []string) {
+	if s == nil || s.seenList == "" {
+		return
+	}
+	var stamps []string
+	for _, file := range s.takeSuspects() {
+		if !slices.Contains(covered, file) {
+			stamps = append(stamps, stamp(file))
+		}
+	}
+	if slices.Sort(stamps); !slices.Equal(stamps, s.seen) {
+		_ = writeFile(s.seenList, []byte(strings.Join(stamps, "\n"))) // without it, more is hidden
+	}
+}
+
+// stamp is one line that changes whenever the file is written.
+func stamp(file string) string {
+	info, err := os.Lstat(file)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%q %d %d", file, info.Size(), info.ModTime().UnixNano())
 }
 
 // published reports whether git tracks a file, or its twin: builds copy fixtures to their output folder.
-func (c checkout) published(ctx context.Context, file string) bool {
-	if slices.ContainsFunc(c.submodules, func(dir string) bool { return within(dir, file) }) {
-		return credential.Tracked(ctx, file)
-	}
+func (c checkout) published(ctx context.Context, file string, marks []string) bool {
 	namesakes := c.tracked[filepath.Base(file)]
-	return slices.Contains(namesakes, file) || slices.ContainsFunc(namesakes, func(other string) bool { return isFile(other) && sameContent(file, other) })
+	if slices.Contains(namesakes, file) || slices.ContainsFunc(namesakes, func(other string) bool { return isFile(other) && sameContent(file, other) }) {
+		return true
+	}
+	return slices.ContainsFunc(marks, func(mark string) bool { return within(filepath.Dir(mark), file) }) && credential.Tracked(ctx, file)
+}
+
+// onlyCertificates tells a CA bundle, such as a conda environment's, from a key.
+func onlyCertificates(file string) bool {
+	const largest = 4 << 20
+	if filepath.Ext(file) != ".pem" {
+		return false
+	}
+	text := head(file, largest)
+	blocks := bytes.Count(text, []byte("-----BEGIN "))
+	return len(text) < largest && blocks > 0 && blocks == bytes.Count(text, []byte("-----BEGIN CERTIFICATE-----"))
 }
 
 func isFile(path string) bool {
@@ -72,21 +160,15 @@ func sameContent(a, b string) bool {
 	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }
 
-// loginLines are the settings in which CI systems and people keep tokens.
-var loginLines = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)^[ \t]*(extraheader|helper|[\w-]*(token|pass|password|secret))[ \t]*=.*$`)
-})
-
 // coverSecrets mounts a notice over each credential file, and over each git configuration a copy without its logins.
-func (w *workspace) coverSecrets(c checkout) error {
+func (w *workspace) coverSecrets(ctx context.Context, c checkout) error {
 	for _, path := range w.covered {
 		if err := w.cover(path, coverText); err != nil {
 			return err
 		}
 	}
-	for _, path := range c.configFiles() {
-		text, _ := os.ReadFile(path) // what mars cannot read, the command cannot either
-		if clean := plain.WithoutPasswords(loginLines().ReplaceAllString(string(text), "")); clean != string(text) {
+	for _, path := range configFiles(c.gitDirs, w.repos) {
+		if clean, differs := withoutLogins(ctx, path); differs {
 			if err := w.cover(path, clean); err != nil {
 				return err
 			}
@@ -99,23 +181,6 @@ func (w *workspace) cover(path, text string) error {
 	source := filepath.Join(w.scratch.Dir, fmt.Sprint("cover", len(w.mounts)))
 	w.mounts = append(w.mounts, mount{"--ro-bind", source, path})
 	return os.WriteFile(source, []byte(text), 0o600)
-}
-
-// configFiles lists the configuration of the repository, of its worktrees and of its submodules.
-func (c checkout) configFiles() (files []string) {
-	for _, dir := range c.gitDirs[:min(len(c.gitDirs), 1)] { // the shared one holds the others
-		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-			case entry.IsDir() && slices.Contains([]string{"objects", "refs", "logs", "lfs"}, entry.Name()):
-				return fs.SkipDir
-			case entry.Type().IsRegular() && (entry.Name() == "config" || entry.Name() == "config.worktree"):
-				files = append(files, path)
-			}
-			return nil
-		})
-	}
-	return files
 }
 
 // coveredNote tells the caller of a failed command what it could not see.

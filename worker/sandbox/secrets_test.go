@@ -53,3 +53,54 @@ func TestACoveredFileStaysAsAndWhereItIs(t *testing.T) {
 	wantFile(t, box.Root+"/.env", "hunter2")
 	wantFile(t, box.Root+"/deploy/[prod]/tls.key", "hunter2")
 }
+
+func TestKeysThatCommandsMakeStayTheirsUntilAPersonChangesThem(t *testing.T) {
+	box := withSecrets(t)
+	box.SeenList = testenv.Dir(t) + "/seen"
+	for range 2 {
+		succeeds(t, box, "rm -rf certs; mkdir certs; echo made > certs/tls.key; cp .env.example .env.test; ln -sf .env link.pem")
+	}
+	succeeds(t, box, "git rm -q --cached testdata/fixture.pem")
+	succeeds(t, box, "git reset -q; grep made certs/tls.key && grep example .env.test && grep fixture testdata/fixture.pem")
+	testenv.Write(t, box.Root, map[string]string{".env.test": "KEY=hunter2"})
+	fails(t, box, "grep -R hunter2 .")
+}
+
+func TestKeysAreKnownByTheirContentAndCertificatesAreShown(t *testing.T) {
+	const key, certificate = "-----BEGIN PRIVATE KEY-----\nhunter2\n", "-----BEGIN CERTIFICATE-----\npublic\n"
+	box := withSecrets(t)
+	testenv.Write(t, box.Root, map[string]string{
+		"deploy_key": key, "config/keys/project-12ab.json": `{"private_key": "-----BEGIN PRIVATE KEY-----\nhunter2"}`,
+		".kube/config": "hunter2", "both.pem": certificate + key, "env/ssl/cacert.pem": certificate + certificate,
+	})
+	fails(t, box, "grep -R hunter2 .")
+	succeeds(t, box, "grep public env/ssl/cacert.pem")
+}
+
+func TestGitReadsItsConfigurationWithoutTheLogins(t *testing.T) {
+	box := withSecrets(t)
+	config, err := os.ReadFile(box.Root + "/.git/config")
+	testenv.Must(t, err)
+	testenv.Write(t, box.Root, map[string]string{"inner/own.pem": "fixture\n", ".git/config": string(config) + `
+[credential]
+	helper = "!f() { \
+		echo password=hunter2; }; f"
+[http] extraHeader = hunter2
+[url "https://me:hunter2@example.com/"]
+	insteadOf = ex:
+[alias]
+	pass = "!echo \"a;b\" \
+		c"
+[branch "v1.0"]
+	rebase
+`})
+	inner := box.Root + "/inner"
+	testenv.Git(t, inner, "init")
+	testenv.Git(t, inner, "add", ".")
+	testenv.Git(t, inner, "remote", "add", "origin", "https://me:hunter2@example.com/b.git")
+	fails(t, box, "grep -R hunter2 .")
+	got := succeeds(t, box, "git pass && git config branch.v1.0.rebase && git -C inner remote get-url origin && cat inner/own.pem")
+	if want := "a;b c\ntrue\nhttps://example.com/b.git\nfixture\n"; got.output != want {
+		t.Errorf("got %q", got.output)
+	}
+}

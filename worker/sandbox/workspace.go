@@ -26,6 +26,8 @@ type workspace struct {
 	unseen []string
 	// repos are the repository marks that were there before the command.
 	repos []string
+	// secrets finds the credential files. It is nil if they are not to be hidden.
+	secrets *secrets
 	// covered are the credential files, which the command cannot read, change or move.
 	covered []string
 	// placeholders are empty folders, made so that a missing protected folder can be mounted on.
@@ -61,13 +63,14 @@ func (w *workspace) prepare(ctx context.Context, s Sandbox) error {
 		return err
 	}
 	w.unseen = append(w.unseen, checkout.gitDirs...)
-	if w.repos, err = findRepos(w.root, w.unseen, false); err != nil {
+	if s.HideSecrets {
+		w.secrets = &secrets{checkout: checkout, own: s.Own, seenList: s.SeenList}
+	}
+	if w.repos, err = findRepos(w.root, w.unseen, false, w.secrets.visit); err != nil {
 		return err
 	}
-	if s.HideSecrets {
-		if w.covered, err = checkout.credentialFiles(ctx, w.unseen, s.Own); err != nil {
-			return err
-		}
+	if w.covered, err = w.secrets.toCover(ctx, w.repos); err != nil {
+		return err
 	}
 	locked, err := w.protect(checkout.protected())
 	if err != nil {
@@ -87,7 +90,7 @@ func (w *workspace) prepare(ctx context.Context, s Sandbox) error {
 		w.mounts = append(w.mounts, dir.mounts...)
 	}
 	if s.HideSecrets {
-		if err := w.coverSecrets(checkout); err != nil {
+		if err := w.coverSecrets(ctx, checkout); err != nil {
 			return err
 		}
 	}
@@ -150,6 +153,7 @@ func (w *workspace) settle(ctx context.Context) ([]string, error) {
 	if err := errors.Join(restoreErr, disarmErr); err != nil {
 		return notes, fmt.Errorf("clear up after the sandbox (look at %s before running git there): %w", w.root, err)
 	}
+	w.secrets.rememberSeen(w.covered)
 	dropped, err := carryBack(ctx, w.root, w.gitDirs)
 	return append(notes, dropped...), err
 }

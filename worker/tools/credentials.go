@@ -17,7 +17,8 @@ func (s *Session) refuseCredential(ctx context.Context, name string, head []byte
 		Try("the operator can set sandbox.allow_credential_files")
 }
 
+// wrote reports whether a file is as the caller wrote it. A person may since have filled in the real keys.
 func (s *Session) wrote(name string) bool {
-	_, own := s.authored.Load(name)
-	return own
+	written, own := s.authored.Load(name)
+	return own && written == s.stamp(name)
 }

@@ -59,7 +59,11 @@ func fileEdit(ctx context.Context, s *Session, a fileEditArgs) (fileEditResult, 
 	if err != nil {
 		return fileEditResult{}, fmt.Errorf("%s: %w", name, err)
 	}
-	return fileEditResult{name, line}, s.save(name, []byte(edited))
+	own := s.wrote(name)
+	if err = s.save(name, []byte(edited)); err == nil && own {
+		s.authored.Store(name, s.stamp(name))
+	}
+	return fileEditResult{name, line}, err
 }
 
 // replaceOnce takes LF and CRLF for the same, since a model cannot see which a

@@ -35,7 +35,7 @@ func fileWrite(ctx context.Context, s *Session, a fileWriteArgs) (fileWriteResul
 		return fileWriteResult{}, err
 	}
 	if err = s.save(name, []byte(a.Content)); err == nil {
-		s.authored.Store(name, true)
+		s.authored.Store(name, s.stamp(name))
 	}
 	return fileWriteResult{name, len(a.Content)}, err
 }

@@ -144,3 +144,12 @@ func TestAnIsolatedCallerNeitherReadsNorCommitsTheUsersCredentials(t *testing.T)
 		t.Errorf("committed %q", got)
 	}
 }
+
+func TestACredentialFileIsTheCallersOnlyUntilAPersonFillsItIn(t *testing.T) {
+	s := openSession(t, testenv.Repo(t, nil), Gates{Profile: "isolated", Trust: "contributor"})
+	mustCall(t, s, "file_write", `{"path": ".env", "content": "KEY=\n"}`)
+	mustCall(t, s, "file_edit", `{"path": ".env", "old": "=", "new": "=todo"}`)
+	mustCall(t, s, "file_read", `{"path": ".env"}`)
+	testenv.Write(t, s.Root, map[string]string{".env": "KEY=hunter2\n"})
+	wantError(t, s, "file_read", `{"path": ".env"}`, "credential file")
+}

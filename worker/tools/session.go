@@ -54,7 +54,7 @@ type Session struct {
 	Options
 	files      *os.Root
 	homeInRepo string            // where the mars home is under Root, if it is
-	authored   sync.Map          // the files that the caller wrote, which hold no secret from it
+	authored   sync.Map          // the stamps of the files that the caller wrote, which hold no secret from it
 	spared     map[string]string // the stamps of a person's uncommitted files, by path
 	writing    sync.Mutex        // makes a file tool's check, read and write one step
 
