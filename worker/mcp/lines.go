@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,8 @@ type lines struct {
 	out io.Writer
 	// open counts requests less answers. The server sends nothing but answers.
 	open int
+	// batches is whether the client asked for a protocol version that has them.
+	batches bool
 	// answered is signalled when no request is open any more.
 	answered chan struct{}
 }
@@ -63,8 +66,7 @@ func (l *lines) admit(line []byte) bool {
 		return false
 	}
 	if line[0] == '[' {
-		l.open++ // a batch, which gets one answer in the protocol versions that have them
-		return true
+		return l.admitBatch(line)
 	}
 	message, err := jsonrpc.DecodeMessage(line)
 	if err != nil {
@@ -73,7 +75,26 @@ func (l *lines) admit(line []byte) bool {
 	}
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
 		l.open++
+		var params sdk.InitializeParams
+		if request.Method == "initialize" && json.Unmarshal(request.Params, &params) == nil {
+			l.batches = params.ProtocolVersion == "2024-11-05" || params.ProtocolVersion == "2025-03-26"
+		}
 	}
+	return true
+}
+
+func (l *lines) admitBatch(line []byte) bool {
+	var batch []json.RawMessage
+	_ = json.Unmarshal(line, &batch) // it is a valid array
+	unreadable := func(item json.RawMessage) bool {
+		_, err := jsonrpc.DecodeMessage(item)
+		return err != nil
+	}
+	if !l.batches || len(batch) == 0 || slices.ContainsFunc(batch, unreadable) {
+		l.refuse(jsonrpc.CodeInvalidRequest, "the line is not a batch that this protocol version allows; send one message a line")
+		return false
+	}
+	l.open++ // it gets one answer
 	return true
 }
 

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -48,6 +49,17 @@ func TestOnlyShortCallsOutliveTheInput(t *testing.T) {
 	for takes, want := range map[time.Duration]bool{lastAnswers / 2: true, time.Hour: false} {
 		if out := converse(t, initialize+work, takes); strings.Contains(out, "worked") != want {
 			t.Errorf("a call of %s gave:\n%s", takes, out)
+		}
+	}
+}
+
+func TestABatchIsAnsweredOrRefusedByProtocolVersion(t *testing.T) {
+	batch := "[" + strings.TrimSpace(work) + "]\n"
+	for version, refusals := range map[string]int{"2025-03-26": 2, "2025-06-18": 3} {
+		start := regexp.MustCompile(`\d{4}-\d\d-\d\d`).ReplaceAllString(initialize, version)
+		out := converse(t, start+"[]\n[1]\n"+batch, 0)
+		if strings.Count(out, `"code":-32600`) != refusals || strings.Contains(out, "worked") != (refusals == 2) {
+			t.Errorf("version %s gave:\n%s", version, out)
 		}
 	}
 }
