@@ -114,6 +114,14 @@ func TestFileEditLeavesOtherBytesAlone(t *testing.T) {
 	wantContent(t, s, "f", "aaa\nb\nb\n")
 }
 
+func TestLettersThatAreNotUTF8AreNotSavedAsShown(t *testing.T) {
+	s := hostSession(t, map[string]string{"f": "caf\xe9 one\n", "g": "one\n"})
+	wantError(t, s, "file_edit", `{"path": "f", "old": "caf\ufffd one", "new": "caf\ufffd two"}`, "not UTF-8")
+	wantError(t, s, "file_write", `{"path": "f", "content": "caf\ufffd two\n"}`, "not UTF-8")
+	wantContent(t, s, "f", "caf\xe9 one\n")
+	mustCall(t, s, "file_edit", `{"path": "g", "old": "one", "new": "\ufffd"}`)
+}
+
 func TestSearching(t *testing.T) {
 	files := map[string]string{
 		"a.go": "\uFEFFfirst\r\n--flag\r\n", "src/b.go": "first\n", "src/é d.txt": "first\n", "image": "first\x00",

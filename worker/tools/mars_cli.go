@@ -52,7 +52,9 @@ func marsCLI(ctx context.Context, s *Session, a marsCLIArgs) (processResult, err
 	for _, name := range []string{"repo", "name", "role", "state", "limit", "window-days"} {
 		flags.String(name, "", "")
 	}
-	if err := flags.Parse(words); err != nil {
+	if err := flags.Parse(words); errors.Is(err, pflag.ErrHelp) {
+		return processResult{}, refuseCommand("it has no --help")
+	} else if err != nil {
 		return processResult{}, refuseCommand(err.Error())
 	}
 	if path, _ := flags.GetString("repo"); path != "" && path != s.Repo {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"mars/internal/failure"
 	"mars/worker/sandbox"
@@ -62,6 +64,9 @@ func (s *Session) gitDirOnTheWay(name string) string {
 
 // save replaces a file whole or not at all, and keeps its permissions.
 func (s *Session) save(name string, content []byte) error {
+	if err := s.refuseLossyText(name, content); err != nil {
+		return err
+	}
 	dir, err := s.folder(filepath.Dir(name))
 	if err != nil {
 		return err
@@ -84,6 +89,21 @@ func (s *Session) save(name string, content []byte) error {
 		return fmt.Errorf("write %s: %w", name, err)
 	}
 	return nil
+}
+
+// refuseLossyText keeps a file in an 8-bit encoding from being saved as the tools show it, with
+// U+FFFD in place of each accented letter.
+func (s *Session) refuseLossyText(name string, content []byte) error {
+	unknown := []byte(string(utf8.RuneError))
+	if !bytes.Contains(content, unknown) {
+		return nil
+	}
+	old, _ := s.files.ReadFile(name) // a new file has nothing to lose
+	if utf8.Valid(old) || bytes.Count(content, unknown) <= bytes.Count(old, unknown) {
+		return nil
+	}
+	return failure.New(failure.Refused, "%s is not UTF-8, and %s would replace the bytes that it stands for", name, unknown).
+		Try("use file_edit on the text before or after each %s", unknown)
 }
 
 // create writes a file that must not exist yet.
