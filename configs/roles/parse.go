@@ -41,7 +41,7 @@ func (m *Manifest) parse(text string) error {
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w (look for a tab, a no-break space, a stray colon or a Markdown fence)", ManifestPath, err)
+		return explainSyntax(text, err)
 	}
 	if decoder.Decode(&extra) == nil && extra.Content[0].Tag != "!!null" {
 		err = fmt.Errorf("line %d: a second YAML document", extra.Line)
@@ -52,6 +52,14 @@ func (m *Manifest) parse(text string) error {
 		return fmt.Errorf("%s: %w", ManifestPath, err)
 	}
 	return err
+}
+
+// explainSyntax says what most likely keeps a manifest from being YAML.
+func explainSyntax(text string, err error) error {
+	if at := regexp.MustCompile(`(?m)^[^#\n]*\bschedule: +[*@]`).FindStringIndex(text); at != nil {
+		return &keyError{strings.Count(text[:at[0]], "\n") + 1, "schedule", errors.New(`put a value that starts with * or @ in quotes, as in "*/5 * * * *"`)}
+	}
+	return fmt.Errorf("%s: %w (look for a tab, a no-break space, a stray colon or a Markdown fence)", ManifestPath, err)
 }
 
 // eachKey visits a mapping's keys in order, and names the key in the error of a visit.
