@@ -111,7 +111,7 @@ func dropOutdatedShards(ctx context.Context, q *inquiry, name string) (dropped b
 	shards, _ := fs.ReadDir(state.FS(), index) // with no index, nothing is out of date
 	outdated := map[string][]string{}
 	for _, shard := range shards {
-		if info, err := shard.Info(); err == nil && info.ModTime().UnixNano() < headersChanged {
+		if info, err := shard.Info(); err == nil && info.ModTime().UnixNano() <= headersChanged { // file times move in ticks
 			withHash := strings.TrimSuffix(shard.Name(), ".idx")
 			source := strings.TrimSuffix(withHash, path.Ext(withHash))
 			outdated[source] = append(outdated[source], shard.Name())
