@@ -23,8 +23,8 @@ type checkout struct {
 	settings []setting
 	// submodules are the paths of the index's links to other repositories.
 	submodules []string
-	// tracked lists the paths of the index's files by their last element.
-	tracked map[string][]string
+	// files are the names of the index's other entries.
+	files []string
 }
 
 // setting is one line of git's configuration, with its key in lower case but for a subsection.
@@ -33,7 +33,7 @@ type setting struct {
 }
 
 func inspect(ctx context.Context, root string) (checkout, error) {
-	c := checkout{root: root, tracked: map[string][]string{}}
+	c := checkout{root: root}
 	dotGit := filepath.Join(root, ".git")
 	if isLink(dotGit) {
 		return c, failure.New(failure.Refused, "%s is a symlink, which mars cannot protect", dotGit).
@@ -61,11 +61,10 @@ func inspect(ctx context.Context, root string) (checkout, error) {
 
 	index, err := git.Output(ctx, root, "ls-files", "--stage", "-z")
 	for entry := range strings.SplitSeq(string(index), "\x00") {
-		_, name, _ := strings.Cut(entry, "\t")
-		if path, base := filepath.Join(root, name), filepath.Base(name); strings.HasPrefix(entry, "160000 ") {
-			c.submodules = append(c.submodules, path)
-		} else {
-			c.tracked[base] = append(c.tracked[base], path)
+		if _, name, found := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") {
+			c.submodules = append(c.submodules, filepath.Join(root, name))
+		} else if found {
+			c.files = append(c.files, name)
 		}
 	}
 	return c, err

@@ -30,13 +30,24 @@ const keyDepth = 3
 
 // secrets decides, for one command, which files of the work tree it must not read.
 type secrets struct {
-	checkout
+	root string
+	// tracked lists the paths of the index's files by their last element.
+	tracked  map[string][]string
 	own      func(name string) bool
 	seenList string
 	// suspects are the real paths of the files that look like credentials, from the latest walk.
 	suspects []string
 	// seen holds the stamps of the suspects that the last command could read.
 	seen []string
+}
+
+func newSecrets(c checkout, box Sandbox) *secrets {
+	s := &secrets{root: c.root, tracked: map[string][]string{}, own: box.Own, seenList: box.SeenList}
+	for _, name := range c.files {
+		base := filepath.Base(name)
+		s.tracked[base] = append(s.tracked[base], filepath.Join(c.root, name))
+	}
+	return s
 }
 
 // visit collects the suspects of one folder.
@@ -130,8 +141,8 @@ func stamp(file string) string {
 }
 
 // published reports whether git tracks a file, or its twin: builds copy fixtures to their output folder.
-func (c checkout) published(ctx context.Context, file string, marks []string) bool {
-	namesakes := c.tracked[filepath.Base(file)]
+func (s *secrets) published(ctx context.Context, file string, marks []string) bool {
+	namesakes := s.tracked[filepath.Base(file)]
 	if slices.Contains(namesakes, file) || slices.ContainsFunc(namesakes, func(other string) bool { return isFile(other) && sameContent(file, other) }) {
 		return true
 	}

@@ -64,7 +64,7 @@ func (w *workspace) prepare(ctx context.Context, s Sandbox) error {
 	}
 	w.unseen = append(w.unseen, checkout.gitDirs...)
 	if s.HideSecrets {
-		w.secrets = &secrets{checkout: checkout, own: s.Own, seenList: s.SeenList}
+		w.secrets = newSecrets(checkout, s)
 	}
 	if w.repos, err = findRepos(w.root, w.unseen, false, w.secrets.visit); err != nil {
 		return err
