@@ -120,7 +120,7 @@ func (p *Plan) surveyBranches(ctx context.Context, h home.Home, r evidence.Repo)
 			item.Note = "no job left it at this commit"
 		case len(fields) > 2:
 			item.Note = "it is checked out"
-		case git.Run(ctx, r.Root, "merge-base", "--is-ancestor", head, "HEAD") != nil:
+		case !git.Reaches(ctx, r.Root, "HEAD", head):
 			item.Note = "it is not merged; `git branch -D` deletes it"
 		default:
 			item.Note, item.remove = "merged", func() error {
