@@ -18,31 +18,31 @@ tasks:
 
   docs:
     desc: Write docs/tools.md again from the tool registry
-    cmds: [go generate ./worker/tools]
+    cmds: [go generate ./tools]
 
   chaos:
     desc: "The fault test: 2,000 jobs on 50 repos. More seeds: task chaos -- -seeds 10"
     cmds:
-      - go test -tags chaos -count=1 -timeout 3h -v ./internal/chaos {{.CLI_ARGS}}
+      - go test -tags chaos -count=1 -timeout 3h -v ./eval/chaos {{.CLI_ARGS}}
 
   bench:
     desc: "Time the graph on folders of source (default: Go's own), then the queue"
     deps: [build]
     cmds:
-      - go run ./tools/bench -mars ./mars {{.CLI_ARGS}}
+      - go run ./eval/speed -mars ./mars {{.CLI_ARGS}}
       - task: bench:queue
 
   bench:queue:
     desc: Time the queue against a bare JetStream work queue, and watch an idle server
     cmds:
-      - go test -run '^$' -bench QueueThroughput -benchtime 5000x ./internal/fleet
-      - go test -run '^$' -bench QueueLatency -benchtime 300x ./internal/fleet
+      - go test -run '^$' -bench QueueThroughput -benchtime 5000x ./cmd/mars/app/fleet
+      - go test -run '^$' -bench QueueLatency -benchtime 300x ./cmd/mars/app/fleet
       - go test -run '^$' -bench IdleServe -benchtime 1x -timeout 30m ./cmd/mars
 
   test:lsp:
     desc: Run the language-server tools against every supported server; see docs/language-servers.md
     env: {MARS_TEST_LSP: "1"}
-    cmds: [go test -count=1 -timeout 25m -run TestRealServers ./worker/tools]
+    cmds: [go test -count=1 -timeout 25m -run TestRealServers ./tools]
 
   test:live:
     desc: Run a role job against the real endpoint in MARS_MODEL_ENDPOINT; see docs/first-run.md

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mars/configs"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/home"
 	"mars/internal/logging"
@@ -117,17 +117,17 @@ func (a *app) logger(console bool) (zerolog.Logger, error) {
 }
 
 // store opens a repo's database until the command ends.
-func (a *app) store(ctx context.Context, r repo.Repo) (*evidence.Store, error) {
-	store, err := evidence.Open(ctx, a.home.DB(r.ID))
+func (a *app) store(ctx context.Context, r repo.Repo) (*store.Store, error) {
+	db, err := store.Open(ctx, a.home.DB(r.ID))
 	if err == nil {
-		a.onExit(store)
+		a.onExit(db)
 	}
-	return store, err
+	return db, err
 }
 
 // ledger opens the ledger until the command ends.
-func (a *app) ledger(ctx context.Context) (*evidence.Ledger, error) {
-	ledger, err := evidence.OpenLedger(ctx, a.home.Ledger())
+func (a *app) ledger(ctx context.Context) (*store.Ledger, error) {
+	ledger, err := store.OpenLedger(ctx, a.home.Ledger())
 	if err == nil {
 		a.onExit(ledger)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 )
 
@@ -36,7 +36,7 @@ func newBackup(a *app) *cobra.Command {
 				return err
 			}
 			var damaged []string
-			if result.Repos, damaged, err = evidence.Backup(cmd.Context(), a.home, result.Path); err != nil {
+			if result.Repos, damaged, err = store.Backup(cmd.Context(), a.home, result.Path); err != nil {
 				return err
 			}
 			if len(damaged) > 0 {
@@ -57,13 +57,13 @@ func newRestore(a *app) *cobra.Command {
 		if result.Path, err = filepath.Abs(args[0]); err != nil {
 			return err
 		}
-		if err := evidence.CheckBackup(ctx, result.Path); err != nil {
+		if err := store.CheckBackup(ctx, result.Path); err != nil {
 			return err
 		}
 		if result.Replaced, err = a.saveBeforeRestore(ctx, *force); err != nil {
 			return err
 		}
-		if result.Repos, err = evidence.Restore(ctx, a.home, result.Path); err != nil {
+		if result.Repos, err = store.Restore(ctx, a.home, result.Path); err != nil {
 			return err
 		}
 		_, source, err := a.openMetrics(ctx)
@@ -92,21 +92,21 @@ func (a *app) saveBeforeRestore(ctx context.Context, force bool) (string, error)
 		return "", failure.New(failure.Refused, "the mars home %s has records of its own", a.home.Dir).Try("add --force to replace them; they are backed up first")
 	}
 	dir := a.home.Path("backups", "before-restore-"+time.Now().UTC().Format("20060102T150405.000"))
-	_, damaged, err := evidence.Backup(ctx, a.home, dir)
+	_, damaged, err := store.Backup(ctx, a.home, dir)
 	for _, path := range damaged {
-		err = errors.Join(err, evidence.MoveAside(path, dir))
+		err = errors.Join(err, store.MoveAside(path, dir))
 	}
 	return dir, err
 }
 
 // homeIsEmpty is false also when that cannot be told.
 func (a *app) homeIsEmpty(ctx context.Context) bool {
-	ledger, err := evidence.OpenLedger(ctx, a.home.Ledger())
+	ledger, err := store.OpenLedger(ctx, a.home.Ledger())
 	if err != nil {
 		return false
 	}
 	defer ledger.Close()
 	repos, listErr := ledger.Repos(ctx)
-	stored, err := evidence.StoredRepos(a.home.Dir)
+	stored, err := store.StoredRepos(a.home.Dir)
 	return listErr == nil && err == nil && len(repos)+len(stored) == 0
 }

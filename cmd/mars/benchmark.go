@@ -15,18 +15,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/internal/evidence"
+	"mars/coordinator/store"
+	"mars/eval/benchmark"
 	"mars/internal/failure"
 	"mars/internal/repo"
 	"mars/protocol"
-	"mars/worker/trial/batch"
 )
 
 func init() { addSubcommand("code-intel", newBenchmark) }
 
-type benchmark struct {
+type benchmarkCommand struct {
 	*app
-	one               batch.Case
+	one               benchmark.Case
 	repos             []string
 	casesFile, report string
 	history           int
@@ -34,7 +34,7 @@ type benchmark struct {
 }
 
 func newBenchmark(a *app) *cobra.Command {
-	b := &benchmark{app: a}
+	b := &benchmarkCommand{app: a}
 	cmd := &cobra.Command{
 		Use: "benchmark", Short: "Compare the code graph with a text search, on your own changes", Args: cobra.NoArgs,
 		Example: "  mars code-intel benchmark --history 50\n  mars code-intel benchmark --changed-paths tree.go --expected-tests tree_test.go",
@@ -57,8 +57,8 @@ func newBenchmark(a *app) *cobra.Command {
 	}
 	cmd.MarkFlagsMutuallyExclusive("db", "fleet")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if b.one.Trials < 1 || b.one.Trials > batch.MaxTrials {
-			return failure.New(failure.Usage, "--trials must be from 1 to %d", batch.MaxTrials)
+		if b.one.Trials < 1 || b.one.Trials > benchmark.MaxTrials {
+			return failure.New(failure.Usage, "--trials must be from 1 to %d", benchmark.MaxTrials)
 		}
 		if flags.Changed("history") && b.history < 1 {
 			return failure.New(failure.Usage, "--history must be at least 1")
@@ -68,7 +68,7 @@ func newBenchmark(a *app) *cobra.Command {
 	return cmd
 }
 
-func (b *benchmark) run(ctx context.Context) error {
+func (b *benchmarkCommand) run(ctx context.Context) error {
 	cases, err := b.cases(ctx)
 	if err == nil {
 		err = b.checkOutputs(cases)
@@ -81,7 +81,7 @@ func (b *benchmark) run(ctx context.Context) error {
 		return err
 	}
 	show, finish := b.progress()
-	report, err := batch.Runner{Fleet: fleet, Home: b.home, Progress: show, Waiting: func(why string) { b.notef("waiting: %s", why) }}.Run(ctx, cases)
+	report, err := benchmark.Runner{Fleet: fleet, Home: b.home, Progress: show, Waiting: func(why string) { b.notef("waiting: %s", why) }}.Run(ctx, cases)
 	finish()
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (b *benchmark) run(ctx context.Context) error {
 	}
 	// What took long to measure is printed even if it cannot be kept.
 	keepErr := b.keep(ctx, report, shown)
-	if err := b.print(shown, func(w io.Writer) { batch.WriteText(w, report) }); err != nil {
+	if err := b.print(shown, func(w io.Writer) { benchmark.WriteText(w, report) }); err != nil {
 		return err
 	}
 	if keepErr != nil {
@@ -107,10 +107,10 @@ func (b *benchmark) run(ctx context.Context) error {
 }
 
 // cases gives each entry to each of its repos. Among several, one that cannot be read fails alone.
-func (b *benchmark) cases(ctx context.Context) (cases []batch.Case, err error) {
-	entries := []batch.Entry{{Case: b.one}}
+func (b *benchmarkCommand) cases(ctx context.Context) (cases []benchmark.Case, err error) {
+	entries := []benchmark.Entry{{Case: b.one}}
 	if b.casesFile != "" {
-		if entries, err = batch.ReadFile(b.casesFile, b.one.Trials); err != nil {
+		if entries, err = benchmark.ReadFile(b.casesFile, b.one.Trials); err != nil {
 			return nil, err
 		}
 	}
@@ -130,23 +130,23 @@ func (b *benchmark) cases(ctx context.Context) (cases []batch.Case, err error) {
 }
 
 // casesOf returns, with an error too, a case that reports it.
-func (b *benchmark) casesOf(ctx context.Context, c batch.Case, path string) (cases []batch.Case, err error) {
+func (b *benchmarkCommand) casesOf(ctx context.Context, c benchmark.Case, path string) (cases []benchmark.Case, err error) {
 	if c.Repo, err = repo.Resolve(ctx, path); err != nil {
 		c.Repo.Root = path
 	} else if b.history > 0 {
 		c.Name = "history"
-		if cases, err = batch.FromHistory(ctx, c.Repo, b.history, c.Trials); err == nil {
+		if cases, err = benchmark.FromHistory(ctx, c.Repo, b.history, c.Trials); err == nil {
 			return cases, nil
 		}
 	} else if b.served {
-		c.Commit = batch.CleanHead(ctx, c.Repo.Root)
+		c.Commit = benchmark.CleanHead(ctx, c.Repo.Root)
 	}
 	c.Err = errors.Join(c.Err, err)
-	return []batch.Case{c}, err
+	return []benchmark.Case{c}, err
 }
 
 // checkOutputs refuses, before any trial, files that could not be written or must not be.
-func (b *benchmark) checkOutputs(cases []batch.Case) error {
+func (b *benchmarkCommand) checkOutputs(cases []benchmark.Case) error {
 	var repos []repo.Repo
 	for _, c := range cases {
 		if c.Repo.ID != "" && !slices.Contains(repos, c.Repo) {
@@ -172,11 +172,11 @@ func (b *benchmark) checkOutputs(cases []batch.Case) error {
 }
 
 // keep writes --report, and stores the report for the dashboard.
-func (b *benchmark) keep(ctx context.Context, report protocol.Benchmark, shown any) error {
+func (b *benchmarkCommand) keep(ctx context.Context, report protocol.Benchmark, shown any) error {
 	if b.report != "" {
 		var text bytes.Buffer
 		if strings.EqualFold(filepath.Ext(b.report), ".md") {
-			batch.WriteText(&text, report)
+			benchmark.WriteText(&text, report)
 		} else if err := (&app{stdout: &text}).printJSON(shown); err != nil {
 			return err
 		}
@@ -195,5 +195,5 @@ func (b *benchmark) keep(ctx context.Context, report protocol.Benchmark, shown a
 	if err != nil {
 		return err
 	}
-	return ledger.AddReport(ctx, evidence.Report{Kind: evidence.ReportBenchmark, Title: batch.Title(report), CreatedAt: time.Now(), Body: body})
+	return ledger.AddReport(ctx, store.Report{Kind: store.ReportBenchmark, Title: benchmark.Title(report), CreatedAt: time.Now(), Body: body})
 }

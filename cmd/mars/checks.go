@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/protocol"
-	"mars/worker/sandbox"
+	"mars/tools/sandbox"
 )
 
 func init() {
@@ -52,7 +52,7 @@ func newChecksRun(a *app) *cobra.Command {
 		if ctx.Err() != nil {
 			return ctx.Err() // an interrupted check says nothing of the role
 		}
-		if err := a.record(ctx, r, func(store *evidence.Store) error { return store.AddCheck(ctx, check) }); err != nil {
+		if err := a.record(ctx, r, func(db *store.Store) error { return db.AddCheck(ctx, check) }); err != nil {
 			return err
 		}
 		if err := a.print(check, func(io.Writer) {}); err != nil || check.Passed {
@@ -81,8 +81,8 @@ func (a *app) runAttached(ctx context.Context, dir string, argv []string) int {
 
 func newChecksList(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List a repo's recorded checks", Args: cobra.NoArgs}
-	latest := latestFlags(a, cmd, func(store *evidence.Store, ctx context.Context, limit int) ([]protocol.Check, error) {
-		return store.Checks(ctx, "", limit)
+	latest := latestFlags(a, cmd, func(db *store.Store, ctx context.Context, limit int) ([]protocol.Check, error) {
+		return db.Checks(ctx, "", limit)
 	})
 	cmd.RunE = func(*cobra.Command, []string) error {
 		checks, err := latest()

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"mars/coordinator/api"
+	"mars/coordinator/store"
 	"mars/coordinator/usage"
-	"mars/internal/evidence"
 	"mars/internal/failure"
 	"mars/protocol"
 )
@@ -37,8 +37,8 @@ func newCodeIntelMetrics(a *app) *cobra.Command {
 		if _, err := os.Stat(a.home.DB(r.ID)); err != nil && a.dbFile != "" {
 			a.notef("--db %s does not exist, so it holds no jobs", a.dbFile)
 		}
-		runs, err := recorded(ctx, a, r.ID, func(store *evidence.Store) ([]evidence.Finished, error) {
-			return store.Jobs(ctx, protocol.KindRole, time.Now().AddDate(0, 0, -*days))
+		runs, err := recorded(ctx, a, r.ID, func(db *store.Store) ([]store.Finished, error) {
+			return db.Jobs(ctx, protocol.KindRole, time.Now().AddDate(0, 0, -*days))
 		})
 		if err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/internal/doctor"
+	"mars/cmd/mars/app/doctor"
 )
 
 func init() { addCommand(newDoctor) }

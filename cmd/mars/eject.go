@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mars/cmd/mars/app/eject"
 	"mars/coordinator/api"
-	"mars/internal/eject"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 )
 
@@ -43,13 +43,13 @@ func newEject(a *app) *cobra.Command {
 }
 
 // refuseIfInUse keeps a database from being deleted under a coordinator that would go on writing to it.
-func (a *app) refuseIfInUse(ctx context.Context, ledger *evidence.Ledger, r evidence.Repo) error {
+func (a *app) refuseIfInUse(ctx context.Context, ledger *store.Ledger, r store.Repo) error {
 	if server, err := api.Find(ctx, a.home); err != nil {
 		return err
 	} else if server != nil {
 		return failure.New(failure.Refused, "`mars serve` may have the repo's database open").Try("stop it, eject, and start it again; its queue is kept. `mars unregister` needs no stop, and keeps the records")
 	}
-	if err := (evidence.History{Home: a.home, Ledger: ledger}).CloseAbandoned(ctx); err != nil {
+	if err := (store.History{Home: a.home, Ledger: ledger}).CloseAbandoned(ctx); err != nil {
 		return err
 	}
 	unfinished, err := ledger.Unfinished(ctx)

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mars/cmd/mars/app/fleet"
 	"mars/coordinator/api"
 	"mars/internal/failure"
-	"mars/internal/fleet"
 	"mars/protocol"
 	"mars/worker"
 )

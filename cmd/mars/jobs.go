@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mars/coordinator/api"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/plain"
 	"mars/protocol"
@@ -28,12 +28,12 @@ func init() {
 // jobReader is the server if one is up, and otherwise the databases.
 type jobReader interface {
 	traceReader
-	Jobs(ctx context.Context, filter evidence.JobFilter) ([]protocol.JobInfo, error)
+	Jobs(ctx context.Context, filter store.JobFilter) ([]protocol.JobInfo, error)
 }
 
-func (a *app) history(ctx context.Context) (evidence.History, error) {
+func (a *app) history(ctx context.Context) (store.History, error) {
 	ledger, err := a.ledger(ctx)
-	history := evidence.History{Home: a.home, Ledger: ledger}
+	history := store.History{Home: a.home, Ledger: ledger}
 	if err == nil {
 		err = history.CloseAbandoned(ctx)
 	}
@@ -52,15 +52,15 @@ func (a *app) jobReader(ctx context.Context) (jobReader, error) {
 }
 
 // knownRepo resolves a --repo value that may also be the id or the remote URL of a known repo.
-func (a *app) knownRepo(ctx context.Context, name string) (evidence.Repo, error) {
+func (a *app) knownRepo(ctx context.Context, name string) (store.Repo, error) {
 	name = plain.WithoutPasswords(name)
 	r, err := a.repo(ctx, name)
 	if class, _ := failure.Describe(err); class != failure.NotFound {
-		return evidence.Repo{ID: r.ID, Root: r.Root}, err
+		return store.Repo{ID: r.ID, Root: r.Root}, err
 	}
 	ledger, openErr := a.ledger(ctx)
 	if openErr != nil {
-		return evidence.Repo{}, openErr
+		return store.Repo{}, openErr
 	}
 	repos, listErr := ledger.Repos(ctx)
 	for _, known := range repos {
@@ -71,12 +71,12 @@ func (a *app) knownRepo(ctx context.Context, name string) (evidence.Repo, error)
 	if strings.Contains(name, "://") {
 		err = failure.New(failure.NotFound, "%s is not registered", name).Try("run `mars register --remote` with that URL")
 	}
-	return evidence.Repo{}, cmp.Or(listErr, err)
+	return store.Repo{}, cmp.Or(listErr, err)
 }
 
 func newJobsList(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List jobs, newest first", Args: cobra.NoArgs}
-	var filter evidence.JobFilter
+	var filter store.JobFilter
 	name := cmd.Flags().String("repo", "", "only the jobs of the repo with this `folder` or id")
 	cmd.Flags().StringVar((*string)(&filter.State), "state", "", "only jobs in this `state`: queued, running, succeeded, failed or cancelled")
 	cmd.Flags().StringVar((*string)(&filter.Kind), "kind", "", "only jobs of this `kind`: index, role or trial")

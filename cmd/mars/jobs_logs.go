@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mars/coordinator/store"
 	"mars/internal/bus"
-	"mars/internal/evidence"
 	"mars/internal/plain"
 	"mars/protocol"
 )
@@ -67,7 +67,7 @@ func readTrace(ctx context.Context, reader traceReader, id string, follow bool, 
 			show(event)
 			after = event.Seq
 		}
-		if len(events) == evidence.TracePage {
+		if len(events) == store.TracePage {
 			continue
 		}
 		if !follow || job.State.Final() {

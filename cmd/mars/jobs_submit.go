@@ -10,7 +10,7 @@ import (
 
 	"mars/configs"
 	"mars/coordinator/api"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/protocol"
 )
@@ -86,7 +86,7 @@ func (a *app) askedProfile() (protocol.Profile, error) {
 	return a.profile()
 }
 
-func (a *app) chosenRepos(ctx context.Context, names []string, all bool) (repos []evidence.Repo, err error) {
+func (a *app) chosenRepos(ctx context.Context, names []string, all bool) (repos []store.Repo, err error) {
 	if all {
 		ledger, err := a.ledger(ctx)
 		if err != nil {
@@ -94,7 +94,7 @@ func (a *app) chosenRepos(ctx context.Context, names []string, all bool) (repos 
 		}
 		return ledger.Registered(ctx)
 	}
-	repos = make([]evidence.Repo, len(names))
+	repos = make([]store.Repo, len(names))
 	for i, name := range names {
 		if repos[i], err = a.knownRepo(ctx, name); err != nil {
 			return nil, err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/worker/mcp"
+	"mars/tools/mcp"
 )
 
 func init() {

@@ -16,7 +16,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mars/internal/testenv"
-	"mars/worker/tools"
+	"mars/tools"
 )
 
 var hostFlags = []string{"--execution-profile", "host", "--acknowledge-host-execution", "--trust", "contributor"}

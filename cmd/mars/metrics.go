@@ -11,7 +11,7 @@ import (
 
 	"mars/coordinator/api"
 	"mars/coordinator/metrics"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 )
 
@@ -52,7 +52,7 @@ func newMetrics(a *app) *cobra.Command {
 }
 
 // openMetrics uses redis.url, or without one the Redis that the running server was given.
-func (a *app) openMetrics(ctx context.Context) (evidence.History, *metrics.Metrics, error) {
+func (a *app) openMetrics(ctx context.Context) (store.History, *metrics.Metrics, error) {
 	history, err := a.history(ctx)
 	if err != nil {
 		return history, nil, err

@@ -9,7 +9,7 @@ import (
 
 	"mars/coordinator/api"
 	"mars/coordinator/remote"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/plain"
 	"mars/internal/repo"
@@ -62,28 +62,28 @@ func newRegister(a *app) *cobra.Command {
 }
 
 // earlierEntry returns what the ledger holds of a repo, after moving it there from an old path if one is given.
-func (a *app) earlierEntry(ctx context.Context, ledger *evidence.Ledger, r repo.Repo, movedFrom string) (evidence.Repo, error) {
+func (a *app) earlierEntry(ctx context.Context, ledger *store.Ledger, r repo.Repo, movedFrom string) (store.Repo, error) {
 	id := r.ID
 	if movedFrom != "" {
 		oldRoot, err := repo.RealPath(movedFrom)
 		if err != nil {
-			return evidence.Repo{}, err
+			return store.Repo{}, err
 		}
 		id = repo.ID(oldRoot)
 	}
 	known, err := ledger.Repo(ctx, id)
 	switch {
 	case err != nil || known == nil && movedFrom == "":
-		return evidence.Repo{}, err
+		return store.Repo{}, err
 	case known == nil:
-		return evidence.Repo{}, failure.New(failure.NotFound, "mars has no records of a repo at %s", movedFrom).Try("`mars repos` lists the paths")
+		return store.Repo{}, failure.New(failure.NotFound, "mars has no records of a repo at %s", movedFrom).Try("`mars repos` lists the paths")
 	case id != r.ID:
-		err = evidence.History{Home: a.home, Ledger: ledger}.Relink(ctx, *known, r.ID, r.Root)
+		err = store.History{Home: a.home, Ledger: ledger}.Relink(ctx, *known, r.ID, r.Root)
 	}
 	return *known, err
 }
 
-func (a *app) register(ctx context.Context, ledger *evidence.Ledger, entry evidence.Repo) error {
+func (a *app) register(ctx context.Context, ledger *store.Ledger, entry store.Repo) error {
 	if err := ledger.Register(ctx, entry); err != nil {
 		return err
 	}

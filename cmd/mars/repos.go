@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/protocol"
 )
 
 func init() { addCommand(newRepos) }
 
 type repoRow struct {
-	evidence.Repo
+	store.Repo
 	DB        string            `json:"db_path"`
 	LastIndex *protocol.JobInfo `json:"last_index"`
 }
@@ -34,7 +34,7 @@ func newRepos(a *app) *cobra.Command {
 			rows := make([]repoRow, len(repos))
 			for i, r := range repos {
 				rows[i] = repoRow{Repo: r, DB: a.home.DB(r.ID)}
-				jobs, err := ledger.Jobs(ctx, evidence.JobFilter{RepoID: r.ID, Kind: protocol.KindIndex, Limit: 1})
+				jobs, err := ledger.Jobs(ctx, store.JobFilter{RepoID: r.ID, Kind: protocol.KindIndex, Limit: 1})
 				if err != nil {
 					return err
 				}

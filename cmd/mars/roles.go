@@ -13,15 +13,15 @@ import (
 	"mars/configs"
 	"mars/configs/roles"
 	"mars/coordinator/api"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/plain"
 	"mars/internal/repo"
 	"mars/internal/tree"
 	"mars/protocol"
+	"mars/tools/sandbox"
 	"mars/worker"
-	"mars/worker/role"
-	"mars/worker/sandbox"
+	"mars/worker/jobs/role"
 )
 
 func init() {
@@ -124,8 +124,8 @@ func (f *roleFlags) initIfMissing(ctx context.Context, a *app, r repo.Repo, prof
 
 // storedTrust reads a role's trust, and makes no database where there is none.
 func (a *app) storedTrust(ctx context.Context, r repo.Repo, name string) (protocol.Trust, error) {
-	levels, err := recorded(ctx, a, r.ID, func(store *evidence.Store) ([]protocol.Trust, error) {
-		level, err := store.Trust(ctx, name)
+	levels, err := recorded(ctx, a, r.ID, func(db *store.Store) ([]protocol.Trust, error) {
+		level, err := db.Trust(ctx, name)
 		return []protocol.Trust{level}, err
 	})
 	if len(levels) == 0 {

@@ -12,7 +12,7 @@ import (
 	"mars/internal/repo"
 	"mars/internal/tree"
 	"mars/protocol"
-	"mars/worker/role"
+	"mars/worker/jobs/role"
 )
 
 func init() { addCommand(newRun) }

@@ -7,22 +7,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 )
 
 func init() { addCommand(newScores) }
 
 type scoreRow struct {
 	Repo string `json:"repo"`
-	evidence.Score
+	store.Score
 }
 
 func newScores(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "scores", Short: "Show each role's good outcomes over all its outcomes in 30 days", Args: cobra.NoArgs}
 	cmd.Flags().String("repo", "", anyRepoUsage)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		rows, err := eachRepo(a, cmd, func(store *evidence.Store, root string) (rows []scoreRow, err error) {
-			scores, err := store.Scores(cmd.Context(), time.Now())
+		rows, err := eachRepo(a, cmd, func(db *store.Store, root string) (rows []scoreRow, err error) {
+			scores, err := db.Scores(cmd.Context(), time.Now())
 			for _, score := range scores {
 				rows = append(rows, scoreRow{root, score})
 			}

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mars/cmd/mars/app/fleet"
 	"mars/coordinator/api"
 	"mars/coordinator/refresh"
 	"mars/coordinator/schedule"
-	"mars/internal/evidence"
-	"mars/internal/fleet"
-	"mars/internal/graphs"
+	"mars/coordinator/store"
+	"mars/indexer/graphs"
 	"mars/internal/repo"
 )
 
@@ -104,10 +104,10 @@ func (a *app) serve(ctx context.Context, repos []repo.Repo) (err error) {
 }
 
 // startDuties starts what makes jobs by itself. It returns the function that looks at one repo now.
-func (a *app) startDuties(ctx context.Context, duties *sync.WaitGroup, f *fleet.Fleet) func(context.Context, evidence.Repo) error {
+func (a *app) startDuties(ctx context.Context, duties *sync.WaitGroup, f *fleet.Fleet) func(context.Context, store.Repo) error {
 	duties.Go(func() { schedule.Run(ctx, f, f.Ledger, f.Log) })
 	if !a.cfg.CodeIntel.Enabled {
-		return func(context.Context, evidence.Repo) error { return nil }
+		return func(context.Context, store.Repo) error { return nil }
 	}
 	poller := &refresh.Poller{
 		Refresh: f.Refresh, Ledger: f.Ledger, Every: a.cfg.Server.Poll, Log: f.Log,
@@ -135,10 +135,10 @@ func (a *app) printServing(web *webServer, f *fleet.Fleet) error {
 }
 
 // keepRegistered registers a repo, and leaves the settings of one that is registered already.
-func keepRegistered(ctx context.Context, ledger *evidence.Ledger, r repo.Repo) error {
+func keepRegistered(ctx context.Context, ledger *store.Ledger, r repo.Repo) error {
 	known, err := ledger.Repo(ctx, r.ID)
 	if err != nil || known != nil && known.Registered {
 		return err
 	}
-	return ledger.Register(ctx, evidence.Repo{ID: r.ID, Root: r.Root})
+	return ledger.Register(ctx, store.Repo{ID: r.ID, Root: r.Root})
 }

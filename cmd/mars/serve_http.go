@@ -10,13 +10,13 @@ import (
 	"strconv"
 	"time"
 
+	"mars/cmd/mars/app/fleet"
 	"mars/coordinator/api"
 	"mars/coordinator/broker"
+	"mars/coordinator/store"
 	dashboard "mars/coordinator/web"
 	"mars/internal/bus"
-	"mars/internal/evidence"
 	"mars/internal/failure"
-	"mars/internal/fleet"
 )
 
 // webServer is the HTTP side of `mars serve`.
@@ -72,7 +72,7 @@ func (a *app) webTLS() (*tls.Config, error) {
 }
 
 // serve starts to answer requests, and returns where. look queues a refresh of a repo that has changed.
-func (w *webServer) serve(f *fleet.Fleet, look func(context.Context, evidence.Repo) error) (api.Address, error) {
+func (w *webServer) serve(f *fleet.Fleet, look func(context.Context, store.Repo) error) (api.Address, error) {
 	token, err := api.Token(w.app.home)
 	if err != nil {
 		return api.Address{}, err

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/protocol"
-	"mars/worker/tools"
+	"mars/tools"
 )
 
 // sessionFlags are the flags with which `tools run` and `mcp serve` describe their caller.
@@ -72,13 +72,13 @@ func (a *app) session(ctx context.Context, f *sessionFlags, watch bool) (*tools.
 		Gates: gates, Root: r.Root, Role: f.role, MaxOutputBytes: f.maxOutput,
 		Home: a.home, Config: a.cfg, Watch: watch, Program: program, Repo: r.Root,
 		RecordCheck: func(ctx context.Context, check protocol.Check) error {
-			return a.record(ctx, r, func(store *evidence.Store) error { return store.AddCheck(ctx, check) })
+			return a.record(ctx, r, func(db *store.Store) error { return db.AddCheck(ctx, check) })
 		},
 		Audit: func(ctx context.Context, call tools.Call) {
-			entry := evidence.ToolCall{
+			entry := store.ToolCall{
 				Tool: call.Tool, Role: f.role, Profile: gates.Profile, Trust: gates.Trust, OK: call.ExitCode == 0, Time: time.Now(),
 			}
-			if err := a.record(ctx, r, func(store *evidence.Store) error { return store.AddToolCall(ctx, entry) }); err != nil {
+			if err := a.record(ctx, r, func(db *store.Store) error { return db.AddToolCall(ctx, entry) }); err != nil {
 				a.notef("mars: %s ran, but could not be recorded: %v", call.Tool, err)
 			}
 		},

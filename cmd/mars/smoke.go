@@ -17,11 +17,11 @@ import (
 
 	"mars/configs"
 	"mars/configs/roles"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
+	"mars/eval/smoke"
 	"mars/internal/failure"
 	"mars/internal/repo"
 	"mars/protocol"
-	"mars/worker/smoke"
 )
 
 func init() {
@@ -187,7 +187,7 @@ func (s *smokeCommand) storeReport(ctx context.Context, report smoke.Report) err
 	if err != nil || s.cleanupOnly {
 		return err
 	}
-	return s.runner.Ledger.AddReport(ctx, evidence.Report{Kind: evidence.ReportSmoke, Title: report.Title(), CreatedAt: time.Now(), Body: body})
+	return s.runner.Ledger.AddReport(ctx, store.Report{Kind: store.ReportSmoke, Title: report.Title(), CreatedAt: time.Now(), Body: body})
 }
 
 func writeSmoke(w io.Writer, report smoke.Report) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/internal/evidence"
-	"mars/worker/tools"
+	"mars/coordinator/store"
+	"mars/tools"
 )
 
 func init() {
@@ -70,14 +70,14 @@ func newToolsRun(a *app) *cobra.Command {
 
 func newToolsHistory(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "history", Short: "List the mutating calls made from the command line and over MCP", Args: cobra.NoArgs}
-	latest := latestFlags(a, cmd, (*evidence.Store).ToolCalls)
+	latest := latestFlags(a, cmd, (*store.Store).ToolCalls)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		calls, err := latest()
 		if err != nil {
 			return err
 		}
 		return a.print(calls, func(w io.Writer) {
-			table(w, calls, "No mutating call is recorded.", "TIME\tTOOL\tROLE\tPROFILE\tTRUST\tOK", func(c evidence.ToolCall) []any {
+			table(w, calls, "No mutating call is recorded.", "TIME\tTOOL\tROLE\tPROFILE\tTRUST\tOK", func(c store.ToolCall) []any {
 				return []any{c.Time.Local().Format(time.DateTime), c.Tool, c.Role, c.Profile, c.Trust, c.OK}
 			})
 		})

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mars/eval/benchmark"
 	"mars/protocol"
 	"mars/worker"
-	"mars/worker/trial"
-	"mars/worker/trial/batch"
+	"mars/worker/jobs/trial"
 )
 
 func init() {
@@ -24,7 +24,7 @@ func init() {
 				req.Trial.ChangedPaths = append(req.Trial.ChangedPaths, path.Clean(name))
 			}
 			if req.Ref == "" {
-				req.Ref = batch.CleanHead(ctx, req.Repo)
+				req.Ref = benchmark.CleanHead(ctx, req.Repo)
 			}
 			req.NeedsTree = req.Ref == ""
 			return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mars/configs/roles"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/repo"
 	"mars/internal/tree"
@@ -24,7 +24,7 @@ func init() { addCommand(newTrust) }
 
 type trustRow struct {
 	Repo string `json:"repo"`
-	evidence.TrustChange
+	store.TrustChange
 }
 
 func newTrust(a *app) *cobra.Command {
@@ -32,7 +32,7 @@ func newTrust(a *app) *cobra.Command {
 	cmd.Flags().String("repo", "", anyRepoUsage)
 	history := cmd.Flags().Bool("history", false, "list every change, oldest first")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		rows, err := eachRepo(a, cmd, func(store *evidence.Store, root string) (rows []trustRow, err error) {
+		rows, err := eachRepo(a, cmd, func(db *store.Store, root string) (rows []trustRow, err error) {
 			read := store.TrustLevels
 			if *history {
 				read = store.TrustHistory
@@ -74,8 +74,8 @@ func newTrustSet(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		change := evidence.TrustChange{Role: args[0], Level: level, Reason: *reason, Actor: userName(), Time: time.Now().UTC()}
-		if err := a.record(ctx, repo.Repo{ID: r.ID, Root: r.Root}, func(store *evidence.Store) error { return store.SetTrust(ctx, change) }); err != nil {
+		change := store.TrustChange{Role: args[0], Level: level, Reason: *reason, Actor: userName(), Time: time.Now().UTC()}
+		if err := a.record(ctx, repo.Repo{ID: r.ID, Root: r.Root}, func(db *store.Store) error { return db.SetTrust(ctx, change) }); err != nil {
 			return err
 		}
 		// Not refused, since the role may be on a branch, or yet to be written.

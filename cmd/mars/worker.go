@@ -16,7 +16,7 @@ import (
 	"mars/internal/failure"
 	"mars/protocol"
 	"mars/worker"
-	"mars/worker/index"
+	"mars/worker/jobs/index"
 )
 
 func init() {

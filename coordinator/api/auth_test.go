@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"mars/cmd/mars/app/servetest"
 	"mars/coordinator/api"
-	"mars/internal/servetest"
 )
 
 func TestOnlyTheHealthChecksNeedNoToken(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"mars/cmd/mars/app/servetest"
 	"mars/coordinator/api"
-	"mars/internal/servetest"
 	"mars/internal/testenv"
 )
 

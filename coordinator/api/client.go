@@ -11,7 +11,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/protocol"
 )
@@ -112,7 +112,7 @@ func (c *Client) Trace(ctx context.Context, id string, after int64) ([]protocol.
 }
 
 // Jobs lists jobs, newest first.
-func (c *Client) Jobs(ctx context.Context, f evidence.JobFilter) ([]protocol.JobInfo, error) {
+func (c *Client) Jobs(ctx context.Context, f store.JobFilter) ([]protocol.JobInfo, error) {
 	query := url.Values{"repo": {f.RepoID}, "kind": {string(f.Kind)}, "state": {string(f.State)}, "before": {f.Before}, "limit": {strconv.Itoa(f.Limit)}}
 	jobs, err := call[[]protocol.JobInfo](ctx, c, http.MethodGet, "/jobs?"+query.Encode(), nil)
 	if class, _ := failure.Describe(err); class == failure.NotFound {
@@ -128,6 +128,6 @@ func (c *Client) Status(ctx context.Context) (protocol.Status, error) {
 
 // Refresh has the server look at a registered repo now.
 func (c *Client) Refresh(ctx context.Context, repoID string) error {
-	_, err := call[evidence.Repo](ctx, c, http.MethodPost, "/repos/"+url.PathEscape(repoID)+"/refresh", nil)
+	_, err := call[store.Repo](ctx, c, http.MethodPost, "/repos/"+url.PathEscape(repoID)+"/refresh", nil)
 	return err
 }

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"mars/coordinator/metrics"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/protocol"
 )
 
@@ -31,6 +31,6 @@ func (s *Server) metrics(req request) (metrics.Summary, error) {
 	return s.Metrics.Read(req.ctx, req.number(metricsWindow))
 }
 
-func (s *Server) timeline(req request) ([]evidence.Step, error) {
+func (s *Server) timeline(req request) ([]store.Step, error) {
 	return s.Ledger.Timeline(req.ctx, time.Now(), time.Duration(req.number(timelineStep))*time.Second, req.number(timelineSteps))
 }

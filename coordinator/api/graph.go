@@ -7,9 +7,9 @@ import (
 
 	"mars/indexer"
 	"mars/indexer/graph"
+	"mars/indexer/graphs"
 	"mars/indexer/query"
 	"mars/internal/failure"
-	"mars/internal/graphs"
 )
 
 const (

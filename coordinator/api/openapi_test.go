@@ -12,10 +12,10 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"mars/cmd/mars/app/servetest"
 	"mars/coordinator/api"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/modeltest"
-	"mars/internal/servetest"
 	"mars/internal/testenv"
 	"mars/protocol"
 )
@@ -74,8 +74,8 @@ func TestAnswersMatchTheDescription(t *testing.T) {
 	_, err := s.Cancel(t.Context(), cancelled.ID)
 	testenv.Must(t, err)
 	s.Finish(cancelled)
-	s.Record(root, func(store *evidence.Store) error {
-		return store.AddCheck(t.Context(), protocol.Check{Name: "tests", Role: "qa", Command: []string{"true"}, Time: time.Now()})
+	s.Record(root, func(db *store.Store) error {
+		return db.AddCheck(t.Context(), protocol.Check{Name: "tests", Role: "qa", Command: []string{"true"}, Time: time.Now()})
 	})
 	s.AddReports("a report")
 

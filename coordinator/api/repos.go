@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"mars/configs/roles"
+	"mars/coordinator/store"
 	"mars/coordinator/usage"
-	"mars/internal/evidence"
 	"mars/internal/failure"
 	"mars/internal/git"
 	"mars/internal/tree"
@@ -28,7 +28,7 @@ var (
 
 // RepoDetail is a repo with the evidence from its own database.
 type RepoDetail struct {
-	evidence.Repo
+	store.Repo
 	Roles []Role `json:"roles"`
 	// RolesProblem says why the manifest could not be read. Roles then holds those with a record.
 	RolesProblem string           `json:"roles_problem,omitempty"`
@@ -47,19 +47,19 @@ type Role struct {
 	Bad         int            `json:"bad"`
 }
 
-func (s *Server) repos(req request) (evidence.RepoPage, error) {
+func (s *Server) repos(req request) (store.RepoPage, error) {
 	return s.Ledger.FindRepos(req.ctx, req.text(repoSearch), req.number(repoOffset), req.number(repoLimit))
 }
 
-func (s *Server) knownRepo(ctx context.Context, id string) (evidence.Repo, error) {
+func (s *Server) knownRepo(ctx context.Context, id string) (store.Repo, error) {
 	repo, err := s.Ledger.Repo(ctx, id)
 	if repo == nil {
-		return evidence.Repo{}, cmp.Or[error](err, failure.New(failure.NotFound, "no repo has the id %q", id).Try("`mars repos` lists the ids"))
+		return store.Repo{}, cmp.Or[error](err, failure.New(failure.NotFound, "no repo has the id %q", id).Try("`mars repos` lists the ids"))
 	}
 	return *repo, nil
 }
 
-func (s *Server) refresh(req request) (evidence.Repo, error) {
+func (s *Server) refresh(req request) (store.Repo, error) {
 	repo, err := s.knownRepo(req.ctx, req.id)
 	if err != nil {
 		return repo, err
@@ -89,11 +89,11 @@ func (s *Server) repo(req request) (RepoDetail, error) {
 	if err != nil {
 		manifest, detail.RolesProblem = roles.Manifest{}, "The roles cannot be read: "+failure.Line(err)
 	}
-	return evidence.With(req.ctx, s.Home.DB(repo.ID), func(store *evidence.Store) (RepoDetail, error) {
+	return store.With(req.ctx, s.Home.DB(repo.ID), func(db *store.Store) (RepoDetail, error) {
 		var rolesErr, checksErr, usageErr error
-		detail.Roles, rolesErr = s.roles(req.ctx, store, manifest)
-		detail.Checks, checksErr = store.Checks(req.ctx, "", shownChecks)
-		detail.Usage, usageErr = usage.Read(req.ctx, store, DefaultWindowDays, time.Now())
+		detail.Roles, rolesErr = s.roles(req.ctx, db, manifest)
+		detail.Checks, checksErr = db.Checks(req.ctx, "", shownChecks)
+		detail.Usage, usageErr = usage.Read(req.ctx, db, DefaultWindowDays, time.Now())
 		return detail, errors.Join(rolesErr, checksErr, usageErr)
 	})
 }
@@ -105,9 +105,9 @@ func committedRoles(ctx context.Context, root string) (roles.Manifest, error) {
 }
 
 // roles lists the manifest's roles, and any other that has stored trust or an outcome.
-func (s *Server) roles(ctx context.Context, store *evidence.Store, manifest roles.Manifest) ([]Role, error) {
-	levels, trustErr := store.TrustLevels(ctx)
-	scores, scoresErr := store.Scores(ctx, time.Now())
+func (s *Server) roles(ctx context.Context, db *store.Store, manifest roles.Manifest) ([]Role, error) {
+	levels, trustErr := db.TrustLevels(ctx)
+	scores, scoresErr := db.Scores(ctx, time.Now())
 	profile := s.Config.Execution.Profile
 	byName := map[string]*Role{}
 	named := func(name string) *Role {

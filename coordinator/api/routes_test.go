@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"mars/cmd/mars/app/servetest"
 	"mars/coordinator/api"
+	"mars/coordinator/store"
 	"mars/indexer/graph"
-	"mars/internal/evidence"
 	"mars/internal/modeltest"
-	"mars/internal/servetest"
 	"mars/internal/testenv"
 	"mars/protocol"
 )
@@ -36,10 +36,10 @@ func TestSubmitWaitAndCount(t *testing.T) {
 	if byPath := get[[]protocol.JobInfo](t, s, "/jobs?repo="+url.QueryEscape(job.Repo)); len(byPath) != 1 {
 		t.Errorf("by the path that it was submitted with: %+v", byPath)
 	}
-	if none, err := api.NewClient(api.Address{URL: s.URL}, s.Token).Jobs(t.Context(), evidence.JobFilter{RepoID: "new", Limit: 1}); err != nil || none == nil || len(none) > 0 {
+	if none, err := api.NewClient(api.Address{URL: s.URL}, s.Token).Jobs(t.Context(), store.JobFilter{RepoID: "new", Limit: 1}); err != nil || none == nil || len(none) > 0 {
 		t.Errorf("a command's list for a new repo: %v, %v", none, err)
 	}
-	steps := get[[]evidence.Step](t, s, "/metrics/timeline?step=3600&steps=2")
+	steps := get[[]store.Step](t, s, "/metrics/timeline?step=3600&steps=2")
 	if len(steps) != 2 || steps[0].Succeeded+steps[1].Succeeded != 1 {
 		t.Errorf("timeline: %+v", steps)
 	}
@@ -148,9 +148,9 @@ func TestRolesShowTheTrustThatAJobWouldGet(t *testing.T) {
 	root := testenv.Repo(t, map[string]string{".harness/manifest.yaml": "name: x\nroles:\n  qa:\n    trust_level: observer\n"})
 	repo := "/repos/" + s.Index(root).RepoID
 	for _, role := range []string{"engineer", "qa"} {
-		s.Record(root, func(store *evidence.Store) error {
-			testenv.Must(t, store.AddCheck(t.Context(), protocol.Check{Role: role, Passed: role == "qa", Time: time.Now()}))
-			return store.SetTrust(t.Context(), evidence.TrustChange{Role: role, Level: protocol.TrustAutonomous, Reason: "earned"})
+		s.Record(root, func(db *store.Store) error {
+			testenv.Must(t, db.AddCheck(t.Context(), protocol.Check{Role: role, Passed: role == "qa", Time: time.Now()}))
+			return db.SetTrust(t.Context(), store.TrustChange{Role: role, Level: protocol.TrustAutonomous, Reason: "earned"})
 		})
 	}
 	roles := get[api.RepoDetail](t, s, repo).Roles
@@ -175,11 +175,11 @@ func TestReposArePagedAndSearched(t *testing.T) {
 	s.Seed(30, 300)
 	queued := protocol.JobInfo{ID: protocol.NewID(time.Now()), Run: 1, RepoID: "service-0012", State: protocol.StateQueued}
 	testenv.Must(t, s.Ledger.IndexJobs(t.Context(), "", []protocol.JobInfo{queued}, nil))
-	page := get[evidence.RepoPage](t, s, "/repos?search=SERVICE-001&offset=2&limit=3")
+	page := get[store.RepoPage](t, s, "/repos?search=SERVICE-001&offset=2&limit=3")
 	if first := page.Repos[0]; page.Total != 10 || len(page.Repos) != 3 || first.ID != queued.RepoID || first.Queued != 1 || first.LastJob.ID != queued.ID {
 		t.Errorf("got %+v", page)
 	}
-	if page := get[evidence.RepoPage](t, s, "/repos?search=%25"); page.Total != 0 || page.Repos == nil {
+	if page := get[store.RepoPage](t, s, "/repos?search=%25"); page.Total != 0 || page.Repos == nil {
 		t.Errorf("a percent sign is no wildcard: %+v", page)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"mars/internal/servetest"
+	"mars/cmd/mars/app/servetest"
 	"mars/internal/testenv"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"mars/configs"
 	"mars/coordinator/metrics"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/home"
 	"mars/protocol"
@@ -24,7 +24,7 @@ const Prefix = "/api/v1"
 // Fleet is what the API serves.
 type Fleet interface {
 	protocol.Fleet
-	Jobs(ctx context.Context, filter evidence.JobFilter) ([]protocol.JobInfo, error)
+	Jobs(ctx context.Context, filter store.JobFilter) ([]protocol.JobInfo, error)
 	Status(ctx context.Context) (protocol.Status, error)
 	Ready() error
 }
@@ -34,10 +34,10 @@ type Server struct {
 	Home    home.Home
 	Config  *configs.Config
 	Fleet   Fleet
-	Ledger  *evidence.Ledger
+	Ledger  *store.Ledger
 	Metrics *metrics.Metrics
 	// Refresh queues an index job for a registered repo, unless one has seen the tree as it stands.
-	Refresh    func(ctx context.Context, repo evidence.Repo) error
+	Refresh    func(ctx context.Context, repo store.Repo) error
 	Prometheus *Prometheus
 	// Dashboard serves every other path, to anyone. Its files hold no data.
 	Dashboard http.Handler

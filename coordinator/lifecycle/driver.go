@@ -12,7 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"mars/configs/roles"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/git"
 	"mars/internal/home"
@@ -26,7 +26,7 @@ import (
 type Driver struct {
 	Home    home.Home
 	Repo    repo.Repo
-	Store   *evidence.Store
+	Store   *store.Store
 	Profile protocol.Profile
 	// Spec holds the limits that every role gets.
 	Spec      protocol.RoleSpec

@@ -13,7 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"mars/configs"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/home"
 	"mars/internal/sqlite"
@@ -47,13 +47,13 @@ type RepoTotals struct {
 	Totals
 }
 
-func (t *Totals) add(total evidence.Total) {
+func (t *Totals) add(total store.Total) {
 	switch total.Name {
-	case evidence.StateTotal(protocol.StateSucceeded):
+	case store.StateTotal(protocol.StateSucceeded):
 		t.Jobs.Succeeded += total.Value
-	case evidence.StateTotal(protocol.StateFailed):
+	case store.StateTotal(protocol.StateFailed):
 		t.Jobs.Failed += total.Value
-	case evidence.StateTotal(protocol.StateCancelled):
+	case store.StateTotal(protocol.StateCancelled):
 		t.Jobs.Cancelled += total.Value
 	default:
 		t.Counters[total.Name] += total.Value
@@ -63,7 +63,7 @@ func (t *Totals) add(total evidence.Total) {
 // Metrics reads the fleet's totals, and keeps Redis in step.
 type Metrics struct {
 	home      home.Home
-	ledger    *evidence.Ledger
+	ledger    *store.Ledger
 	redis     *redis.Client // nil without redis.url
 	prefix    string
 	retention time.Duration
@@ -71,7 +71,7 @@ type Metrics struct {
 }
 
 // Open makes no connection yet.
-func Open(h home.Home, cfg *configs.Config, ledger *evidence.Ledger) (*Metrics, error) {
+func Open(h home.Home, cfg *configs.Config, ledger *store.Ledger) (*Metrics, error) {
 	m := &Metrics{home: h, ledger: ledger, retention: cfg.Retention.Jobs, wake: make(chan struct{}, 1)}
 	if cfg.Redis.URL == "" {
 		return m, nil
@@ -108,13 +108,13 @@ func (m *Metrics) Read(ctx context.Context, days int) (Summary, error) {
 		}
 		warnings = append(warnings, fmt.Sprintf("Redis is not usable (%v); it will be caught up when it is.", err))
 	}
-	totals := make([][]evidence.Total, len(repos))
+	totals := make([][]store.Total, len(repos))
 	for i, r := range repos {
 		if r.Finished == 0 {
 			continue
 		}
-		totals[i], err = evidence.With(ctx, m.home.DB(r.ID), func(store *evidence.Store) ([]evidence.Total, error) {
-			return store.Totals(ctx, firstDay(days))
+		totals[i], err = store.With(ctx, m.home.DB(r.ID), func(db *store.Store) ([]store.Total, error) {
+			return db.Totals(ctx, firstDay(days))
 		})
 		if sqlite.IsDamaged(err) {
 			warnings = append(warnings, fmt.Sprintf("The sums lack %s: %s.", r.Root, failure.Line(err)))
@@ -127,9 +127,9 @@ func (m *Metrics) Read(ctx context.Context, days int) (Summary, error) {
 	return summary, nil
 }
 
-func firstDay(days int) string { return evidence.Day(time.Now().UTC().AddDate(0, 0, 1-days)) }
+func firstDay(days int) string { return store.Day(time.Now().UTC().AddDate(0, 0, 1-days)) }
 
-func summarize(source string, days int, repos []evidence.Repo, totals [][]evidence.Total) Summary {
+func summarize(source string, days int, repos []store.Repo, totals [][]store.Total) Summary {
 	summary := Summary{Source: source, WindowDays: days, Totals: Totals{Counters: protocol.Counters{}}, Repos: []RepoTotals{}}
 	from := firstDay(days)
 	for i, r := range repos {

@@ -13,7 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 )
 
 // Redis holds, under mars:<host id>:
@@ -47,7 +47,7 @@ func connect(url string) (*redis.Client, error) {
 func (m *Metrics) totalsKey(repoID string) string { return m.prefix + "totals:" + repoID }
 
 // catchUp copies to Redis what it lacks of each repo.
-func (m *Metrics) catchUp(ctx context.Context, repos []evidence.Repo) error {
+func (m *Metrics) catchUp(ctx context.Context, repos []store.Repo) error {
 	pipe := m.redis.Pipeline()
 	pipe.Ping(ctx)
 	marks := make([]*redis.StringCmd, len(repos))
@@ -74,17 +74,17 @@ func (m *Metrics) catchUp(ctx context.Context, repos []evidence.Repo) error {
 // copyRepo copies one repo. WATCH makes it start again if Redis is flushed meanwhile, or if
 // another process copies the same repo.
 func (m *Metrics) copyRepo(ctx context.Context, repoID string) error {
-	store, err := evidence.Open(ctx, m.home.DB(repoID))
+	db, err := store.Open(ctx, m.home.DB(repoID))
 	if err != nil {
 		return err
 	}
-	defer store.Close()
+	defer db.Close()
 	for range raceTries {
 		// A flush is noticed only by those who watch a key that exists.
 		if err := m.redis.HSetNX(ctx, m.totalsKey(repoID), markField, 0).Err(); err != nil {
 			return err
 		}
-		err = m.redis.Watch(ctx, func(tx *redis.Tx) error { return m.copyNew(ctx, tx, store, repoID) }, m.totalsKey(repoID))
+		err = m.redis.Watch(ctx, func(tx *redis.Tx) error { return m.copyNew(ctx, tx, db, repoID) }, m.totalsKey(repoID))
 		if !errors.Is(err, redis.TxFailedErr) {
 			break
 		}
@@ -92,7 +92,7 @@ func (m *Metrics) copyRepo(ctx context.Context, repoID string) error {
 	return err
 }
 
-func (m *Metrics) copyNew(ctx context.Context, tx *redis.Tx, store *evidence.Store, repoID string) error {
+func (m *Metrics) copyNew(ctx context.Context, tx *redis.Tx, db *store.Store, repoID string) error {
 	key := m.totalsKey(repoID)
 	mark, err := tx.HGet(ctx, key, markField).Int64()
 	if errors.Is(err, redis.Nil) {
@@ -100,19 +100,19 @@ func (m *Metrics) copyNew(ctx context.Context, tx *redis.Tx, store *evidence.Sto
 	} else if err != nil {
 		return err
 	}
-	last, err := store.LastSeq(ctx)
+	last, err := db.LastSeq(ctx)
 	if err != nil || last == mark {
 		return err
 	}
 	if mark > last {
 		mark = 0 // the database was restored from a backup
 	}
-	last, fromDay, err := m.copyResults(ctx, tx, store, repoID, mark)
+	last, fromDay, err := m.copyResults(ctx, tx, db, repoID, mark)
 	if err != nil {
 		return err
 	}
 	// Read after the jobs, so these sums hold at least all that the mark claims.
-	totals, err := store.Totals(ctx, fromDay)
+	totals, err := db.Totals(ctx, fromDay)
 	if err != nil {
 		return err
 	}
@@ -131,17 +131,17 @@ func (m *Metrics) copyNew(ctx context.Context, tx *redis.Tx, store *evidence.Sto
 }
 
 // copyResults copies the jobs after seq. It returns the last one's Seq, and the earliest of their days.
-func (m *Metrics) copyResults(ctx context.Context, tx *redis.Tx, store *evidence.Store, repoID string, seq int64) (last int64, fromDay string, err error) {
-	fromDay = evidence.Day(time.Now())
+func (m *Metrics) copyResults(ctx context.Context, tx *redis.Tx, db *store.Store, repoID string, seq int64) (last int64, fromDay string, err error) {
+	fromDay = store.Day(time.Now())
 	for {
-		runs, err := store.JobsAfter(ctx, seq, page)
+		runs, err := db.JobsAfter(ctx, seq, page)
 		if err != nil || len(runs) == 0 {
 			return seq, fromDay, err
 		}
 		pipe := tx.Pipeline()
 		for _, run := range runs {
 			finished := *run.Info.FinishedAt
-			seq, fromDay = run.Seq, min(fromDay, evidence.Day(finished))
+			seq, fromDay = run.Seq, min(fromDay, store.Day(finished))
 			if len(run.Info.Result) > maxResultBytes {
 				run.Info.Result = nil
 			}
@@ -150,7 +150,7 @@ func (m *Metrics) copyResults(ctx context.Context, tx *redis.Tx, store *evidence
 				return 0, "", err
 			}
 			if expires := finished.Add(m.retention); time.Now().Before(expires) {
-				key := m.prefix + "results:" + repoID + ":" + evidence.Day(finished)
+				key := m.prefix + "results:" + repoID + ":" + store.Day(finished)
 				pipe.HSet(ctx, key, fmt.Sprintf("%s/%d", run.Job.ID, run.Job.Run), data)
 				pipe.ExpireAt(ctx, key, expires)
 			}
@@ -162,7 +162,7 @@ func (m *Metrics) copyResults(ctx context.Context, tx *redis.Tx, store *evidence
 }
 
 // fromRedis returns each repo's totals, and fails rather than return any that are behind.
-func (m *Metrics) fromRedis(ctx context.Context, repos []evidence.Repo) ([][]evidence.Total, error) {
+func (m *Metrics) fromRedis(ctx context.Context, repos []store.Repo) ([][]store.Total, error) {
 	if err := m.catchUp(ctx, repos); err != nil {
 		return nil, err
 	}
@@ -174,7 +174,7 @@ func (m *Metrics) fromRedis(ctx context.Context, repos []evidence.Repo) ([][]evi
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, err
 	}
-	totals := make([][]evidence.Total, len(repos))
+	totals := make([][]store.Total, len(repos))
 	for i, hash := range hashes {
 		if mark, _ := strconv.ParseInt(hash.Val()[markField], 10, 64); mark < repos[i].Finished {
 			return nil, fmt.Errorf("it lacks jobs of %s", repos[i].Root)
@@ -185,7 +185,7 @@ func (m *Metrics) fromRedis(ctx context.Context, repos []evidence.Repo) ([][]evi
 				return nil, err
 			}
 			if day, name, ok := strings.Cut(field, " "); ok {
-				totals[i] = append(totals[i], evidence.Total{Day: day, Name: name, Value: value})
+				totals[i] = append(totals[i], store.Total{Day: day, Name: name, Value: value})
 			}
 		}
 	}

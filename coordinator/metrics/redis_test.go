@@ -9,7 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"mars/configs"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/home"
 	"mars/internal/testenv"
 	"mars/protocol"
@@ -34,12 +34,12 @@ func (call afterResults) ProcessPipelineHook(next redis.ProcessPipelineHook) red
 func TestAFlushDuringTheFirstCopyLosesNoResult(t *testing.T) {
 	ctx, h, cfg := t.Context(), home.Home{Dir: t.TempDir()}, configs.Default()
 	cfg.Redis.URL = testenv.StartRedis(t).URL
-	ledger, err := evidence.OpenLedger(ctx, h.Ledger())
+	ledger, err := store.OpenLedger(ctx, h.Ledger())
 	testenv.Must(t, err)
 	defer ledger.Close()
 	job := protocol.JobInfo{ID: "j", RepoID: "r", State: protocol.StateSucceeded, FinishedAt: new(time.Now())}
-	last, err := evidence.With(ctx, h.DB("r"), func(store *evidence.Store) (int64, error) {
-		return store.Finish(ctx, []evidence.Finished{{Info: job}})
+	last, err := store.With(ctx, h.DB("r"), func(db *store.Store) (int64, error) {
+		return db.Finish(ctx, []store.Finished{{Info: job}})
 	})
 	testenv.Must(t, err)
 	testenv.Must(t, ledger.IndexJobs(ctx, "", []protocol.JobInfo{job}, map[string]int64{"r": last}))

@@ -13,8 +13,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"mars/coordinator/remote"
+	"mars/coordinator/store"
 	"mars/internal/bus"
-	"mars/internal/evidence"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 type Poller struct {
 	// Refresh queues an index job.
 	Refresh func(ctx context.Context, root string) error
-	Ledger  *evidence.Ledger
+	Ledger  *store.Ledger
 	// Fingerprint returns a number that changes when the tree at root does.
 	Fingerprint func(ctx context.Context, root string) (uint64, error)
 	// Every is the least time between two looks at one repo.
@@ -84,13 +84,13 @@ func (p *Poller) pass(ctx context.Context, factor time.Duration) {
 }
 
 // Look queues a refresh of a repo now, unless one was queued for the tree as it stands.
-func (p *Poller) Look(ctx context.Context, repo evidence.Repo) error {
+func (p *Poller) Look(ctx context.Context, repo store.Repo) error {
 	_, err := p.look(ctx, repo)
 	return err
 }
 
 // look returns a problem with the tree only when it is new, so that it is logged once.
-func (p *Poller) look(ctx context.Context, repo evidence.Repo) (queued bool, err error) {
+func (p *Poller) look(ctx context.Context, repo store.Repo) (queued bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var now sight
@@ -126,7 +126,7 @@ func (p *Poller) fetchLoop(ctx context.Context) {
 	}
 }
 
-func (p *Poller) registered(ctx context.Context) []evidence.Repo {
+func (p *Poller) registered(ctx context.Context) []store.Repo {
 	repos, err := p.Ledger.Registered(ctx)
 	if err != nil && ctx.Err() == nil {
 		p.Log.Warn().Err(err).Msg("could not list the registered repos")

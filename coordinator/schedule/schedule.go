@@ -15,7 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"mars/configs/roles"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/tree"
 	"mars/protocol"
 )
@@ -26,7 +26,7 @@ type Submitter interface {
 }
 
 // Run fires schedules until ctx ends.
-func Run(ctx context.Context, fleet Submitter, ledger *evidence.Ledger, log zerolog.Logger) {
+func Run(ctx context.Context, fleet Submitter, ledger *store.Ledger, log zerolog.Logger) {
 	s := newScheduler(fleet, ledger, log, time.Now())
 	for {
 		s.pass(ctx, time.Now())
@@ -40,7 +40,7 @@ func Run(ctx context.Context, fleet Submitter, ledger *evidence.Ledger, log zero
 
 type scheduler struct {
 	fleet  Submitter
-	ledger *evidence.Ledger
+	ledger *store.Ledger
 	log    zerolog.Logger
 	// lastPass is where a schedule that has never fired starts.
 	lastPass time.Time
@@ -48,7 +48,7 @@ type scheduler struct {
 	faults map[string]string
 }
 
-func newScheduler(fleet Submitter, ledger *evidence.Ledger, log zerolog.Logger, now time.Time) *scheduler {
+func newScheduler(fleet Submitter, ledger *store.Ledger, log zerolog.Logger, now time.Time) *scheduler {
 	return &scheduler{fleet, ledger, log, now, map[string]string{}}
 }
 
@@ -75,7 +75,7 @@ func (s *scheduler) note(ctx context.Context, root string, err error) {
 }
 
 // fireRepo reads the manifest at HEAD, which is the one that the job will see.
-func (s *scheduler) fireRepo(ctx context.Context, repo evidence.Repo, now time.Time) error {
+func (s *scheduler) fireRepo(ctx context.Context, repo store.Repo, now time.Time) error {
 	manifest, err := roles.Load(ctx, tree.Tree{Root: repo.Root, Commit: "HEAD"})
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (s *scheduler) fireRepo(ctx context.Context, repo evidence.Repo, now time.T
 	return err
 }
 
-func (s *scheduler) fire(ctx context.Context, repo evidence.Repo, role roles.Role, now time.Time) error {
+func (s *scheduler) fire(ctx context.Context, repo store.Repo, role roles.Role, now time.Time) error {
 	prefix := "schedule/" + role.Name + "/"
 	last, err := s.ledger.LastKeyed(ctx, repo.ID, prefix)
 	if err != nil || last != nil && last.FinishedAt == nil {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"mars/cmd/mars/app/fleet"
 	"mars/configs"
 	"mars/configs/roles"
-	"mars/internal/evidence"
-	"mars/internal/fleet"
+	"mars/coordinator/store"
 	"mars/internal/home"
 	"mars/internal/repo"
 	"mars/internal/testenv"
@@ -28,7 +28,7 @@ func TestSchedulesFireOnceAndNeverOverlap(t *testing.T) {
 		schedules bool
 	}{{hourly, true}, {hourly, false}, {"broken: [", true}} {
 		root := testenv.Repo(t, map[string]string{roles.ManifestPath: r.manifest})
-		testenv.Must(t, f.Ledger.Register(ctx, evidence.Repo{ID: repo.ID(root), Root: root, Schedules: r.schedules}))
+		testenv.Must(t, f.Ledger.Register(ctx, store.Repo{ID: repo.ID(root), Root: root, Schedules: r.schedules}))
 	}
 	start := time.Now().UTC().Truncate(time.Hour).Add(48 * time.Hour)
 	at := func(minutes int) time.Time { return start.Add(time.Duration(minutes) * time.Minute) }
@@ -36,7 +36,7 @@ func TestSchedulesFireOnceAndNeverOverlap(t *testing.T) {
 	expect := func(why string, now, count, slot int) protocol.JobInfo {
 		t.Helper()
 		s.pass(ctx, at(now))
-		jobs, err := f.Ledger.Jobs(ctx, evidence.JobFilter{})
+		jobs, err := f.Ledger.Jobs(ctx, store.JobFilter{})
 		testenv.Must(t, err)
 		if len(jobs) != count || count > 0 && jobs[0].Key != "schedule/reviewer/"+at(slot).Format(time.RFC3339) {
 			t.Fatalf("%s: got %+v", why, jobs)

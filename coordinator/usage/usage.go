@@ -8,7 +8,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/protocol"
 )
 
@@ -67,15 +67,15 @@ type Summary struct {
 }
 
 // Read sums up the role jobs of the days before now.
-func Read(ctx context.Context, store *evidence.Store, days int, now time.Time) (Summary, error) {
-	runs, err := store.Jobs(ctx, protocol.KindRole, now.AddDate(0, 0, -days))
+func Read(ctx context.Context, db *store.Store, days int, now time.Time) (Summary, error) {
+	runs, err := db.Jobs(ctx, protocol.KindRole, now.AddDate(0, 0, -days))
 	s := Summarize(runs)
 	s.WindowDays = days
 	return s, err
 }
 
 // Summarize sums up role jobs.
-func Summarize(runs []evidence.Finished) Summary {
+func Summarize(runs []store.Finished) Summary {
 	s := Summary{Jobs: len(runs), With: Group{sum: protocol.Counters{}}, Without: Group{sum: protocol.Counters{}}}
 	total := protocol.Counters{}
 	for _, run := range runs {

@@ -3,19 +3,19 @@ package usage
 import (
 	"testing"
 
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/protocol"
 )
 
-func job(mode string, graphCalls, tokens int64) evidence.Finished {
-	return evidence.Finished{Info: protocol.JobInfo{
+func job(mode string, graphCalls, tokens int64) store.Finished {
+	return store.Finished{Info: protocol.JobInfo{
 		State: protocol.StateSucceeded, Result: []byte(`{"code_intel":{"mode":"` + mode + `"}}`),
 		Counters: protocol.Counters{protocol.GraphToolCalls: graphCalls, protocol.PromptTokens: tokens, protocol.CompletionTokens: 1},
 	}}
 }
 
 func TestSummarize(t *testing.T) {
-	s := Summarize([]evidence.Finished{
+	s := Summarize([]store.Finished{
 		job("enabled", 3, 99), job("enabled", 0, 199), job("disabled", 0, 299), job("unavailable", 1, 499),
 		{Info: protocol.JobInfo{State: protocol.StateFailed}},
 	})

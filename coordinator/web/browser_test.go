@@ -10,8 +10,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"mars/cmd/mars/app/servetest"
 	"mars/coordinator/api"
-	"mars/internal/servetest"
 	"mars/internal/testenv"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"mars/cmd/mars/app/servetest"
 	"mars/coordinator/api"
-	"mars/internal/evidence"
+	"mars/coordinator/store"
 	"mars/internal/modeltest"
-	"mars/internal/servetest"
 	"mars/internal/testenv"
 	"mars/protocol"
 )
@@ -205,8 +205,8 @@ func TestHostileTextStaysText(t *testing.T) {
 	testenv.Git(t, root, "init", "--quiet")
 	testenv.Commit(t, root, "First", map[string]string{markup + ".txt.md": "[source](calc.go)\n"})
 	repoID, job := s.Index(root).RepoID, s.Finish(s.Engineer(root, markup))
-	s.Record(root, func(store *evidence.Store) error {
-		return store.AddCheck(t.Context(), protocol.Check{Name: markup, Role: markup, Command: []string{markup}, Time: time.Now()})
+	s.Record(root, func(db *store.Store) error {
+		return db.AddCheck(t.Context(), protocol.Check{Name: markup, Role: markup, Command: []string{markup}, Time: time.Now()})
 	})
 	s.AddReports(markup)
 

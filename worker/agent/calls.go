@@ -14,7 +14,7 @@ import (
 	"mars/internal/failure"
 	"mars/internal/plain"
 	"mars/protocol"
-	"mars/worker/agent/model"
+	"mars/worker/model"
 )
 
 // ToolFigures is the data of a tool event.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"mars/internal/plain"
-	"mars/worker/agent/model"
+	"mars/worker/model"
 )
 
 const (

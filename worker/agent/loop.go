@@ -13,7 +13,7 @@ import (
 
 	"mars/internal/failure"
 	"mars/protocol"
-	"mars/worker/agent/model"
+	"mars/worker/model"
 )
 
 const (

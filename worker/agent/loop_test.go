@@ -12,7 +12,7 @@ import (
 	"mars/configs"
 	"mars/internal/modeltest"
 	"mars/protocol"
-	"mars/worker/agent/model"
+	"mars/worker/model"
 )
 
 var done = modeltest.End("completed")

@@ -26,7 +26,7 @@ import (
 	"mars/internal/failure"
 	"mars/internal/git"
 	"mars/internal/home"
-	"mars/worker/sandbox"
+	"mars/tools/sandbox"
 )
 
 // usualInputs match the files in which projects declare their dependencies.

@@ -8,7 +8,7 @@ import (
 
 	"mars/configs"
 	"mars/internal/testenv"
-	"mars/worker/sandbox"
+	"mars/tools/sandbox"
 	"mars/worker/workspace"
 )
 

@@ -1,0 +1,140 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"mars/configs"
+	"mars/coordinator/api"
+	"mars/internal/failure"
+	"mars/internal/git"
+	"mars/protocol"
+	"mars/tools/sandbox"
+	"mars/worker/model"
+)
+
+func (p Patient) home(context.Context) []Check {
+	info, err := os.Stat(p.Home.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return finding("home", OK, "%s will be made on first use", p.Home.Dir)
+	}
+	if err == nil {
+		err = p.Home.CheckRoom(p.Config.Queue.MinFreeMB)
+	}
+	if err != nil {
+		return fault("home", Fail, err)
+	}
+	if info.Mode().Perm()&0o077 != 0 {
+		return fault("home", Warn, failure.New(failure.Refused, "other users can look into %s", p.Home.Dir).Try("chmod 700 it"))
+	}
+	return finding("home", OK, "%s", p.Home.Dir)
+}
+
+func (Patient) git(ctx context.Context) []Check {
+	version, err := git.Text(ctx, "/", "version")
+	if err != nil {
+		return fault("git", Fail, failure.New(failure.Refused, "%w", err).Try("install git"))
+	}
+	return finding("git", OK, "%s", version)
+}
+
+func (p Patient) sandbox(context.Context) []Check {
+	profile := p.Config.Execution.Profile
+	switch err := sandbox.Available(); {
+	case p.ProfileErr != nil:
+		return fault("sandbox", Fail, p.ProfileErr)
+	case err != nil && profile == protocol.ProfileIsolated:
+		return fault("sandbox", Fail, err)
+	case err != nil:
+		return fault("sandbox", Warn, err)
+	}
+	return finding("sandbox", OK, "bubblewrap works; the execution profile is %s", profile)
+}
+
+func (p Patient) server(ctx context.Context) []Check {
+	client, err := api.Connect(ctx, p.Home)
+	if client == nil && err == nil {
+		return finding("server", Info, "`mars serve` is not running; run and start do not need it")
+	}
+	var status protocol.Status
+	if err == nil {
+		status, err = client.Status(ctx)
+	}
+	switch {
+	case err != nil:
+		return fault("server", Fail, err)
+	case len(status.Workers) == 0:
+		return fault("server", Warn, failure.New(failure.Busy, "serving, with no worker").Try("start `mars worker`"))
+	}
+	return finding("server", OK, "serving; workers: %d, queued: %d, running: %d", len(status.Workers), status.Queued, status.Running)
+}
+
+func (p Patient) redis(ctx context.Context) []Check {
+	options, err := redis.ParseURL(p.Config.Redis.URL)
+	if err != nil { // the configuration admits only a valid URL or none
+		return finding("redis", Info, "redis.url is not set; metrics come from SQLite")
+	}
+	options.MaxRetries = -1
+	client := redis.NewClient(options)
+	defer client.Close()
+	if err := client.Ping(ctx).Err(); err != nil {
+		return fault("redis", Warn, failure.New(failure.Busy, "%s: %w", options.Addr, err).Try("start it, or check redis.url; it is caught up when it is back"))
+	}
+	return finding("redis", OK, "%s answers", options.Addr)
+}
+
+// models asks each distinct endpoint for its list of models, which costs no tokens.
+func (p Patient) models(ctx context.Context) (checks []Check) {
+	var seen []configs.Endpoint
+	for _, tier := range append([]string{""}, configs.Tiers...) {
+		settings, err := p.Config.ModelFor(tier)
+		if slices.Contains(seen, settings.Endpoint) {
+			continue
+		}
+		seen = append(seen, settings.Endpoint)
+		name := strings.TrimSpace("model " + tier)
+		if err != nil {
+			checks = append(checks, fault(name, Warn, err)...)
+		} else {
+			checks = append(checks, probeModel(ctx, name, settings)...)
+		}
+	}
+	return checks
+}
+
+func probeModel(ctx context.Context, check string, settings configs.Model) []Check {
+	names, err := model.New(settings).Models(ctx)
+	if e, ok := errors.AsType[*model.Error](err); ok {
+		if e.Kind == model.Rejected && !e.Unauthorized() {
+			return fault(check, Warn, failure.New(failure.Refused, "no list of models: %w", e).Try("check the path in model.endpoint; some servers have no such list"))
+		}
+		return fault(check, Fail, failure.New(failure.Refused, "%w", e).Try("%s", e.Remedy()))
+	}
+	served := strings.Join(names[:min(len(names), 8)], ", ")
+	if len(names) > 8 {
+		served += fmt.Sprintf(" and %d more", len(names)-8)
+	}
+	if settings.Name == "" && len(names) != 1 || settings.Name != "" && !slices.Contains(names, settings.Name) && !slices.Contains(names, settings.Name+":latest") {
+		return fault(check, Warn, failure.New(failure.NotFound, "model.name is %q, and the endpoint lists [%s]", settings.Name, served).Try("set model.name to one of them"))
+	}
+	return finding(check, OK, "the endpoint lists %s; make sure that it holds model.context_size (%d) tokens", served, settings.ContextSize)
+}
+
+// repoSettings finds entries under repos that would match no job, or fail it.
+func (p Patient) repoSettings(context.Context) (checks []Check) {
+	for i, entry := range p.Config.Repos {
+		for _, path := range append([]string{entry.Path}, entry.Mounts...) {
+			if _, err := os.Stat(path); path != "" && err != nil {
+				checks = append(checks, fault(fmt.Sprintf("repos[%d]", i), Warn, err)...)
+			}
+		}
+	}
+	return checks
+}

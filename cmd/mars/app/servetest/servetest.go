@@ -1,0 +1,135 @@
+// Package servetest runs a real fleet behind the HTTP API and the dashboard, for their tests. Only the
+// model is scripted. The binary never imports it.
+package servetest
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/rs/zerolog"
+
+	"mars/cmd/mars/app/fleet"
+	"mars/configs"
+	"mars/coordinator/api"
+	"mars/coordinator/store"
+	"mars/coordinator/web"
+	"mars/internal/home"
+	"mars/internal/modeltest"
+	"mars/internal/repo"
+	"mars/internal/testenv"
+	"mars/protocol"
+	"mars/worker"
+	"mars/worker/jobs/index"
+	"mars/worker/jobs/role"
+)
+
+// Hold, in a role job's task, keeps the model from answering until Release is called.
+const Hold = "(hold on)"
+
+// Server is a running fleet with its HTTP side.
+type Server struct {
+	*fleet.Fleet
+	URL, Token string
+	// Release lets the held jobs go on, and holds none from then on.
+	Release func()
+
+	t testing.TB
+}
+
+// Start runs a server until the test ends. The model gives every role job the same turns.
+func Start(t testing.TB, turns ...modeltest.Answer) *Server {
+	t.Helper()
+	released := make(chan struct{})
+	s := &Server{Token: "the-token", Release: sync.OnceFunc(func() { close(released) }), t: t}
+	h, cfg := home.Home{Dir: testenv.Dir(t)}, configs.Default()
+	cfg.Execution.Profile, cfg.Worker.Concurrency, cfg.Worker.Drain = protocol.ProfileHost, "2", 0
+	cfg.Server.AllowedHosts = []string{"Mars.example.com"}
+	cfg.Model.URL = modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer {
+		if strings.Contains(req.Prompt(), Hold) {
+			select {
+			case <-released:
+			case <-req.Gone:
+				return modeltest.Status(http.StatusGone, "")
+			}
+		}
+		return req.Pick(turns)
+	}).URL
+
+	prometheus := api.NewPrometheus()
+	var err error
+	s.Fleet, err = fleet.Start(t.Context(), fleet.Options{
+		Home: h, Config: cfg, Log: zerolog.Nop(), Profile: cfg.Execution.Profile, OnFinish: prometheus.Observe,
+		Executors: map[protocol.Kind]worker.Executor{
+			protocol.KindIndex: index.Executor{Home: h, Settings: cfg.CodeIntel},
+			protocol.KindRole:  role.Executor{Home: h, Config: cfg},
+		},
+	})
+	testenv.Must(t, err)
+	listener := httptest.NewServer((&api.Server{
+		Home: h, Config: cfg, Fleet: s.Fleet, Ledger: s.Ledger, Metrics: s.Metrics, Prometheus: prometheus,
+		Dashboard: web.Handler(), Token: s.Token, Version: "test",
+		Refresh: func(ctx context.Context, repo store.Repo) error {
+			_, err := s.Submit(ctx, protocol.Request{Kind: protocol.KindIndex, Repo: repo.ID})
+			return err
+		},
+	}).Handler())
+	s.URL = listener.URL
+	t.Cleanup(func() {
+		listener.CloseClientConnections()
+		listener.Close()
+		testenv.Must(t, s.Close())
+	})
+	return s
+}
+
+// Project is a small Go module with a test and a doc that both depend on Add.
+var Project = map[string]string{
+	"go.mod":       "module example.com/calc\n\ngo 1.22\n",
+	"calc.go":      "package calc\n\nfunc Add(a, b int) int { return a + b }\n",
+	"double.go":    "package calc\n\nfunc Double(a int) int { return Add(a, a) }\n",
+	"calc_test.go": "package calc\n\nimport \"testing\"\n\nfunc TestDouble(t *testing.T) { Double(1) }\n",
+	"README.md":    "# calc\n\nSee [the source](calc.go).\n",
+}
+
+// Index registers the repo at root, and returns its index job once that has finished.
+func (s *Server) Index(root string) protocol.JobInfo {
+	s.t.Helper()
+	job, err := s.Submit(s.t.Context(), protocol.Request{Kind: protocol.KindIndex, Repo: root})
+	testenv.Must(s.t, err)
+	testenv.Must(s.t, s.Ledger.Register(s.t.Context(), store.Repo{ID: job.RepoID, Root: job.Repo}))
+	return s.Finish(job)
+}
+
+// Engineer submits a role job with the role's default trust raised to contributor.
+func (s *Server) Engineer(root, task string) protocol.JobInfo {
+	s.t.Helper()
+	s.Record(root, func(db *store.Store) error {
+		return db.SetTrust(s.t.Context(), store.TrustChange{Role: "engineer", Level: protocol.TrustContributor, Reason: task})
+	})
+	job, err := s.Submit(s.t.Context(), protocol.Request{
+		Kind: protocol.KindRole, Repo: root, Spec: protocol.Spec{Role: &protocol.RoleSpec{Name: "engineer", Task: task}},
+	})
+	testenv.Must(s.t, err)
+	return job
+}
+
+// Record writes to the database of the repo at root.
+func (s *Server) Record(root string, write func(*store.Store) error) {
+	s.t.Helper()
+	db, err := store.Open(s.t.Context(), s.Home.DB(repo.ID(root)))
+	testenv.Must(s.t, err)
+	defer db.Close()
+	testenv.Must(s.t, write(db))
+}
+
+// Finish waits for a job, and returns it as it ended.
+func (s *Server) Finish(job protocol.JobInfo) protocol.JobInfo {
+	s.t.Helper()
+	job, err := s.Wait(s.t.Context(), job.ID)
+	testenv.Must(s.t, err)
+	return job
+}

@@ -1,5 +1,0 @@
-//go:build nofence
-
-package coordinator
-
-const fencing = false

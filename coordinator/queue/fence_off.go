@@ -1,0 +1,5 @@
+//go:build nofence
+
+package queue
+
+const fencing = false

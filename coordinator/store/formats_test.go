@@ -1,0 +1,167 @@
+package store_test
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"mars/coordinator/store"
+	"mars/internal/home"
+	"mars/internal/testenv"
+	"mars/protocol"
+)
+
+// records is one of everything that users store.
+type records struct {
+	Repo      store.Repo
+	Run       store.Finished
+	Totals    []store.Total
+	Event     protocol.Event
+	Check     protocol.Check
+	Trust     store.TrustChange
+	ToolCall  store.ToolCall
+	Lifecycle json.RawMessage
+	Report    store.Report
+}
+
+// sample is what every folder of testdata/formats holds. Those files never change; a new format adds a folder.
+func sample() records {
+	const id, commit = "m0000000aaaaaaaa", "1111111111111111111111111111111111111111"
+	at := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	repo := store.Repo{ID: "api-0123456789", Root: "/srv/api", Registered: true, Remote: "https://git.example.com/api.git", Schedules: true, Finished: 1}
+	return records{
+		Repo: repo,
+		Run: store.Finished{
+			Seq: 1, Verdict: protocol.VerdictGood,
+			Job: protocol.Job{
+				ID: id, Run: 1, Kind: protocol.KindRole, Repo: protocol.Repo{ID: repo.ID, Root: repo.Root, Host: "h", Git: true}, Key: "k",
+				Profile: protocol.ProfileIsolated, Commit: commit, CreatedAt: at, Spec: protocol.Spec{Role: &protocol.RoleSpec{Name: "engineer", Task: "Fix the café's menu"}},
+			},
+			Info: protocol.JobInfo{
+				ID: id, Kind: protocol.KindRole, Repo: repo.Root, RepoID: repo.ID, Role: "engineer", Key: "k", State: protocol.StateSucceeded, Run: 1, Attempts: 2,
+				Worker: "w", CreatedAt: at, StartedAt: &at, FinishedAt: &at, Result: json.RawMessage(`{"role":"engineer"}`),
+				Counters: protocol.Counters{protocol.GraphToolCalls: 3}, Commit: commit, Branch: "mars/" + id, Head: commit,
+			},
+		},
+		Totals:    []store.Total{{Day: "2026-01-02", Name: protocol.GraphToolCalls, Value: 3}, {Day: "2026-01-02", Name: "jobs:succeeded", Value: 1}},
+		Event:     protocol.Event{Seq: 1, Attempt: 2, Time: at, Type: "tool", Turn: 1, Title: "grep", Text: "a\nb", Data: json.RawMessage(`{"ok":true}`)},
+		Check:     protocol.Check{Name: "unit", Role: "engineer", Command: []string{"go", "test"}, ExitCode: 1, DurationMS: 7, Time: at, JobID: id},
+		Trust:     store.TrustChange{Role: "engineer", Level: protocol.TrustAutonomous, Reason: "a good month", Actor: "operator", Time: at},
+		ToolCall:  store.ToolCall{Tool: "file_write", Role: "mcp-client", Profile: protocol.ProfileHost, Trust: protocol.TrustContributor, OK: true, Time: at},
+		Lifecycle: json.RawMessage(`{"goal":"g"}`),
+		Report:    store.Report{ID: 1, Kind: store.ReportSmoke, Title: "fast", CreatedAt: at, Body: json.RawMessage(`{"passed":1}`)},
+	}
+}
+
+func openBoth(t *testing.T, h home.Home) (*store.Ledger, *store.Store) {
+	ledger, err := store.OpenLedger(t.Context(), h.Ledger())
+	testenv.Must(t, err)
+	db, err := store.Open(t.Context(), h.DB(sample().Repo.ID))
+	testenv.Must(t, err)
+	t.Cleanup(func() { ledger.Close(); db.Close() })
+	return ledger, db
+}
+
+// fill stores the sample, and its job and its event twice.
+func fill(t *testing.T, h home.Home) {
+	ctx, r := t.Context(), sample()
+	ledger, db := openBoth(t, h)
+	r.Run.Checks = []protocol.Check{r.Check}
+	testenv.Must(t, ledger.Register(ctx, r.Repo))
+	for range 2 {
+		last, err := db.Finish(ctx, []store.Finished{r.Run})
+		testenv.Must(t, err)
+		testenv.Must(t, ledger.IndexJobs(ctx, "", []protocol.JobInfo{r.Run.Info}, map[string]int64{r.Repo.ID: last}))
+		testenv.Must(t, db.AddTrace(ctx, []protocol.TraceEntry{{Lease: protocol.Lease{Job: r.Run.Job.ID, Token: "t"}, Index: 1, Event: r.Event}}))
+	}
+	testenv.Must(t, db.SetTrust(ctx, r.Trust))
+	testenv.Must(t, db.AddToolCall(ctx, r.ToolCall))
+	testenv.Must(t, db.SaveLifecycle(ctx, "l", false, r.Lifecycle))
+	testenv.Must(t, ledger.AddReport(ctx, r.Report))
+}
+
+func only[T any](items []T, err error) T {
+	if err != nil || len(items) != 1 {
+		panic(fmt.Sprintf("want one item, got %v and the error %v", items, err))
+	}
+	return items[0]
+}
+
+func holdsSample(t *testing.T, h home.Home) {
+	t.Helper()
+	ctx, want := t.Context(), sample()
+	ledger, db := openBoth(t, h)
+	totals, err := db.Totals(ctx, "")
+	testenv.Must(t, err)
+	report, err := ledger.Report(ctx, 1)
+	testenv.Must(t, err)
+	history := store.History{Home: h, Ledger: ledger}
+	got := records{
+		only(ledger.Repos(ctx)), only(db.JobsAfter(ctx, 0, 10)), totals, only(history.Trace(ctx, want.Run.Job.ID, 0)), only(db.Checks(ctx, "", 10)),
+		only(db.TrustHistory(ctx)), only(db.ToolCalls(ctx, 10)), only(db.UnfinishedLifecycles(ctx)), *report,
+	}
+	if diff := cmp.Diff(want, got) + cmp.Diff(want.Run.Info, only(history.Jobs(ctx, store.JobFilter{}))); diff != "" {
+		t.Fatal(diff)
+	}
+}
+
+func execSQL(t *testing.T, path, statements string) {
+	testenv.Must(t, home.MkdirAll(filepath.Dir(path)))
+	db, err := sql.Open("sqlite", path)
+	testenv.Must(t, err)
+	defer db.Close()
+	_, err = db.Exec(statements)
+	testenv.Must(t, err)
+}
+
+func TestEveryStoredFormatOpensWhole(t *testing.T) {
+	formats, err := os.ReadDir(filepath.Join("testdata", "formats"))
+	testenv.Must(t, err)
+	for _, format := range formats {
+		h := home.Home{Dir: t.TempDir()}
+		for name, path := range map[string]string{"fleet.sql": h.Ledger(), "mars.sql": h.DB(sample().Repo.ID)} {
+			dump, err := os.ReadFile(filepath.Join("testdata", "formats", format.Name(), name))
+			testenv.Must(t, err)
+			execSQL(t, path, string(dump))
+		}
+		holdsSample(t, h)
+	}
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "odd ?#% name.db")
+	db, err := store.Open(t.Context(), path)
+	testenv.Must(t, err)
+	testenv.Must(t, db.Close())
+	newer := filepath.Join(t.TempDir(), "mars.db")
+	testenv.Must(t, os.Rename(path, newer))
+	execSQL(t, newer, "PRAGMA user_version = 999")
+	if _, err := store.Open(t.Context(), newer); err == nil || !strings.Contains(err.Error(), "version 999") {
+		t.Fatalf("got %v, want a refusal that names the version", err)
+	}
+}
+
+func TestABackupRestoresWholeAndADamagedOneIsRefused(t *testing.T) {
+	from, to, dir := home.Home{Dir: t.TempDir()}, home.Home{Dir: t.TempDir()}, t.TempDir()
+	fill(t, from) // its databases stay open, so the rows are still in their write-ahead logs
+	_, _, err := store.Backup(t.Context(), from, dir)
+	testenv.Must(t, err)
+	testenv.Must(t, store.CheckBackup(t.Context(), dir))
+	_, err = store.Restore(t.Context(), to, dir)
+	testenv.Must(t, err)
+	holdsSample(t, to)
+
+	for _, size := range []int64{10000, 0} {
+		testenv.Must(t, os.Truncate(home.Home{Dir: dir}.DB(sample().Repo.ID), size))
+		if err := store.CheckBackup(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "mars.db") {
+			t.Fatalf("cut to %d bytes: got %v, want a refusal that names the file", size, err)
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+	"time"
+
+	"mars/internal/failure"
+	"mars/internal/sqlite"
+	"mars/protocol"
+)
+
+// IndexJobs brings the ledger's index up to date with jobs, which owner runs. finished holds the
+// last Seq of each repo whose Store has grown. A finished run never goes back to unfinished.
+func (l *Ledger) IndexJobs(ctx context.Context, owner string, jobs []protocol.JobInfo, finished map[string]int64) error {
+	return sqlite.Write(ctx, l.db, func(tx *sql.Tx) error {
+		upsert, err := tx.PrepareContext(ctx,
+			`INSERT INTO jobs (id, run, repo_id, kind, state, key, owner, finished_at, info, created_at, started_at)
+			 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+			 ON CONFLICT DO UPDATE SET run = ?2, state = ?5, owner = ?7, finished_at = ?8, info = ?9, created_at = ?10, started_at = ?11
+			 WHERE run < ?2 OR run = ?2 AND (finished_at IS NULL OR ?8 IS NOT NULL)`)
+		if err != nil {
+			return err
+		}
+		defer upsert.Close()
+		roots := map[string]string{}
+		for _, job := range jobs {
+			roots[job.RepoID] = job.Repo
+			job.Result, job.Counters, job.Progress, job.Waiting = nil, nil, nil, ""
+			if _, err := upsert.ExecContext(ctx, job.ID, job.Run, job.RepoID, job.Kind, job.State, job.Key, owner,
+				optionalTime(job.FinishedAt), sqlite.JSON(&job), sqlite.Time(&job.CreatedAt), optionalTime(job.StartedAt)); err != nil {
+				return err
+			}
+		}
+		for repoID, seq := range finished {
+			// The repo's row may be gone, after an eject or a restore under a running server.
+			if _, err := tx.ExecContext(ctx,
+				`INSERT INTO repos (id, root, finished) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET finished = max(finished, ?3)`,
+				repoID, roots[repoID], seq); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func optionalTime(t *time.Time) sql.NullInt64 {
+	if t == nil {
+		return sql.NullInt64{}
+	}
+	return sql.NullInt64{Int64: t.UnixMilli(), Valid: true}
+}
+
+// JobFilter selects jobs. A zero field selects all.
+type JobFilter struct {
+	ID     string
+	RepoID string
+	Key    string
+	Kind   protocol.Kind
+	State  protocol.State
+	Before string // a job id: only older jobs
+	Limit  int
+	// Brief leaves out results and counters, so that no repo's database need be opened.
+	Brief bool
+}
+
+// Jobs returns jobs from the index, newest first, without their results.
+func (l *Ledger) Jobs(ctx context.Context, f JobFilter) ([]protocol.JobInfo, error) {
+	clauses, args := []string{"1"}, []any{}
+	for _, term := range [][2]string{
+		{"id = ?", f.ID}, {"repo_id = ?", f.RepoID}, {"key != '' AND key = ?", f.Key},
+		{"kind = ?", string(f.Kind)}, {"state = ?", string(f.State)}, {"id < ?", f.Before},
+	} {
+		if term[1] != "" {
+			clauses, args = append(clauses, term[0]), append(args, term[1])
+		}
+	}
+	if f.Limit == 0 {
+		f.Limit = -1
+	}
+	return l.jobs(ctx, strings.Join(clauses, " AND ")+" ORDER BY id DESC LIMIT ?", append(args, f.Limit)...)
+}
+
+func (l *Ledger) jobs(ctx context.Context, where string, args ...any) ([]protocol.JobInfo, error) {
+	return sqlite.Rows(ctx, l.db, func(row *sql.Rows, job *protocol.JobInfo) error {
+		return row.Scan(sqlite.JSON(job))
+	}, `SELECT info FROM jobs WHERE `+where, args...)
+}
+
+// Unfinished returns the queued and running jobs by their owner.
+func (l *Ledger) Unfinished(ctx context.Context) (map[string][]protocol.JobInfo, error) {
+	type owned struct {
+		owner string
+		job   protocol.JobInfo
+	}
+	rows, err := sqlite.Rows(ctx, l.db, func(row *sql.Rows, o *owned) error {
+		return row.Scan(&o.owner, sqlite.JSON(&o.job))
+	}, `SELECT owner, info FROM jobs WHERE state IN ('queued', 'running')`)
+	byOwner := map[string][]protocol.JobInfo{}
+	for _, row := range rows {
+		byOwner[row.owner] = append(byOwner[row.owner], row.job)
+	}
+	return byOwner, err
+}
+
+// Abandon marks as failed those of these jobs that are still unfinished, for nothing will finish them.
+func (l *Ledger) Abandon(ctx context.Context, jobs []protocol.JobInfo, reason string) error {
+	return sqlite.Write(ctx, l.db, func(tx *sql.Tx) error {
+		for _, job := range jobs {
+			job.State, job.FinishedAt, job.Error = protocol.StateFailed, new(time.Now().UTC()), reason
+			if _, err := tx.ExecContext(ctx, `UPDATE jobs SET state = ?, finished_at = ?, info = ? WHERE id = ? AND run = ? AND finished_at IS NULL`,
+				job.State, sqlite.Time(job.FinishedAt), sqlite.JSON(&job), job.ID, job.Run); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// PruneJobs drops from the index the jobs that finished before a time. Their repos' Stores keep them.
+func (l *Ledger) PruneJobs(ctx context.Context, before time.Time) error {
+	_, err := l.db.ExecContext(ctx, `DELETE FROM jobs WHERE finished_at < ?`, sqlite.Time(&before))
+	return err
+}
+
+// Validate refuses a kind or a state that does not exist, which would otherwise just match nothing.
+func (f JobFilter) Validate() (err error) {
+	if f.Kind != "" {
+		_, err = protocol.ParseKind(string(f.Kind))
+	}
+	if f.State != "" && err == nil {
+		_, err = protocol.ParseState(string(f.State))
+	}
+	if err != nil {
+		return failure.New(failure.Usage, "%w", err)
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"mars/protocol"
+)
+
+// Step is one stretch of a timeline.
+type Step struct {
+	Start time.Time `json:"start"`
+	// Queued and Running are the most jobs that were in that state at one moment.
+	Queued  int `json:"queued"`
+	Running int `json:"running"`
+	// The rest count the jobs that finished.
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+	Cancelled int `json:"cancelled"`
+}
+
+// Timeline returns count steps of the given length, the last of which holds now. It is worked out
+// from the index, so it covers the time before a restart, and knows only each job's latest attempt.
+func (l *Ledger) Timeline(ctx context.Context, now time.Time, length time.Duration, count int) ([]Step, error) {
+	from := now.UTC().Truncate(length).Add(-time.Duration(count-1) * length)
+	steps := make([]Step, count)
+	for i := range steps {
+		steps[i].Start = from.Add(time.Duration(i) * length)
+	}
+	first, width, never := from.UnixMilli(), length.Milliseconds(), from.Add(time.Duration(count)*length).UnixMilli()
+	rows, err := l.db.QueryContext(ctx,
+		`SELECT state, created_at, coalesce(started_at, finished_at), finished_at FROM jobs WHERE finished_at >= ?1
+		 UNION ALL
+		 SELECT state, created_at, coalesce(started_at, ?2), ?2 FROM jobs WHERE state IN ('queued', 'running')`, first, never)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var queued, running spans
+	for rows.Next() {
+		var state string
+		var created, started, finished int64
+		if err := rows.Scan(&state, &created, &started, &finished); err != nil {
+			return nil, err
+		}
+		queued.add(created, started)
+		running.add(started, finished)
+		if finished < never {
+			steps[(finished-first)/width].count(protocol.State(state))
+		}
+	}
+	mostQueued, mostRunning := queued.peaks(first, width, count), running.peaks(first, width, count)
+	for i := range steps {
+		steps[i].Queued, steps[i].Running = mostQueued[i], mostRunning[i]
+	}
+	return steps, rows.Err()
+}
+
+func (s *Step) count(state protocol.State) {
+	switch state {
+	case protocol.StateSucceeded:
+		s.Succeeded++
+	case protocol.StateFailed:
+		s.Failed++
+	default:
+		s.Cancelled++
+	}
+}
+
+// spans are half-open intervals of Unix milliseconds.
+type spans struct{ starts, ends []int64 }
+
+func (s *spans) add(start, end int64) {
+	if start < end {
+		s.starts, s.ends = append(s.starts, start), append(s.ends, end)
+	}
+}
+
+// peaks returns, for each step, the most spans that hold one moment of it. That number can only
+// rise where a span starts, so it looks there and at the step's first moment.
+func (s *spans) peaks(first, width int64, count int) []int {
+	slices.Sort(s.starts)
+	slices.Sort(s.ends)
+	var started, ended int
+	openAt := func(moment int64) int {
+		for started < len(s.starts) && s.starts[started] <= moment {
+			started++
+		}
+		for ended < len(s.ends) && s.ends[ended] <= moment {
+			ended++
+		}
+		return started - ended
+	}
+	peaks := make([]int, count)
+	for i := range peaks {
+		begin := first + int64(i)*width
+		peaks[i] = openAt(begin)
+		for started < len(s.starts) && s.starts[started] < begin+width {
+			peaks[i] = max(peaks[i], openAt(s.starts[started]))
+		}
+	}
+	return peaks
+}

@@ -1,0 +1,198 @@
+package smoke
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"mars/configs"
+	"mars/coordinator/store"
+	"mars/internal/failure"
+	"mars/internal/home"
+	"mars/internal/repo"
+	"mars/protocol"
+	"mars/tools/sandbox"
+)
+
+// queueGrace is what a case may take beyond its timeout, which bounds only the conversation.
+const queueGrace = time.Minute
+
+// Runner runs cases.
+type Runner struct {
+	Home   home.Home
+	Config *configs.Config
+	Ledger *store.Ledger
+	// Fleet runs the jobs. Without one, each fixture is only tested against its own solution.
+	Fleet   protocol.Fleet
+	Root    string // a real path, under which the runs are made
+	Profile protocol.Profile
+	// Spec holds the limits of every job.
+	Spec     protocol.RoleSpec
+	Parallel int
+	// Compare runs each case with the graph and without it.
+	Compare                 bool
+	KeepRuns, DiscardFailed bool
+	// OnResult is told of each result as it comes, one at a time.
+	OnResult func(Result)
+}
+
+// Run returns a result for each case, or with Compare for each arm of each.
+func (r Runner) Run(ctx context.Context, cases []Case) ([]Result, error) {
+	arms := []Arm{""}
+	if r.Compare {
+		arms = []Arm{WithGraph, WithoutGraph}
+	}
+	results := make([]Result, len(cases)*len(arms))
+	var telling sync.Mutex
+	var running errgroup.Group
+	running.SetLimit(r.Parallel)
+	for i := range results {
+		running.Go(func() (err error) {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if results[i], err = r.runOne(ctx, cases[i/len(arms)], arms[i%len(arms)]); err == nil {
+				telling.Lock()
+				defer telling.Unlock()
+				r.OnResult(results[i])
+			}
+			return err
+		})
+	}
+	return results, running.Wait()
+}
+
+// runOne returns an error only for what would fail every case alike.
+func (r Runner) runOne(ctx context.Context, c Case, arm Arm) (Result, error) {
+	started := time.Now()
+	dir, release, err := r.newRun(c)
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { _ = release() }() // the lock also goes with the process
+	result := Result{Case: c.Name, Role: c.Role, ProjectType: c.ProjectType, Arm: arm, Status: Passed, RunPath: dir}
+	class, err := r.attempt(ctx, &fixture{Case: c, dir: dir, runner: r.checkRunner}, &result)
+	if ctx.Err() != nil {
+		return result, ctx.Err()
+	}
+	if err != nil {
+		result.Status, result.FailureClass, result.Detail = Failed, class, failure.Line(err)
+	}
+	result.Duration = time.Since(started)
+	if err == nil && !r.KeepRuns || err != nil && r.DiscardFailed {
+		result.RunPath = ""
+		return result, r.remove(ctx, dir)
+	}
+	return result, nil
+}
+
+// checkRunner confines a check like a job, since it runs what the model wrote. All checks share one build cache.
+func (r Runner) checkRunner(root string) sandbox.Runner {
+	if r.Profile == protocol.ProfileHost {
+		return sandbox.Host{Root: root}
+	}
+	return sandbox.New(r.Home, r.Config.Sandbox, "smoke", root)
+}
+
+// attempt returns no error if the case passes.
+func (r Runner) attempt(ctx context.Context, f *fixture, result *Result) (Class, error) {
+	if err := r.canRun(f.Case); err != nil {
+		return Environment, err
+	}
+	if err := f.build(ctx); err != nil {
+		return Fixture, err
+	}
+	if r.Fleet == nil {
+		return Fixture, f.verify(ctx)
+	}
+	job, err := r.runJob(ctx, f, result.Arm)
+	var outcome protocol.RoleResult
+	_ = json.Unmarshal(job.Result, &outcome) // a job that never started has no result
+	result.record(job, outcome)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return Timeout, errors.New(strings.TrimSuffix("the job did not finish in time: "+job.Waiting, ": "))
+	} else if err != nil {
+		return Environment, err
+	}
+	if job.State != protocol.StateSucceeded {
+		return f.classify(job, outcome), errors.New(cmp.Or(job.Error, "the job was "+string(job.State)))
+	}
+	dir, err := f.checkout(ctx, "outcome", cmp.Or(job.Head, f.base))
+	if err != nil {
+		return Environment, err
+	}
+	faults, err := f.judge(ctx, dir, outcome.Disposition, outcome.Checks)
+	if err != nil || len(faults) == 0 {
+		return Environment, err
+	}
+	// A role is blamed only if the case can be passed on this host.
+	if err := f.verify(ctx); err != nil {
+		return Fixture, err
+	}
+	return f.classify(job, outcome), errors.New(strings.Join(faults, "; "))
+}
+
+func (r Runner) canRun(c Case) error {
+	for _, program := range c.Needs {
+		if _, err := exec.LookPath(program); err != nil {
+			return fmt.Errorf("the case needs %s, which is not installed", program)
+		}
+	}
+	if c.Check != "" && r.Profile != protocol.ProfileHost {
+		return sandbox.Available()
+	}
+	return nil
+}
+
+// runJob submits the case as an ordinary served job. Only the task goes with it.
+func (r Runner) runJob(ctx context.Context, f *fixture, arm Arm) (protocol.JobInfo, error) {
+	spec, root := r.Spec, repoOf(f.dir)
+	spec.Name, spec.Task, spec.WithoutGraph = f.Role, f.Task, arm == WithoutGraph
+	if arm == WithGraph {
+		spec.CodeIntel = &protocol.CodeIntelChoice{Enabled: true, Source: "job"}
+	}
+	if err := r.trust(ctx, root, f.Role); err != nil {
+		return protocol.JobInfo{}, err
+	}
+	job, err := r.Fleet.Submit(ctx, protocol.Request{Kind: protocol.KindRole, Repo: root, Profile: r.Profile, Scratch: true, Spec: protocol.Spec{Role: &spec}})
+	if err != nil {
+		return job, err
+	}
+	waiting, stop := context.WithTimeout(ctx, time.Duration(spec.TimeoutMS)*time.Millisecond+queueGrace)
+	defer stop()
+	finished, err := r.Fleet.Wait(waiting, job.ID)
+	if err == nil {
+		return finished, nil
+	}
+	// The job must have ended before its repo can be removed.
+	ending, stop := context.WithTimeout(context.WithoutCancel(ctx), queueGrace)
+	defer stop()
+	if now, err := r.Fleet.Job(ending, job.ID); err == nil {
+		job = now
+	}
+	if _, err := r.Fleet.Cancel(ending, job.ID); err == nil {
+		_, _ = r.Fleet.Wait(ending, job.ID) // the first error is the one to report
+	}
+	return job, cmp.Or(waiting.Err(), err)
+}
+
+// trust lets a role edit its throwaway repo under the host profile, where no role may by default.
+func (r Runner) trust(ctx context.Context, root, role string) error {
+	if r.Profile != protocol.ProfileHost {
+		return nil
+	}
+	db, err := store.Open(ctx, r.Home.DB(repo.ID(root)))
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.SetTrust(ctx, store.TrustChange{Role: role, Level: protocol.TrustContributor, Reason: "a throwaway repo", Actor: "agent-smoke", Time: time.Now()})
+}

@@ -1,0 +1,36 @@
+package tools
+
+import (
+	"context"
+
+	"mars/indexer/graph"
+	"mars/indexer/query"
+	"mars/tools/lsp"
+)
+
+func init() {
+	register(Tool{
+		Name:        "code_trace",
+		Description: "List what uses a symbol (inbound) and what it uses (outbound), or a file's imports. Each edge is exact or a candidate.",
+		Access:      ReadOnly,
+		Timeout:     queryTimeout + lsp.CallLimit,
+	}, codeTrace)
+}
+
+type codeTraceArgs struct {
+	Symbol    string `json:"symbol" help:"A name, a qualified name (Type.Method), path:line or a file." required:"true"`
+	Direction string `json:"direction" help:"Inbound gives callers, outbound callees." default:"both" enum:"inbound,outbound,both"`
+	Depth     int    `json:"depth" help:"Steps to follow." default:"1" min:"1" max:"10"`
+	Limit     int    `json:"limit" help:"Most edges." default:"100" min:"1" max:"2000"`
+	Verify    bool   `json:"verify" help:"Have a language server settle the candidate edges. Slower."`
+}
+
+func codeTrace(ctx context.Context, s *Session, a codeTraceArgs) (query.TraceResult, error) {
+	res, err := askGraph(ctx, s, func(r graph.Reader) (query.TraceResult, error) {
+		return query.Trace(r, query.TraceRequest{Symbol: a.Symbol, Direction: a.Direction, Depth: a.Depth, Limit: a.Limit})
+	})
+	if err == nil && a.Verify {
+		err = verifyTrace(ctx, s, &res)
+	}
+	return res, err
+}

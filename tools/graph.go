@@ -1,0 +1,32 @@
+package tools
+
+import (
+	"context"
+
+	"mars/indexer"
+	"mars/indexer/graph"
+	"mars/indexer/graphs"
+)
+
+// Graph returns the index of the session's tree. Using it directly feeds no counter.
+func (s *Session) Graph() (*indexer.Index, error) {
+	return shared(s, "graph", func() (*indexer.Index, error) {
+		index, err := graphs.Open(s.Home, s.Config.CodeIntel, s.Root)
+		if err == nil && s.Watch {
+			_ = index.Watch() // unwatched, it stats the tree for each answer: slower, and as right
+		}
+		return index, err
+	})
+}
+
+// ReadGraph calls use with a snapshot of the graph, refreshed first unless code intelligence is off.
+func (s *Session) ReadGraph(ctx context.Context, use func(graph.Reader) error) error {
+	index, err := s.Graph()
+	if err != nil {
+		return err
+	}
+	if !s.Config.CodeIntel.Enabled {
+		return index.ReadAsIs(ctx, use)
+	}
+	return index.Read(ctx, use)
+}
