@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"runtime"
+	"slices"
 	"strconv"
 	"time"
 
@@ -93,12 +94,14 @@ func (w Worker) Slots() int {
 	return runtime.GOMAXPROCS(0)
 }
 
+// Takes reports whether the workers take jobs of a kind. With no kinds named, they take all.
+func (w Worker) Takes(kind protocol.Kind) bool {
+	return len(w.Kinds) == 0 || slices.Contains(w.Kinds, kind)
+}
+
 func (w Worker) validate() error {
 	if _, err := strconv.ParseUint(w.Concurrency, 10, 12); err != nil && w.Concurrency != "auto" {
 		return badValue("worker.concurrency", fmt.Errorf("%q is neither auto nor a number from 0 to 4095", w.Concurrency))
-	}
-	if len(w.Kinds) == 0 {
-		return badValue("worker.kinds", errors.New("name at least one job kind"))
 	}
 	for _, kind := range w.Kinds {
 		if _, err := protocol.ParseKind(string(kind)); err != nil {

@@ -10,6 +10,20 @@ func (c Counters) Add(other Counters) {
 	}
 }
 
+// Counters of money.
+const (
+	CostMicroUSD  = "agent:cost_microusd"  // millionths of a dollar
+	UnpricedCalls = "agent:unpriced_calls" // model calls whose price is unknown, and so missing from the cost
+)
+
+// CostUSD is the cost of the model calls counted in c. It is nil if there were none, or if one had no price.
+func (c Counters) CostUSD() *float64 {
+	if _, priced := c[CostMicroUSD]; !priced || c[UnpricedCalls] > 0 {
+		return nil
+	}
+	return new(float64(c[CostMicroUSD]) / 1e6)
+}
+
 // Counters of the context block that a role job starts from.
 const (
 	ContextInjected     = "codeintel:context_injected"

@@ -10,22 +10,6 @@ import (
 	"time"
 )
 
-// Kind selects the executor that runs a job.
-type Kind string
-
-// The job kinds.
-const (
-	KindIndex Kind = "index"
-	KindRole  Kind = "role"
-	KindTrial Kind = "trial"
-)
-
-// Kinds lists the job kinds.
-var Kinds = []Kind{KindIndex, KindRole, KindTrial}
-
-// ParseKind checks the name of a job kind.
-func ParseKind(name string) (Kind, error) { return parse("job kind", name, Kinds) }
-
 // State is where a job stands.
 type State string
 
@@ -65,31 +49,12 @@ type Request struct {
 	NeedsTree bool `json:"needs_tree,omitempty"`
 	// Branch receives the job's commits. It starts with BranchPrefix and defaults to mars/<job>.
 	Branch string `json:"branch,omitempty"`
+	// Continues is the id of a finished job of the same repo. The new job starts from the state that it saved.
+	Continues string `json:"continues,omitempty"`
 	// Scratch marks a throwaway repo, whose jobs stay out of the fleet's metrics.
 	Scratch bool `json:"scratch,omitempty"`
 
 	Spec
-}
-
-// Spec holds the arguments of a job's kind. The field of that kind is set, and no other.
-type Spec struct {
-	Index *IndexSpec `json:"index,omitempty"`
-	Role  *RoleSpec  `json:"role,omitempty"`
-	Trial *TrialSpec `json:"trial,omitempty"`
-}
-
-// Validate checks that the spec fits kind.
-func (s Spec) Validate(kind Kind) error {
-	if _, err := ParseKind(string(kind)); err != nil {
-		return err
-	}
-	if (s.Index != nil) != (kind == KindIndex) || (s.Role != nil) != (kind == KindRole) || (s.Trial != nil) != (kind == KindTrial) {
-		return fmt.Errorf("a job of kind %s takes the %q arguments and no others", kind, kind)
-	}
-	if s.Role != nil && s.Role.Name == "" {
-		return errors.New("a role job needs the name of a role")
-	}
-	return nil
 }
 
 // Repo names the repo that a job works on.
@@ -114,6 +79,10 @@ type Job struct {
 	NeedsTree bool      `json:"needs_tree,omitempty"`
 	Branch    string    `json:"branch,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
+	// SubmittedBy names the principal who asked for the job.
+	SubmittedBy string `json:"submitted_by,omitempty"`
+	// Continues is the id of the job from whose saved state this one starts.
+	Continues string `json:"continues,omitempty"`
 	// Trust is the role's stored trust, read as the job is handed to a worker. It is empty if none is stored.
 	Trust Trust `json:"trust,omitempty"`
 
@@ -178,6 +147,16 @@ type JobInfo struct {
 	Error      string          `json:"error"`
 	Result     json.RawMessage `json:"result"`
 	Counters   Counters        `json:"counters,omitempty"`
+	// Outcome is set for a finished job that was to change or judge code. OutcomeReason says why, in a sentence.
+	Outcome       Outcome `json:"outcome,omitempty"`
+	OutcomeReason string  `json:"outcome_reason,omitempty"`
+	SubmittedBy   string  `json:"submitted_by,omitempty"`
+	Continues     string  `json:"continues,omitempty"`
+	// Model is the model that the job called. CostUSD covers all attempts, and is null if no call was made or a price is unknown.
+	Model   string   `json:"model,omitempty"`
+	CostUSD *float64 `json:"cost_usd"`
+	// PullRequest is the URL of the pull request that holds the job's branch.
+	PullRequest string `json:"pull_request,omitempty"`
 	// Commit is where the job started. Branch and Head are set if it returned commits.
 	Commit string `json:"commit,omitempty"`
 	Branch string `json:"branch,omitempty"`

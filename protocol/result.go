@@ -43,25 +43,31 @@ type Result struct {
 	Verdict  Verdict         `json:"verdict,omitempty"`
 	Checks   []Check         `json:"checks,omitempty"`
 	Work     *Work           `json:"work,omitempty"`
+	// Outcome, Reason and Model are copied to the job, so that lists show them without its Body.
+	Outcome Outcome `json:"job_outcome,omitempty"`
+	Reason  string  `json:"reason,omitempty"`
+	Model   string  `json:"model,omitempty"`
+	// State is what a job that continues this one starts from, such as a conversation. Only the executor reads it.
+	State json.RawMessage `json:"state,omitempty"`
 }
 
-// Outcome is how one attempt ended.
-type Outcome string
+// AttemptEnd is how one attempt at a job ended.
+type AttemptEnd string
 
-// The outcomes.
+// The ways in which an attempt ends.
 const (
-	OutcomeSucceeded Outcome = "succeeded"
-	OutcomeFailed    Outcome = "failed"   // the job's own failure: final
-	OutcomeRetry     Outcome = "retry"    // an infrastructure failure: uses an attempt
-	OutcomeReleased  Outcome = "released" // the worker is stopping: uses no attempt
+	AttemptSucceeded AttemptEnd = "succeeded"
+	AttemptFailed    AttemptEnd = "failed"   // the job's own failure: final
+	AttemptRetry     AttemptEnd = "retry"    // an infrastructure failure: uses an attempt
+	AttemptReleased  AttemptEnd = "released" // the worker is stopping: uses no attempt
 )
 
 // Report ends one attempt.
 type Report struct {
-	Lease   Lease   `json:"lease"`
-	Outcome Outcome `json:"outcome"`
-	Error   string  `json:"error,omitempty"`
-	Result  Result  `json:"result"`
+	Lease  Lease      `json:"lease"`
+	End    AttemptEnd `json:"outcome"`
+	Error  string     `json:"error,omitempty"`
+	Result Result     `json:"result"`
 	// ResultObject names an object in ReturnBucket that holds a Result too large for a message.
 	ResultObject string `json:"result_object,omitempty"`
 }

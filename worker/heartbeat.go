@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -98,5 +99,5 @@ func (w *worker) unfit() []protocol.Kind {
 			return nil
 		}
 	}
-	return []protocol.Kind{protocol.KindRole}
+	return slices.DeleteFunc(slices.Clone(protocol.Kinds), func(kind protocol.Kind) bool { return !kind.Descriptor().NeedsModel })
 }

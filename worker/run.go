@@ -105,7 +105,7 @@ func (w *worker) execute(task *Task) (result protocol.Result, err error) {
 }
 
 func (t *Task) report(result protocol.Result, err error) protocol.Report {
-	report := protocol.Report{Lease: t.lease, Outcome: protocol.OutcomeSucceeded, Result: result}
+	report := protocol.Report{Lease: t.lease, End: protocol.AttemptSucceeded, Result: result}
 	if err == nil {
 		return report
 	}
@@ -113,11 +113,11 @@ func (t *Task) report(result protocol.Result, err error) protocol.Report {
 	_, isTransfer := errors.AsType[*bus.TransferError](err)
 	switch {
 	case errors.Is(context.Cause(t.working), errStopping):
-		report.Outcome, err = protocol.OutcomeReleased, errStopping
+		report.End, err = protocol.AttemptReleased, errStopping
 	case isTransient || isTransfer:
-		report.Outcome = protocol.OutcomeRetry
+		report.End = protocol.AttemptRetry
 	default:
-		report.Outcome = protocol.OutcomeFailed
+		report.End = protocol.AttemptFailed
 	}
 	report.Error, _ = plain.Cut(failure.Line(err), protocol.MaxErrorBytes)
 	return report

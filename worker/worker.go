@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -106,7 +105,11 @@ func newWorker(opts Options) (*worker, error) {
 	self := protocol.Worker{
 		ID: label + "-" + strings.ToLower(rand.Text()[:10]), Host: host, Hostname: hostname,
 		Profile: opts.Profile, Slots: opts.Config.Worker.Slots(), Embedded: opts.Embedded,
-		Kinds: slices.DeleteFunc(slices.Clone(opts.Config.Worker.Kinds), func(kind protocol.Kind) bool { return opts.Executors[kind] == nil }),
+	}
+	for _, kind := range protocol.Kinds {
+		if opts.Executors[kind] != nil && opts.Config.Worker.Takes(kind) {
+			self.Kinds = append(self.Kinds, kind)
+		}
 	}
 	return &worker{
 		Options: opts, self: self, mirrors: workspace.NewMirrors(opts.Home, opts.Config.Worker.MirrorsMB<<20),

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -10,21 +11,20 @@ import (
 	"mars/coordinator/api"
 	"mars/internal/failure"
 	"mars/protocol"
+	"mars/tools/sandbox"
 	"mars/worker"
+	"mars/worker/jobs"
 )
 
-// executorBuilders make the executor of each job kind. Each kind's file adds its own from init.
-var executorBuilders = map[protocol.Kind]func(*app) (worker.Executor, error){}
-
+// executors returns the executor of each job kind. A worker that cannot sandbox must not offer the isolated profile.
 func (a *app) executors() (map[protocol.Kind]worker.Executor, error) {
-	executors := map[protocol.Kind]worker.Executor{}
-	for kind, build := range executorBuilders {
-		var err error
-		if executors[kind], err = build(a); err != nil {
+	if a.cfg.Execution.Profile == protocol.ProfileIsolated && a.cfg.Worker.Slots() > 0 {
+		if err := sandbox.Available(); err != nil {
 			return nil, err
 		}
 	}
-	return executors, nil
+	program, err := os.Executable()
+	return jobs.Executors(jobs.Host{Home: a.home, Config: a.cfg, Program: program}), err
 }
 
 // fleetOptions describes a fleet or a worker in this process, from the settings. With console, it logs to stderr too.

@@ -19,21 +19,10 @@ import (
 	"mars/internal/repo"
 	"mars/internal/tree"
 	"mars/protocol"
-	"mars/tools/sandbox"
-	"mars/worker"
 	"mars/worker/jobs/role"
 )
 
 func init() {
-	executorBuilders[protocol.KindRole] = func(a *app) (worker.Executor, error) {
-		// A worker that cannot sandbox must not offer the isolated profile.
-		if a.cfg.Execution.Profile == protocol.ProfileIsolated && a.cfg.Worker.Slots() > 0 {
-			if err := sandbox.Available(); err != nil {
-				return nil, err
-			}
-		}
-		return a.roleExecutor()
-	}
 	requestBuilders[protocol.KindRole] = func(a *app, cmd *cobra.Command) func(context.Context, *protocol.Request) error {
 		name, task, limits := cmd.Flags().String("role", "", "the `role` to run"), taskFlag(cmd), addLimitFlags(cmd)
 		_ = cmd.MarkFlagRequired("role") // defined just above

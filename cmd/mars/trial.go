@@ -8,14 +8,9 @@ import (
 
 	"mars/eval/benchmark"
 	"mars/protocol"
-	"mars/worker"
-	"mars/worker/jobs/trial"
 )
 
 func init() {
-	executorBuilders[protocol.KindTrial] = func(a *app) (worker.Executor, error) {
-		return trial.Executor{Home: a.home, Settings: a.cfg.CodeIntel}, nil
-	}
 	requestBuilders[protocol.KindTrial] = func(_ *app, cmd *cobra.Command) func(context.Context, *protocol.Request) error {
 		changed := cmd.Flags().StringSlice("changed-paths", nil, "the changed `paths` (default: the uncommitted changes)")
 		return func(ctx context.Context, req *protocol.Request) error {

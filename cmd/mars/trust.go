@@ -33,9 +33,9 @@ func newTrust(a *app) *cobra.Command {
 	history := cmd.Flags().Bool("history", false, "list every change, oldest first")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		rows, err := eachRepo(a, cmd, func(db *store.Store, root string) (rows []trustRow, err error) {
-			read := store.TrustLevels
+			read := db.TrustLevels
 			if *history {
-				read = store.TrustHistory
+				read = db.TrustHistory
 			}
 			changes, err := read(cmd.Context())
 			for _, change := range changes {

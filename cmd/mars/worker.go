@@ -16,15 +16,9 @@ import (
 	"mars/internal/failure"
 	"mars/protocol"
 	"mars/worker"
-	"mars/worker/jobs/index"
 )
 
-func init() {
-	addCommand(newWorker)
-	executorBuilders[protocol.KindIndex] = func(a *app) (worker.Executor, error) {
-		return index.Executor{Home: a.home, Settings: a.cfg.CodeIntel}, nil
-	}
-}
+func init() { addCommand(newWorker) }
 
 func newWorker(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -36,7 +30,7 @@ func newWorker(a *app) *cobra.Command {
 	settingFlag(flags, "nats-url", "nats.url", "the `URL` of the fleet's NATS server; default: that of the server on this home")
 	settingFlag(flags, "creds", "nats.creds", "the `file` from mars creds issue")
 	settingFlag(flags, "concurrency", "worker.concurrency", "the `number` of jobs at once; default: the CPUs")
-	settingFlag(flags, "kinds", "worker.kinds", "the job `kinds` to take, separated by commas; default: index,role,trial")
+	settingFlag(flags, "kinds", "worker.kinds", "the job `kinds` to take, separated by commas; default: all")
 	codeIntelFlag(cmd)
 	modelEndpointFlag(cmd)
 	profileFlags(cmd)

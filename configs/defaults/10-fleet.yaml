@@ -45,7 +45,8 @@ queue:
 worker:
   # Jobs at once. auto is the number of CPUs; 0 makes `mars serve` a coordinator only.
   concurrency: auto
-  kinds: [index, role, trial]
+  # The job kinds to take, such as [index, trial]. Empty means all.
+  kinds: []
   # How long running jobs may go on after SIGTERM before they are handed back.
   drain: 10s
   # The most disk for mirrors of other hosts' repos.

@@ -78,6 +78,7 @@ func (e *entry) info() protocol.JobInfo {
 	info := protocol.JobInfo{
 		ID: job.ID, Kind: job.Kind, Repo: job.Repo.Root, RepoID: job.Repo.ID, Role: job.RoleName(), Key: job.Key,
 		State: protocol.StateQueued, Run: job.Run, Attempts: e.Attempts, CreatedAt: job.CreatedAt, Error: e.Error, Commit: job.Commit,
+		SubmittedBy: job.SubmittedBy, Continues: job.Continues,
 	}
 	if l := e.lease; l != nil {
 		info.State, info.Attempts, info.Worker = protocol.StateRunning, e.Attempts+1, l.worker.ID

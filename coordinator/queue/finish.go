@@ -49,6 +49,7 @@ func (c *Queue) settle(e *entry, state protocol.State, reason string, result pro
 	info := e.info()
 	info.State, info.Error, info.FinishedAt, info.Progress = state, reason, new(now()), nil
 	info.Result, info.Counters = result.Body, result.Counters
+	info.Outcome, info.OutcomeReason, info.Model, info.CostUSD = result.Outcome, result.Reason, result.Model, result.Counters.CostUSD()
 	info.Branch, info.Head, info.OtherBranches = branches.branch, branches.head, branches.others
 	e.end = &ending{run: store.Finished{Job: e.Job, Info: info, Verdict: result.Verdict, Checks: result.Checks}, release: release}
 	c.dequeue(e)

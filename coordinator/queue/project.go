@@ -174,11 +174,11 @@ func (c *Queue) projectReport(report protocol.Report, ack func()) {
 			c.handBack(e, err.Error(), true, protocol.Result{}, release)
 			return
 		}
-		switch report.Outcome {
-		case protocol.OutcomeSucceeded:
+		switch report.End {
+		case protocol.AttemptSucceeded:
 			c.conclude(e, protocol.StateSucceeded, "", report.Result, release)
-		case protocol.OutcomeRetry, protocol.OutcomeReleased:
-			c.handBack(e, reason, report.Outcome == protocol.OutcomeRetry, report.Result, release)
+		case protocol.AttemptRetry, protocol.AttemptReleased:
+			c.handBack(e, reason, report.End == protocol.AttemptRetry, report.Result, release)
 		default:
 			c.conclude(e, protocol.StateFailed, cmp.Or(reason, "the worker gave no reason"), report.Result, release)
 		}

@@ -23,8 +23,8 @@ const (
 
 // jobFor checks a request and turns it into a job. With fetch, a mirror is first brought up to date.
 func (c *Queue) jobFor(ctx context.Context, req protocol.Request, fetch bool) (job protocol.Job, err error) {
-	if req.Kind == protocol.KindIndex && req.Index == nil {
-		req.Index = &protocol.IndexSpec{}
+	if req.Spec == (protocol.Spec{}) {
+		req.Spec = req.Kind.Descriptor().Default
 	}
 	if err := req.Validate(req.Kind); err != nil {
 		return job, failure.New(failure.Usage, "%w", err)
@@ -32,7 +32,10 @@ func (c *Queue) jobFor(ctx context.Context, req protocol.Request, fetch bool) (j
 	if len(req.Key) > maxKeyBytes {
 		return job, failure.New(failure.Usage, "the key is over the limit of %d bytes", maxKeyBytes)
 	}
-	job = protocol.Job{Run: 1, Kind: req.Kind, Key: req.Key, Ref: req.Ref, NeedsTree: req.NeedsTree, Branch: req.Branch, CreatedAt: now(), Spec: req.Spec}
+	job = protocol.Job{
+		Run: 1, Kind: req.Kind, Key: req.Key, Ref: req.Ref, NeedsTree: req.NeedsTree, Branch: req.Branch, CreatedAt: now(),
+		Continues: req.Continues, Spec: req.Spec,
+	}
 	job.ID = protocol.NewID(job.CreatedAt)
 	if job.Profile, err = c.profileFor(req.Kind, req.Profile); err != nil {
 		return job, err
@@ -77,7 +80,7 @@ func (c *Queue) profileFor(kind protocol.Kind, asked protocol.Profile) (protocol
 	case !c.Profile.Admits(profile):
 		return "", failure.New(failure.Refused, "the job asks for the execution profile %s, but the server allows only %s", profile, c.Profile).
 			Try("restart `mars serve` with --execution-profile %s", profile)
-	case kind != protocol.KindRole:
+	case !kind.Descriptor().RunsCode:
 		return protocol.ProfileObserver, nil
 	}
 	return profile, nil
@@ -119,7 +122,7 @@ func (c *Queue) repoFor(ctx context.Context, req protocol.Request) (protocol.Rep
 
 // pin returns the commit that a job starts from, or "" if it works on the tree as it stands.
 func pin(ctx context.Context, job protocol.Job, ref string) (string, error) {
-	if ref == "" && (job.NeedsTree || job.Kind == protocol.KindIndex) {
+	if ref == "" && (job.NeedsTree || job.Kind.Descriptor().ReadsTree) {
 		return "", nil
 	}
 	if !job.Repo.Git {

@@ -114,7 +114,7 @@ func (c *Queue) twinOf(e *entry) *entry {
 		return c.jobs[e.Job.ID]
 	case e.Job.Key != "":
 		return c.keys[e.key()]
-	case e.Job.Kind == protocol.KindIndex && e.Job.Run == 1:
+	case e.Job.Kind.Descriptor().OneAtATime && e.Job.Run == 1:
 		return c.refreshes[refreshOf(e.Job)]
 	}
 	return nil

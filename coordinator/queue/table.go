@@ -37,7 +37,7 @@ func (c *Queue) forget(e *entry) {
 // offerRefresh lets later refreshes collapse into e. One that has failed before might fail for
 // good, and would take them with it.
 func (c *Queue) offerRefresh(e *entry) {
-	if key := refreshOf(e.Job); e.Job.Kind == protocol.KindIndex && e.Attempts == 0 && c.refreshes[key] == nil {
+	if key := refreshOf(e.Job); e.Job.Kind.Descriptor().OneAtATime && e.Attempts == 0 && c.refreshes[key] == nil {
 		c.refreshes[key] = e
 	}
 }

@@ -45,7 +45,7 @@ type exclusion struct {
 }
 
 func exclusionOf(job protocol.Job) exclusion {
-	return exclusion{job.Repo.ID, job.Kind, job.Kind == protocol.KindIndex || job.EditsInPlace()}
+	return exclusion{job.Repo.ID, job.Kind, job.Kind.Descriptor().OneAtATime || job.EditsInPlace()}
 }
 
 func laneOf(job protocol.Job) laneKey {

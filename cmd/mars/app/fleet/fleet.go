@@ -127,7 +127,7 @@ func (f *Fleet) start(ctx context.Context, opts Options) error {
 	hasWorker := cfg.Worker.Slots() > 0
 	f.Queue, err = queue.Start(ctx, queue.Options{
 		Home: opts.Home, Config: &cfg, Conn: conn, Ledger: ledger, Log: opts.Log, Profile: opts.Profile, Owner: owner,
-		LocalIndexer: hasWorker && slices.Contains(cfg.Worker.Kinds, protocol.KindIndex),
+		LocalIndexer: hasWorker && cfg.Worker.Takes(protocol.KindIndex),
 		OnFinish: func(job protocol.JobInfo) {
 			f.Metrics.Wake()
 			if opts.OnFinish != nil {

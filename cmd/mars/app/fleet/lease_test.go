@@ -67,7 +67,7 @@ func (w *handWorker) pull() (a protocol.Assignment) {
 }
 
 func (w *handWorker) report(a protocol.Assignment) {
-	report := protocol.Report{Lease: a.Lease(), Outcome: protocol.OutcomeSucceeded, Result: resultFrom(w.self.ID)}
+	report := protocol.Report{Lease: a.Lease(), End: protocol.AttemptSucceeded, Result: resultFrom(w.self.ID)}
 	_, err := bus.Store(w.t.Context(), w.conn, protocol.ResultPrefix+a.Job.ID, report)
 	testenv.Must(w.t, err)
 }
