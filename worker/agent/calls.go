@@ -27,8 +27,8 @@ type ToolFigures struct {
 
 // act runs a reply's calls in order. The call that ends the job is a verdict on the others, which the
 // model gave before it saw their outcome. So it counts only if it comes last and none of them failed.
-func (r *run) act(ctx context.Context, reply model.Reply) {
-	t, calls, failed := turn{reply.Message}, reply.Message.ToolCalls, false
+func (r *Agent) act(ctx context.Context, reply model.Reply) {
+	t, calls, failed := Turn{reply.Message}, reply.Message.ToolCalls, false
 	for i := range calls {
 		call := &calls[i]
 		if r.Reason != "" || ctx.Err() != nil {
@@ -43,15 +43,16 @@ func (r *run) act(ctx context.Context, reply model.Reply) {
 		failed = failed || out.Failed
 		t = append(t, model.Message{Role: model.Tool, ToolCallID: call.ID, Content: model.Text(out.Text)})
 	}
-	if left := r.MaxTurns - r.turn; left > 0 && left <= warnTurnsLeft {
+	if left := r.MaxTurns - r.history.TurnsUsed; left > 0 && left <= warnTurnsLeft {
 		// Not a message of its own: some chat templates allow no user message after a tool's.
 		t[len(t)-1].Content += model.Text(fmt.Sprintf("\n\n[mars: turns left: %d. End the job with job_disposition_record before they run out.]", left))
 	}
 	r.history.add(t)
+	r.checkpoint(true)
 }
 
 // call runs one call, and returns what the model is told.
-func (r *run) call(ctx context.Context, call *model.Call, cut, premature bool) Output {
+func (r *Agent) call(ctx context.Context, call *model.Call, cut, premature bool) Output {
 	started, name, written := time.Now(), call.Function.Name, string(call.Function.Arguments)
 	args, err := parseArguments(written)
 	var out Output
@@ -73,6 +74,7 @@ func (r *run) call(ctx context.Context, call *model.Call, cut, premature bool) O
 	switch times := r.repeats.count(name, written); {
 	case out.Ends:
 		r.end(protocol.EndDisposition, nil)
+		r.history.Disposition = args
 	case times >= stopRepeats:
 		r.end(protocol.EndRepetition, failure.New(failure.Refused, "the model repeated the same call of %s %d times, despite a warning", name, times))
 	case times >= warnRepeats:
@@ -84,13 +86,13 @@ func (r *run) call(ctx context.Context, call *model.Call, cut, premature bool) O
 	return out
 }
 
-func (r *run) traceCall(name, args string, out Output, took time.Duration) {
+func (r *Agent) traceCall(name, args string, out Output, took time.Duration) {
 	title, text := describeCall(name, args), out.Text
 	if len(args) > titleArguments {
 		text = "arguments: " + args + "\n\n" + text
 	}
 	figures, _ := json.Marshal(ToolFigures{name, out.Failed, len(out.Text), took.Milliseconds()}) // plain fields
-	r.Trace(protocol.Event{Type: protocol.EventTool, Turn: r.turn, Title: title, Text: text, Data: figures})
+	r.Trace(protocol.Event{Type: protocol.EventTool, Turn: r.history.TurnsUsed, Title: title, Text: text, Data: figures})
 }
 
 const titleArguments = 160

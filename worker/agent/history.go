@@ -22,16 +22,10 @@ const (
 	keptCalls = 12
 )
 
-// turn is one reply of the model and the messages that answer it. Turns are dropped whole, so
-// that no tool message is ever left without its call.
-type turn []model.Message
-
 // history keeps a conversation inside the model's context. The system prompt and the task always stay.
 type history struct {
-	system, task string
-	toolBytes    int
-	turns        []turn
-	dropped      []string // the calls of dropped turns
+	Conversation
+	toolBytes int
 
 	room, maxOutput int // tokens for the request, and for the reply
 	bytesPerToken   float64
@@ -40,28 +34,28 @@ type history struct {
 
 func newHistory(l Loop) *history {
 	return &history{
-		system: l.System, task: l.Task, toolBytes: len(l.Tools),
+		Conversation: l.From.Clone(), toolBytes: len(l.Tools),
 		room: l.ContextSize - l.MaxOutput, maxOutput: l.MaxOutput, bytesPerToken: BytesPerToken,
 	}
 }
 
-func (h *history) add(t turn) { h.turns = append(h.turns, t) }
+func (h *history) add(t Turn) { h.Turns = append(h.Turns, t) }
 
 func (h *history) messages() []model.Message {
 	messages := h.opening()
-	for _, t := range h.turns {
+	for _, t := range h.Turns {
 		messages = append(messages, t...)
 	}
 	return messages
 }
 
 func (h *history) opening() []model.Message {
-	task := h.task
-	if len(h.dropped) > 0 {
+	task := h.Task
+	if len(h.Dropped) > 0 {
 		task += fmt.Sprintf("\n\n[mars: your earliest turns were dropped to save room, with %d calls. Their changes to files remain. The last of them:\n%s]",
-			len(h.dropped), strings.Join(h.dropped[max(len(h.dropped)-keptCalls, 0):], "\n"))
+			len(h.Dropped), strings.Join(h.Dropped[max(len(h.Dropped)-keptCalls, 0):], "\n"))
 	}
-	return []model.Message{{Role: model.System, Content: model.Text(h.system)}, {Role: model.User, Content: model.Text(task)}}
+	return []model.Message{{Role: model.System, Content: model.Text(h.System)}, {Role: model.User, Content: model.Text(task)}}
 }
 
 func size(messages ...model.Message) (bytes int) {
@@ -122,37 +116,37 @@ func (h *history) fit() bool {
 	if h.tokens() <= h.room {
 		return true
 	}
-	if len(h.turns) == 0 {
+	if len(h.Turns) == 0 {
 		return false
 	}
 	h.counts.last = 0 // the next count may well be lower
 	room, fixed := int(float64(h.room)*h.bytesPerToken), h.toolBytes+size(h.opening()...)
 	excess := h.bytes() - (fixed + (room-fixed)*2/3)
-	for _, t := range h.turns[:len(h.turns)-1] {
+	for _, t := range h.Turns[:len(h.Turns)-1] {
 		if excess > 0 {
 			excess -= t.shorten(keptOutput, "dropped to save room; call the tool again if you need it")
 		}
 	}
-	for over := h.tokens() > h.room; over && len(h.turns) > 1 && excess > 0; {
+	for over := h.tokens() > h.room; over && len(h.Turns) > 1 && excess > 0; {
 		excess -= h.dropOldest()
 	}
 	// The newest output is what the model is waiting for, so it loses only what it must.
-	newest := h.turns[len(h.turns)-1]
+	newest := h.Turns[len(h.Turns)-1]
 	for keep := room; h.tokens() > h.room && keep > keptOutput; {
 		keep = keep * 4 / 5
 		newest.shorten(keep, "cut to fit the context; ask for a smaller part")
 	}
-	for h.tokens() > h.room && len(h.turns) > 0 {
+	for h.tokens() > h.room && len(h.Turns) > 0 {
 		h.dropOldest()
 	}
 	if h.tokens() > h.room {
-		h.dropped = nil
+		h.Dropped = nil
 	}
 	return h.tokens() <= h.room
 }
 
 // shorten cuts the turn's tool outputs to keep bytes and a note, and returns the bytes saved.
-func (t turn) shorten(keep int, why string) (saved int) {
+func (t Turn) shorten(keep int, why string) (saved int) {
 	note := "\n[mars: the rest of this output was " + why + "]"
 	for i, m := range t {
 		if m.Role == model.Tool && len(m.Content) > keep+len(note) {
@@ -166,10 +160,10 @@ func (t turn) shorten(keep int, why string) (saved int) {
 
 // dropOldest returns the bytes saved.
 func (h *history) dropOldest() int {
-	oldest := h.turns[0]
-	h.turns = h.turns[1:]
+	oldest := h.Turns[0]
+	h.Turns = h.Turns[1:]
 	for _, call := range oldest[0].ToolCalls {
-		h.dropped = append(h.dropped, describeCall(call.Function.Name, string(call.Function.Arguments)))
+		h.Dropped = append(h.Dropped, describeCall(call.Function.Name, string(call.Function.Arguments)))
 	}
 	return size(oldest...)
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"mars/internal/failure"
@@ -45,7 +46,13 @@ type Loop struct {
 	EndTool string
 	Trace   func(protocol.Event)
 
-	System, Task string
+	// Checkpoint, if set, is called after each reply is counted, and after each turn's tools.
+	Checkpoint func(Checkpoint)
+
+	// From is where the conversation starts: a system prompt and a task, or a saved conversation.
+	From Conversation
+	// Spent holds the counters of the job's earlier attempts, which count towards its limits.
+	Spent protocol.Counters
 
 	MaxTurns int
 	Budget   int // tokens over all turns; 0 is no limit
@@ -55,48 +62,78 @@ type Loop struct {
 
 // Ending is how a conversation ended.
 type Ending struct {
-	Reason   protocol.EndReason
-	Err      error  // nil only for protocol.EndDisposition
-	Model    string // as the server names it
-	Counters protocol.Counters
+	Reason protocol.EndReason
+	Err    error  // nil only for protocol.EndDisposition
+	Model  string // as the server names it
+	// Counters are the totals of all of the agent's runs, without Loop.Spent.
+	Counters     protocol.Counters
+	Conversation Conversation
 }
 
-// run is the state of a Loop at work.
-type run struct {
+// Agent is a Loop at work.
+type Agent struct {
 	Loop
 	Ending
 	history    *history
 	repeats    repeats
 	callIDs    map[string]bool
-	turn, idle int
+	idle       int
 	lastPrompt int // tokens
 }
 
-// Run holds the conversation until a tool ends it or a limit is reached.
-func (l Loop) Run(ctx context.Context) Ending {
-	r := &run{Loop: l, history: newHistory(l), callIDs: map[string]bool{}}
+// Start returns an agent that is ready to run.
+func (l Loop) Start() *Agent {
+	r := &Agent{Loop: l, history: newHistory(l), callIDs: map[string]bool{}}
 	r.Counters = protocol.Counters{}
+	for _, m := range r.history.messages() {
+		r.callIDs[m.ToolCallID] = true
+	}
+	return r
+}
+
+// Run adds message, if there is one, and holds the conversation until a tool ends it or a limit is reached.
+func (r *Agent) Run(ctx context.Context, message string) Ending {
+	r.Reason, r.Err, r.idle, r.repeats = "", nil, 0, repeats{}
+	if message != "" {
+		r.history.Tell(message)
+		r.checkpoint(false)
+	}
+	if args := r.history.Disposition; args != nil && r.Call(ctx, r.EndTool, args).Ends {
+		r.end(protocol.EndDisposition, nil)
+	}
 	for r.Reason == "" {
 		r.step(ctx)
 	}
-	return r.Ending
+	ending := r.Ending
+	ending.Counters, ending.Conversation = maps.Clone(r.Counters), r.history.Clone()
+	return ending
 }
 
-func (r *run) end(reason protocol.EndReason, err error) { r.Reason, r.Err = reason, err }
+// Close does nothing: the loop holds no process.
+func (r *Agent) Close() error { return nil }
 
-func (r *run) step(ctx context.Context) {
-	spent := int(r.Counters[protocol.PromptTokens] + r.Counters[protocol.CompletionTokens])
+func (r *Agent) checkpoint(afterTools bool) {
+	if r.Checkpoint != nil {
+		r.Checkpoint(Checkpoint{r.history.Clone(), maps.Clone(r.Counters), afterTools})
+	}
+}
+
+func (r *Agent) end(reason protocol.EndReason, err error) { r.Reason, r.Err = reason, err }
+
+func (r *Agent) step(ctx context.Context) {
+	spent := int(r.Counters[protocol.PromptTokens] + r.Counters[protocol.CompletionTokens] +
+		r.Spent[protocol.PromptTokens] + r.Spent[protocol.CompletionTokens])
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		r.end(protocol.EndTimeout, failure.New(failure.Refused, "the time limit ran out with no disposition").Try("raise agent.timeout"))
 	case ctx.Err() != nil:
 		r.end(protocol.EndCancelled, ctx.Err())
-	case r.turn >= r.MaxTurns:
+	case r.history.TurnsUsed >= r.MaxTurns:
 		r.end(protocol.EndMaxTurns, failure.New(failure.Refused, "max_turns (%d) was reached with no disposition", r.MaxTurns).Try("raise --max-turns, or narrow the task"))
 	case r.Budget > 0 && spent+r.lastPrompt >= r.Budget: // the next request repeats the last one
 		r.end(protocol.EndBudget, failure.New(failure.Refused, "the token budget of %d allows no further turn (%d spent)", r.Budget, spent).Try("raise --budget or agent.budget"))
 	default:
-		r.turn++
+		r.history.TurnsUsed++
 		if reply, ok := r.ask(ctx); ok && len(reply.Message.ToolCalls) == 0 {
 			r.remind(reply)
 		} else if ok {
@@ -107,7 +144,7 @@ func (r *run) step(ctx context.Context) {
 }
 
 // ask gets the turn's reply. It shortens the conversation first, and again if the server finds it too long.
-func (r *run) ask(ctx context.Context) (model.Reply, bool) {
+func (r *Agent) ask(ctx context.Context) (model.Reply, bool) {
 	for {
 		before := r.history.tokens()
 		if !r.history.fit() {
@@ -142,7 +179,7 @@ func (r *run) ask(ctx context.Context) (model.Reply, bool) {
 	}
 }
 
-func (r *run) account(reply model.Reply) {
+func (r *Agent) account(reply model.Reply) {
 	usage := reply.Usage
 	if usage.PromptTokens <= 0 {
 		usage = model.Usage{PromptTokens: r.history.tokens(), CompletionTokens: r.history.estimate(size(reply.Message))}
@@ -153,14 +190,15 @@ func (r *run) account(reply model.Reply) {
 	r.Counters[protocol.CompletionTokens] += int64(max(usage.CompletionTokens, 0))
 	figures, _ := json.Marshal(usage) // two numbers
 	r.Trace(protocol.Event{
-		Type: protocol.EventReply, Turn: r.turn, Text: string(reply.Message.Content), Data: figures,
+		Type: protocol.EventReply, Turn: r.history.TurnsUsed, Text: string(reply.Message.Content), Data: figures,
 		Title: fmt.Sprintf("%d tokens in, %d out", usage.PromptTokens, usage.CompletionTokens),
 	})
+	r.checkpoint(false)
 }
 
 // remind answers a reply that called no tool. A call written into the text is never run: the text
 // may only be quoting a file.
-func (r *run) remind(reply model.Reply) {
+func (r *Agent) remind(reply model.Reply) {
 	if r.idle++; r.idle > maxIdleReplies {
 		r.end(protocol.EndNoToolCall, failure.New(failure.Refused, "the model answered %d times in a row without calling a tool", r.idle).
 			Try("use a model that is trained to call tools, and switch tool calling on in its server"))
@@ -179,9 +217,9 @@ func (r *run) remind(reply model.Reply) {
 	}
 	reminder := fault + " Call a tool to go on, or call job_disposition_record to end the job."
 	r.notice("reminded the model to call a tool", reminder)
-	r.history.add(turn{reply.Message, {Role: model.User, Content: model.Text(reminder)}})
+	r.history.add(Turn{reply.Message, {Role: model.User, Content: model.Text(reminder)}})
 }
 
-func (r *run) notice(title, text string) {
-	r.Trace(protocol.Event{Type: protocol.EventNotice, Turn: r.turn, Title: title, Text: text})
+func (r *Agent) notice(title, text string) {
+	r.Trace(protocol.Event{Type: protocol.EventNotice, Turn: r.history.TurnsUsed, Title: title, Text: text})
 }

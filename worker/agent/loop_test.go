@@ -29,7 +29,7 @@ func newFixture(server *modeltest.Server) *fixture {
 	cfg.URL = server.URL
 	f := &fixture{server: server}
 	f.Loop = Loop{
-		Model: model.New(cfg), Trace: func(protocol.Event) {}, System: "the rules", Task: "the task", EndTool: "job_disposition_record",
+		Model: model.New(cfg), Trace: func(protocol.Event) {}, From: Conversation{System: "the rules", Task: "the task"}, EndTool: "job_disposition_record",
 		MaxTurns: 50, ContextSize: 32768, MaxOutput: 512,
 		Call: func(_ context.Context, name string, args json.RawMessage) Output {
 			f.ran = append(f.ran, name+" "+string(args))
@@ -44,7 +44,7 @@ func newFixture(server *modeltest.Server) *fixture {
 
 func (f *fixture) expect(t *testing.T, want protocol.EndReason) Ending {
 	t.Helper()
-	ending := f.Run(t.Context())
+	ending := f.Start().Run(t.Context(), "")
 	if ending.Reason != want || (ending.Err == nil) != (want == protocol.EndDisposition) {
 		t.Fatalf("ended with %s (%v), want %s", ending.Reason, ending.Err, want)
 	}
@@ -180,7 +180,7 @@ func TestLimits(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if ending := newFixture(modeltest.Script(t, modeltest.Hang())).Run(ctx); ending.Reason != protocol.EndTimeout {
+	if ending := newFixture(modeltest.Script(t, modeltest.Hang())).Start().Run(ctx, ""); ending.Reason != protocol.EndTimeout {
 		t.Errorf("ended with %s", ending.Reason)
 	}
 	newFixture(modeltest.Script(t, modeltest.Status(404, "no such model"))).expect(t, protocol.EndModelError)
@@ -248,9 +248,35 @@ func TestWhatCannotFit(t *testing.T) {
 	}
 
 	f = newFixture(modeltest.Script(t, done))
-	f.Task = strings.Repeat("long ", 30000)
+	f.From.Task = strings.Repeat("long ", 30000)
 	if f.expect(t, protocol.EndContext); len(f.server.Requests()) > 0 {
 		t.Error("a task longer than the context was sent")
 	}
 	newFixture(modeltest.Script(t, modeltest.Status(400, "context length exceeded"))).expect(t, protocol.EndContext)
+}
+
+func TestEveryCheckpointResumes(t *testing.T) {
+	script := []modeltest.Answer{modeltest.Call("a", "{}", "b", "{}"), modeltest.Say("hm"), done, modeltest.Call("c", "{}"), done}
+	server := modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer { return req.Pick(script) })
+	f := newFixture(server)
+	var saved [][]byte
+	f.Checkpoint = func(c Checkpoint) {
+		data, _ := json.Marshal(c.Conversation)
+		saved = append(saved, data)
+	}
+	first := f.Start()
+	first.Run(t.Context(), "")
+	if ending := first.Run(t.Context(), "a test fails"); ending.Counters[protocol.ModelCalls] != 5 || len(saved) != 10 {
+		t.Fatalf("%+v, after %d checkpoints", ending, len(saved))
+	}
+	for i, data := range saved {
+		resumed := newFixture(server)
+		if err := json.Unmarshal(data, &resumed.From); err != nil {
+			t.Fatal(err)
+		}
+		calls := resumed.expect(t, protocol.EndDisposition).Counters[protocol.ModelCalls]
+		if want := []int64{3, 2, 2, 1, 0, 2, 2, 1, 1, 0}[i]; calls != want {
+			t.Errorf("checkpoint %d went on with %d model calls, want %d", i, calls, want)
+		}
+	}
 }
