@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mars/indexer/query/change"
+	"mars/indexer/change"
 	"mars/internal/failure"
 	"mars/internal/git"
 	"mars/internal/home"

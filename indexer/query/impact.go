@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"mars/indexer/change"
 	"mars/indexer/graph"
-	"mars/indexer/query/change"
 	"mars/indexer/query/testcmd"
 	"mars/internal/failure"
 )

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"mars/indexer/change"
 	"mars/indexer/graph"
 	"mars/indexer/lang"
 	"mars/indexer/lang/docs"
 	"mars/indexer/lang/docs/docsync"
-	"mars/indexer/query/change"
 )
 
 // seeds is a change in the graph's terms.

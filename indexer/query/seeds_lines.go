@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"mars/indexer/change"
 	"mars/indexer/graph"
-	"mars/indexer/query/change"
 )
 
 // edit is what the changed lines of one version of a file belong to.

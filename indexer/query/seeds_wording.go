@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"mars/indexer/change"
 	"mars/indexer/graph"
 	"mars/indexer/lang/docs"
-	"mars/indexer/query/change"
 	"mars/indexer/terms"
 )
 

@@ -2,7 +2,7 @@ package all
 
 import (
 	"mars/indexer/lang/cpp"
-	"mars/indexer/lang/nominal"
+	"mars/indexer/resolve/nominal"
 )
 
 func init() { add(nominal.Family("c", cpp.Dialect())) }

@@ -1,8 +1,8 @@
 package all
 
 import (
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/rust"
+	"mars/indexer/resolve/nominal"
 )
 
 func init() { add(nominal.Family("rust", rust.Dialect())) }

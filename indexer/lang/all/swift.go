@@ -1,8 +1,8 @@
 package all
 
 import (
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/swift"
+	"mars/indexer/resolve/nominal"
 )
 
 func init() { add(nominal.Family("swift", swift.Dialect())) }

@@ -13,8 +13,8 @@ import (
 	cppgrammar "github.com/tree-sitter/tree-sitter-cpp/bindings/go"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // Dialect returns the description of C and C++.

@@ -5,7 +5,7 @@ import (
 
 	"mars/indexer/indextest"
 	"mars/indexer/lang/cpp"
-	"mars/indexer/lang/nominal"
+	"mars/indexer/resolve/nominal"
 )
 
 func TestMarkers(t *testing.T) { indextest.RunMarkers(t, nominal.Family("c", cpp.Dialect())) }

@@ -1,8 +1,8 @@
 package cpp
 
 import (
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // anything is what an identifier may mean: among a macro's arguments, even a type.

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // directives reads what was kept from the grammar, once the symbols around it are known.

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // typ reads a type, and declares it if it has a body. It is nil for `auto`.

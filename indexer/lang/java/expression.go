@@ -3,8 +3,8 @@ package java
 import (
 	"strings"
 
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // What an identifier may mean before a dot.

@@ -9,8 +9,8 @@ import (
 	grammar "github.com/tree-sitter/tree-sitter-java/bindings/go"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // LibraryNames are the names of java.lang that most files use.

@@ -5,7 +5,7 @@ import (
 
 	"mars/indexer/indextest"
 	"mars/indexer/lang/java"
-	"mars/indexer/lang/nominal"
+	"mars/indexer/resolve/nominal"
 )
 
 func TestMarkers(t *testing.T) { indextest.RunMarkers(t, nominal.Family("jvm", java.Dialect())) }

@@ -2,8 +2,8 @@ package kotlin
 
 import (
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 func bodyOf(class syntax.Node) syntax.Node {

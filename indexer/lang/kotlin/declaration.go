@@ -5,8 +5,8 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/lang/java"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // declaration reads n if it declares something.

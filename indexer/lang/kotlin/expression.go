@@ -4,8 +4,8 @@ import (
 	"strings"
 	"unicode"
 
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // What an identifier may mean where a value is read, and where one is called.

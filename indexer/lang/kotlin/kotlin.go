@@ -9,8 +9,8 @@ import (
 	grammar "github.com/tree-sitter-grammars/tree-sitter-kotlin/bindings/go"
 
 	"mars/indexer/lang/java"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // Dialect returns the description of Kotlin. Scripts (.kts) configure builds, and are not read.

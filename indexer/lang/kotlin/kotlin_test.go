@@ -6,7 +6,7 @@ import (
 	"mars/indexer/indextest"
 	"mars/indexer/lang/java"
 	"mars/indexer/lang/kotlin"
-	"mars/indexer/lang/nominal"
+	"mars/indexer/resolve/nominal"
 )
 
 func TestMarkers(t *testing.T) {

@@ -1,8 +1,8 @@
 package kotlin
 
 import (
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // typ reads a type, without its nullability. It is nil for other syntax, which it leaves unread.

@@ -4,25 +4,25 @@ import (
 	"slices"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 const maxTypeParams = 32
 
 // annotation returns the values that a type admits; nil for Any, or for no annotation.
-func (x *extractor) annotation(n syntax.Node) *bind.Node {
+func (x *extractor) annotation(n syntax.Node) *dynamic.Node {
 	switch n.Kind() {
 	case "type", "parenthesized_expression":
 		return x.annotation(n.First())
 	case "none":
-		return bind.Nothing()
+		return dynamic.Nothing()
 	case "identifier", "attribute":
 		return x.namedType(n)
 	case "subscript", "generic_type":
 		return x.genericType(n)
 	case "binary_operator", "union_type":
-		return bind.Union(x.annotations(n.First())...)
+		return dynamic.Union(x.annotations(n.First())...)
 	case "string":
 		return x.quotedType(n)
 	case "call": // as in Annotated[T, Depends(f)]
@@ -34,8 +34,8 @@ func (x *extractor) annotation(n syntax.Node) *bind.Node {
 }
 
 // annotations reads a type and those that follow it.
-func (x *extractor) annotations(first syntax.Node) []*bind.Node {
-	var types []*bind.Node
+func (x *extractor) annotations(first syntax.Node) []*dynamic.Node {
+	var types []*dynamic.Node
 	for n := first; n.OK(); n = n.Next() {
 		types = append(types, x.annotation(n))
 	}
@@ -43,14 +43,14 @@ func (x *extractor) annotations(first syntax.Node) []*bind.Node {
 }
 
 // silentAnnotation reads as a type an expression whose uses are already recorded.
-func (x *extractor) silentAnnotation(n syntax.Node) *bind.Node {
+func (x *extractor) silentAnnotation(n syntax.Node) *dynamic.Node {
 	if n.Kind() != "string" {
 		defer x.ForgetUses(x.UseCount())
 	}
 	return x.annotation(n)
 }
 
-func (x *extractor) quotedType(n syntax.Node) *bind.Node {
+func (x *extractor) quotedType(n syntax.Node) *dynamic.Node {
 	text := literalText(n)
 	if text == "" || x.quoted != nil {
 		return nil
@@ -64,36 +64,36 @@ func (x *extractor) quotedType(n syntax.Node) *bind.Node {
 	return x.annotation(tree.Root().First().First())
 }
 
-func (x *extractor) mention(n syntax.Node) *bind.Node {
+func (x *extractor) mention(n syntax.Node) *dynamic.Node {
 	line := n.Line()
 	if x.quoted != nil {
 		line = x.quoted.Line()
 	}
 	if x.reflected {
-		return x.Use(bind.Selects, x.dotted(n), line)
+		return x.Use(dynamic.Selects, x.dotted(n), line)
 	}
-	return x.Use(bind.Mentions, x.dotted(n), line)
+	return x.Use(dynamic.Mentions, x.dotted(n), line)
 }
 
 // reflectedAnnotation is annotation where, if reflected is set, a framework may build what is named: an
 // argument that it injects, or a model within a model.
-func (x *extractor) reflectedAnnotation(n syntax.Node, reflected bool) *bind.Node {
+func (x *extractor) reflectedAnnotation(n syntax.Node, reflected bool) *dynamic.Node {
 	x.reflected = reflected
 	defer func() { x.reflected = false }()
 	return x.annotation(n)
 }
 
-func (x *extractor) namedType(n syntax.Node) *bind.Node {
+func (x *extractor) namedType(n syntax.Node) *dynamic.Node {
 	switch name := finalName(n); name {
 	case "Any", "object", "Final", "ClassVar", "TypeAlias", "Callable":
 		return nil
 	case "str", "int", "bool", "bytes", "float":
-		return bind.Opaque()
+		return dynamic.Opaque()
 	case "IO", "TextIO", "BinaryIO": // which any class with the right methods satisfies
-		return bind.Foreign()
+		return dynamic.Foreign()
 	case "Self":
 		if x.frame.class != nil {
-			return bind.Self(x.frame.class.node)
+			return dynamic.Self(x.frame.class.node)
 		}
 	}
 	for _, param := range slices.Backward(x.typeParams) {
@@ -101,10 +101,10 @@ func (x *extractor) namedType(n syntax.Node) *bind.Node {
 			return param
 		}
 	}
-	return bind.Instance(x.mention(n))
+	return dynamic.Instance(x.mention(n))
 }
 
-func (x *extractor) genericType(n syntax.Node) *bind.Node {
+func (x *extractor) genericType(n syntax.Node) *dynamic.Node {
 	named, first := n.First(), n.First().Next()
 	if n.Kind() == "generic_type" {
 		first = first.First()
@@ -112,9 +112,9 @@ func (x *extractor) genericType(n syntax.Node) *bind.Node {
 	name := finalName(named)
 	switch name {
 	case "Literal":
-		return bind.Opaque()
+		return dynamic.Opaque()
 	case "IO", "SupportsRead", "SupportsWrite":
-		return bind.Foreign()
+		return dynamic.Foreign()
 	case "Callable":
 		return x.callable(first)
 	}
@@ -124,40 +124,40 @@ func (x *extractor) genericType(n syntax.Node) *bind.Node {
 	}
 	switch name {
 	case "Optional", "Union":
-		return bind.Union(arguments...)
+		return dynamic.Union(arguments...)
 	case "Annotated", "ClassVar", "Final", "Required", "NotRequired", "InitVar", "Mapped", "Awaitable":
 		return arguments[0]
 	case "Coroutine":
 		return arguments[len(arguments)-1]
 	case "type", "Type":
-		return bind.ClassOf(arguments[0])
+		return dynamic.ClassOf(arguments[0])
 	case "tuple", "Tuple":
 		if first.Next().Text() == "..." {
-			return bind.Instance(bind.Builtin("list"), arguments[0])
+			return dynamic.Instance(dynamic.Builtin("list"), arguments[0])
 		}
-		return bind.Tuple(arguments...)
+		return dynamic.Tuple(arguments...)
 	}
 	return x.generic(x.mention(named), name, arguments)
 }
 
 // generic is an instance of a class, which may be one of the library's containers.
-func (x *extractor) generic(class *bind.Node, name string, arguments []*bind.Node) *bind.Node {
-	instance := bind.Instance(class, arguments...)
+func (x *extractor) generic(class *dynamic.Node, name string, arguments []*dynamic.Node) *dynamic.Node {
+	instance := dynamic.Instance(class, arguments...)
 	if builtin := container(name); builtin != "" && len(arguments) > 0 {
-		return bind.Prefer(instance, bind.Instance(bind.Builtin(builtin), arguments...))
+		return dynamic.Prefer(instance, dynamic.Instance(dynamic.Builtin(builtin), arguments...))
 	}
 	return instance
 }
 
-func (x *extractor) callable(params syntax.Node) *bind.Node {
-	function := bind.Function()
+func (x *extractor) callable(params syntax.Node) *dynamic.Node {
+	function := dynamic.Function()
 	function.SetResult(x.annotation(params.Next()))
 	if params.Kind() == "type" {
 		params = params.First()
 	}
 	if params.Kind() == "list" {
 		for _, typ := range x.annotations(params.First()) {
-			function.AddParam(bind.Binding("", bind.Param, typ, nil))
+			function.AddParam(dynamic.Binding("", dynamic.Param, typ, nil))
 		}
 	}
 	return function
@@ -171,7 +171,7 @@ func (x *extractor) declareTypeParams(list syntax.Node) (names []string) {
 			name, bound = name.First(), name.Last()
 		}
 		if len(x.typeParams) < maxTypeParams {
-			x.typeParams = append(x.typeParams, bind.Variable(name.Text(), x.annotation(bound)))
+			x.typeParams = append(x.typeParams, dynamic.Variable(name.Text(), x.annotation(bound)))
 			names = append(names, name.Text())
 		}
 	}
@@ -189,14 +189,14 @@ func (x *extractor) typeAlias(n syntax.Node) {
 		x.children(n)
 		return
 	}
-	binding, from := bind.Binding(name.Text(), 0, nil, nil), x.From
-	x.From = x.AddSymbol(bind.Declaration{
+	binding, from := dynamic.Binding(name.Text(), 0, nil, nil), x.From
+	x.From = x.AddSymbol(dynamic.Declaration{
 		Name: name.Text(), Kind: graph.KindType, Flags: x.visibility(name.Text()), Parent: from,
 		Whole: n, Head: n, Body: longValue(n), NameAt: name,
 	}, binding)
 	defer x.forgetTypeParams(len(x.typeParams))
 	names := x.declareTypeParams(params)
-	binding.SetValue(bind.Alias(x.annotation(n.Field("right")), names...))
+	binding.SetValue(dynamic.Alias(x.annotation(n.Field("right")), names...))
 	x.From = from
 	x.declare(binding, x.after(n))
 }

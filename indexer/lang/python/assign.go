@@ -4,11 +4,11 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
-func (x *extractor) assignment(n syntax.Node) *bind.Node {
+func (x *extractor) assignment(n syntax.Node) *dynamic.Node {
 	left, right, annotation := n.Field("left"), n.Field("right"), n.Field("type")
 	if left.Kind() != "identifier" {
 		typ := x.annotation(annotation)
@@ -22,7 +22,7 @@ func (x *extractor) assignment(n syntax.Node) *bind.Node {
 	}
 
 	outer := x.From
-	symbol := bind.Binding(left.Text(), 0, nil, nil)
+	symbol := dynamic.Binding(left.Text(), 0, nil, nil)
 	if x.addVariable(symbol, left, n) && !x.inClassBody() {
 		x.From = symbol.Symbol()
 	}
@@ -30,14 +30,14 @@ func (x *extractor) assignment(n syntax.Node) *bind.Node {
 	value := x.assignedValue(right, typ)
 	switch {
 	case x.frame.function == nil && (finalName(annotation.First()) == "TypeAlias" || looksLikeAlias(left.Text(), right)):
-		typ, value = nil, bind.Union(value, bind.Alias(x.silentAnnotation(right)))
+		typ, value = nil, dynamic.Union(value, dynamic.Alias(x.silentAnnotation(right)))
 	case x.inClassBody() && x.frame.class.enum && typ == nil:
-		value = bind.Instance(x.frame.class.node)
+		value = dynamic.Instance(x.frame.class.node)
 	case x.inClassBody() && right.Kind() == "call": // it may be a descriptor
-		value = bind.Prefer(bind.Call(bind.Member(value, "__get__"), -1), value)
+		value = dynamic.Prefer(dynamic.Call(dynamic.Member(value, "__get__"), -1), value)
 	}
 	x.From = outer
-	binding := bind.Binding(left.Text(), 0, typ, value)
+	binding := dynamic.Binding(left.Text(), 0, typ, value)
 	binding.ShareSymbol(symbol)
 	if x.frame.scope == x.Top {
 		x.noteSetting(binding, right)
@@ -46,7 +46,7 @@ func (x *extractor) assignment(n syntax.Node) *bind.Node {
 	return value
 }
 
-func (x *extractor) assignedValue(right syntax.Node, expected *bind.Node) *bind.Node {
+func (x *extractor) assignedValue(right syntax.Node, expected *dynamic.Node) *dynamic.Node {
 	if !right.OK() && expected != nil {
 		return nil
 	}
@@ -61,11 +61,11 @@ func looksLikeAlias(name string, value syntax.Node) bool {
 }
 
 // addVariable gives a symbol to the first assignment of a name in a module or a class body.
-func (x *extractor) addVariable(binding *bind.Node, name, whole syntax.Node) bool {
+func (x *extractor) addVariable(binding *dynamic.Node, name, whole syntax.Node) bool {
 	if x.frame.function != nil || x.frame.scope.Declares(binding.Name) {
 		return false
 	}
-	d := bind.Declaration{
+	d := dynamic.Declaration{
 		Name: binding.Name, Kind: graph.KindVariable, Flags: x.visibility(binding.Name),
 		Whole: whole, Head: whole, Body: longValue(whole), NameAt: name,
 	}
@@ -87,11 +87,11 @@ func longValue(assignment syntax.Node) syntax.Node {
 }
 
 // assign binds the names in a target: of an assignment, a loop, a with or an except.
-func (x *extractor) assign(target syntax.Node, value *bind.Node, span bind.Span) {
+func (x *extractor) assign(target syntax.Node, value *dynamic.Node, span dynamic.Span) {
 	switch target.Kind() {
 	case "identifier":
-		binding := bind.Binding(target.Text(), 0, nil, value)
-		if span == (bind.Span{}) { // in a comprehension
+		binding := dynamic.Binding(target.Text(), 0, nil, value)
+		if span == (dynamic.Span{}) { // in a comprehension
 			x.Scope.Declare(binding, span)
 			return
 		}
@@ -109,7 +109,7 @@ func (x *extractor) assign(target syntax.Node, value *bind.Node, span bind.Span)
 				position = -1
 				continue
 			}
-			x.assign(element, bind.Item(value, position), span)
+			x.assign(element, dynamic.Item(value, position), span)
 			if position >= 0 {
 				position++
 			}
@@ -122,17 +122,17 @@ func (x *extractor) assign(target syntax.Node, value *bind.Node, span bind.Span)
 }
 
 // assignAttribute also adds a member to the class when the object is the method's receiver.
-func (x *extractor) assignAttribute(target syntax.Node, typ, value *bind.Node) {
+func (x *extractor) assignAttribute(target syntax.Node, typ, value *dynamic.Node) {
 	object, name := target.Field("object"), target.Field("attribute")
-	x.Use(bind.Writes, bind.Member(x.receiver(object), name.Text()), name.Line())
+	x.Use(dynamic.Writes, dynamic.Member(x.receiver(object), name.Text()), name.Line())
 	class := x.frame.class
 	if x.frame.function == nil || class == nil || object.Text() != x.frame.function.self {
 		return
 	}
-	binding := bind.Binding(name.Text(), 0, typ, value)
+	binding := dynamic.Binding(name.Text(), 0, typ, value)
 	class.node.AddMember(binding)
 	class.attributes = append(class.attributes, attribute{binding, target})
 	if class.inherits {
-		x.Use(bind.Exposes, bind.Member(bind.Super(class.node), name.Text()), name.Line()) // it may be a property
+		x.Use(dynamic.Exposes, dynamic.Member(dynamic.Super(class.node), name.Text()), name.Line()) // it may be a property
 	}
 }

@@ -3,23 +3,23 @@ package python
 import (
 	"unicode"
 
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
-func (x *extractor) call(n syntax.Node) *bind.Node {
+func (x *extractor) call(n syntax.Node) *dynamic.Node {
 	function, arguments := n.Field("function"), n.Field("arguments")
-	callee := x.expression(function, bind.Calls, nil)
+	callee := x.expression(function, dynamic.Calls, nil)
 	if arguments.Kind() != "argument_list" {
-		return bind.Call(callee, 1, x.value(arguments))
+		return dynamic.Call(callee, 1, x.value(arguments))
 	}
 	x.noteCall(function)
 	if x.frame.function == nil && callsBackAtOnce(finalName(function)) {
 		x.RunsOnLoad()
 	}
-	var positional []*bind.Node
+	var positional []*dynamic.Node
 	for argument := range arguments.Children() {
-		p, use := passing{position: len(positional)}, bind.Reads
+		p, use := passing{position: len(positional)}, dynamic.Reads
 		switch argument.Kind() {
 		case "keyword_argument":
 			p.keyword, argument = argument.First().Text(), argument.Field("value")
@@ -29,15 +29,15 @@ func (x *extractor) call(n syntax.Node) *bind.Node {
 			continue
 		}
 		if p.position == 0 && takesAttribute(finalName(function)) && literalText(argument.Next()) != "" {
-			use = bind.Selects
+			use = dynamic.Selects
 		}
 		if namesType(finalName(function), p.position) {
 			positional = append(positional, x.tested(argument))
 			continue
 		}
-		var expected *bind.Node
+		var expected *dynamic.Node
 		if argument.Kind() == "lambda" {
-			expected = bind.Argument(callee, p.position, p.keyword)
+			expected = dynamic.Argument(callee, p.position, p.keyword)
 		}
 		p.value = x.expression(argument, use, expected)
 		x.Lend(callee, p.value, argument.Line())
@@ -49,7 +49,7 @@ func (x *extractor) call(n syntax.Node) *bind.Node {
 	if result, ok := x.libraryCall(function, arguments, positional); ok {
 		return result
 	}
-	return bind.Call(callee, -1, positional...)
+	return dynamic.Call(callee, -1, positional...)
 }
 
 // callsBackAtOnce reports whether a library function runs, rather than keeps, a function that it is given.
@@ -72,10 +72,10 @@ func namesType(function string, position int) bool {
 }
 
 // tested reads a class, or a tuple of them, that is named without being instantiated.
-func (x *extractor) tested(n syntax.Node) *bind.Node {
+func (x *extractor) tested(n syntax.Node) *dynamic.Node {
 	switch {
 	case n.Kind() == "identifier", n.Kind() == "attribute" && unicode.IsUpper(rune((finalName(n) + "_")[0])):
-		return x.expression(n, bind.Mentions, nil)
+		return x.expression(n, dynamic.Mentions, nil)
 	case n.Kind() != "tuple": // which may be a property
 		return x.value(n)
 	}
@@ -86,26 +86,26 @@ func (x *extractor) tested(n syntax.Node) *bind.Node {
 }
 
 // libraryCall returns the result of the library functions that no signature could describe.
-func (x *extractor) libraryCall(function, arguments syntax.Node, positional []*bind.Node) (*bind.Node, bool) {
+func (x *extractor) libraryCall(function, arguments syntax.Node, positional []*dynamic.Node) (*dynamic.Node, bool) {
 	name, first := finalName(function), arguments.First()
 	switch bare := function.Kind() == "identifier"; {
 	case name == "super" && bare && x.frame.class != nil:
-		return bind.Super(x.frame.class.node), true
+		return dynamic.Super(x.frame.class.node), true
 	case len(positional) == 0:
 	case name == "type" && bare && len(positional) == 1:
-		return bind.ClassOf(positional[0]), true
+		return dynamic.ClassOf(positional[0]), true
 	case name == "cast" && len(positional) == 2:
-		return bind.Prefer(x.silentAnnotation(first), positional[1]), true
+		return dynamic.Prefer(x.silentAnnotation(first), positional[1]), true
 	case (name == "copy" || name == "deepcopy") && (bare || function.First().Text() == "copy"):
 		return positional[0], true
 	case name == "partial":
 		return positional[0], true
 	case name == "property" && bare: // which is only ever read through an instance
-		return bind.Prefer(bind.Call(positional[0], -1), bind.Foreign()), true
+		return dynamic.Prefer(dynamic.Call(positional[0], -1), dynamic.Foreign()), true
 	case name == "raises" && function.First().Text() == "pytest":
-		return bind.Instance(bind.Builtin("_Raised"), bind.Instance(positional[0])), true
+		return dynamic.Instance(dynamic.Builtin("_Raised"), dynamic.Instance(positional[0])), true
 	case name == "TypeVar":
-		return bind.Variable(literalText(first), x.silentAnnotation(keyword(arguments, "bound"))), true
+		return dynamic.Variable(literalText(first), x.silentAnnotation(keyword(arguments, "bound"))), true
 	case name == "getattr" && bare:
 		return x.getattr(first, positional[0]), true
 	case name == "parametrize" && len(positional) > 1:
@@ -114,7 +114,7 @@ func (x *extractor) libraryCall(function, arguments syntax.Node, positional []*b
 		if len(positional) == 1 {
 			return positional[0], true
 		}
-		return bind.Tuple(positional...), true
+		return dynamic.Tuple(positional...), true
 	case name == "usefixtures", name == "getfixturevalue":
 		return x.namedFixtures(arguments), true
 	case name == "import_module", name == "importorskip":
@@ -123,17 +123,17 @@ func (x *extractor) libraryCall(function, arguments syntax.Node, positional []*b
 	return nil, false
 }
 
-func (x *extractor) getattr(object syntax.Node, value *bind.Node) *bind.Node {
+func (x *extractor) getattr(object syntax.Node, value *dynamic.Node) *dynamic.Node {
 	if own := x.ownModule(object); own != nil {
 		value = own
 	}
 	if name := literalText(object.Next()); name != "" {
-		return bind.Union(x.Use(bind.Reads, bind.Member(value, name), object.Line()), bind.Foreign())
+		return dynamic.Union(x.Use(dynamic.Reads, dynamic.Member(value, name), object.Line()), dynamic.Foreign())
 	}
 	if f := x.frame.function; f != nil && x.frame.class != nil && object.Text() == f.self {
-		x.frame.class.node.Flags |= bind.Open
+		x.frame.class.node.Flags |= dynamic.Open
 	} else {
-		x.Use(bind.Reflects, value, object.Line())
+		x.Use(dynamic.Reflects, value, object.Line())
 	}
 	return nil
 }

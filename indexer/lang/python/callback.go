@@ -1,8 +1,8 @@
 package python
 
 import (
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 // callee identifies a function that a file calls directly: a top-level one, or a method through self.
@@ -16,7 +16,7 @@ type passing struct {
 	callee
 	position int
 	keyword  string
-	value    *bind.Node
+	value    *dynamic.Node
 }
 
 // callbacks joins the parameters that a function calls to what the same file passes for them.
@@ -77,7 +77,7 @@ func (x *extractor) linkCallbacks() {
 		}
 		x.From = f.symbol
 		for _, line := range f.called[name] {
-			x.Use(bind.Applies, bind.Union(p.value, nil), line)
+			x.Use(dynamic.Applies, dynamic.Union(p.value, nil), line)
 		}
 	}
 }

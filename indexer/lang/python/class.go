@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 )
 
 type class struct {
-	node       *bind.Node
+	node       *dynamic.Node
 	inherits   bool
 	enum       bool
 	model      bool // a base may build its instances from the annotations in its body
@@ -24,7 +24,7 @@ type class struct {
 }
 
 type attribute struct {
-	binding *bind.Node
+	binding *dynamic.Node
 	target  syntax.Node
 }
 
@@ -32,9 +32,9 @@ func (x *extractor) classDefinition(whole, n syntax.Node) {
 	name, bases, body := n.Field("name"), n.Field("superclasses"), n.Field("body")
 	defer x.forgetTypeParams(len(x.typeParams))
 	params := append(x.declareTypeParams(n.Field("type_parameters")), genericParams(bases)...)
-	c := &class{node: bind.Class(0, params...)}
-	binding := bind.Binding(name.Text(), 0, nil, c.node)
-	symbol := x.AddSymbol(bind.Declaration{
+	c := &class{node: dynamic.Class(0, params...)}
+	binding := dynamic.Binding(name.Text(), 0, nil, c.node)
+	symbol := x.AddSymbol(dynamic.Declaration{
 		Name: name.Text(), Kind: graph.KindClass, Flags: x.visibility(name.Text()), Parent: x.From,
 		Whole: whole, Head: n, Body: n.Child(":"), NameAt: name,
 	}, binding, c.node)
@@ -53,14 +53,14 @@ func (x *extractor) classDefinition(whole, n syntax.Node) {
 		x.addBase(c, base)
 	}
 	c.model = c.inherits && !strings.Contains(body.Text(), "def __init__(")
-	x.Enter(bind.ClassScope)
+	x.Enter(dynamic.ClassScope)
 	x.frame = &frame{scope: x.Scope, class: c}
 	x.block(body)
 	x.addAttributes(c)
 	if x.Scope.Own("__getattr__") != nil { // it stands in for another object, whose callers are unknown
-		c.node.Flags |= bind.Open
+		c.node.Flags |= dynamic.Open
 	}
-	x.Use(bind.Completes, c.node, name.Line())
+	x.Use(dynamic.Completes, c.node, name.Line())
 	x.Leave()
 	x.frame, x.From = outer, from
 	x.declare(binding, x.after(whole))
@@ -77,11 +77,11 @@ func (x *extractor) addBase(c *class, base syntax.Node) {
 			x.value(base.Field("value"))
 			return
 		}
-		x.expression(base.Field("value"), bind.Calls, nil)
-		c.node.AddMember(bind.Binding(subclassHook, 0, nil, nil)) // it sees them too
+		x.expression(base.Field("value"), dynamic.Calls, nil)
+		c.node.AddMember(dynamic.Binding(subclassHook, 0, nil, nil)) // it sees them too
 		return
 	case name == "Protocol" && (named != base || !x.isDeclaredClass(named)) && !isAsyncio(named):
-		c.node.Flags |= bind.Interface
+		c.node.Flags |= dynamic.Interface
 		return
 	case name == "object", name == "Generic" && named != base, name == "ABC":
 		return
@@ -89,11 +89,11 @@ func (x *extractor) addBase(c *class, base syntax.Node) {
 		c.enum = true
 	}
 	c.inherits = true
-	var arguments []*bind.Node
+	var arguments []*dynamic.Node
 	for argument := named.Next(); named != base && argument.OK(); argument = argument.Next() {
 		arguments = append(arguments, x.annotation(argument))
 	}
-	c.node.AddBase(x.generic(x.expression(named, bind.Extends, nil), finalName(named), arguments))
+	c.node.AddBase(x.generic(x.expression(named, dynamic.Extends, nil), finalName(named), arguments))
 }
 
 // isDeclaredClass tells a class of the file's own from an imported one of the same name.
@@ -141,7 +141,7 @@ func (x *extractor) addAttributes(c *class) {
 		}
 		seen[name] = true
 		whole := a.target.Parent()
-		symbol := x.AddSymbol(bind.Declaration{
+		symbol := x.AddSymbol(dynamic.Declaration{
 			Name: name, Kind: graph.KindField, Flags: x.visibility(name), Parent: c.node.Symbol(),
 			Whole: whole, Head: whole, Body: longValue(whole), NameAt: a.target,
 		}, a.binding)

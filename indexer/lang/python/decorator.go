@@ -3,8 +3,8 @@ package python
 import (
 	"strings"
 
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 // decorators is what the well-known decorators say about a definition.
@@ -66,13 +66,13 @@ func keyword(arguments syntax.Node, name string) syntax.Node {
 
 // applyDecorators credits the decorators to the current symbol, and notes that definer runs them.
 // It returns those that are not well known.
-func (x *extractor) applyDecorators(whole syntax.Node, definer int32) (unfamiliar []*bind.Node) {
+func (x *extractor) applyDecorators(whole syntax.Node, definer int32) (unfamiliar []*dynamic.Node) {
 	for n := whole.First(); n.Kind() == "decorator"; n = n.Next() {
 		decorator := n.First()
 		if name := finalName(decorator); name == "setter" || name == "getter" || name == "deleter" {
 			continue
 		}
-		value := x.expression(decorator, bind.Calls, nil)
+		value := x.expression(decorator, dynamic.Calls, nil)
 		if decorator.Kind() == "call" {
 			decorator = decorator.Field("function")
 		}
@@ -82,7 +82,7 @@ func (x *extractor) applyDecorators(whole syntax.Node, definer int32) (unfamilia
 		}
 		decorated := x.From
 		x.From = definer
-		x.Use(bind.Exposes, x.dotted(decorator), n.Line())
+		x.Use(dynamic.Exposes, x.dotted(decorator), n.Line())
 		x.From = decorated
 	}
 	return unfamiliar

@@ -4,28 +4,30 @@ import (
 	"strconv"
 	"strings"
 
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
-func (x *extractor) value(n syntax.Node) *bind.Node { return x.expression(n, bind.Reads, nil) }
+func (x *extractor) value(n syntax.Node) *dynamic.Node { return x.expression(n, dynamic.Reads, nil) }
 
-func (x *extractor) receiver(n syntax.Node) *bind.Node { return x.expression(n, bind.Selects, nil) }
+func (x *extractor) receiver(n syntax.Node) *dynamic.Node {
+	return x.expression(n, dynamic.Selects, nil)
+}
 
 // expecting is value where the code around n says what type it should have.
-func (x *extractor) expecting(n syntax.Node, expected *bind.Node) *bind.Node {
-	return x.expression(n, bind.Reads, expected)
+func (x *extractor) expecting(n syntax.Node, expected *dynamic.Node) *dynamic.Node {
+	return x.expression(n, dynamic.Reads, expected)
 }
 
 // expression records the uses in n, that of n itself being of the given kind, and returns its value.
-func (x *extractor) expression(n syntax.Node, use bind.UseKind, expected *bind.Node) *bind.Node {
+func (x *extractor) expression(n syntax.Node, use dynamic.UseKind, expected *dynamic.Node) *dynamic.Node {
 	switch n.Kind() {
 	case "identifier":
 		return x.Use(use, x.name(n), n.Line())
 	case "attribute":
 		return x.attribute(n, use)
 	case "call":
-		if use == bind.Calls { // f()(), or a decorator with arguments
+		if use == dynamic.Calls { // f()(), or a decorator with arguments
 			return x.Use(use, x.call(n), n.EndLine())
 		}
 		return x.call(n)
@@ -37,11 +39,11 @@ func (x *extractor) expression(n syntax.Node, use bind.UseKind, expected *bind.N
 		}
 		x.namedInString(n)
 		x.importedInString(n)
-		return bind.Opaque()
+		return dynamic.Opaque()
 	case "integer", "float", "true", "false", "ellipsis":
-		return bind.Opaque()
+		return dynamic.Opaque()
 	case "none":
-		return bind.Nothing()
+		return dynamic.Nothing()
 	case "parenthesized_expression":
 		return x.expression(n.First(), use, expected)
 	case "await":
@@ -50,7 +52,7 @@ func (x *extractor) expression(n syntax.Node, use bind.UseKind, expected *bind.N
 		return x.assignment(n)
 	case "augmented_assignment":
 		if left := n.Field("left"); left.Kind() == "attribute" {
-			x.Use(bind.Writes, x.value(left), left.EndLine())
+			x.Use(dynamic.Writes, x.value(left), left.EndLine())
 		} else {
 			x.value(left)
 		}
@@ -70,7 +72,7 @@ func (x *extractor) expression(n syntax.Node, use bind.UseKind, expected *bind.N
 	return x.compound(n)
 }
 
-func (x *extractor) compound(n syntax.Node) *bind.Node {
+func (x *extractor) compound(n syntax.Node) *dynamic.Node {
 	switch n.Kind() {
 	case "boolean_operator":
 		left, right := x.value(n.Field("left")), n.Field("right")
@@ -80,22 +82,22 @@ func (x *extractor) compound(n syntax.Node) *bind.Node {
 		if n.Has("and") {
 			return x.value(right)
 		}
-		return bind.Union(left, x.value(right))
+		return dynamic.Union(left, x.value(right))
 	case "conditional_expression":
 		chosen, condition := n.First(), n.First().Next()
 		x.value(condition)
 		x.narrow(condition, true, within(chosen))
-		return bind.Union(x.value(chosen), x.value(condition.Next()))
+		return dynamic.Union(x.value(chosen), x.value(condition.Next()))
 	case "tuple", "expression_list":
 		elements := x.operands(n)
 		if len(elements) > maxElements || n.Has("list_splat") {
 			return sequence(elements...)
 		}
-		return bind.Tuple(elements...)
+		return dynamic.Tuple(elements...)
 	case "list", "set":
 		return sequence(x.operands(n)...)
 	case "list_splat":
-		return bind.Item(x.value(n.First()), -1)
+		return dynamic.Item(x.value(n.First()), -1)
 	case "dictionary":
 		return mapping(x.operands(n)...)
 	case "pair", "keyword_argument":
@@ -109,11 +111,11 @@ func (x *extractor) compound(n syntax.Node) *bind.Node {
 		return mapping(x.comprehension(n))
 	case "comparison_operator", "not_operator", "concatenated_string":
 		x.operands(n)
-		return bind.Opaque()
+		return dynamic.Opaque()
 	case "binary_operator":
 		left := x.value(n.Field("left"))
 		x.value(n.Field("right"))
-		return bind.Call(bind.Member(left, operatorMethod(n.Field("operator").Kind())), -1)
+		return dynamic.Call(dynamic.Member(left, operatorMethod(n.Field("operator").Kind())), -1)
 	case "block", "function_definition", "class_definition", "decorated_definition", "ERROR":
 		x.statement(n) // only in a file with syntax errors
 		return nil
@@ -122,8 +124,8 @@ func (x *extractor) compound(n syntax.Node) *bind.Node {
 	return nil
 }
 
-func (x *extractor) operands(n syntax.Node) []*bind.Node {
-	var values []*bind.Node
+func (x *extractor) operands(n syntax.Node) []*dynamic.Node {
+	var values []*dynamic.Node
 	for operand := range n.Children() {
 		values = append(values, x.value(operand))
 	}
@@ -134,50 +136,50 @@ func (x *extractor) operands(n syntax.Node) []*bind.Node {
 const maxElements = 8
 
 // contents is what a literal container holds, now or after other code has added to it.
-func contents(elements []*bind.Node) *bind.Node {
+func contents(elements []*dynamic.Node) *dynamic.Node {
 	if len(elements) == 0 {
 		return nil
 	}
-	return bind.Union(append(elements, bind.Foreign())...)
+	return dynamic.Union(append(elements, dynamic.Foreign())...)
 }
 
-func sequence(elements ...*bind.Node) *bind.Node {
-	return bind.Instance(bind.Builtin("list"), contents(elements))
+func sequence(elements ...*dynamic.Node) *dynamic.Node {
+	return dynamic.Instance(dynamic.Builtin("list"), contents(elements))
 }
 
-func mapping(values ...*bind.Node) *bind.Node {
-	return bind.Instance(bind.Builtin("dict"), nil, contents(values))
+func mapping(values ...*dynamic.Node) *dynamic.Node {
+	return dynamic.Instance(dynamic.Builtin("dict"), nil, contents(values))
 }
 
-func (x *extractor) name(identifier syntax.Node) *bind.Node {
+func (x *extractor) name(identifier syntax.Node) *dynamic.Node {
 	if x.quoted != nil {
 		return x.NameAt(identifier.Text(), x.quoted.Start())
 	}
 	return x.Name(identifier)
 }
 
-func (x *extractor) attribute(n syntax.Node, use bind.UseKind) *bind.Node {
+func (x *extractor) attribute(n syntax.Node, use dynamic.UseKind) *dynamic.Node {
 	object, name := x.receiver(n.Field("object")), n.Field("attribute")
 	if method := name.Text(); method == "get" || method == "values" || method == "items" {
-		x.Use(bind.Reflects, x.ownModule(n.Field("object")), name.Line())
+		x.Use(dynamic.Reflects, x.ownModule(n.Field("object")), name.Line())
 	}
 	if name.Text() == "__class__" {
-		class := bind.ClassOf(object)
-		if use == bind.Calls {
+		class := dynamic.ClassOf(object)
+		if use == dynamic.Calls {
 			x.Use(use, class, name.Line())
 		}
 		return class
 	}
-	return x.Use(use, bind.Member(object, name.Text()), name.Line())
+	return x.Use(use, dynamic.Member(object, name.Text()), name.Line())
 }
 
-func (x *extractor) subscript(n syntax.Node, use bind.UseKind) *bind.Node {
+func (x *extractor) subscript(n syntax.Node, use dynamic.UseKind) *dynamic.Node {
 	container, key := x.receiver(n.First()), n.First().Next()
 	for part := key; part.OK(); part = part.Next() {
 		x.value(part)
 	}
 	if n.FieldName() != "left" {
-		x.Use(bind.Reflects, x.ownModule(n.First()), n.Line())
+		x.Use(dynamic.Reflects, x.ownModule(n.First()), n.Line())
 	}
 	if key.Kind() == "slice" {
 		return container
@@ -188,14 +190,14 @@ func (x *extractor) subscript(n syntax.Node, use bind.UseKind) *bind.Node {
 			position = parsed
 		}
 	}
-	element := bind.Index(container, position)
-	if use == bind.Calls {
+	element := dynamic.Index(container, position)
+	if use == dynamic.Calls {
 		x.Use(use, element, n.EndLine())
 	}
 	return element
 }
 
-func (x *extractor) comprehension(n syntax.Node) *bind.Node {
+func (x *extractor) comprehension(n syntax.Node) *dynamic.Node {
 	outer := x.Scope
 	for clause := n.First().Next(); clause.OK(); clause = clause.Next() {
 		if clause.Kind() != "for_in_clause" {
@@ -203,9 +205,9 @@ func (x *extractor) comprehension(n syntax.Node) *bind.Node {
 			x.narrow(clause.First(), true, within(n.First()))
 			continue
 		}
-		item := bind.Item(x.value(clause.Field("right")), -1)
-		x.Enter(bind.BlockScope)
-		x.assign(clause.Field("left"), item, bind.Span{})
+		item := dynamic.Item(x.value(clause.Field("right")), -1)
+		x.Enter(dynamic.BlockScope)
+		x.assign(clause.Field("left"), item, dynamic.Span{})
 	}
 	element := x.value(n.First())
 	x.Scope = outer
@@ -213,12 +215,12 @@ func (x *extractor) comprehension(n syntax.Node) *bind.Node {
 }
 
 func (x *extractor) yield(n syntax.Node) {
-	value := bind.Nothing()
+	value := dynamic.Nothing()
 	if n.First().OK() {
 		value = x.value(n.First())
 	}
 	if n.Has("from") {
-		value = bind.Item(value, -1)
+		value = dynamic.Item(value, -1)
 	}
 	if f := x.frame.function; f != nil {
 		f.yields = append(f.yields, value)

@@ -4,28 +4,28 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 type function struct {
 	self     string // the name of the receiver, here or in the method around it
-	declared *bind.Node
-	returns  []*bind.Node
-	yields   []*bind.Node
+	declared *dynamic.Node
+	returns  []*dynamic.Node
+	yields   []*dynamic.Node
 
 	symbol int32
 	params []string         // those that a call can pass by position
 	called map[string][]int // the lines on which it calls each local name
 }
 
-func (f *function) addReturn(value *bind.Node) {
+func (f *function) addReturn(value *dynamic.Node) {
 	if f != nil {
 		f.returns = append(f.returns, value)
 	}
 }
 
-func (f *function) expectedResult() *bind.Node {
+func (f *function) expectedResult() *dynamic.Node {
 	if f == nil {
 		return nil
 	}
@@ -33,20 +33,20 @@ func (f *function) expectedResult() *bind.Node {
 }
 
 // result is what a call yields. A coroutine stands for what it returns, so awaiting changes nothing.
-func (f *function) result(d decorators) *bind.Node {
+func (f *function) result(d decorators) *dynamic.Node {
 	result := f.declared
 	switch {
 	case result != nil:
 	case f.yields != nil:
-		result = bind.Instance(bind.Builtin(iterator), bind.Union(f.yields...))
+		result = dynamic.Instance(dynamic.Builtin(iterator), dynamic.Union(f.yields...))
 	default:
-		result = bind.Union(f.returns...)
+		result = dynamic.Union(f.returns...)
 	}
 	switch {
 	case d.context:
-		return bind.Instance(bind.Builtin(contextManager), bind.Item(result, -1))
+		return dynamic.Instance(dynamic.Builtin(contextManager), dynamic.Item(result, -1))
 	case d.fixture && f.yields != nil:
-		return bind.Prefer(bind.Item(result, -1), bind.Union(f.yields...))
+		return dynamic.Prefer(dynamic.Item(result, -1), dynamic.Union(f.yields...))
 	}
 	return result
 }
@@ -56,9 +56,9 @@ func (x *extractor) functionDefinition(whole, n syntax.Node) {
 	if d.overload && !x.isStub() {
 		return // the implementation follows
 	}
-	node := bind.Function()
+	node := dynamic.Function()
 	binding := functionBinding(name.Text(), node, d)
-	declaration := bind.Declaration{
+	declaration := dynamic.Declaration{
 		Name: name.Text(), Kind: graph.KindFunction, Flags: x.functionFlags(name.Text(), d), Parent: x.From,
 		Whole: whole, Head: n, Body: n.Child(":"), NameAt: name,
 	}
@@ -92,25 +92,25 @@ func (x *extractor) functionDefinition(whole, n syntax.Node) {
 		x.Decorated(binding, unfamiliar)
 	}
 	if isWrapper(n) {
-		node.Flags |= bind.Wrapper
+		node.Flags |= dynamic.Wrapper
 	}
 	x.declare(binding, x.after(whole))
 }
 
 func (x *extractor) isStub() bool { return strings.HasSuffix(x.Symbols[0].Name, ".pyi") }
 
-func functionBinding(name string, node *bind.Node, d decorators) *bind.Node {
+func functionBinding(name string, node *dynamic.Node, d decorators) *dynamic.Node {
 	switch {
 	case d.setter:
-		return bind.Binding(name, bind.Setter, nil, bind.Nothing())
+		return dynamic.Binding(name, dynamic.Setter, nil, dynamic.Nothing())
 	case d.getter:
-		return bind.Binding(name, bind.Getter, nil, bind.Call(node, -1))
+		return dynamic.Binding(name, dynamic.Getter, nil, dynamic.Call(node, -1))
 	case d.fixture:
-		return bind.Binding(name, bind.Injected, nil, node)
+		return dynamic.Binding(name, dynamic.Injected, nil, node)
 	case d.wraps:
-		node.Flags |= bind.Open
+		node.Flags |= dynamic.Open
 	}
-	return bind.Binding(name, 0, nil, node)
+	return dynamic.Binding(name, 0, nil, node)
 }
 
 func (x *extractor) functionFlags(name string, d decorators) graph.SymbolFlags {
@@ -130,7 +130,7 @@ func (x *extractor) functionFlags(name string, d decorators) graph.SymbolFlags {
 
 // runsUnasked reports whether defining a function may be enough to have it called. A fixture in a
 // test file may override the one that another fixture asks for.
-func (x *extractor) runsUnasked(function bind.Declaration, d decorators) bool {
+func (x *extractor) runsUnasked(function dynamic.Declaration, d decorators) bool {
 	switch {
 	case function.Kind == graph.KindMethod, function.Flags&graph.TestCase != 0:
 		return false
@@ -140,25 +140,25 @@ func (x *extractor) runsUnasked(function bind.Declaration, d decorators) bool {
 	return function.Flags&graph.TestSetup != 0 || isDunder(function.Name) && function.Name != moduleHook
 }
 
-func (x *extractor) functionBody(n syntax.Node, node *bind.Node, d decorators, injected bool) {
+func (x *extractor) functionBody(n syntax.Node, node *dynamic.Node, d decorators, injected bool) {
 	defer x.forgetTypeParams(len(x.typeParams))
 	x.declareTypeParams(n.Field("type_parameters"))
 	f := &function{symbol: x.From, declared: x.annotation(n.Field("return_type"))}
-	scope := x.Scope.Inner(bind.FunctionScope)
+	scope := x.Scope.Inner(dynamic.FunctionScope)
 	name, param := n.Field("name").Text(), n.Field("parameters").First()
 	if receiver := parameterName(param); x.inClassBody() && !d.static && receiver.Kind() == "identifier" {
-		self := bind.Self(x.frame.class.node)
+		self := dynamic.Self(x.frame.class.node)
 		if d.classMethod || name == "__new__" || name == "__init_subclass__" {
-			self = bind.ClassOf(self)
+			self = dynamic.ClassOf(self)
 		}
 		f.self = receiver.Text()
-		scope.Declare(bind.Binding(f.self, bind.Param, nil, self), bind.Span{From: n.Start(), To: n.End()})
+		scope.Declare(dynamic.Binding(f.self, dynamic.Param, nil, self), dynamic.Span{From: n.Start(), To: n.End()})
 		param = param.Next()
 	} else if x.frame.function != nil {
 		f.self = x.frame.function.self
 	}
 	for ; param.OK(); param = param.Next() {
-		var given *bind.Node
+		var given *dynamic.Node
 		if injected && !param.Has("=") && parameterName(param).Kind() == "identifier" {
 			given = x.injected(parameterName(param), name)
 		}
@@ -186,34 +186,34 @@ func parameterName(param syntax.Node) syntax.Node {
 }
 
 // parameter reads the default in the current scope, and binds the name in the function's.
-func (x *extractor) parameter(function *bind.Node, scope *bind.Scope, param syntax.Node, typ, given *bind.Node) {
+func (x *extractor) parameter(function *dynamic.Node, scope *dynamic.Scope, param syntax.Node, typ, given *dynamic.Node) {
 	name := parameterName(param)
-	var flags bind.Flags
+	var flags dynamic.Flags
 	if fallback := param.Field("value"); fallback.OK() {
-		flags = bind.Optional
+		flags = dynamic.Optional
 		if value := x.expecting(fallback, typ); finalName(fallback) != "" {
-			given = bind.Union(value, given)
+			given = dynamic.Union(value, given)
 		}
 	}
 	switch name.Kind() {
 	case "identifier":
 	case "list_splat_pattern":
-		name, flags, typ = name.First(), bind.Rest, bind.Instance(bind.Builtin("list"), typ)
+		name, flags, typ = name.First(), dynamic.Rest, dynamic.Instance(dynamic.Builtin("list"), typ)
 	case "dictionary_splat_pattern":
-		name, flags, typ = name.First(), bind.Optional, bind.Instance(bind.Builtin("dict"), bind.Opaque(), typ)
+		name, flags, typ = name.First(), dynamic.Optional, dynamic.Instance(dynamic.Builtin("dict"), dynamic.Opaque(), typ)
 	default:
 		return
 	}
-	binding := bind.Parameter(name.Text(), flags, typ, given)
+	binding := dynamic.Parameter(name.Text(), flags, typ, given)
 	function.AddParam(binding)
-	scope.Declare(binding, bind.Span{From: param.End(), To: param.Parent().Parent().End()})
+	scope.Declare(binding, dynamic.Span{From: param.End(), To: param.Parent().Parent().End()})
 }
 
-func (x *extractor) lambda(n syntax.Node, expected *bind.Node) *bind.Node {
-	node, scope := bind.Function(), x.Scope.Inner(bind.FunctionScope)
+func (x *extractor) lambda(n syntax.Node, expected *dynamic.Node) *dynamic.Node {
+	node, scope := dynamic.Function(), x.Scope.Inner(dynamic.FunctionScope)
 	position := 0
 	for param := range n.Field("parameters").Children() {
-		x.parameter(node, scope, param, nil, bind.ParamOf(expected, position))
+		x.parameter(node, scope, param, nil, dynamic.ParamOf(expected, position))
 		position++
 	}
 	outer := x.frame

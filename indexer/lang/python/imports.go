@@ -3,45 +3,45 @@ package python
 import (
 	"strings"
 
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
-func (x *extractor) importKind() bind.UseKind {
+func (x *extractor) importKind() dynamic.UseKind {
 	if x.typesOnly {
-		return bind.ImportsType
+		return dynamic.ImportsType
 	}
-	return bind.Imports
+	return dynamic.Imports
 }
 
 func (x *extractor) importModules(n syntax.Node) {
 	for item := range n.Children() {
 		dotted, local := importedName(item)
-		module := x.Use(x.importKind(), bind.Module(dotted), item.Line())
+		module := x.Use(x.importKind(), dynamic.Module(dotted), item.Line())
 		if item.Kind() != "aliased_import" {
 			local, _, _ = strings.Cut(dotted, ".")
-			module = bind.Module(local)
+			module = dynamic.Module(local)
 		}
 		if earlier := x.frame.scope.Own(local); earlier == nil || earlier.Value() == nil || earlier.Value().Name != module.Name {
-			x.declare(bind.Binding(local, bind.Forward, nil, module), x.after(n))
+			x.declare(dynamic.Binding(local, dynamic.Forward, nil, module), x.after(n))
 		}
 	}
 }
 
 func (x *extractor) importNames(n syntax.Node) {
 	source := n.Field("module_name")
-	module := x.Use(x.importKind(), bind.Module(withoutSpace(source.Text())), n.Line())
+	module := x.Use(x.importKind(), dynamic.Module(withoutSpace(source.Text())), n.Line())
 	for item := source.Next(); item.OK(); item = item.Next() {
 		if item.Kind() == "wildcard_import" {
-			x.Top.Declare(bind.Binding(bind.Wildcard, 0, nil, module), bind.Span{})
-			x.noteImport(module.Name, bind.Member(module, bind.Wildcard), item.Line())
+			x.Top.Declare(dynamic.Binding(dynamic.Wildcard, 0, nil, module), dynamic.Span{})
+			x.noteImport(module.Name, dynamic.Member(module, dynamic.Wildcard), item.Line())
 			continue
 		}
 		name, local := importedName(item)
-		member := x.Use(bind.Mentions, bind.Member(module, name), item.Line())
+		member := x.Use(dynamic.Mentions, dynamic.Member(module, name), item.Line())
 		x.Use(x.importKind(), member, item.Line())
 		x.noteImport(module.Name, member, item.Line())
-		x.declare(bind.Binding(local, bind.Forward, nil, member), x.after(n))
+		x.declare(dynamic.Binding(local, dynamic.Forward, nil, member), x.after(n))
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/lang"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 // This file covers code that is loaded with no import statement. A group is either djangoSettings or
@@ -41,9 +41,9 @@ func (m *modules) Group(t *lang.Tree, from, name string) []string {
 
 // importedByName returns what import_module gives for an argument. A name that is computed from a
 // fixed start, as f"shop.backends.{name}" is, may load any module of that package.
-func (x *extractor) importedByName(name syntax.Node) *bind.Node {
+func (x *extractor) importedByName(name syntax.Node) *dynamic.Node {
 	if text := literalText(name); text != "" {
-		return x.Use(bind.Imports, bind.Module(text), name.Line())
+		return x.Use(dynamic.Imports, dynamic.Module(text), name.Line())
 	}
 	for name.Kind() == "binary_operator" || name.Kind() == "call" || name.Kind() == "attribute" { // +, % and format
 		name = name.First()
@@ -52,11 +52,11 @@ func (x *extractor) importedByName(name syntax.Node) *bind.Node {
 	text, _, _ := strings.Cut(strings.ReplaceAll(start.Text(), "%", "{"), "{")
 	switch dot := strings.LastIndexByte(text, '.'); {
 	case name.Text() == "__name__", name.Text() == "__package__", text == "" && strings.HasPrefix(start.Text(), "{__"):
-		x.Use(bind.LoadsAll, bind.Module("."), name.Line())
+		x.Use(dynamic.LoadsAll, dynamic.Module("."), name.Line())
 	case name.Kind() == "string" && dot >= 0:
-		x.Use(bind.LoadsAll, bind.Module(text[:max(dot, 1)]), name.Line())
+		x.Use(dynamic.LoadsAll, dynamic.Module(text[:max(dot, 1)]), name.Line())
 	}
-	return bind.Foreign()
+	return dynamic.Foreign()
 }
 
 // namedInString covers a string such as "shop.views.Cart" or "shop.cli:main", by which settings and
@@ -64,12 +64,12 @@ func (x *extractor) importedByName(name syntax.Node) *bind.Node {
 func (x *extractor) namedInString(n syntax.Node) {
 	text, line := literalText(n), n.Line()
 	if module := literalText(n.Next()); text == "-m" && isDottedName(module) {
-		x.Use(bind.Loads, bind.Module(module), line)
-		x.Use(bind.Loads, bind.Module(module+".__main__"), line)
+		x.Use(dynamic.Loads, dynamic.Module(module), line)
+		x.Use(dynamic.Loads, dynamic.Module(module+".__main__"), line)
 	}
 	if cut := strings.LastIndexAny(text, ".:"); cut > 0 && cut < len(text)-1 && unicode.IsLower(rune(text[0])) && isDottedName(text) {
-		module := x.Use(bind.Loads, bind.Module(text[:cut]), line)
-		x.Use(bind.Loads, x.Use(bind.Exposes, bind.Member(module, text[cut+1:]), line), line)
+		module := x.Use(dynamic.Loads, dynamic.Module(text[:cut]), line)
+		x.Use(dynamic.Loads, x.Use(dynamic.Exposes, dynamic.Member(module, text[cut+1:]), line), line)
 	}
 }
 
@@ -80,7 +80,7 @@ func (x *extractor) importedInString(n syntax.Node) {
 		return
 	}
 	for _, m := range importLine.FindAllStringSubmatch(n.Text(), maxElements) {
-		x.Use(bind.Reads, x.Use(bind.Loads, bind.Module(m[1]+m[2]), n.Line()), n.Line())
+		x.Use(dynamic.Reads, x.Use(dynamic.Loads, dynamic.Module(m[1]+m[2]), n.Line()), n.Line())
 	}
 }
 
@@ -93,7 +93,7 @@ func isDottedName(text string) bool {
 }
 
 // noteSetting covers the top-level names that pytest or Django read from a module that they load.
-func (x *extractor) noteSetting(binding *bind.Node, value syntax.Node) {
+func (x *extractor) noteSetting(binding *dynamic.Node, value syntax.Node) {
 	switch binding.Name {
 	case "INSTALLED_APPS", "ROOT_URLCONF", "MIDDLEWARE":
 		x.Export(settingsKey, nil)
@@ -102,7 +102,7 @@ func (x *extractor) noteSetting(binding *bind.Node, value syntax.Node) {
 	case "pytest_plugins":
 		for _, plugin := range append(slices.Collect(value.Children()), value) {
 			if name := literalText(plugin); name != "" {
-				x.Use(bind.Loads, bind.Module(name), plugin.Line())
+				x.Use(dynamic.Loads, dynamic.Module(name), plugin.Line())
 			}
 		}
 	}
@@ -110,29 +110,29 @@ func (x *extractor) noteSetting(binding *bind.Node, value syntax.Node) {
 
 // noteImport covers what a test's import of a name starts. Django's test client reaches views through the
 // settings, and a runner collects the tests that a file imports as well as those that it declares.
-func (x *extractor) noteImport(module string, member *bind.Node, line int) {
+func (x *extractor) noteImport(module string, member *dynamic.Node, line int) {
 	if x.Flags&(graph.TestFile|graph.TestSupport) == 0 {
 		return
 	}
 	if module == "django.test" || module == "rest_framework.test" {
-		x.Use(bind.UsesAll, bind.Module(djangoSettings), line)
+		x.Use(dynamic.UsesAll, dynamic.Module(djangoSettings), line)
 	}
 	switch {
 	case x.Flags&graph.TestFile == 0 || x.frame.scope != x.Top:
-	case member.Name == bind.Wildcard && strings.Contains(module, "test"):
-		x.Use(bind.Reads, bind.Module(module), line)
+	case member.Name == dynamic.Wildcard && strings.Contains(module, "test"):
+		x.Use(dynamic.Reads, dynamic.Module(module), line)
 	case strings.HasPrefix(member.Name, "test_"), strings.HasPrefix(member.Name, "Test") && strings.Contains(module, "test"):
-		x.Use(bind.Selects, member, line)
+		x.Use(dynamic.Selects, member, line)
 	}
 }
 
 // ownModule returns the file's own module for globals() and sys.modules[__name__], else nil.
-func (x *extractor) ownModule(n syntax.Node) *bind.Node {
+func (x *extractor) ownModule(n syntax.Node) *dynamic.Node {
 	if text := n.Text(); text != "globals()" && text != "sys.modules[__name__]" {
 		return nil
 	}
 	if name := stem(x.Symbols[0].Name); name != "__init__" {
-		return bind.Module("." + name)
+		return dynamic.Module("." + name)
 	}
-	return bind.Module(".")
+	return dynamic.Module(".")
 }

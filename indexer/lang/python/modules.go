@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"mars/indexer/lang"
-	"mars/indexer/lang/bind"
+	"mars/indexer/resolve/dynamic"
 )
 
 // Keys that every file publishes, so that a module can be found by its last name.
@@ -16,7 +16,7 @@ const (
 	folderKey = "py:folder:" // for packages that have no __init__.py
 )
 
-var isStandard = sync.OnceValue(func() map[string]bool { return bind.Words(standardModules) })
+var isStandard = sync.OnceValue(func() map[string]bool { return dynamic.Words(standardModules) })
 
 func publishModule(facts *lang.Facts, file string) {
 	if name := stem(file); name != "__init__" {
@@ -32,24 +32,24 @@ func publishModule(facts *lang.Facts, file string) {
 // modules finds modules without knowing sys.path: it looks for every folder from which an import
 // would succeed, and takes the one that is most likely on the importing file's path.
 type modules struct {
-	absolute lang.Memo[[2]string, bind.Import]
+	absolute lang.Memo[[2]string, dynamic.Import]
 }
 
-func (m *modules) Import(t *lang.Tree, from, specifier string) bind.Import {
+func (m *modules) Import(t *lang.Tree, from, specifier string) dynamic.Import {
 	dir, name := path.Dir(from), strings.TrimLeft(specifier, ".")
 	if name == specifier {
-		return m.absolute.Get(t, [2]string{dir, name}, func(t *lang.Tree) bind.Import { return findAbsolute(t, dir, name) })
+		return m.absolute.Get(t, [2]string{dir, name}, func(t *lang.Tree) dynamic.Import { return findAbsolute(t, dir, name) })
 	}
 	for range len(specifier) - len(name) - 1 {
 		dir = path.Dir(dir)
 	}
 	if name == "" {
-		return bind.Import{Path: packageFile(t, dir)}
+		return dynamic.Import{Path: packageFile(t, dir)}
 	}
 	if file := findAt(t, path.Join(dir, strings.ReplaceAll(name, ".", "/"))); file != "" {
-		return bind.Import{Path: file}
+		return dynamic.Import{Path: file}
 	}
-	return bind.Import{Missing: lastName(name)}
+	return dynamic.Import{Missing: lastName(name)}
 }
 
 func (*modules) Submodule(t *lang.Tree, module, name string) string {
@@ -88,22 +88,22 @@ func findAt(t *lang.Tree, base string) string {
 	return ""
 }
 
-func findAbsolute(t *lang.Tree, dir, dotted string) bind.Import {
+func findAbsolute(t *lang.Tree, dir, dotted string) dynamic.Import {
 	top, _, _ := strings.Cut(dotted, ".")
 	roots := rootsOf(t, dir, top)
 	for i, root := range roots {
 		if file := findAt(t, path.Join(root.dir, strings.ReplaceAll(dotted, ".", "/"))); file != "" {
 			tied := i+1 < len(roots) && roots[i+1].rank == root.rank && roots[i+1].shared == root.shared && !root.bare
-			return bind.Import{Path: file, Guessed: root.rank == elsewhere || tied}
+			return dynamic.Import{Path: file, Guessed: root.rank == elsewhere || tied}
 		}
 	}
 	if len(roots) > 0 && roots[0].bare {
-		return bind.Import{}
+		return dynamic.Import{}
 	}
 	if len(roots) == 0 && isStandard()[top] {
-		return bind.Import{}
+		return dynamic.Import{}
 	}
-	return bind.Import{Missing: lastName(dotted), Outside: len(roots) == 0}
+	return dynamic.Import{Missing: lastName(dotted), Outside: len(roots) == 0}
 }
 
 // root is a folder from which a top-level name can be imported.

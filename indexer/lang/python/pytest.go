@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 // Ambient names through which a file asks for what pytest would give it. No identifier has a space.
@@ -20,15 +20,15 @@ const (
 // fixtureKey is published for each top-level fixture, since any module may be a plugin.
 const fixtureKey = "py:fixture:"
 
-var isPytests = sync.OnceValue(func() map[string]bool { return bind.Words(pytestFixtures) })
+var isPytests = sync.OnceValue(func() map[string]bool { return dynamic.Words(pytestFixtures) })
 
-func (*modules) Ambient(r *bind.Resolver, from, name string) bind.Result {
+func (*modules) Ambient(r *dynamic.Resolver, from, name string) dynamic.Result {
 	if name == conftests {
-		var all bind.Result
+		var all dynamic.Result
 		for _, file := range conftestsAbove(r, from) {
 			all = all.Or(r.File(file))
 		}
-		return all.Or(bind.Unknown())
+		return all.Or(dynamic.Unknown())
 	}
 	if fixture, ok := strings.CutPrefix(name, fixturePrefix); ok {
 		return findFixture(r, append([]string{from}, conftestsAbove(r, from)...), fixture)
@@ -36,11 +36,11 @@ func (*modules) Ambient(r *bind.Resolver, from, name string) bind.Result {
 	if fixture, ok := strings.CutPrefix(name, outerFixturePrefix); ok {
 		return findFixture(r, conftestsAbove(r, from), fixture)
 	}
-	return bind.Result{}
+	return dynamic.Result{}
 }
 
 // conftestsAbove lists the conftest.py files that apply to another file, nearest first.
-func conftestsAbove(r *bind.Resolver, from string) []string {
+func conftestsAbove(r *dynamic.Resolver, from string) []string {
 	var files []string
 	for dir := from; dir != "."; {
 		dir = path.Dir(dir)
@@ -51,20 +51,20 @@ func conftestsAbove(r *bind.Resolver, from string) []string {
 	return files
 }
 
-func findFixture(r *bind.Resolver, files []string, name string) bind.Result {
+func findFixture(r *dynamic.Resolver, files []string, name string) dynamic.Result {
 	providers := r.Tree.Lookup(fixtureKey + name)
 	if len(providers) == 0 && isPytests()[name] {
-		return bind.Outside()
+		return dynamic.Outside()
 	}
 	if len(providers) == 0 {
-		return bind.Unknown()
+		return dynamic.Unknown()
 	}
 	for _, file := range files {
-		if found := r.Export(file, name); found.Has(bind.Injected) {
+		if found := r.Export(file, name); found.Has(dynamic.Injected) {
 			return r.Invoke(found)
 		}
 	}
-	plugins := bind.Unknown()
+	plugins := dynamic.Unknown()
 	for _, provider := range providers {
 		if testFlags(provider.Path) != graph.TestFile && path.Base(provider.Path) != "conftest.py" {
 			plugins = plugins.Or(r.Invoke(r.Export(provider.Path, name)).Guess())
@@ -74,63 +74,63 @@ func findFixture(r *bind.Resolver, files []string, name string) bind.Result {
 }
 
 // fixture is the value that pytest passes for a name, requested on a line.
-func (x *extractor) fixture(name, requester string, line int) *bind.Node {
+func (x *extractor) fixture(name, requester string, line int) *dynamic.Node {
 	if class := x.frame.class; class != nil && class.fixtures[name] && name != requester {
-		return bind.Call(x.Use(bind.Selects, bind.Member(bind.Self(class.node), name), line), -1)
+		return dynamic.Call(x.Use(dynamic.Selects, dynamic.Member(dynamic.Self(class.node), name), line), -1)
 	}
 	if name == "client" || name == "admin_client" { // pytest-django's
-		x.Use(bind.UsesAll, bind.Module(djangoSettings), line)
+		x.Use(dynamic.UsesAll, dynamic.Module(djangoSettings), line)
 	}
 	if name == requester && x.frame.class == nil {
-		return x.Use(bind.Selects, bind.Ambient(outerFixturePrefix+name), line)
+		return x.Use(dynamic.Selects, dynamic.Ambient(outerFixturePrefix+name), line)
 	}
-	return x.Use(bind.Selects, bind.Ambient(fixturePrefix+name), line)
+	return x.Use(dynamic.Selects, dynamic.Ambient(fixturePrefix+name), line)
 }
 
 // namedFixtures covers usefixtures("a", "b") and getfixturevalue("a").
-func (x *extractor) namedFixtures(arguments syntax.Node) (last *bind.Node) {
+func (x *extractor) namedFixtures(arguments syntax.Node) (last *dynamic.Node) {
 	for arg := range arguments.Children() {
 		if name := literalText(arg); name != "" {
 			last = x.fixture(name, "", arg.Line())
 		} else { // a computed name may be any fixture's
-			x.Use(bind.Reflects, bind.Ambient(conftests), arg.Line())
+			x.Use(dynamic.Reflects, dynamic.Ambient(conftests), arg.Line())
 		}
 	}
 	return last
 }
 
 // parametrize notes the values that a mark gives to some parameters of the test that follows.
-func (x *extractor) parametrize(list syntax.Node, cases *bind.Node) {
+func (x *extractor) parametrize(list syntax.Node, cases *dynamic.Node) {
 	names := strings.Fields(strings.ReplaceAll(literalText(list), ",", " "))
 	for name := list.First(); list.Kind() != "string" && name.OK(); name = name.Next() {
 		names = append(names, literalText(name))
 	}
 	if x.parametrized == nil {
-		x.parametrized = map[string]*bind.Node{}
+		x.parametrized = map[string]*dynamic.Node{}
 	}
 	for i, name := range names {
-		if x.parametrized[name] = bind.Item(cases, -1); len(names) > 1 {
-			x.parametrized[name] = bind.Item(x.parametrized[name], i)
+		if x.parametrized[name] = dynamic.Item(cases, -1); len(names) > 1 {
+			x.parametrized[name] = dynamic.Item(x.parametrized[name], i)
 		}
 	}
 }
 
 // injected is the value that pytest passes for a parameter of a test or a fixture. A mark may
 // also be indirect, in which case the fixture runs all the same.
-func (x *extractor) injected(param syntax.Node, function string) *bind.Node {
+func (x *extractor) injected(param syntax.Node, function string) *dynamic.Node {
 	fixture := x.fixture(param.Text(), function, param.Line())
 	if value := x.parametrized[param.Text()]; value != nil {
-		return bind.Prefer(fixture, value)
+		return dynamic.Prefer(fixture, value)
 	}
 	return fixture
 }
 
 // publishFixture makes a top-level fixture findable, under the name that its decorator may give it.
-func (x *extractor) publishFixture(binding *bind.Node, name string) {
+func (x *extractor) publishFixture(binding *dynamic.Node, name string) {
 	if name != binding.Name {
-		renamed := bind.Binding(name, bind.Injected, nil, binding.Value())
+		renamed := dynamic.Binding(name, dynamic.Injected, nil, binding.Value())
 		renamed.ShareSymbol(binding)
-		x.Top.Declare(renamed, bind.Span{})
+		x.Top.Declare(renamed, dynamic.Span{})
 	}
 	x.Export(fixtureKey+name, nil)
 }

@@ -1,4 +1,4 @@
-// Package python reads Python into the code graph. It describes each file to package bind, finds
+// Package python reads Python into the code graph. It describes each file to package dynamic, finds
 // modules without running anything, and knows how pytest passes fixtures.
 package python
 
@@ -13,8 +13,8 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/lang"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 //go:embed prelude.pyi
@@ -22,13 +22,13 @@ var prelude string
 
 type language struct {
 	grammar *syntax.Grammar
-	dialect *bind.Dialect
+	dialect *dynamic.Dialect
 }
 
 // New returns the language.
 func New() lang.Language {
 	l := &language{grammar: syntax.NewGrammar(grammar.Language)}
-	l.dialect = &bind.Dialect{
+	l.dialect = &dynamic.Dialect{
 		Qualifier:      qualifier,
 		Prelude:        func() (*lang.Facts, error) { return l.extract("prelude.pyi", []byte(prelude)) },
 		Constructors:   []string{"__init__", "__new__", "__post_init__"},
@@ -46,7 +46,7 @@ func New() lang.Language {
 
 func (*language) Name() string { return "python" }
 
-func (*language) Version() int { return bind.Version + 1 }
+func (*language) Version() int { return dynamic.Version + 1 }
 
 func (*language) Match(file string) string {
 	if strings.HasSuffix(file, ".py") || strings.HasSuffix(file, ".pyi") {
@@ -55,7 +55,7 @@ func (*language) Match(file string) string {
 	return ""
 }
 
-func (l *language) NewLinker() lang.Linker { return bind.NewLinker(l.dialect, &modules{}) }
+func (l *language) NewLinker() lang.Linker { return dynamic.NewLinker(l.dialect, &modules{}) }
 
 func (l *language) Extract(_ context.Context, file string, src []byte) (*lang.Facts, error) {
 	return l.extract(file, src)
@@ -66,15 +66,15 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &extractor{Builder: bind.NewBuilder(l.dialect, file, tree), grammar: l.grammar}
+	x := &extractor{Builder: dynamic.NewBuilder(l.dialect, file, tree), grammar: l.grammar}
 	if x.Flags |= testFlags(file); mayHoldTests(file) && declaresTests(tree.Root()) {
 		x.Flags = x.Flags&^graph.TestSupport | graph.TestFile
 	}
 	x.frame = &frame{scope: x.Top}
 	x.document(0, tree.Root())
-	x.Use(bind.Loads, bind.Module(enclosingPackage(file)), 1)
+	x.Use(dynamic.Loads, dynamic.Module(enclosingPackage(file)), 1)
 	if x.Flags&graph.TestFile != 0 {
-		x.Use(bind.Loads, bind.Ambient(conftests), 1)
+		x.Use(dynamic.Loads, dynamic.Ambient(conftests), 1)
 	}
 	x.block(tree.Root())
 	x.linkCallbacks()

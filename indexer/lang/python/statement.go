@@ -4,28 +4,28 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 // extractor walks one file.
 type extractor struct {
-	*bind.Builder
+	*dynamic.Builder
 	grammar *syntax.Grammar
 
 	frame        *frame
-	blockEnd     int                   // where the innermost block ends
-	typesOnly    bool                  // inside `if TYPE_CHECKING:`
-	reflected    bool                  // in an annotation that a framework may act on
-	typeParams   []*bind.Node          // declared in brackets by the enclosing definitions
-	parametrized map[string]*bind.Node // by the decorators of the current function
+	blockEnd     int                      // where the innermost block ends
+	typesOnly    bool                     // inside `if TYPE_CHECKING:`
+	reflected    bool                     // in an annotation that a framework may act on
+	typeParams   []*dynamic.Node          // declared in brackets by the enclosing definitions
+	parametrized map[string]*dynamic.Node // by the decorators of the current function
 	callbacks    callbacks
 	quoted       *syntax.Node // the string whose text is being read as an annotation
 }
 
 // frame is the module, class body or function that is being read.
 type frame struct {
-	scope    *bind.Scope
+	scope    *dynamic.Scope
 	class    *class    // the class whose body or method this is, or lies within
 	function *function // nil in a module or a class body
 	outer    map[string]bool
@@ -41,9 +41,11 @@ func (x *extractor) block(n syntax.Node) {
 }
 
 // after is the span in which what n assigns is certain.
-func (x *extractor) after(n syntax.Node) bind.Span { return bind.Span{From: n.End(), To: x.blockEnd} }
+func (x *extractor) after(n syntax.Node) dynamic.Span {
+	return dynamic.Span{From: n.End(), To: x.blockEnd}
+}
 
-func within(n syntax.Node) bind.Span { return bind.Span{From: n.Start(), To: n.End()} }
+func within(n syntax.Node) dynamic.Span { return dynamic.Span{From: n.Start(), To: n.End()} }
 
 func (x *extractor) statement(n syntax.Node) {
 	switch n.Kind() {
@@ -74,7 +76,7 @@ func (x *extractor) statement(n syntax.Node) {
 	case "if_statement", "elif_clause":
 		x.conditional(n)
 	case "for_statement":
-		x.assign(n.Field("left"), bind.Item(x.value(n.Field("right")), -1), within(n.Field("body")))
+		x.assign(n.Field("left"), dynamic.Item(x.value(n.Field("right")), -1), within(n.Field("body")))
 		x.Scope = x.Scope.InLoop(within(n))
 		x.block(n.Field("body"))
 		x.Leave()
@@ -132,7 +134,7 @@ func (x *extractor) conditional(n syntax.Node) {
 }
 
 // narrow records what isinstance proves wherever a condition is known to have an outcome.
-func (x *extractor) narrow(condition syntax.Node, outcome bool, span bind.Span) {
+func (x *extractor) narrow(condition syntax.Node, outcome bool, span dynamic.Span) {
 	switch condition.Kind() {
 	case "parenthesized_expression":
 		x.narrow(condition.First(), outcome, span)
@@ -152,24 +154,24 @@ func (x *extractor) narrow(condition syntax.Node, outcome bool, span bind.Span) 
 }
 
 // instances is an instance of the class, or one of the tuple of classes, that n names.
-func (x *extractor) instances(n syntax.Node) *bind.Node {
+func (x *extractor) instances(n syntax.Node) *dynamic.Node {
 	if n.Kind() != "tuple" && n.Kind() != "binary_operator" {
-		return bind.Instance(x.dotted(n))
+		return dynamic.Instance(x.dotted(n))
 	}
-	var alternatives []*bind.Node
+	var alternatives []*dynamic.Node
 	for class := range n.Children() {
 		alternatives = append(alternatives, x.instances(class))
 	}
-	return bind.Union(alternatives...)
+	return dynamic.Union(alternatives...)
 }
 
 // dotted is the value of a.b.c, with no use recorded.
-func (x *extractor) dotted(n syntax.Node) *bind.Node {
+func (x *extractor) dotted(n syntax.Node) *dynamic.Node {
 	switch n.Kind() {
 	case "identifier":
 		return x.name(n)
 	case "attribute":
-		return bind.Member(x.dotted(n.Field("object")), n.Field("attribute").Text())
+		return dynamic.Member(x.dotted(n.Field("object")), n.Field("attribute").Text())
 	}
 	return nil
 }
@@ -183,7 +185,7 @@ func (x *extractor) withItem(n syntax.Node) {
 	if n.Parent().Parent().Parent().Has("async") {
 		enter = "__aenter__"
 	}
-	entered := bind.Prefer(bind.Call(bind.Member(manager, enter), 0), manager)
+	entered := dynamic.Prefer(dynamic.Call(dynamic.Member(manager, enter), 0), manager)
 	x.assign(n.Field("alias").First(), entered, x.after(n))
 }
 
@@ -212,9 +214,9 @@ func (x *extractor) casePattern(n syntax.Node) {
 		case !first.Next().OK() && n.Kind() != "class_pattern":
 			x.assign(first, nil, x.after(child))
 		default:
-			value := x.Use(bind.Selects, x.name(first), first.Line())
+			value := x.Use(dynamic.Selects, x.name(first), first.Line())
 			for part := first.Next(); part.OK(); part = part.Next() {
-				value = x.Use(bind.Selects, bind.Member(value, part.Text()), part.Line())
+				value = x.Use(dynamic.Selects, dynamic.Member(value, part.Text()), part.Line())
 			}
 		}
 	}
@@ -230,13 +232,13 @@ func (x *extractor) declareOuter(n syntax.Node) {
 	for name := range n.Children() {
 		x.frame.outer[name.Text()] = true
 		if n.Kind() == "global_statement" {
-			x.Top.Declare(bind.Binding(name.Text(), 0, nil, bind.Nothing()), bind.Span{})
+			x.Top.Declare(dynamic.Binding(name.Text(), 0, nil, dynamic.Nothing()), dynamic.Span{})
 		}
 	}
 }
 
 // declare binds a name in the current module, class or function.
-func (x *extractor) declare(binding *bind.Node, span bind.Span) {
+func (x *extractor) declare(binding *dynamic.Node, span dynamic.Span) {
 	if x.frame.outer[binding.Name] {
 		x.Assign(binding, span)
 		return

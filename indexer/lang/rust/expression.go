@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // named is what a path in an expression may mean: a unit or tuple struct is a value too.

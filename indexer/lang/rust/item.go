@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // item is a declaration with the attributes above it.

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // maxMacroDepth bounds how often the same text is parsed again, as the items of a macro inside another.

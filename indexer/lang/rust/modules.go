@@ -9,7 +9,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
+	"mars/indexer/resolve/nominal"
 )
 
 const manifestName = "Cargo.toml"

@@ -10,8 +10,8 @@ import (
 	grammar "github.com/tree-sitter/tree-sitter-rust/bindings/go"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // Dialect returns the description of Rust.

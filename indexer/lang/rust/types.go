@@ -1,8 +1,8 @@
 package rust
 
 import (
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // generics brings an item's type parameters into scope, with the bounds from its `where` too.

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // declaration reads the one at the cursor, if there is one.

@@ -3,7 +3,7 @@ package swift
 import (
 	"strings"
 
-	"mars/indexer/lang/nominal"
+	"mars/indexer/resolve/nominal"
 )
 
 // readable is what a name in an expression may mean.

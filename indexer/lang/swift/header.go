@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
 )
 
 // header is what precedes a declaration's keyword.

@@ -3,7 +3,7 @@ package swift
 import (
 	"strings"
 
-	"mars/indexer/lang/nominal"
+	"mars/indexer/resolve/nominal"
 )
 
 // reader is a cursor over the tokens from at to end, which never splits a pair of brackets.

@@ -1,6 +1,6 @@
 package swift
 
-import "mars/indexer/lang/nominal"
+import "mars/indexer/resolve/nominal"
 
 func (r *reader) block() {
 	r.Push()

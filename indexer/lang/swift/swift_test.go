@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"mars/indexer/indextest"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/swift"
+	"mars/indexer/resolve/nominal"
 )
 
 func TestMarkers(t *testing.T) { indextest.RunMarkers(t, nominal.Family("swift", swift.Dialect())) }

@@ -1,6 +1,6 @@
 package swift
 
-import "mars/indexer/lang/nominal"
+import "mars/indexer/resolve/nominal"
 
 // typ reads the type at the cursor. An optional is the type that it wraps.
 func (r *reader) typ() *nominal.Expr {

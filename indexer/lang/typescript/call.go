@@ -3,19 +3,19 @@ package typescript
 import (
 	"strings"
 
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
-func (x *extractor) call(n syntax.Node, use bind.UseKind) *bind.Node {
+func (x *extractor) call(n syntax.Node, use dynamic.UseKind) *dynamic.Node {
 	function, arguments := n.Field("function"), n.Field("arguments")
 	if function.Kind() == "await_expression" { // how the grammar reads `await f<T>(x)`
-		return bind.Await(x.callOf(n, function.First(), arguments, use))
+		return dynamic.Await(x.callOf(n, function.First(), arguments, use))
 	}
 	return x.callOf(n, function, arguments, use)
 }
 
-func (x *extractor) callOf(n, function, arguments syntax.Node, use bind.UseKind) *bind.Node {
+func (x *extractor) callOf(n, function, arguments syntax.Node, use dynamic.UseKind) *dynamic.Node {
 	if module := x.loadedModule(n, function, arguments, use); module != nil {
 		return module
 	}
@@ -25,24 +25,24 @@ func (x *extractor) callOf(n, function, arguments syntax.Node, use bind.UseKind)
 	case (method == "call" || method == "apply" || method == "bind") && isFunctionName(object):
 		return x.indirectCall(function, arguments)
 	case arguments.Kind() != "arguments": // a tagged template
-		callee := x.expression(function, bind.Calls, nil)
+		callee := x.expression(function, dynamic.Calls, nil)
 		x.value(arguments)
-		return bind.Call(callee, -1)
+		return dynamic.Call(callee, -1)
 	}
 	x.noteTest(function)
 	if x.frame.function == nil && (isFunction(unwrap(function)) || callsBackAtOnce(method)) {
 		x.RunsOnLoad()
 	}
-	callee := x.expression(function, bind.Calls, nil)
+	callee := x.expression(function, dynamic.Calls, nil)
 	values, count := x.arguments(callee, arguments)
 	if result := x.libraryCall(object.Text(), method, arguments, values); result != nil {
 		return result
 	}
-	result := specialized(bind.Call(callee, count, values...), typeArguments)
+	result := specialized(dynamic.Call(callee, count, values...), typeArguments)
 	if name := strings.TrimPrefix(function.Text(), "React."); isHook(name) {
-		result = bind.Prefer(result, bind.Union(specialized(bind.Call(bind.Builtin(name), -1, values...), typeArguments), bind.Foreign()))
+		result = dynamic.Prefer(result, dynamic.Union(specialized(dynamic.Call(dynamic.Builtin(name), -1, values...), typeArguments), dynamic.Foreign()))
 	}
-	if use == bind.Calls {
+	if use == dynamic.Calls {
 		x.Use(use, result, arguments.EndLine())
 	}
 	return result
@@ -62,26 +62,26 @@ func isFunctionName(n syntax.Node) bool {
 }
 
 // indirectCall reads f.call(...), f.apply(...) and f.bind(...), unless f has such a method of its own.
-func (x *extractor) indirectCall(function, arguments syntax.Node) *bind.Node {
+func (x *extractor) indirectCall(function, arguments syntax.Node) *dynamic.Node {
 	name := function.Field("property")
 	target := x.receiver(function.Field("object"))
-	own := x.Use(bind.Calls, bind.Member(target, name.Text()), name.Line())
+	own := x.Use(dynamic.Calls, dynamic.Member(target, name.Text()), name.Line())
 	x.operands(arguments)
 	if name.Text() == "bind" {
-		return bind.Prefer(bind.Call(own, -1), target)
+		return dynamic.Prefer(dynamic.Call(own, -1), target)
 	}
-	x.Use(bind.Applies, target, name.Line())
-	return bind.Prefer(bind.Call(own, -1), bind.Call(target, -1))
+	x.Use(dynamic.Applies, target, name.Line())
+	return dynamic.Prefer(dynamic.Call(own, -1), dynamic.Call(target, -1))
 }
 
 // arguments returns their values, and their number or -1.
-func (x *extractor) arguments(callee *bind.Node, n syntax.Node) (values []*bind.Node, count int) {
+func (x *extractor) arguments(callee *dynamic.Node, n syntax.Node) (values []*dynamic.Node, count int) {
 	for argument := range n.Children() {
-		var expected *bind.Node
+		var expected *dynamic.Node
 		if usesContext(argument) {
-			expected = bind.Argument(callee, len(values), "")
+			expected = dynamic.Argument(callee, len(values), "")
 		}
-		value := x.expression(argument, bind.Reads, expected)
+		value := x.expression(argument, dynamic.Reads, expected)
 		if n.Parent().Kind() == "new_expression" {
 			x.Lend(callee, value, argument.Line())
 		}
@@ -93,21 +93,21 @@ func (x *extractor) arguments(callee *bind.Node, n syntax.Node) (values []*bind.
 	return values, len(values)
 }
 
-func (x *extractor) construct(n syntax.Node) *bind.Node {
-	class := x.expression(n.Field("constructor"), bind.Calls, nil)
+func (x *extractor) construct(n syntax.Node) *dynamic.Node {
+	class := x.expression(n.Field("constructor"), dynamic.Calls, nil)
 	typeArguments := x.types(n.Field("type_arguments"))
 	values, count := x.arguments(class, n.Field("arguments"))
 	if file := stringText(n.Field("arguments").First()); n.Field("constructor").Text() == "URL" && strings.HasPrefix(file, ".") {
-		x.Use(bind.Loads, bind.Module(file), n.Line()) // as a worker's script is named
+		x.Use(dynamic.Loads, dynamic.Module(file), n.Line()) // as a worker's script is named
 	}
-	return specialized(bind.New(class, count, values...), typeArguments)
+	return specialized(dynamic.New(class, count, values...), typeArguments)
 }
 
-func specialized(call *bind.Node, typeArguments []*bind.Node) *bind.Node {
+func specialized(call *dynamic.Node, typeArguments []*dynamic.Node) *dynamic.Node {
 	if len(typeArguments) == 0 {
 		return call
 	}
-	return bind.Specialized(call, typeArguments)
+	return dynamic.Specialized(call, typeArguments)
 }
 
 // isHook reports whether the prelude describes a function of React's.
@@ -120,13 +120,13 @@ func isHook(name string) bool {
 }
 
 // libraryCall returns the result of the library functions that the prelude cannot describe, or nil.
-func (x *extractor) libraryCall(object, method string, arguments syntax.Node, values []*bind.Node) *bind.Node {
+func (x *extractor) libraryCall(object, method string, arguments syntax.Node, values []*dynamic.Node) *dynamic.Node {
 	if len(values) == 0 {
 		return nil
 	}
 	if object == "util" && method == "inherits" && len(values) == 2 {
 		if _, class, _ := x.ownerOf(arguments.First()); class != nil {
-			class.AddBase(bind.Instance(values[1]))
+			class.AddBase(dynamic.Instance(values[1]))
 		}
 	}
 	if object != "Object" {
@@ -136,15 +136,15 @@ func (x *extractor) libraryCall(object, method string, arguments syntax.Node, va
 	case "freeze", "seal":
 		return values[0]
 	case "assign":
-		return bind.Union(values...)
+		return dynamic.Union(values...)
 	case "create":
-		created := bind.Class(bind.Object)
+		created := dynamic.Class(dynamic.Object)
 		created.AddBase(values[0])
 		return created
 	case "values":
-		return array(bind.Index(values[0], -1))
+		return array(dynamic.Index(values[0], -1))
 	case "entries":
-		return array(bind.Tuple(bind.Opaque(), bind.Index(values[0], -1)))
+		return array(dynamic.Tuple(dynamic.Opaque(), dynamic.Index(values[0], -1)))
 	}
 	return nil
 }

@@ -2,20 +2,20 @@ package typescript
 
 import (
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 type member struct {
-	class *bind.Node
+	class *dynamic.Node
 	name  string
 }
 
-func (x *extractor) declaresMember(class *bind.Node, name string) bool {
+func (x *extractor) declaresMember(class *dynamic.Node, name string) bool {
 	return x.members[member{class, name}]
 }
 
-func (x *extractor) noteMember(class *bind.Node, name string) {
+func (x *extractor) noteMember(class *dynamic.Node, name string) {
 	if x.members == nil {
 		x.members = map[member]bool{}
 	}
@@ -23,13 +23,13 @@ func (x *extractor) noteMember(class *bind.Node, name string) {
 }
 
 // namedClass reads a class declaration or expression, and returns a binding for it.
-func (x *extractor) namedClass(d bind.Declaration, n syntax.Node) *bind.Node {
+func (x *extractor) namedClass(d dynamic.Declaration, n syntax.Node) *dynamic.Node {
 	d.Kind, d.Body = graph.KindClass, n.Field("body")
-	class := bind.Class(0, typeParameterNames(n)...)
-	binding := bind.Binding(d.Name, 0, nil, class)
+	class := dynamic.Class(0, typeParameterNames(n)...)
+	binding := dynamic.Binding(d.Name, 0, nil, class)
 	symbol := x.AddSymbol(d, binding, class)
 	if n.Has("decorator") || d.Whole.Has("decorator") {
-		class.Flags |= bind.Open // a framework will make it, and call what it likes
+		class.Flags |= dynamic.Open // a framework will make it, and call what it likes
 		x.Expose(binding)
 	}
 
@@ -37,20 +37,20 @@ func (x *extractor) namedClass(d bind.Declaration, n syntax.Node) *bind.Node {
 	x.From = symbol
 	x.decorators(n)
 	x.decorators(exportOf(n))
-	x.Enter(bind.BlockScope)
+	x.Enter(dynamic.BlockScope)
 	if name := n.Field("name"); n.Kind() == "class" && name.OK() {
 		x.local(name, class)
 	}
 	x.typeParameters(n.Field("type_parameters"))
 	x.heritage(class, n.Child("class_heritage"))
 	x.classBody(class, d.Body)
-	x.Use(bind.Completes, class, d.NameAt.Line())
+	x.Use(dynamic.Completes, class, d.NameAt.Line())
 	x.Leave()
 	x.From = from
 	return binding
 }
 
-func (x *extractor) classValue(n syntax.Node) *bind.Node {
+func (x *extractor) classValue(n syntax.Node) *dynamic.Node {
 	d := x.placed(n, n.Field("name"))
 	if d.Name == "" {
 		d.Name, d.NameAt = "class", n
@@ -63,22 +63,22 @@ func (x *extractor) classValue(n syntax.Node) *bind.Node {
 func (x *extractor) decorators(n syntax.Node) {
 	for decorator := range n.Children() {
 		if decorator.Kind() == "decorator" {
-			x.expression(decorator.First(), bind.Calls, nil)
+			x.expression(decorator.First(), dynamic.Calls, nil)
 		}
 	}
 }
 
-func (x *extractor) heritage(class *bind.Node, n syntax.Node) {
+func (x *extractor) heritage(class *dynamic.Node, n syntax.Node) {
 	if extends := n.Child("extends_clause"); extends.OK() {
-		base := x.expression(extends.Field("value"), bind.Extends, nil)
-		class.AddBase(bind.Instance(base, x.types(extends.Field("type_arguments"))...))
+		base := x.expression(extends.Field("value"), dynamic.Extends, nil)
+		class.AddBase(dynamic.Instance(base, x.types(extends.Field("type_arguments"))...))
 	}
 	for typ := range n.Child("implements_clause").Children() {
-		class.AddBase(x.typeReference(typ, bind.Implements))
+		class.AddBase(x.typeReference(typ, dynamic.Implements))
 	}
 }
 
-func (x *extractor) classBody(class *bind.Node, body syntax.Node) {
+func (x *extractor) classBody(class *dynamic.Node, body syntax.Node) {
 	for m := range body.Children() {
 		x.noteMember(class, propertyName(m.Field("name")))
 	}
@@ -90,13 +90,13 @@ func (x *extractor) classBody(class *bind.Node, body syntax.Node) {
 			}
 			continue
 		}
-		x.Enter(bind.FunctionScope)
+		x.Enter(dynamic.FunctionScope)
 		x.frame = &frame{scope: x.Scope, function: &function{}}
 		x.enterMember(class, m.Has("static"))
 		if binding := x.classMember(class, m); binding != nil {
 			x.decorateMember(binding, m, decorator)
 			if m.Has("static") {
-				binding.Flags |= bind.Static
+				binding.Flags |= dynamic.Static
 			}
 			class.AddMember(binding)
 		}
@@ -106,7 +106,7 @@ func (x *extractor) classBody(class *bind.Node, body syntax.Node) {
 	x.frame = outer
 }
 
-func (x *extractor) classMember(class *bind.Node, m syntax.Node) *bind.Node {
+func (x *extractor) classMember(class *dynamic.Node, m syntax.Node) *dynamic.Node {
 	switch m.Kind() {
 	case "method_definition", "method_signature", "abstract_method_signature":
 		return x.namedFunction(x.placedMember(m, graph.KindMethod), definition{node: m, class: class, static: m.Has("static")})
@@ -118,7 +118,7 @@ func (x *extractor) classMember(class *bind.Node, m syntax.Node) *bind.Node {
 		}
 		// The initialiser runs with the class, whether or not anything reads the field.
 		typ := x.declared(m.Field("type"), m)
-		binding := bind.Binding(d.Name, 0, typ, x.initial(value, typ))
+		binding := dynamic.Binding(d.Name, 0, typ, x.initial(value, typ))
 		d.Body = value
 		x.AddSymbol(d, binding)
 		return binding
@@ -132,9 +132,9 @@ func (x *extractor) classMember(class *bind.Node, m syntax.Node) *bind.Node {
 	return nil
 }
 
-func (x *extractor) placedMember(m syntax.Node, kind graph.Kind) bind.Declaration {
+func (x *extractor) placedMember(m syntax.Node, kind graph.Kind) dynamic.Declaration {
 	name := m.Field("name")
-	d := bind.Declaration{Name: x.key(name), Kind: kind, Parent: x.From, Whole: m, Head: m, Body: m.Absent(), NameAt: name}
+	d := dynamic.Declaration{Name: x.key(name), Kind: kind, Parent: x.From, Whole: m, Head: m, Body: m.Absent(), NameAt: name}
 	if name.Kind() != "private_property_identifier" && m.Child("accessibility_modifier").Text() != "private" {
 		d.Flags = graph.Exported
 	}
@@ -142,7 +142,7 @@ func (x *extractor) placedMember(m syntax.Node, kind graph.Kind) bind.Declaratio
 }
 
 // decorateMember reads a member's own decorators, and those that precede it from first on.
-func (x *extractor) decorateMember(binding *bind.Node, m, first syntax.Node) {
+func (x *extractor) decorateMember(binding *dynamic.Node, m, first syntax.Node) {
 	from := x.From
 	x.From = binding.Symbol()
 	x.decorators(m)
@@ -152,7 +152,7 @@ func (x *extractor) decorateMember(binding *bind.Node, m, first syntax.Node) {
 		s.DocStart, s.DocEnd = first.CommentAbove()
 	}
 	for n := first; n.Kind() == "decorator"; n = n.Next() {
-		x.expression(n.First(), bind.Calls, nil)
+		x.expression(n.First(), dynamic.Calls, nil)
 	}
 	x.From = from
 	if m.Has("decorator") {
@@ -161,9 +161,9 @@ func (x *extractor) decorateMember(binding *bind.Node, m, first syntax.Node) {
 }
 
 // parameterProperty is the field that `constructor(private x: T)` declares.
-func (x *extractor) parameterProperty(class *bind.Node, param syntax.Node, parameter *bind.Node) {
-	field := bind.Binding(parameter.Name, 0, parameter.Type(), nil)
-	x.AddSymbol(bind.Declaration{
+func (x *extractor) parameterProperty(class *dynamic.Node, param syntax.Node, parameter *dynamic.Node) {
+	field := dynamic.Binding(parameter.Name, 0, parameter.Type(), nil)
+	x.AddSymbol(dynamic.Declaration{
 		Name: field.Name, Kind: graph.KindField, Parent: class.Symbol(),
 		Whole: param, Head: param, Body: param.Field("value"), NameAt: param.Field("pattern"),
 	}, field)
@@ -172,13 +172,13 @@ func (x *extractor) parameterProperty(class *bind.Node, param syntax.Node, param
 }
 
 // object reads an object literal. Its functions become methods of the symbol around it.
-func (x *extractor) object(n syntax.Node, expected *bind.Node) *bind.Node {
-	object, hasMethods := bind.Class(bind.Object), false
+func (x *extractor) object(n syntax.Node, expected *dynamic.Node) *dynamic.Node {
+	object, hasMethods := dynamic.Class(dynamic.Object), false
 	for property := range n.Children() {
 		name, value := property.Field("key"), property.Field("value")
 		switch property.Kind() {
 		case "shorthand_property_identifier":
-			object.AddMember(bind.Binding(property.Text(), bind.Forward, nil, x.value(property)))
+			object.AddMember(dynamic.Binding(property.Text(), dynamic.Forward, nil, x.value(property)))
 			continue
 		case "spread_element":
 			object.AddBase(x.value(property.First()))
@@ -187,24 +187,24 @@ func (x *extractor) object(n syntax.Node, expected *bind.Node) *bind.Node {
 			name, value = property.Field("name"), property
 		}
 		key := x.key(name)
-		var memberType *bind.Node
+		var memberType *dynamic.Node
 		if expected != nil && usesContext(value) {
-			memberType = bind.Member(expected, key)
+			memberType = dynamic.Member(expected, key)
 		}
 		if inner := unwrap(value); isFunction(inner) {
-			d := bind.Declaration{Name: key, Kind: graph.KindMethod, Parent: x.From, Whole: property, Head: property, NameAt: name}
+			d := dynamic.Declaration{Name: key, Kind: graph.KindMethod, Parent: x.From, Whole: property, Head: property, NameAt: name}
 			object.AddMember(x.namedFunction(d, definition{node: inner, expected: memberType, class: object}))
 			x.noteMember(object, key)
 			hasMethods = true
-		} else if held := x.expression(value, bind.Reads, memberType); !isLiteral(value) {
-			object.AddMember(bind.Binding(key, 0, nil, held))
+		} else if held := x.expression(value, dynamic.Reads, memberType); !isLiteral(value) {
+			object.AddMember(dynamic.Binding(key, 0, nil, held))
 		}
 	}
 	if hasMethods {
 		if expected != nil {
 			object.AddBase(expected)
 		}
-		x.Use(bind.Completes, object, n.Line())
+		x.Use(dynamic.Completes, object, n.Line())
 	}
 	return object
 }

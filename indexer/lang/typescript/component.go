@@ -5,8 +5,8 @@ import (
 	"path"
 	"regexp"
 
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 	"mars/indexer/terms"
 )
 
@@ -46,12 +46,12 @@ func (x *extractor) useFromMarkup(root syntax.Node, markup []byte) {
 		for _, text := range [][]byte{text, pascalCase(text)} {
 			for word, rest := terms.NextWord(text); len(word) > 0; word, rest = terms.NextWord(rest) {
 				if x.Top.Declares(string(word)) {
-					x.Use(bind.Exposes, x.NameAt(string(word), root.End()), line)
+					x.Use(dynamic.Exposes, x.NameAt(string(word), root.End()), line)
 				}
 			}
 		}
 	}
-	x.Use(bind.Exposes, bind.Member(bind.Module(thisModule), defaultExport), 1)
+	x.Use(dynamic.Exposes, dynamic.Member(dynamic.Module(thisModule), defaultExport), 1)
 }
 
 var tagWord = regexp.MustCompile(`[<-][a-z]`)

@@ -2,15 +2,15 @@ package typescript
 
 import (
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
-func importKind(typesOnly bool) bind.UseKind {
+func importKind(typesOnly bool) dynamic.UseKind {
 	if typesOnly {
-		return bind.ImportsType
+		return dynamic.ImportsType
 	}
-	return bind.Imports
+	return dynamic.Imports
 }
 
 // onlyTypes reports whether every name in a list has the type keyword.
@@ -29,22 +29,22 @@ func (x *extractor) importStatement(n syntax.Node) {
 		source, clause = required.Field("source"), required
 	}
 	typesOnly := n.Has("type") || clause.First().Kind() == "named_imports" && onlyTypes(clause.First())
-	module := x.Use(importKind(typesOnly), bind.Module(stringText(source)), source.Line())
-	forward := func(local syntax.Node, value *bind.Node) {
-		x.Scope.Declare(bind.Binding(local.Text(), bind.Forward|bind.Private, nil, value), bind.Span{})
+	module := x.Use(importKind(typesOnly), dynamic.Module(stringText(source)), source.Line())
+	forward := func(local syntax.Node, value *dynamic.Node) {
+		x.Scope.Declare(dynamic.Binding(local.Text(), dynamic.Forward|dynamic.Private, nil, value), dynamic.Span{})
 	}
 	for part := range clause.Children() {
 		switch {
 		case part.Kind() == "identifier" && clause.Kind() == "import_require_clause":
 			forward(part, module)
 		case part.Kind() == "identifier":
-			forward(part, x.Use(bind.Mentions, bind.Member(module, defaultExport), part.Line()))
+			forward(part, x.Use(dynamic.Mentions, dynamic.Member(module, defaultExport), part.Line()))
 		case part.Kind() == "namespace_import":
 			forward(part.First(), module)
 		case part.Kind() == "named_imports":
 			for specifier := range part.Children() {
 				name, local := specifierNames(specifier)
-				forward(local, x.Use(bind.Mentions, bind.Member(module, propertyName(name)), name.Line()))
+				forward(local, x.Use(dynamic.Mentions, dynamic.Member(module, propertyName(name)), name.Line()))
 			}
 		}
 	}
@@ -58,19 +58,19 @@ func specifierNames(specifier syntax.Node) (name, alias syntax.Node) {
 }
 
 // export makes a value public under a name, with no symbol of its own.
-func (x *extractor) export(name string, value *bind.Node) {
+func (x *extractor) export(name string, value *dynamic.Node) {
 	if x.frame.namespace != nil {
-		x.frame.namespace.AddMember(bind.Binding(name, bind.Forward, nil, value))
+		x.frame.namespace.AddMember(dynamic.Binding(name, dynamic.Forward, nil, value))
 		return
 	}
-	x.Top.Declare(bind.Binding(name, bind.Forward|bind.ExportOnly, nil, value), bind.Span{})
+	x.Top.Declare(dynamic.Binding(name, dynamic.Forward|dynamic.ExportOnly, nil, value), dynamic.Span{})
 }
 
 func (x *extractor) exportStatement(n syntax.Node) {
 	source, list := n.Field("source"), n.Child("export_clause")
-	var module *bind.Node
+	var module *dynamic.Node
 	if source.OK() {
-		module = x.Use(importKind(n.Has("type") || onlyTypes(list)), bind.Module(stringText(source)), source.Line())
+		module = x.Use(importKind(n.Has("type") || onlyTypes(list)), dynamic.Module(stringText(source)), source.Line())
 	}
 	switch {
 	case n.Field("declaration").OK():
@@ -78,29 +78,29 @@ func (x *extractor) exportStatement(n syntax.Node) {
 	case n.Has("default"):
 		x.exportValue(defaultExport, n, n.Field("value"))
 	case n.Has("="):
-		x.exportValue(bind.Whole, n, n.First())
+		x.exportValue(dynamic.Whole, n, n.First())
 	case n.Has("namespace_export"):
 		x.export(propertyName(n.Child("namespace_export").First()), module)
 	case n.Has("*"):
-		x.export(bind.Wildcard, module)
+		x.export(dynamic.Wildcard, module)
 	}
 	for specifier := range list.Children() {
 		name, alias := specifierNames(specifier)
-		value := bind.Member(module, propertyName(name))
+		value := dynamic.Member(module, propertyName(name))
 		if module == nil {
 			value = x.Name(name)
 			x.exported = append(x.exported, name.Text())
 		}
-		x.export(propertyName(alias), x.Use(bind.Mentions, value, name.Line()))
+		x.export(propertyName(alias), x.Use(dynamic.Mentions, value, name.Line()))
 	}
 }
 
 // exportValue exports an expression. A name is passed on, and anything else gets a symbol.
-func (x *extractor) exportValue(name string, whole, value syntax.Node) *bind.Node {
+func (x *extractor) exportValue(name string, whole, value syntax.Node) *dynamic.Node {
 	switch inner := unwrap(value); {
 	case inner.Kind() == "identifier", inner.Kind() == "shorthand_property_identifier":
 		x.exported = append(x.exported, inner.Text())
-		forwarded := x.Use(bind.Mentions, x.Name(inner), inner.Line())
+		forwarded := x.Use(dynamic.Mentions, x.Name(inner), inner.Line())
 		x.export(name, forwarded)
 		return forwarded
 	case isImport(inner), inner.Kind() == "assignment_expression":
@@ -109,23 +109,23 @@ func (x *extractor) exportValue(name string, whole, value syntax.Node) *bind.Nod
 		return forwarded
 	}
 	if x.From != 0 && x.atTop() && !isDefinition(value) { // var app = module.exports = {}
-		binding := bind.Binding(name, bind.ExportOnly, nil, x.value(value))
+		binding := dynamic.Binding(name, dynamic.ExportOnly, nil, x.value(value))
 		x.Tie(binding, x.From)
-		x.Top.Declare(binding, bind.Span{})
+		x.Top.Declare(binding, dynamic.Span{})
 		return binding.Value()
 	}
-	d := bind.Declaration{
+	d := dynamic.Declaration{
 		Name: name, Kind: graph.KindVariable, Flags: graph.Exported, Parent: x.From, Whole: whole, Head: whole, NameAt: whole,
 	}
-	if name == bind.Whole || name == defaultExport {
+	if name == dynamic.Whole || name == defaultExport {
 		if d.Name = unwrap(value).Field("name").Text(); d.Name == "" {
 			d.Name = defaultExport
 		}
 	}
 	binding := x.named(d, whole.Absent(), value)
 	binding.Name = name
-	binding.Flags |= bind.ExportOnly
-	x.Top.Declare(binding, bind.Span{})
+	binding.Flags |= dynamic.ExportOnly
+	x.Top.Declare(binding, dynamic.Span{})
 	return binding.Value()
 }
 
@@ -136,7 +136,7 @@ func isExports(n syntax.Node) bool {
 }
 
 // commonJSExport reads an assignment to module.exports or to one of its members.
-func (x *extractor) commonJSExport(n, left, right syntax.Node) (*bind.Node, bool) {
+func (x *extractor) commonJSExport(n, left, right syntax.Node) (*dynamic.Node, bool) {
 	switch {
 	case n.Kind() != "assignment_expression":
 		return nil, false
@@ -148,7 +148,7 @@ func (x *extractor) commonJSExport(n, left, right syntax.Node) (*bind.Node, bool
 	case left.Text() != "module.exports":
 		return nil, false
 	case right.Kind() != "object" || n.Parent().Kind() != "expression_statement":
-		return x.exportValue(bind.Whole, n, right), true
+		return x.exportValue(dynamic.Whole, n, right), true
 	}
 	for property := range right.Children() {
 		switch property.Kind() {
@@ -159,7 +159,7 @@ func (x *extractor) commonJSExport(n, left, right syntax.Node) (*bind.Node, bool
 		case "method_definition":
 			x.exportValue(x.key(property.Field("name")), property, property)
 		case "spread_element":
-			x.export(bind.Wildcard, x.receiver(property.First()))
+			x.export(dynamic.Wildcard, x.receiver(property.First()))
 		}
 	}
 	return nil, true
@@ -182,6 +182,6 @@ func (x *extractor) finishExports() {
 	}
 	for _, class := range x.prototypes {
 		x.From = class.Symbol()
-		x.Use(bind.Completes, class, x.Symbols[x.From].NameLine)
+		x.Use(dynamic.Completes, class, x.Symbols[x.From].NameLine)
 	}
 }

@@ -4,23 +4,23 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 type function struct {
 	doc      string
-	expected *bind.Node // of what it returns
-	returns  []*bind.Node
-	yields   []*bind.Node
+	expected *dynamic.Node // of what it returns
+	returns  []*dynamic.Node
+	yields   []*dynamic.Node
 }
 
 // definition is a function's syntax, with what the code around it says.
 type definition struct {
 	node       syntax.Node
-	annotation syntax.Node // the declared type of the variable or field that holds it; may be unset
-	expected   *bind.Node  // the function type that it should have
-	class      *bind.Node  // the class or object whose member it is
+	annotation syntax.Node   // the declared type of the variable or field that holds it; may be unset
+	expected   *dynamic.Node // the function type that it should have
+	class      *dynamic.Node // the class or object whose member it is
 	static     bool
 }
 
@@ -52,13 +52,13 @@ func unwrap(n syntax.Node) syntax.Node {
 func (x *extractor) functionDeclaration(n syntax.Node) {
 	d := x.placed(n, n.Field("name"))
 	d.Kind = graph.KindFunction
-	x.declare(n, x.namedFunction(d, definition{node: n}), bind.Span{})
+	x.declare(n, x.namedFunction(d, definition{node: n}), dynamic.Span{})
 }
 
 // namedFunction reads a function that has a symbol, and returns a binding for it.
-func (x *extractor) namedFunction(d bind.Declaration, def definition) *bind.Node {
-	n, node := def.node, bind.Function(typeParameterNames(def.node)...)
-	symbol := bind.Binding(d.Name, 0, nil, nil)
+func (x *extractor) namedFunction(d dynamic.Declaration, def definition) *dynamic.Node {
+	n, node := def.node, dynamic.Function(typeParameterNames(def.node)...)
+	symbol := dynamic.Binding(d.Name, 0, nil, nil)
 	d.Body = n.Field("body")
 	overloaded := x.addFunctionSymbol(d, symbol)
 	node.ShareSymbol(symbol)
@@ -66,7 +66,7 @@ func (x *extractor) namedFunction(d bind.Declaration, def definition) *bind.Node
 
 	from := x.From
 	x.From = symbol.Symbol()
-	var typ *bind.Node
+	var typ *dynamic.Node
 	if def.annotation.OK() {
 		typ = x.typeOf(def.annotation)
 	}
@@ -81,14 +81,14 @@ func (x *extractor) namedFunction(d bind.Declaration, def definition) *bind.Node
 	x.functionBody(node, d.Name, def)
 	x.From = from
 
-	binding := bind.Binding(d.Name, 0, typ, node)
+	binding := dynamic.Binding(d.Name, 0, typ, node)
 	switch {
 	case n.Has("get"):
-		binding = bind.Binding(d.Name, bind.Getter, nil, bind.Call(node, -1))
+		binding = dynamic.Binding(d.Name, dynamic.Getter, nil, dynamic.Call(node, -1))
 	case n.Has("set"):
-		binding = bind.Binding(d.Name, bind.Setter, nil, bind.Nothing())
+		binding = dynamic.Binding(d.Name, dynamic.Setter, nil, dynamic.Nothing())
 	case overloaded && d.Body.OK():
-		binding.SetValue(bind.Nothing()) // callers see only the signatures
+		binding.SetValue(dynamic.Nothing()) // callers see only the signatures
 	case !d.Body.OK():
 		x.overload = binding
 	}
@@ -97,7 +97,7 @@ func (x *extractor) namedFunction(d bind.Declaration, def definition) *bind.Node
 }
 
 // addFunctionSymbol makes one symbol of a function's overloads and its implementation.
-func (x *extractor) addFunctionSymbol(d bind.Declaration, binding *bind.Node) (overloaded bool) {
+func (x *extractor) addFunctionSymbol(d dynamic.Declaration, binding *dynamic.Node) (overloaded bool) {
 	if earlier := x.overload; earlier != nil && earlier.Name == d.Name && x.Symbols[earlier.Symbol()].Parent == d.Parent {
 		binding.ShareSymbol(earlier)
 		s := &x.Symbols[earlier.Symbol()]
@@ -128,10 +128,10 @@ func methodFlags(name string, hasBody bool) graph.SymbolFlags {
 }
 
 // functionValue reads a function in an expression. Only one with a name gets a symbol.
-func (x *extractor) functionValue(n syntax.Node, expected *bind.Node) *bind.Node {
+func (x *extractor) functionValue(n syntax.Node, expected *dynamic.Node) *dynamic.Node {
 	def, name := definition{node: n, expected: expected}, n.Field("name")
 	if !name.OK() {
-		node := bind.Function()
+		node := dynamic.Function()
 		x.functionBody(node, "", def)
 		return node
 	}
@@ -143,15 +143,15 @@ func (x *extractor) functionValue(n syntax.Node, expected *bind.Node) *bind.Node
 }
 
 // functionBody reads the parameters, the result and any body of a function or a function type.
-func (x *extractor) functionBody(node *bind.Node, name string, def definition) {
+func (x *extractor) functionBody(node *dynamic.Node, name string, def definition) {
 	n, outer, f := def.node, x.frame, &function{doc: x.docComment(def.node)}
-	x.Enter(bind.FunctionScope)
+	x.Enter(dynamic.FunctionScope)
 	x.frame = &frame{scope: x.Scope, function: f}
 	x.setThis(node, name, def, outer)
 	if own := n.Field("name"); own.OK() && (n.Kind() == "function_expression" || n.Kind() == "generator_function") {
 		x.local(own, node)
 		x.Scope.Own(own.Text()).ShareSymbol(node)
-		x.Enter(bind.BlockScope) // its parameters may hide the name
+		x.Enter(dynamic.BlockScope) // its parameters may hide the name
 		defer x.Leave()
 		x.frame.scope = x.Scope
 	}
@@ -171,7 +171,7 @@ func (x *extractor) functionBody(node *bind.Node, name string, def definition) {
 		}
 	}
 	if f.expected = declared; declared == nil && def.expected != nil {
-		f.expected = bind.Call(def.expected, -1)
+		f.expected = dynamic.Call(def.expected, -1)
 	}
 	switch body := n.Field("body"); {
 	case body.Kind() == "statement_block":
@@ -179,7 +179,7 @@ func (x *extractor) functionBody(node *bind.Node, name string, def definition) {
 	case body.OK():
 		x.returned(body)
 	default:
-		f.returns = []*bind.Node{nil}
+		f.returns = []*dynamic.Node{nil}
 	}
 	x.frame = outer
 	x.Leave()
@@ -189,12 +189,12 @@ func (x *extractor) functionBody(node *bind.Node, name string, def definition) {
 	node.SetResult(declared)
 }
 
-func (f *function) inferred(n syntax.Node) *bind.Node {
-	switch result := bind.Union(f.returns...); {
+func (f *function) inferred(n syntax.Node) *dynamic.Node {
+	switch result := dynamic.Union(f.returns...); {
 	case n.Has("*"):
-		return bind.Instance(bind.Builtin("Iterable"), bind.Union(f.yields...))
+		return dynamic.Instance(dynamic.Builtin("Iterable"), dynamic.Union(f.yields...))
 	case n.Has("async"):
-		return bind.Instance(bind.Builtin("Promise"), result)
+		return dynamic.Instance(dynamic.Builtin("Promise"), result)
 	default:
 		return result
 	}
@@ -206,16 +206,16 @@ func (x *extractor) returned(n syntax.Node) {
 		x.value(n)
 		return
 	}
-	var expected *bind.Node
+	var expected *dynamic.Node
 	if f.expected != nil && usesContext(n) {
-		expected = bind.Await(f.expected)
+		expected = dynamic.Await(f.expected)
 	}
-	value := x.expression(n, bind.Reads, expected)
+	value := x.expression(n, dynamic.Reads, expected)
 	f.returns = append(f.returns, value)
 }
 
 // setThis takes a capitalised function for a constructor, as JavaScript did before classes.
-func (x *extractor) setThis(node *bind.Node, name string, def definition, outer *frame) {
+func (x *extractor) setThis(node *dynamic.Node, name string, def definition, outer *frame) {
 	current := x.frame
 	switch {
 	case def.node.Kind() == "arrow_function":
@@ -232,21 +232,21 @@ func (x *extractor) setThis(node *bind.Node, name string, def definition, outer 
 const maxConstructorBytes = 4096
 
 // enterMember makes this an instance of a class, the class itself, or an object.
-func (x *extractor) enterMember(class *bind.Node, static bool) {
+func (x *extractor) enterMember(class *dynamic.Node, static bool) {
 	x.frame.class = class
 	switch {
-	case class.Flags&bind.Object != 0:
+	case class.Flags&dynamic.Object != 0:
 		x.frame.this = class
 	case static:
-		x.frame.this = bind.ClassOf(bind.Self(class))
+		x.frame.this = dynamic.ClassOf(dynamic.Self(class))
 	default:
-		x.frame.this = bind.Self(class)
+		x.frame.this = dynamic.Self(class)
 	}
 }
 
-func (x *extractor) parameters(node *bind.Node, def definition) {
+func (x *extractor) parameters(node *dynamic.Node, def definition) {
 	if only := def.node.Field("parameter"); only.OK() {
-		x.parameter(node, only, only, bind.ParamOf(def.expected, 0))
+		x.parameter(node, only, only, dynamic.ParamOf(def.expected, 0))
 		return
 	}
 	position := 0
@@ -256,7 +256,7 @@ func (x *extractor) parameters(node *bind.Node, def definition) {
 			x.frame.this = x.typeOf(param.Field("type"))
 			continue
 		}
-		binding := x.parameter(node, param, pattern, bind.ParamOf(def.expected, position))
+		binding := x.parameter(node, param, pattern, dynamic.ParamOf(def.expected, position))
 		position++
 		if def.class != nil && (param.Has("accessibility_modifier") || param.Has("readonly")) {
 			x.parameterProperty(def.class, param, binding)
@@ -264,33 +264,33 @@ func (x *extractor) parameters(node *bind.Node, def definition) {
 	}
 }
 
-func (x *extractor) parameter(node *bind.Node, param, pattern syntax.Node, expected *bind.Node) *bind.Node {
+func (x *extractor) parameter(node *dynamic.Node, param, pattern syntax.Node, expected *dynamic.Node) *dynamic.Node {
 	x.decorators(param)
 	typ := x.typeOf(param.Field("type"))
 	if typ == nil {
 		typ = x.documented(x.frame.function.doc, "@param", pattern.Text())
 	}
-	var flags bind.Flags
+	var flags dynamic.Flags
 	if param.Kind() == "optional_parameter" {
-		flags = bind.Optional
+		flags = dynamic.Optional
 	}
 	if fallback := param.Field("value"); fallback.OK() {
-		flags, expected = bind.Optional, bind.Union(x.expression(fallback, bind.Reads, typ), expected)
+		flags, expected = dynamic.Optional, dynamic.Union(x.expression(fallback, dynamic.Reads, typ), expected)
 	}
 	if pattern.Kind() == "rest_pattern" {
-		flags, pattern = bind.Rest, pattern.First()
+		flags, pattern = dynamic.Rest, pattern.First()
 		if typ == nil {
 			typ = array(expected)
 		}
 	}
 	if pattern.Kind() != "identifier" {
-		binding := bind.Parameter("", flags, typ, expected)
+		binding := dynamic.Parameter("", flags, typ, expected)
 		node.AddParam(binding)
 		x.pattern(pattern, binding, x.local)
 		return binding
 	}
-	binding := bind.Parameter(pattern.Text(), flags, typ, expected)
+	binding := dynamic.Parameter(pattern.Text(), flags, typ, expected)
 	node.AddParam(binding)
-	x.Scope.Declare(binding, bind.Span{From: param.End(), To: param.Parent().Parent().End()})
+	x.Scope.Declare(binding, dynamic.Span{From: param.End(), To: param.Parent().Parent().End()})
 	return binding
 }

@@ -4,8 +4,8 @@ import (
 	"iter"
 	"strings"
 
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 // maxDocType bounds the length of a type in a comment.
@@ -60,7 +60,7 @@ func (x *extractor) docComment(n syntax.Node) string {
 }
 
 // documented returns the type that a tag gives to a name, or to whatever follows for "".
-func (x *extractor) documented(comment, tag, name string) *bind.Node {
+func (x *extractor) documented(comment, tag, name string) *dynamic.Node {
 	for typ, named := range docTags(comment, tag) {
 		if name == "" || named == name {
 			return x.docType(typ)
@@ -70,11 +70,11 @@ func (x *extractor) documented(comment, tag, name string) *bind.Node {
 }
 
 // docType reads a type in a comment as TypeScript does, which is as its own syntax but for a few marks.
-func (x *extractor) docType(text string) *bind.Node {
+func (x *extractor) docType(text string) *dynamic.Node {
 	text = strings.ReplaceAll(strings.Trim(text, "?!=. "), ".<", "<")
 	switch text {
 	case "string", "number", "boolean", "String", "Number", "Boolean", "string[]":
-		return bind.Opaque()
+		return dynamic.Opaque()
 	case "*", "Object", "object", "Function", "function", "Array":
 		return nil
 	}
@@ -90,7 +90,7 @@ func (x *extractor) docType(text string) *bind.Node {
 }
 
 // declared returns the type that an annotation gives, or else the @type of the code that holds it.
-func (x *extractor) declared(annotation, holder syntax.Node) *bind.Node {
+func (x *extractor) declared(annotation, holder syntax.Node) *dynamic.Node {
 	if annotation.OK() {
 		return x.typeOf(annotation)
 	}
@@ -105,7 +105,7 @@ func (x *extractor) docAliases() {
 	for comment := range x.tree.Comments() {
 		for text, name := range docTags(comment, "@typedef") {
 			if typ := x.docType(text); typ != nil && name != "" {
-				x.Top.Declare(bind.Binding(name, 0, nil, bind.Alias(typ)), bind.Span{})
+				x.Top.Declare(dynamic.Binding(name, 0, nil, dynamic.Alias(typ)), dynamic.Span{})
 			}
 		}
 	}

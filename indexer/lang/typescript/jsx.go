@@ -3,13 +3,13 @@ package typescript
 import (
 	"strings"
 
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 // jsxRuntime is what a file's elements may be compiled to call.
 type jsxRuntime struct {
-	factories []*bind.Node
+	factories []*dynamic.Node
 	users     map[int32]bool // the symbols already linked to them
 }
 
@@ -21,7 +21,7 @@ func (x *extractor) element(n syntax.Node) {
 	x.useRuntime(n.Line())
 	name := tag.Field("name")
 	if text := name.Text(); name.Kind() == "member_expression" || name.Kind() == "identifier" && (text < "a" || text >= "{") { // lower case is HTML
-		x.expression(name, bind.Calls, nil)
+		x.expression(name, dynamic.Calls, nil)
 	}
 	for attribute := range tag.Children() {
 		if attribute.FieldName() == "attribute" {
@@ -42,24 +42,24 @@ func (x *extractor) useRuntime(line int) {
 	if !x.jsx.users[x.From] {
 		x.jsx.users[x.From] = true
 		for _, factory := range x.jsx.factories {
-			x.Use(bind.Exposes, factory, line)
+			x.Use(dynamic.Exposes, factory, line)
 		}
 	}
 }
 
 // jsxFactories covers both the automatic runtime and the classic one, since a bundler's settings,
 // which are code, may choose either.
-func (x *extractor) jsxFactories(line int) []*bind.Node {
+func (x *extractor) jsxFactories(line int) []*dynamic.Node {
 	source, from := x.pragma("@jsxImportSource"), x.From
 	if source == "" {
 		source = jsxSourceMark
 	}
-	var factories []*bind.Node
+	var factories []*dynamic.Node
 	x.From = 0
 	for _, runtime := range []string{"/jsx-runtime", "/jsx-dev-runtime"} {
-		module := x.Use(bind.Loads, bind.Module(source+runtime), line)
+		module := x.Use(dynamic.Loads, dynamic.Module(source+runtime), line)
 		for _, name := range []string{"jsx", "jsxs", "jsxDEV", "Fragment"} {
-			factories = append(factories, bind.Member(module, name))
+			factories = append(factories, dynamic.Member(module, name))
 		}
 	}
 	x.From = from
@@ -67,7 +67,7 @@ func (x *extractor) jsxFactories(line int) []*bind.Node {
 		if name, member, dotted := strings.Cut(written, "."); x.Top.Own(name) != nil {
 			factory := x.NameAt(name, 0)
 			if dotted {
-				factory = bind.Member(factory, member)
+				factory = dynamic.Member(factory, member)
 			}
 			factories = append(factories, factory)
 		}

@@ -7,8 +7,8 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/lang"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 // This file covers code that is loaded with no plain import. A group is either setupFiles or a
@@ -85,10 +85,10 @@ func preloaded(command string) []string {
 }
 
 // loadedModule reads require("m") and import("m"). It returns nil for any other call.
-func (x *extractor) loadedModule(n, function, arguments syntax.Node, use bind.UseKind) *bind.Node {
+func (x *extractor) loadedModule(n, function, arguments syntax.Node, use dynamic.UseKind) *dynamic.Node {
 	specifier, name := stringText(arguments.First()), function.Field("property").Text()
-	dynamic := function.Kind() == "import" || name == "importActual"
-	if !dynamic && function.Text() != "require" && name != "requireActual" {
+	isImport := function.Kind() == "import" || name == "importActual"
+	if !isImport && function.Text() != "require" && name != "requireActual" {
 		x.loadedByPath(function, name, arguments)
 		return nil
 	}
@@ -96,12 +96,12 @@ func (x *extractor) loadedModule(n, function, arguments syntax.Node, use bind.Us
 		x.loadedFromFolder(fixedStart(arguments.First()), n.Line())
 		return nil
 	}
-	module := x.Use(bind.Imports, bind.Module(specifier), n.Line())
+	module := x.Use(dynamic.Imports, dynamic.Module(specifier), n.Line())
 	switch awaited := n.Parent().Kind() == "await_expression"; {
-	case dynamic && !awaited:
-		x.Use(bind.Reads, module, n.Line())
-		return bind.Instance(bind.Builtin("Promise"), module)
-	case use == bind.Calls, use == bind.Reads && n.Parent().Kind() != "expression_statement":
+	case isImport && !awaited:
+		x.Use(dynamic.Reads, module, n.Line())
+		return dynamic.Instance(dynamic.Builtin("Promise"), module)
+	case use == dynamic.Calls, use == dynamic.Reads && n.Parent().Kind() != "expression_statement":
 		x.Use(use, module, n.Line())
 	}
 	return module
@@ -122,17 +122,17 @@ func (x *extractor) loadedByPath(function syntax.Node, method string, arguments 
 	case function.Text() == "require.context":
 		x.loadedFromFolder(file+"/", line)
 	case method == "mock" || method == "doMock":
-		mock := bind.Module("./" + path.Join(path.Dir(file), "__mocks__", path.Base(file)))
-		x.Use(bind.Reads, x.Use(bind.Loads, mock, line), line)
+		mock := dynamic.Module("./" + path.Join(path.Dir(file), "__mocks__", path.Base(file)))
+		x.Use(dynamic.Reads, x.Use(dynamic.Loads, mock, line), line)
 	case !strings.HasSuffix(file, "/") && !strings.HasSuffix(file, "."):
-		x.Use(bind.Loads, bind.Module(file), line)
+		x.Use(dynamic.Loads, dynamic.Module(file), line)
 	}
 }
 
 // loadedFromFolder covers a module of whose relative path only the start is known.
 func (x *extractor) loadedFromFolder(start string, line int) {
 	if slash := strings.LastIndexByte(start, '/'); slash > 0 && start[0] == '.' {
-		x.Use(bind.UsesAll, bind.Module(start[:slash]), line)
+		x.Use(dynamic.UsesAll, dynamic.Module(start[:slash]), line)
 	}
 }
 

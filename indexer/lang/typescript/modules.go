@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"mars/indexer/lang"
-	"mars/indexer/lang/bind"
+	"mars/indexer/resolve/dynamic"
 )
 
 // Specifiers that no import can have.
@@ -16,28 +16,28 @@ const (
 	jsxSourceMark = "\x02" // stands for the project's jsxImportSource
 )
 
-var isNodeModule = sync.OnceValue(func() map[string]bool { return bind.Words(nodeModules) })
+var isNodeModule = sync.OnceValue(func() map[string]bool { return dynamic.Words(nodeModules) })
 
 type modules struct {
 	configs lang.Memo[string, *config]
 	folders lang.Memo[string, []project]
 	setups  lang.Memo[string, []string]
-	imports lang.Memo[[2]string, bind.Import]
+	imports lang.Memo[[2]string, dynamic.Import]
 }
 
-func (m *modules) Import(t *lang.Tree, from, specifier string) bind.Import {
+func (m *modules) Import(t *lang.Tree, from, specifier string) dynamic.Import {
 	if specifier == thisModule {
-		return bind.Import{Path: from}
+		return dynamic.Import{Path: from}
 	}
 	dir := path.Dir(from)
-	return m.imports.Get(t, [2]string{dir, specifier}, func(t *lang.Tree) bind.Import { return m.resolve(t, dir, specifier) })
+	return m.imports.Get(t, [2]string{dir, specifier}, func(t *lang.Tree) dynamic.Import { return m.resolve(t, dir, specifier) })
 }
 
 func (*modules) Submodule(*lang.Tree, string, string) string { return "" }
 
 // Ambient finds the globals that scripts declare. Nothing says that they are loaded, so it guesses.
-func (*modules) Ambient(r *bind.Resolver, _, name string) bind.Result {
-	var result bind.Result
+func (*modules) Ambient(r *dynamic.Resolver, _, name string) dynamic.Result {
+	var result dynamic.Result
 	if scripts := r.Tree.Lookup(globalKey + name); len(scripts) <= maxScripts {
 		for _, script := range scripts {
 			result = result.Or(r.Export(script.Path, name).Guess())
@@ -49,13 +49,13 @@ func (*modules) Ambient(r *bind.Resolver, _, name string) bind.Result {
 // maxScripts is how many scripts may declare a global before none of them is a fair guess.
 const maxScripts = 3
 
-func (m *modules) resolve(t *lang.Tree, dir, specifier string) bind.Import {
+func (m *modules) resolve(t *lang.Tree, dir, specifier string) dynamic.Import {
 	specifier, _, _ = strings.Cut(specifier, "?")
 	if rest, ok := strings.CutPrefix(specifier, jsxSourceMark); ok {
 		projects := m.projects(t, dir)
 		i := slices.IndexFunc(projects, func(p project) bool { return p.jsxSource != "" })
 		if i < 0 {
-			return bind.Import{}
+			return dynamic.Import{}
 		}
 		if specifier = projects[i].jsxSource + rest; strings.HasPrefix(specifier, ".") {
 			dir = projects[i].dir
@@ -69,7 +69,7 @@ func (m *modules) resolve(t *lang.Tree, dir, specifier string) bind.Import {
 		return found(m.locate(t, target), target)
 	}
 	if strings.Contains(specifier, ":") {
-		return bind.Import{}
+		return dynamic.Import{}
 	}
 	aliased := false
 	for _, p := range m.projects(t, dir) {
@@ -77,7 +77,7 @@ func (m *modules) resolve(t *lang.Tree, dir, specifier string) bind.Import {
 		aliased = aliased || len(mapped) > 0 && p.paths["*"] == nil
 		for _, target := range append(mapped, based) {
 			if file := m.locate(t, target); file != "" {
-				return bind.Import{Path: file}
+				return dynamic.Import{Path: file}
 			}
 		}
 	}
@@ -92,32 +92,32 @@ func (m *modules) resolve(t *lang.Tree, dir, specifier string) bind.Import {
 
 // guessAlias stands in for a bundler's aliases, which are code. They mostly lead to a package's root or
 // its src: "@/a/b", "~/a/b" and "src/a/b" to src/a/b, "@a/b" to that too, and "$lib/b" to src/lib/b.
-func (m *modules) guessAlias(t *lang.Tree, dir, specifier string) bind.Import {
+func (m *modules) guessAlias(t *lang.Tree, dir, specifier string) dynamic.Import {
 	place := strings.TrimLeft(specifier, "@~#$/")
 	if first, _, nested := strings.Cut(specifier, "/"); place == "" || !nested && !strings.HasPrefix(first, "$") || isNodeModule()[first] {
-		return bind.Import{}
+		return dynamic.Import{}
 	}
 	for dir != "." && m.config(t, path.Join(dir, manifestName)) == nil {
 		dir = path.Dir(dir)
 	}
 	for _, target := range []string{path.Join(dir, "src", place), path.Join(dir, place)} {
 		if file := m.locate(t, target); file != "" {
-			return bind.Import{Path: file, Guessed: true}
+			return dynamic.Import{Path: file, Guessed: true}
 		}
 	}
-	return bind.Import{}
+	return dynamic.Import{}
 }
 
 // found is the import of a file. With none, it is a missing module unless it names an asset.
-func found(file, wanted string) bind.Import {
+func found(file, wanted string) dynamic.Import {
 	if file != "" {
-		return bind.Import{Path: file}
+		return dynamic.Import{Path: file}
 	}
 	switch path.Ext(wanted) {
 	case ".json", ".css", ".scss", ".less", ".svg", ".png", ".jpg", ".wasm", ".html", ".node":
-		return bind.Import{}
+		return dynamic.Import{}
 	}
-	return bind.Import{Missing: path.Base(withoutCodeExtension(wanted))}
+	return dynamic.Import{Missing: path.Base(withoutCodeExtension(wanted))}
 }
 
 // extensions are in the order in which they are tried: source before what is built from it.
@@ -170,21 +170,21 @@ func (m *modules) folder(t *lang.Tree, dir string) string {
 }
 
 // inPackage resolves a specifier that names a package of the repo, or one of a package's #imports.
-func (m *modules) inPackage(t *lang.Tree, dir, specifier string) (bind.Import, bool) {
+func (m *modules) inPackage(t *lang.Tree, dir, specifier string) (dynamic.Import, bool) {
 	if strings.HasPrefix(specifier, "#") {
 		for ; ; dir = path.Dir(dir) {
 			if c := m.config(t, path.Join(dir, manifestName)); c != nil {
 				file := entryPoint(t, dir, expand(c.Imports, specifier))
-				return bind.Import{Path: file}, file != ""
+				return dynamic.Import{Path: file}, file != ""
 			}
 			if dir == "." {
-				return bind.Import{}, false
+				return dynamic.Import{}, false
 			}
 		}
 	}
 	name, subpath := splitPackage(specifier)
 	if dir = packageDir(t, dir, name); dir == "" || isNodeModule()[name] {
-		return bind.Import{}, false
+		return dynamic.Import{}, false
 	}
 	var file string
 	if c := m.config(t, path.Join(dir, manifestName)); c != nil {

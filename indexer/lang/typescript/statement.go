@@ -2,40 +2,42 @@ package typescript
 
 import (
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 // extractor walks one file.
 type extractor struct {
-	*bind.Builder
+	*dynamic.Builder
 	tree       *syntax.Tree
 	script     bool
 	docGrammar *syntax.Grammar // reads the types in comments; nil in TypeScript
 
 	frame    *frame
 	blockEnd int
-	overload *bind.Node // the binding of a signature that has had no body yet
+	overload *dynamic.Node // the binding of a signature that has had no body yet
 
 	members       map[member]bool // the members that have symbols, or will
 	exported      []string        // local names that an export list makes public
-	prototypes    []*bind.Node    // functions that were given methods
+	prototypes    []*dynamic.Node // functions that were given methods
 	jsx           *jsxRuntime
 	declaresTests bool
 }
 
 // frame is the module, namespace or function that is being read.
 type frame struct {
-	scope     *bind.Scope // where var declares
-	function  *function   // nil in a module or a namespace
-	namespace *bind.Node
-	this      *bind.Node
-	class     *bind.Node // whose members `this.x = ...` adds to
+	scope     *dynamic.Scope // where var declares
+	function  *function      // nil in a module or a namespace
+	namespace *dynamic.Node
+	this      *dynamic.Node
+	class     *dynamic.Node // whose members `this.x = ...` adds to
 }
 
-func (x *extractor) after(n syntax.Node) bind.Span { return bind.Span{From: n.End(), To: x.blockEnd} }
+func (x *extractor) after(n syntax.Node) dynamic.Span {
+	return dynamic.Span{From: n.End(), To: x.blockEnd}
+}
 
-func within(n syntax.Node) bind.Span { return bind.Span{From: n.Start(), To: n.End()} }
+func within(n syntax.Node) dynamic.Span { return dynamic.Span{From: n.Start(), To: n.End()} }
 
 func (x *extractor) children(n syntax.Node) {
 	for child := range n.Children() {
@@ -45,7 +47,7 @@ func (x *extractor) children(n syntax.Node) {
 
 // block reads a node's children in a scope of their own.
 func (x *extractor) block(n syntax.Node) {
-	x.Enter(bind.BlockScope)
+	x.Enter(dynamic.BlockScope)
 	x.branch(n, x.children)
 	x.Leave()
 }
@@ -69,7 +71,7 @@ func (x *extractor) statement(n syntax.Node) {
 	case "statement_block", "switch_body":
 		x.block(n)
 	case "for_statement", "while_statement", "do_statement":
-		x.Scope = x.Scope.InLoop(bind.Span{From: max(n.Start(), n.Field("initializer").End()+1), To: n.End()})
+		x.Scope = x.Scope.InLoop(dynamic.Span{From: max(n.Start(), n.Field("initializer").End()+1), To: n.End()})
 		x.branch(n, x.children)
 		x.Leave()
 	case "switch_case", "switch_default", "else_clause":
@@ -83,20 +85,20 @@ func (x *extractor) statement(n syntax.Node) {
 	case "for_in_statement":
 		x.loop(n)
 	case "catch_clause":
-		x.Enter(bind.BlockScope)
+		x.Enter(dynamic.BlockScope)
 		x.pattern(n.Field("parameter"), nil, x.local)
 		x.statement(n.Field("body"))
 		x.Leave()
 	case "import_statement":
 		x.importStatement(n)
 	case "import_alias":
-		x.declare(n, bind.Binding(n.First().Text(), bind.Forward, nil, x.dotted(n.Last())), bind.Span{})
+		x.declare(n, dynamic.Binding(n.First().Text(), dynamic.Forward, nil, x.dotted(n.Last())), dynamic.Span{})
 	case "export_statement":
 		x.exportStatement(n)
 	case "function_declaration", "generator_function_declaration", "function_signature":
 		x.functionDeclaration(n)
 	case "class_declaration", "abstract_class_declaration":
-		x.declare(n, x.namedClass(x.placed(n, n.Field("name")), n), bind.Span{})
+		x.declare(n, x.namedClass(x.placed(n, n.Field("name")), n), dynamic.Span{})
 	case "interface_declaration":
 		x.interfaceDeclaration(n)
 	case "type_alias_declaration":
@@ -130,7 +132,7 @@ func (x *extractor) conditional(n syntax.Node) {
 }
 
 // narrow records what instanceof or a type guard proves wherever a condition is known to have an outcome.
-func (x *extractor) narrow(condition syntax.Node, outcome bool, span bind.Span) {
+func (x *extractor) narrow(condition syntax.Node, outcome bool, span dynamic.Span) {
 	left, right := condition.Field("left"), condition.Field("right")
 	switch operator := condition.Field("operator").Kind(); {
 	case condition.Kind() == "parenthesized_expression":
@@ -141,19 +143,19 @@ func (x *extractor) narrow(condition syntax.Node, outcome bool, span bind.Span) 
 		x.narrow(left, outcome, span)
 		x.narrow(right, outcome, span)
 	case operator == "instanceof" && outcome && left.Kind() == "identifier":
-		x.Scope.Narrow(left.Text(), bind.Instance(x.dotted(right)), span)
+		x.Scope.Narrow(left.Text(), dynamic.Instance(x.dotted(right)), span)
 	case condition.Kind() == "call_expression" && outcome && isFunctionName(condition.First()):
 		if subject := condition.Field("arguments").First(); subject.Kind() == "identifier" {
-			guarded := bind.Member(bind.Call(x.dotted(condition.First()), -1), guardMember)
-			x.Scope.Narrow(subject.Text(), bind.Prefer(guarded, x.Name(subject)), span)
+			guarded := dynamic.Member(dynamic.Call(x.dotted(condition.First()), -1), guardMember)
+			x.Scope.Narrow(subject.Text(), dynamic.Prefer(guarded, x.Name(subject)), span)
 		}
 	}
 }
 
 func (x *extractor) loop(n syntax.Node) {
-	item, body := bind.Await(bind.Item(x.value(n.Field("right")), -1)), n.Field("body")
+	item, body := dynamic.Await(dynamic.Item(x.value(n.Field("right")), -1)), n.Field("body")
 	if n.Has("in") {
-		item = bind.Opaque()
+		item = dynamic.Opaque()
 	}
 	x.Scope = x.Scope.InLoop(within(n))
 	if n.Field("kind").OK() {
@@ -165,8 +167,8 @@ func (x *extractor) loop(n syntax.Node) {
 	x.Leave()
 }
 
-func (x *extractor) local(name syntax.Node, value *bind.Node) {
-	x.Scope.Declare(bind.Binding(name.Text(), 0, nil, value), bind.Span{})
+func (x *extractor) local(name syntax.Node, value *dynamic.Node) {
+	x.Scope.Declare(dynamic.Binding(name.Text(), 0, nil, value), dynamic.Span{})
 }
 
 // atTop reports whether the current scope is a module's or a namespace's own.
@@ -185,8 +187,8 @@ func exportOf(declaration syntax.Node) syntax.Node {
 }
 
 // placed describes the symbol of a declaration in the current scope; its Kind is left to the caller.
-func (x *extractor) placed(declaration, name syntax.Node) bind.Declaration {
-	d := bind.Declaration{
+func (x *extractor) placed(declaration, name syntax.Node) dynamic.Declaration {
+	d := dynamic.Declaration{
 		Name: name.Text(), Parent: x.From, Whole: declaration, Head: declaration, Body: name.Parent().Field("body"), NameAt: name,
 	}
 	if export := exportOf(declaration); export.OK() {
@@ -196,7 +198,7 @@ func (x *extractor) placed(declaration, name syntax.Node) bind.Declaration {
 }
 
 // declare binds a name that a declaration introduces, and exports it if that says so.
-func (x *extractor) declare(declaration syntax.Node, binding *bind.Node, span bind.Span) {
+func (x *extractor) declare(declaration syntax.Node, binding *dynamic.Node, span dynamic.Span) {
 	scope, export := x.Scope, exportOf(declaration)
 	if declaration.Kind() == "variable_declaration" {
 		scope = x.frame.scope
@@ -211,10 +213,10 @@ func (x *extractor) declare(declaration syntax.Node, binding *bind.Node, span bi
 			x.Export(globalKey+binding.Name, nil)
 		}
 	case export.Has("default"):
-		binding.Flags |= bind.Private
+		binding.Flags |= dynamic.Private
 		x.export(defaultExport, x.NameAt(binding.Name, 0))
 	case !export.OK():
-		binding.Flags |= bind.Private
+		binding.Flags |= dynamic.Private
 	}
 	scope.Declare(binding, span)
 }
@@ -222,8 +224,8 @@ func (x *extractor) declare(declaration syntax.Node, binding *bind.Node, span bi
 func (x *extractor) enum(n syntax.Node) {
 	d := x.placed(n, n.Field("name"))
 	d.Kind = graph.KindType
-	object := bind.Class(bind.Object)
-	binding, from := bind.Binding(d.Name, 0, nil, object), x.From
+	object := dynamic.Class(dynamic.Object)
+	binding, from := dynamic.Binding(d.Name, 0, nil, object), x.From
 	x.From = x.AddSymbol(d, binding)
 	for member := range n.Field("body").Children() {
 		name := member
@@ -231,25 +233,25 @@ func (x *extractor) enum(n syntax.Node) {
 			name = member.Field("name")
 			x.value(member.Field("value"))
 		}
-		constant := bind.Binding(propertyName(name), 0, nil, bind.Opaque())
-		x.AddSymbol(bind.Declaration{
+		constant := dynamic.Binding(propertyName(name), 0, nil, dynamic.Opaque())
+		x.AddSymbol(dynamic.Declaration{
 			Name: constant.Name, Kind: graph.KindConstant, Flags: d.Flags, Parent: x.From,
 			Whole: member, Head: member, Body: member.Absent(), NameAt: name,
 		}, constant)
 		object.AddMember(constant)
 	}
 	x.From = from
-	x.declare(n, binding, bind.Span{})
+	x.declare(n, binding, dynamic.Span{})
 }
 
 func (x *extractor) namespace(n syntax.Node) {
-	name, object := n.Field("name"), bind.Class(bind.Object)
+	name, object := n.Field("name"), dynamic.Class(dynamic.Object)
 	d := x.placed(n, name)
 	d.Name, d.Kind = propertyName(name), graph.KindVariable // its body runs when the file loads
-	binding := bind.Binding(d.Name, 0, nil, object)
+	binding := dynamic.Binding(d.Name, 0, nil, object)
 	outer, from := x.frame, x.From
 	x.From = x.AddSymbol(d, binding)
-	x.Enter(bind.BlockScope)
+	x.Enter(dynamic.BlockScope)
 	x.frame = &frame{scope: x.Scope, namespace: object}
 	x.children(n.Field("body"))
 	x.Leave()
@@ -257,11 +259,11 @@ func (x *extractor) namespace(n syntax.Node) {
 
 	for ; name.Kind() == "nested_identifier" || name.Kind() == "member_expression"; name = name.First() { // namespace A.B
 		binding.Name = name.Last().Text()
-		holder := bind.Class(bind.Object)
+		holder := dynamic.Class(dynamic.Object)
 		holder.AddMember(binding)
-		binding = bind.Binding(name.First().Text(), 0, nil, holder)
+		binding = dynamic.Binding(name.First().Text(), 0, nil, holder)
 	}
 	if name.Kind() == "identifier" {
-		x.declare(n, binding, bind.Span{})
+		x.declare(n, binding, dynamic.Span{})
 	}
 }

@@ -4,13 +4,13 @@ import (
 	"strconv"
 
 	"mars/indexer/graph"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 // typeOf returns the values that a type admits; nil for any, or for no annotation. It takes unions,
 // intersections and both arms of a conditional alike, as "one of these".
-func (x *extractor) typeOf(n syntax.Node) *bind.Node {
+func (x *extractor) typeOf(n syntax.Node) *dynamic.Node {
 	switch n.Kind() {
 	case "":
 		return nil
@@ -20,99 +20,99 @@ func (x *extractor) typeOf(n syntax.Node) *bind.Node {
 	case "predefined_type", "literal_type":
 		return primitive(n.Text())
 	case "type_identifier", "nested_type_identifier", "generic_type", "member_expression":
-		return x.typeReference(n, bind.Mentions)
+		return x.typeReference(n, dynamic.Mentions)
 	case "this_type":
 		return x.frame.this
 	case "union_type", "intersection_type":
-		return bind.Union(x.types(n)...)
+		return dynamic.Union(x.types(n)...)
 	case "array_type":
 		return array(x.typeOf(n.First()))
 	case "tuple_type":
-		return bind.Tuple(x.types(n)...)
+		return dynamic.Tuple(x.types(n)...)
 	case "required_parameter", "optional_parameter": // a labelled element of a tuple
 		return x.typeOf(n.Field("type"))
 	case "rest_type":
-		return bind.Item(x.typeOf(n.First()), -1)
+		return dynamic.Item(x.typeOf(n.First()), -1)
 	case "function_type", "constructor_type":
 		return x.signature(n)
 	case "object_type":
-		return x.typeMembers(bind.Class(bind.Object|bind.Interface), n)
+		return x.typeMembers(dynamic.Class(dynamic.Object|dynamic.Interface), n)
 	case "type_query":
-		return x.Use(bind.Mentions, x.dotted(n.First()), n.Line())
+		return x.Use(dynamic.Mentions, x.dotted(n.First()), n.Line())
 	case "lookup_type":
 		return x.lookupType(n)
 	case "conditional_type":
-		x.Enter(bind.BlockScope)
+		x.Enter(dynamic.BlockScope)
 		defer x.Leave()
 		x.typeOf(n.Field("left"))
 		x.typeOf(n.Field("right"))
-		return bind.Union(x.typeOf(n.Field("consequence")), x.typeOf(n.Field("alternative")))
+		return dynamic.Union(x.typeOf(n.Field("consequence")), x.typeOf(n.Field("alternative")))
 	case "type_predicate":
-		proof := bind.Class(bind.Object)
-		proof.AddMember(bind.Binding(guardMember, 0, x.typeOf(n.Field("type")), nil))
+		proof := dynamic.Class(dynamic.Object)
+		proof.AddMember(dynamic.Binding(guardMember, 0, x.typeOf(n.Field("type")), nil))
 		return proof
 	case "infer_type":
-		x.local(n.First(), bind.Variable(n.First().Text(), x.typeOf(n.First().Next())))
+		x.local(n.First(), dynamic.Variable(n.First().Text(), x.typeOf(n.First().Next())))
 		return nil
 	}
 	x.types(n)
-	return bind.Opaque()
+	return dynamic.Opaque()
 }
 
-func primitive(name string) *bind.Node {
+func primitive(name string) *dynamic.Node {
 	switch name {
 	case "any", "unknown", "object":
 		return nil
 	case "void", "never", "null", "undefined":
-		return bind.Nothing()
+		return dynamic.Nothing()
 	}
-	return bind.Opaque()
+	return dynamic.Opaque()
 }
 
-func (x *extractor) types(list syntax.Node) []*bind.Node {
-	var types []*bind.Node
+func (x *extractor) types(list syntax.Node) []*dynamic.Node {
+	var types []*dynamic.Node
 	for n := range list.Children() {
 		types = append(types, x.typeOf(n))
 	}
 	return types
 }
 
-func (x *extractor) typeReference(n syntax.Node, use bind.UseKind) *bind.Node {
+func (x *extractor) typeReference(n syntax.Node, use dynamic.UseKind) *dynamic.Node {
 	if n.Kind() != "generic_type" {
-		return bind.Instance(x.Use(use, x.dotted(n), n.Line()))
+		return dynamic.Instance(x.Use(use, x.dotted(n), n.Line()))
 	}
 	name, arguments := n.Field("name"), x.types(n.Field("type_arguments"))
 	if len(arguments) == 1 {
 		switch name.Text() {
 		case "ReturnType":
-			return bind.Call(arguments[0], -1)
+			return dynamic.Call(arguments[0], -1)
 		case "InstanceType":
-			return bind.Instance(arguments[0])
+			return dynamic.Instance(arguments[0])
 		case "Awaited":
-			return bind.Await(arguments[0])
+			return dynamic.Await(arguments[0])
 		case "Parameters":
-			return bind.Tuple(bind.ParamOf(arguments[0], 0), bind.ParamOf(arguments[0], 1), bind.ParamOf(arguments[0], 2))
+			return dynamic.Tuple(dynamic.ParamOf(arguments[0], 0), dynamic.ParamOf(arguments[0], 1), dynamic.ParamOf(arguments[0], 2))
 		}
 	}
-	return bind.Instance(x.Use(use, x.dotted(name), name.Line()), arguments...)
+	return dynamic.Instance(x.Use(use, x.dotted(name), name.Line()), arguments...)
 }
 
-func (x *extractor) lookupType(n syntax.Node) *bind.Node {
+func (x *extractor) lookupType(n syntax.Node) *dynamic.Node {
 	object, key := x.typeOf(n.First()), n.First().Next()
 	if name := stringText(key.First()); name != "" {
-		return bind.Member(object, name)
+		return dynamic.Member(object, name)
 	}
 	x.typeOf(key)
 	position, err := strconv.Atoi(key.Text())
 	if err != nil || position < 0 || position >= maxElements {
 		position = -1
 	}
-	return bind.Index(object, position)
+	return dynamic.Index(object, position)
 }
 
 // signature reads a function type, in which this means what it does around it.
-func (x *extractor) signature(n syntax.Node) *bind.Node {
-	node := bind.Function(typeParameterNames(n)...)
+func (x *extractor) signature(n syntax.Node) *dynamic.Node {
+	node := dynamic.Function(typeParameterNames(n)...)
 	x.functionBody(node, "", definition{node: n, class: x.frame.class})
 	return node
 }
@@ -132,7 +132,7 @@ func (x *extractor) typeParameters(list syntax.Node) {
 		if fallback := x.typeOf(param.Field("value")); constraint == nil {
 			constraint = fallback
 		}
-		x.local(name, bind.Variable(name.Text(), constraint))
+		x.local(name, dynamic.Variable(name.Text(), constraint))
 	}
 }
 
@@ -141,39 +141,39 @@ func (x *extractor) typeAlias(n syntax.Node) {
 	if d.Kind = graph.KindType; value.Line() != value.EndLine() {
 		d.Body = value
 	}
-	binding, from := bind.Binding(d.Name, 0, nil, nil), x.From
+	binding, from := dynamic.Binding(d.Name, 0, nil, nil), x.From
 	x.From = x.AddSymbol(d, binding)
-	x.Enter(bind.BlockScope)
+	x.Enter(dynamic.BlockScope)
 	x.typeParameters(n.Field("type_parameters"))
-	binding.SetValue(bind.Alias(x.typeOf(value), typeParameterNames(n)...))
+	binding.SetValue(dynamic.Alias(x.typeOf(value), typeParameterNames(n)...))
 	x.Leave()
 	x.From = from
-	x.declare(n, binding, bind.Span{})
+	x.declare(n, binding, dynamic.Span{})
 }
 
 func (x *extractor) interfaceDeclaration(n syntax.Node) {
 	d := x.placed(n, n.Field("name"))
 	d.Kind = graph.KindInterface
-	class := bind.Class(bind.Interface, typeParameterNames(n)...)
-	binding, outer, from := bind.Binding(d.Name, 0, nil, class), x.frame, x.From
+	class := dynamic.Class(dynamic.Interface, typeParameterNames(n)...)
+	binding, outer, from := dynamic.Binding(d.Name, 0, nil, class), x.frame, x.From
 	x.From = x.AddSymbol(d, binding, class)
-	x.Enter(bind.BlockScope)
+	x.Enter(dynamic.BlockScope)
 	x.frame = &frame{scope: x.Scope}
 	x.enterMember(class, false)
 	x.typeParameters(n.Field("type_parameters"))
 	for base := range n.Child("extends_type_clause").Children() {
-		class.AddBase(x.typeReference(base, bind.Extends))
+		class.AddBase(x.typeReference(base, dynamic.Extends))
 	}
 	x.typeMembers(class, d.Body)
-	x.Use(bind.Completes, class, d.NameAt.Line())
+	x.Use(dynamic.Completes, class, d.NameAt.Line())
 	x.Leave()
 	x.frame, x.From = outer, from
-	x.declare(n, binding, bind.Span{})
+	x.declare(n, binding, dynamic.Span{})
 }
 
 // typeMembers reads the body of an interface or an object type. Members get symbols only if the
 // type has a name.
-func (x *extractor) typeMembers(class *bind.Node, body syntax.Node) *bind.Node {
+func (x *extractor) typeMembers(class *dynamic.Node, body syntax.Node) *dynamic.Node {
 	holder := body.Parent()
 	for holder.Kind() == "intersection_type" {
 		holder = holder.Parent()
@@ -182,15 +182,15 @@ func (x *extractor) typeMembers(class *bind.Node, body syntax.Node) *bind.Node {
 	for m := range body.Children() {
 		switch name := propertyName(m.Field("name")); {
 		case m.Kind() == "call_signature", m.Kind() == "construct_signature":
-			class.AddMember(bind.Binding(callMember, 0, nil, x.signature(m)))
+			class.AddMember(dynamic.Binding(callMember, 0, nil, x.signature(m)))
 		case m.Kind() == "index_signature":
 			x.indexSignature(class, m)
 		case m.Kind() == "method_signature" && named:
 			class.AddMember(x.namedFunction(x.placedMember(m, graph.KindMethod), definition{node: m, class: x.frame.class}))
 		case m.Kind() == "method_signature":
-			class.AddMember(bind.Binding(name, 0, nil, x.signature(m)))
+			class.AddMember(dynamic.Binding(name, 0, nil, x.signature(m)))
 		case m.Kind() == "property_signature":
-			binding := bind.Binding(name, 0, x.typeOf(m.Field("type")), nil)
+			binding := dynamic.Binding(name, 0, x.typeOf(m.Field("type")), nil)
 			if named {
 				x.AddSymbol(x.placedMember(m, graph.KindField), binding)
 			}
@@ -200,14 +200,14 @@ func (x *extractor) typeMembers(class *bind.Node, body syntax.Node) *bind.Node {
 	return class
 }
 
-func (x *extractor) indexSignature(class *bind.Node, n syntax.Node) {
-	x.Enter(bind.BlockScope)
+func (x *extractor) indexSignature(class *dynamic.Node, n syntax.Node) {
+	x.Enter(dynamic.BlockScope)
 	if clause := n.Child("mapped_type_clause"); clause.OK() {
 		x.typeOf(clause.Field("type"))
-		x.local(clause.Field("name"), bind.Opaque())
+		x.local(clause.Field("name"), dynamic.Opaque())
 	}
 	typ := x.typeOf(n.Field("type"))
 	x.Leave()
-	class.AddMember(bind.Binding(bind.AnyMember, 0, typ, nil))
-	class.AddMember(bind.Binding(bind.IndexMember, 0, typ, nil))
+	class.AddMember(dynamic.Binding(dynamic.AnyMember, 0, typ, nil))
+	class.AddMember(dynamic.Binding(dynamic.IndexMember, 0, typ, nil))
 }

@@ -1,5 +1,5 @@
 // Package typescript reads TypeScript and JavaScript into the code graph: JSX, ES modules and
-// CommonJS. It describes each file to package bind, and resolves imports from tsconfig.json and
+// CommonJS. It describes each file to package dynamic, and resolves imports from tsconfig.json and
 // package.json alone, so that the graph is the same with or without node_modules or a build.
 package typescript
 
@@ -15,8 +15,8 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/lang"
-	"mars/indexer/lang/bind"
 	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/dynamic"
 )
 
 //go:embed prelude.d.ts
@@ -33,13 +33,13 @@ const defaultExport = "default"
 
 type language struct {
 	plain, jsx *syntax.Grammar // `<T>x` is a cast in one and an element in the other
-	dialect    *bind.Dialect
+	dialect    *dynamic.Dialect
 }
 
 // New returns the language.
 func New() lang.Language {
 	l := &language{plain: syntax.NewGrammar(grammar.LanguageTypescript), jsx: syntax.NewGrammar(grammar.LanguageTSX)}
-	l.dialect = &bind.Dialect{
+	l.dialect = &dynamic.Dialect{
 		Qualifier:      qualifier,
 		Prelude:        func() (*lang.Facts, error) { return l.extract("prelude.d.ts", []byte(prelude)) },
 		Constructors:   []string{"constructor"},
@@ -55,7 +55,7 @@ func New() lang.Language {
 
 func (*language) Name() string { return "typescript" }
 
-func (*language) Version() int { return bind.Version + 4 }
+func (*language) Version() int { return dynamic.Version + 4 }
 
 func (*language) Match(file string) string {
 	switch path.Ext(file) {
@@ -71,7 +71,7 @@ func (*language) Match(file string) string {
 	return ""
 }
 
-func (l *language) NewLinker() lang.Linker { return bind.NewLinker(l.dialect, &modules{}) }
+func (l *language) NewLinker() lang.Linker { return dynamic.NewLinker(l.dialect, &modules{}) }
 
 func (l *language) Extract(_ context.Context, file string, src []byte) (*lang.Facts, error) {
 	if path.Ext(file) == ".json" {
@@ -98,7 +98,7 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 		return nil, err
 	}
 	root := tree.Root()
-	x := &extractor{Builder: bind.NewBuilder(l.dialect, file, tree), tree: tree, script: !isComponent(file) && isScript(root), blockEnd: root.End()}
+	x := &extractor{Builder: dynamic.NewBuilder(l.dialect, file, tree), tree: tree, script: !isComponent(file) && isScript(root), blockEnd: root.End()}
 	x.frame = &frame{scope: x.Top}
 	if !typed {
 		x.docGrammar = l.plain
@@ -109,7 +109,7 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 		x.useFromMarkup(root, markup)
 	}
 	if x.Flags |= testFlags(file, x.declaresTests); x.Flags&graph.TestFile != 0 {
-		x.Use(bind.LoadsAll, bind.Module(setupFiles), 1)
+		x.Use(dynamic.LoadsAll, dynamic.Module(setupFiles), 1)
 	}
 	if isRunnerConfig(file) {
 		x.publishSetups(root, false)

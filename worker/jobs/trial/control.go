@@ -12,7 +12,7 @@ import (
 	"path"
 	"slices"
 
-	"mars/indexer/query/change"
+	"mars/indexer/change"
 	"mars/internal/git"
 	"mars/tools"
 )

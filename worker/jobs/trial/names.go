@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"mars/indexer/query/change"
+	"mars/indexer/change"
 	"mars/internal/failure"
 	"mars/tools"
 )

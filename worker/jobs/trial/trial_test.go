@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"mars/configs"
-	"mars/indexer/query/change"
+	"mars/indexer/change"
 	"mars/internal/home"
 	"mars/internal/testenv"
 	"mars/protocol"

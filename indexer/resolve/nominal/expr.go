@@ -1,5 +1,5 @@
 // Package nominal links references in languages that declare their types by name: Rust, Java,
-// Kotlin, C, C++ and Swift. Unlike those of package bind, these overload names, spread a namespace
+// Kotlin, C, C++ and Swift. Unlike those of package dynamic, these overload names, spread a namespace
 // over many files, and add members to a type from outside it.
 //
 // An extractor walks a file once with a Builder. It declares symbols, keeps track of local

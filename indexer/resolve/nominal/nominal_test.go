@@ -15,9 +15,9 @@ import (
 	"mars/indexer/lang/cpp"
 	"mars/indexer/lang/java"
 	"mars/indexer/lang/kotlin"
-	"mars/indexer/lang/nominal"
 	"mars/indexer/lang/rust"
 	"mars/indexer/lang/swift"
+	"mars/indexer/resolve/nominal"
 )
 
 func families() []lang.Language {
@@ -30,7 +30,7 @@ func families() []lang.Language {
 // A half-typed file is ordinary input: nothing may panic, which would show as a skipped file.
 func TestDamagedSourceIsIndexed(t *testing.T) {
 	for _, language := range []string{"java", "kotlin", "rust", "cpp", "swift"} {
-		names, _ := filepath.Glob("../" + language + "/testdata/*.txtar")
+		names, _ := filepath.Glob("../../lang/" + language + "/testdata/*.txtar")
 		if len(names) == 0 {
 			t.Fatalf("%s has no testdata", language)
 		}

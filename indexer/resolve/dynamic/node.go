@@ -1,4 +1,4 @@
-// Package bind links references by scope, import, inheritance and receiver type, for any language
+// Package dynamic links references by scope, import, inheritance and receiver type, for any language
 // whose extractor can describe a file in its terms.
 //
 // An extractor walks the syntax once with a Builder. It describes each expression as a Node that
@@ -15,7 +15,7 @@
 //
 // It errs towards "unknown", and a member of an unknown value links by name and is never exact. It
 // does not see what callers pass to an untyped parameter, nor assignments from outside a class.
-package bind
+package dynamic
 
 import "mars/indexer/graph"
 

@@ -1,4 +1,4 @@
-package bind_test
+package dynamic_test
 
 import (
 	"fmt"
