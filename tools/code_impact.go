@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"mars/indexer/graph"
-	"mars/indexer/query"
+	"mars/indexer/impact"
 )
 
 func init() {
@@ -23,8 +23,8 @@ type codeImpactArgs struct {
 	Limit   int      `json:"limit" help:"Most entries in each list; 50 by default, of which the text shows 20." min:"1" max:"2000"`
 }
 
-func codeImpact(ctx context.Context, s *Session, a codeImpactArgs) (query.ImpactResult, error) {
-	return askGraph(ctx, s, func(r graph.Reader) (query.ImpactResult, error) {
-		return query.Impact(ctx, r, query.ImpactRequest(a))
+func codeImpact(ctx context.Context, s *Session, a codeImpactArgs) (impact.Result, error) {
+	return askGraph(ctx, s, func(r graph.Reader) (impact.Result, error) {
+		return impact.Of(ctx, r, impact.Request(a))
 	})
 }

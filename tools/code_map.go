@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"mars/indexer/graph"
-	"mars/indexer/query"
+	"mars/indexer/outline"
 )
 
 func init() {
@@ -21,8 +21,8 @@ type codeMapArgs struct {
 	BudgetTokens int    `json:"budget_tokens" help:"Size of the outline." default:"1500" min:"1" max:"100000"`
 }
 
-func codeMap(ctx context.Context, s *Session, a codeMapArgs) (query.MapResult, error) {
-	return askGraph(ctx, s, func(r graph.Reader) (query.MapResult, error) {
-		return query.Map(r, query.MapRequest(a))
+func codeMap(ctx context.Context, s *Session, a codeMapArgs) (outline.Result, error) {
+	return askGraph(ctx, s, func(r graph.Reader) (outline.Result, error) {
+		return outline.Map(r, outline.Request(a))
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"mars/indexer/graph"
-	"mars/indexer/query"
+	"mars/indexer/search"
 )
 
 func init() {
@@ -24,8 +24,8 @@ type codeSearchArgs struct {
 	Limit    int    `json:"limit" help:"Most results." default:"20" min:"1" max:"2000"`
 }
 
-func codeSearch(ctx context.Context, s *Session, a codeSearchArgs) (query.SearchResult, error) {
-	return askGraph(ctx, s, func(r graph.Reader) (query.SearchResult, error) {
-		return query.Search(r, query.SearchRequest(a))
+func codeSearch(ctx context.Context, s *Session, a codeSearchArgs) (search.Result, error) {
+	return askGraph(ctx, s, func(r graph.Reader) (search.Result, error) {
+		return search.Symbols(r, search.Request(a))
 	})
 }

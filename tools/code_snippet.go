@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"mars/indexer/graph"
-	"mars/indexer/query"
+	"mars/indexer/snippet"
 )
 
 func init() {
@@ -21,8 +21,8 @@ type codeSnippetArgs struct {
 	MaxLines int    `json:"max_lines" help:"Most lines." default:"200" min:"1" max:"100000"`
 }
 
-func codeSnippet(ctx context.Context, s *Session, a codeSnippetArgs) (query.SnippetResult, error) {
-	return askGraph(ctx, s, func(r graph.Reader) (query.SnippetResult, error) {
-		return query.Snippet(ctx, r, query.SnippetRequest(a))
+func codeSnippet(ctx context.Context, s *Session, a codeSnippetArgs) (snippet.Result, error) {
+	return askGraph(ctx, s, func(r graph.Reader) (snippet.Result, error) {
+		return snippet.Read(ctx, r, snippet.Request(a))
 	})
 }

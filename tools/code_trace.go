@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"mars/indexer/graph"
-	"mars/indexer/query"
+	"mars/indexer/trace"
 	"mars/tools/lsp"
 )
 
@@ -25,9 +25,9 @@ type codeTraceArgs struct {
 	Verify    bool   `json:"verify" help:"Have a language server settle the candidate edges. Slower."`
 }
 
-func codeTrace(ctx context.Context, s *Session, a codeTraceArgs) (query.TraceResult, error) {
-	res, err := askGraph(ctx, s, func(r graph.Reader) (query.TraceResult, error) {
-		return query.Trace(r, query.TraceRequest{Symbol: a.Symbol, Direction: a.Direction, Depth: a.Depth, Limit: a.Limit})
+func codeTrace(ctx context.Context, s *Session, a codeTraceArgs) (trace.Result, error) {
+	res, err := askGraph(ctx, s, func(r graph.Reader) (trace.Result, error) {
+		return trace.Follow(r, trace.Request{Symbol: a.Symbol, Direction: a.Direction, Depth: a.Depth, Limit: a.Limit})
 	})
 	if err == nil && a.Verify {
 		err = verifyTrace(ctx, s, &res)

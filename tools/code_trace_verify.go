@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"mars/indexer/graph"
-	"mars/indexer/query"
+	"mars/indexer/trace"
 	"mars/internal/failure"
 	"mars/tools/lsp"
 )
@@ -17,7 +17,7 @@ const verifyBudget = time.Minute
 
 // verifyTrace puts each candidate edge to a language server. One that the server binds to
 // its target becomes exact, one that it rules out is removed and named, and the rest stay.
-func verifyTrace(ctx context.Context, s *Session, res *query.TraceResult) error {
+func verifyTrace(ctx context.Context, s *Session, res *trace.Result) error {
 	if res.Status != graph.Fresh {
 		res.Note("Nothing was verified: only a fresh graph's lines can be put to a language server.")
 		return nil
@@ -28,9 +28,9 @@ func verifyTrace(ctx context.Context, s *Session, res *query.TraceResult) error 
 	}
 	var confirmed, open int
 	var refuted []string
-	var edges []query.TraceEdge
+	var edges []trace.Edge
 	err = s.ReadGraph(ctx, func(g graph.Reader) error {
-		confirmed, open, refuted, edges = 0, 0, nil, []query.TraceEdge{}
+		confirmed, open, refuted, edges = 0, 0, nil, []trace.Edge{}
 		for _, e := range res.Edges {
 			found := bindings[siteOf(e)]
 			switch {
@@ -58,7 +58,7 @@ func verifyTrace(ctx context.Context, s *Session, res *query.TraceResult) error 
 }
 
 // verifiable leaves out implements edges: the name on such a line is often the implementation's own.
-func verifiable(e query.TraceEdge) bool {
+func verifiable(e trace.Edge) bool {
 	return e.Confidence == graph.Candidate && e.Type != graph.Implements
 }
 
@@ -68,13 +68,13 @@ type site struct {
 	lsp.Mention
 }
 
-func siteOf(e query.TraceEdge) site {
+func siteOf(e trace.Edge) site {
 	return site{e.Path, lsp.Mention{Line: e.Line, Name: e.Target.Name}}
 }
 
 // bindCandidates gives only the answers that can be believed, and notes why others are missing.
 // It gives nil if there is nothing to ask.
-func (s *Session) bindCandidates(ctx context.Context, res *query.TraceResult) (map[site][]lsp.Binding, error) {
+func (s *Session) bindCandidates(ctx context.Context, res *trace.Result) (map[site][]lsp.Binding, error) {
 	var files []string
 	mentions := map[string][]lsp.Mention{}
 	for _, e := range res.Edges {

@@ -6,7 +6,8 @@ import (
 	"testing"
 
 	"mars/indexer/graph"
-	"mars/indexer/query"
+	"mars/indexer/search"
+	"mars/indexer/trace"
 	"mars/internal/testenv"
 )
 
@@ -14,18 +15,18 @@ import (
 // the edges itself, so that it stays a test of verification however much the graph learns to settle.
 func verified(t *testing.T, s *Session, symbol, path string, lines ...int) (outcomes []string, message string) {
 	t.Helper()
-	var res query.TraceResult
+	var res trace.Result
 	testenv.Must(t, s.ReadGraph(t.Context(), func(g graph.Reader) (err error) {
-		res.Found, err = query.Find(g, symbol)
+		res.Found, err = search.Find(g, symbol)
 		return err
 	}))
 	for _, line := range lines {
-		res.Edges = append(res.Edges, query.TraceEdge{To: symbol, Type: graph.Calls, Path: path, Line: line, Confidence: graph.Candidate, Target: *res.Symbol})
+		res.Edges = append(res.Edges, trace.Edge{To: symbol, Type: graph.Calls, Path: path, Line: line, Confidence: graph.Candidate, Target: *res.Symbol})
 	}
 	testenv.Must(t, verifyTrace(t.Context(), s, &res))
 	for _, line := range lines {
 		outcome := "removed"
-		if i := slices.IndexFunc(res.Edges, func(e query.TraceEdge) bool { return e.Line == line }); i >= 0 {
+		if i := slices.IndexFunc(res.Edges, func(e trace.Edge) bool { return e.Line == line }); i >= 0 {
 			outcome = string(res.Edges[i].Confidence)
 		}
 		outcomes = append(outcomes, outcome)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/query"
+	"mars/indexer/search"
 	"mars/tools/lsp"
 )
 
@@ -88,7 +88,7 @@ var placeForm = regexp.MustCompile(`^(.+):(\d{1,9}):(\d{1,9})$`)
 
 // target reads the arguments. If they leave the choice to the graph and it has no one
 // symbol for them, the target is empty and found says why.
-func (s *Session) target(ctx context.Context, a positionArgs) (target lsp.Target, found query.Found, err error) {
+func (s *Session) target(ctx context.Context, a positionArgs) (target lsp.Target, found search.Found, err error) {
 	if parts := placeForm.FindStringSubmatch(strings.TrimSpace(a.Symbol)); parts != nil && a.Path == "" {
 		line, _ := strconv.Atoi(parts[2])
 		column, _ := strconv.Atoi(parts[3])
@@ -106,7 +106,7 @@ func (s *Session) target(ctx context.Context, a positionArgs) (target lsp.Target
 		spec = a.Path + ":" + a.Symbol
 	}
 	err = s.ReadGraph(ctx, func(r graph.Reader) (err error) {
-		found, err = query.Find(r, spec)
+		found, err = search.Find(r, spec)
 		return err
 	})
 	if err != nil || found.Symbol == nil {

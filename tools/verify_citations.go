@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
-	"mars/indexer/query"
+	"mars/indexer/search"
 	"mars/internal/failure"
 	"mars/tools/lsp"
 )
@@ -183,7 +183,7 @@ func (c *citation) checkQualifier(g graph.Reader) {
 	cites := func(id graph.FileID, line int) bool {
 		return indexed && id == file.ID && c.Line <= line && line <= c.lastLine
 	}
-	found, _ := query.Find(g, c.Symbol) // it fails only for a blank name
+	found, _ := search.Find(g, c.Symbol) // it fails only for a blank name
 	if found.Symbol != nil {
 		found.Candidates = []graph.Symbol{*found.Symbol}
 	}

@@ -8,6 +8,7 @@ import (
 	"mars/indexer"
 	"mars/indexer/graph"
 	"mars/indexer/graphs"
+	"mars/indexer/impact"
 	"mars/indexer/query"
 	"mars/internal/failure"
 )
@@ -42,8 +43,8 @@ type ImpactRequest struct {
 
 // Impact is the result of code_impact, with the stops from each listed path to the change.
 type Impact struct {
-	query.ImpactResult
-	Stops map[string][]query.Hop `json:"routes"`
+	impact.Result
+	Stops map[string][]impact.Hop `json:"routes"`
 }
 
 func (s *Server) graph(req request) (answer Graph, err error) {
@@ -67,7 +68,7 @@ func (s *Server) impact(req request, change ImpactRequest) (answer Impact, err e
 		return answer, failure.New(failure.Usage, "limit must be from 1 to %d", query.MaxLimit)
 	}
 	err = s.readGraph(req, (*indexer.Index).Read, func(r graph.Reader) error {
-		result, err := query.Impact(req.ctx, r, query.ImpactRequest{Paths: change.Paths, BaseRef: change.BaseRef, Diff: change.Diff, Limit: change.Limit})
+		result, err := impact.Of(req.ctx, r, impact.Request{Paths: change.Paths, BaseRef: change.BaseRef, Diff: change.Diff, Limit: change.Limit})
 		answer = Impact{result, result.Routes}
 		return err
 	})

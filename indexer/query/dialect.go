@@ -5,40 +5,40 @@ import (
 	"strings"
 )
 
-// dialect is what impact must know of a language beyond its edges.
-type dialect struct {
-	// family joins the languages that can name each other's symbols.
-	family string
-	// comment starts a comment that runs to the end of its line.
-	comment string
-	// imported: code runs only if a chain of imports leads to its file.
-	imported bool
-	// packaged: the files of a folder load as one, and its test files build into one program.
-	packaged bool
-	// dynamic: any symbol, not only a method, can be reached as a member of an unknown value.
-	dynamic bool
-	// eagerClasses: a class's fields are computed when it is defined, not when it is instantiated.
-	eagerClasses bool
+// Dialect is what impact must know of a language beyond its edges.
+type Dialect struct {
+	// Family joins the languages that can name each other's symbols.
+	Family string
+	// Comment starts a comment that runs to the end of its line.
+	Comment string
+	// Imported: code runs only if a chain of imports leads to its file.
+	Imported bool
+	// Packaged: the files of a folder load as one, and its test files build into one program.
+	Packaged bool
+	// Dynamic: any symbol, not only a method, can be reached as a member of an unknown value.
+	Dynamic bool
+	// EagerClasses: a class's fields are computed when it is defined, not when it is instantiated.
+	EagerClasses bool
 }
 
-func dialectOf(language string) dialect {
+func DialectOf(language string) Dialect {
 	switch language {
 	case "go":
-		return dialect{family: "go", comment: "//", imported: true, packaged: true}
+		return Dialect{Family: "go", Comment: "//", Imported: true, Packaged: true}
 	case "python":
-		return dialect{family: "python", comment: "#", imported: true, dynamic: true, eagerClasses: true}
+		return Dialect{Family: "python", Comment: "#", Imported: true, Dynamic: true, EagerClasses: true}
 	case "typescript", "javascript":
-		return dialect{family: "javascript", comment: "//", imported: true, dynamic: true}
+		return Dialect{Family: "javascript", Comment: "//", Imported: true, Dynamic: true}
 	case "java", "kotlin":
-		return dialect{family: "java", comment: "//"}
+		return Dialect{Family: "java", Comment: "//"}
 	case "c", "cpp":
-		return dialect{family: "c", comment: "//"}
+		return Dialect{Family: "c", Comment: "//"}
 	}
-	return dialect{family: language, comment: "//"}
+	return Dialect{Family: language, Comment: "//"}
 }
 
-// buildFamily returns the family whose build or test runner a file configures, or "".
-func buildFamily(file string) string {
+// BuildFamily returns the family whose build or test runner a file configures, or "".
+func BuildFamily(file string) string {
 	for _, b := range []struct{ family, names string }{
 		{"go", "go.mod go.sum go.work go.work.sum"},
 		{"python", "pyproject.toml setup.py setup.cfg tox.ini pytest.ini *requirements*.txt constraints*.txt Pipfile Pipfile.lock poetry.lock uv.lock pdm.lock"},
@@ -49,15 +49,15 @@ func buildFamily(file string) string {
 		{"swift", "Package.swift Package.resolved"},
 		{"c", "CMakeLists.txt meson.build"},
 	} {
-		if nameMatches(file, b.names) {
+		if NameMatches(file, b.names) {
 			return b.family
 		}
 	}
 	return ""
 }
 
-// nameMatches reports whether a file's name fits one of the space-separated patterns.
-func nameMatches(file string, patterns ...string) bool {
+// NameMatches reports whether a file's name fits one of the space-separated patterns.
+func NameMatches(file string, patterns ...string) bool {
 	for pattern := range strings.FieldsSeq(strings.Join(patterns, " ")) {
 		if ok, _ := path.Match(pattern, path.Base(file)); ok {
 			return true

@@ -14,24 +14,24 @@ import (
 	"mars/indexer/lang/docs"
 )
 
-func isTest(f graph.File) bool { return f.Flags&graph.TestFile != 0 }
+func IsTest(f graph.File) bool { return f.Flags&graph.TestFile != 0 }
 
-// holdsTests also counts ordinary source with tests inside.
-func holdsTests(f graph.File) bool { return f.Flags&(graph.TestFile|graph.InlineTests) != 0 }
+// HoldsTests also counts ordinary source with tests inside.
+func HoldsTests(f graph.File) bool { return f.Flags&(graph.TestFile|graph.InlineTests) != 0 }
 
-// servesTests reports whether a file is a test or exists for the tests' sake.
-func servesTests(f graph.File) bool { return f.Flags&(graph.TestFile|graph.TestSupport) != 0 }
+// ServesTests reports whether a file is a test or exists for the tests' sake.
+func ServesTests(f graph.File) bool { return f.Flags&(graph.TestFile|graph.TestSupport) != 0 }
 
-func isCode(f graph.File) bool { return f.Flags&graph.Config == 0 && !docs.IsDoc(f.Language) }
+func IsCode(f graph.File) bool { return f.Flags&graph.Config == 0 && !docs.IsDoc(f.Language) }
 
-// within reports whether file is dir or lies below it. Every file is within ".".
-func within(file, dir string) bool {
+// Within reports whether file is dir or lies below it. Every file is within ".".
+func Within(file, dir string) bool {
 	rest, ok := strings.CutPrefix(file, dir)
 	return dir == "." || ok && (rest == "" || rest[0] == '/')
 }
 
-// filesWithin returns the indexed files below dir.
-func filesWithin(r graph.Reader, dir string) []graph.File {
+// FilesWithin returns the indexed files below dir.
+func FilesWithin(r graph.Reader, dir string) []graph.File {
 	files := r.Files()
 	if dir == "." {
 		return files
@@ -43,19 +43,19 @@ func filesWithin(r graph.Reader, dir string) []graph.File {
 	return files[from(dir+"/"):from(dir+"0")] // '0' follows '/'
 }
 
-// filesIn returns the indexed files that stand directly in dir.
-func filesIn(r graph.Reader, dir string) []graph.File {
+// FilesIn returns the indexed files that stand directly in dir.
+func FilesIn(r graph.Reader, dir string) []graph.File {
 	var files []graph.File
-	for _, f := range filesWithin(r, dir) {
-		if dirOf(f.Path) == dir {
+	for _, f := range FilesWithin(r, dir) {
+		if DirOf(f.Path) == dir {
 			files = append(files, f)
 		}
 	}
 	return files
 }
 
-// underFolder reports whether any folder above file has one of the names.
-func underFolder(file string, names ...string) bool {
+// UnderFolder reports whether any folder above file has one of the names.
+func UnderFolder(file string, names ...string) bool {
 	for folder := range strings.SplitSeq(file[:max(0, strings.LastIndexByte(file, '/'))], "/") {
 		if slices.Contains(names, folder) {
 			return true
@@ -64,16 +64,16 @@ func underFolder(file string, names ...string) bool {
 	return false
 }
 
-// stem returns a file's name up to its first dot.
-func stem(file string) string {
+// Stem returns a file's name up to its first dot.
+func Stem(file string) string {
 	name, _, _ := strings.Cut(path.Base(file), ".")
 	return name
 }
 
-// repoPath spells a path as the graph does. ok is false for one that leaves the tree.
-func repoPath(r graph.Reader, name string) (clean string, ok bool) {
+// RepoPath spells a path as the graph does. ok is false for one that leaves the tree.
+func RepoPath(r graph.Reader, name string) (clean string, ok bool) {
 	if filepath.IsAbs(name) {
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil && !within(name, r.Root()) {
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil && !Within(name, r.Root()) {
 			name = filepath.Join(dir, filepath.Base(name))
 		}
 		if rel, err := filepath.Rel(r.Root(), name); err == nil {
@@ -84,8 +84,8 @@ func repoPath(r graph.Reader, name string) (clean string, ok bool) {
 	return clean, filepath.IsLocal(clean)
 }
 
-// readNow reads the first most bytes of a file as it is in the tree, less any byte-order mark, following no link out of it.
-func readNow(r graph.Reader, file string, most int64) ([]byte, error) {
+// ReadNow reads the first most bytes of a file as it is in the tree, less any byte-order mark, following no link out of it.
+func ReadNow(r graph.Reader, file string, most int64) ([]byte, error) {
 	root, err := os.OpenRoot(r.Root())
 	if err != nil {
 		return nil, err
@@ -105,8 +105,8 @@ func readNow(r graph.Reader, file string, most int64) ([]byte, error) {
 	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }
 
-// lineRange returns lines first to last of source, counting from 1.
-func lineRange(source []byte, first, last int) []byte {
+// LineRange returns lines first to last of source, counting from 1.
+func LineRange(source []byte, first, last int) []byte {
 	start, end, n := len(source), 0, 0
 	for line := range bytes.Lines(source) {
 		if n++; n > last {
@@ -120,10 +120,10 @@ func lineRange(source []byte, first, last int) []byte {
 	return source[min(start, end):end]
 }
 
-// moduleName returns the name by which a file is known: its stem, or its folder's name for the file
+// ModuleName returns the name by which a file is known: its stem, or its folder's name for the file
 // that stands for a folder.
-func moduleName(file string) string {
-	switch name := stem(file); name {
+func ModuleName(file string) string {
+	switch name := Stem(file); name {
 	case "index", "__init__", "mod":
 		return path.Base(path.Dir(file))
 	default:
@@ -131,21 +131,21 @@ func moduleName(file string) string {
 	}
 }
 
-// firstLine returns where a symbol starts, counting the comment above it.
-func firstLine(s graph.Symbol) int {
+// FirstLine returns where a symbol starts, counting the comment above it.
+func FirstLine(s graph.Symbol) int {
 	if s.DocStart > 0 {
 		return min(s.StartLine, s.DocStart)
 	}
 	return s.StartLine
 }
 
-func exists(r graph.Reader, file string) bool {
+func Exists(r graph.Reader, file string) bool {
 	_, err := os.Lstat(filepath.Join(r.Root(), file))
 	return err == nil
 }
 
-// dirOf is path.Dir for a path that is clean already.
-func dirOf(file string) string {
+// DirOf is path.Dir for a path that is clean already.
+func DirOf(file string) string {
 	if slash := strings.LastIndexByte(file, '/'); slash > 0 {
 		return file[:slash]
 	}

@@ -1,5 +1,6 @@
-// Package query answers questions about one snapshot of the code graph: search, snippet, trace, impact
-// and map, and the context block that starts a role job.
+// Package query holds what the questions about the code graph share: the frame of an answer, its text
+// form, and helpers for files and symbols. Each question has a package of its own: search, snippet,
+// trace, impact, outline and briefing.
 //
 // Each answer is a struct for programs with a Text method for models. Both say how far to trust it:
 // the graph's freshness, what was cut, and what could not be looked at. "Not found" and "ambiguous"
@@ -23,17 +24,17 @@ type Answer struct {
 	Omitted map[string]int `json:"omitted,omitempty"`
 }
 
-func newAnswer(r graph.Reader) Answer { return Answer{Freshness: r.Freshness()} }
+func NewAnswer(r graph.Reader) Answer { return Answer{Freshness: r.Freshness()} }
 
-// note adds a sentence to the message.
-func (a *Answer) note(format string, args ...any) {
+// Note adds a sentence to the message.
+func (a *Answer) Note(format string, args ...any) {
 	if a.Message != "" && !strings.HasSuffix(a.Message, ".") {
 		a.Message += "."
 	}
 	a.Message = strings.TrimSpace(a.Message + " " + fmt.Sprintf(format, args...))
 }
 
-func (a *Answer) omit(list string, n int) {
+func (a *Answer) Omit(list string, n int) {
 	if n <= 0 {
 		return
 	}
@@ -43,14 +44,14 @@ func (a *Answer) omit(list string, n int) {
 	a.Omitted[list] += n
 }
 
-// cut returns the first limit items, never nil, and counts the rest as omitted.
-func cut[T any](a *Answer, list string, items []T, limit int) []T {
-	a.omit(list, len(items)-limit)
+// Cut returns the first limit items, never nil, and counts the rest as omitted.
+func Cut[T any](a *Answer, list string, items []T, limit int) []T {
+	a.Omit(list, len(items)-limit)
 	return append([]T{}, items[:min(len(items), limit)]...)
 }
 
-// bounded returns value, or fallback for zero, and refuses what lies outside 1..most.
-func bounded(name string, value, fallback, most int) (int, error) {
+// Bounded returns value, or fallback for zero, and refuses what lies outside 1..most.
+func Bounded(name string, value, fallback, most int) (int, error) {
 	if value < 0 || value > most {
 		return 0, fmt.Errorf("%s must be from 1 to %d, not %d", name, most, value)
 	}

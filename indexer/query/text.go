@@ -1,7 +1,10 @@
 package query
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -9,17 +12,18 @@ import (
 )
 
 const (
-	// bytesPerToken is a cautious figure for code and paths under common tokenisers.
-	bytesPerToken = 3.5
+	// BytesPerToken is a cautious figure for code and paths under common tokenisers.
+	BytesPerToken = 3.5
 	maxSignature  = 140
+	maxCounts     = 12
 )
 
-// page builds the text form of an answer.
-type page struct{ strings.Builder }
+// Page builds the text form of an answer.
+type Page struct{ strings.Builder }
 
-// line adds one line. Names and paths come from the repo, so control characters in them are replaced:
+// Line adds one line. Names and paths come from the repo, so control characters in them are replaced:
 // they must not start a line of their own or steer a terminal.
-func (p *page) line(format string, args ...any) {
+func (p *Page) Line(format string, args ...any) {
 	p.WriteString(strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
@@ -29,61 +33,98 @@ func (p *page) line(format string, args ...any) {
 	p.WriteByte('\n')
 }
 
-// open starts a page with its title, the graph's state and the answer's message.
-func (a Answer) open(format string, args ...any) *page {
-	p := &page{}
-	p.line("%s [graph %s]", fmt.Sprintf(format, args...), a.state())
+// Open starts a page with its title, the graph's state and the answer's message.
+func (a Answer) Open(format string, args ...any) *Page {
+	p := &Page{}
+	p.Line("%s [graph %s]", fmt.Sprintf(format, args...), a.State())
 	if a.Message != "" {
-		p.line("%s", a.Message)
+		p.Line("%s", a.Message)
 	}
 	return p
 }
 
-func (a Answer) state() string {
+func (a Answer) State() string {
 	if a.Partial {
 		return string(a.Status) + ", partial"
 	}
 	return string(a.Status)
 }
 
-// more says how many entries of a list are not shown.
-func (p *page) more(n int, what string) {
+// More says how many entries of a list are not shown.
+func (p *Page) More(n int, what string) {
 	if n > 0 {
-		p.line("(+%d more %s)", n, what)
+		p.Line("(+%d more %s)", n, what)
 	}
 }
 
-func (p *page) symbols(list []graph.Symbol) {
+func (p *Page) Symbols(list []graph.Symbol) {
 	for _, s := range list {
-		p.line("%s", describe(s))
+		p.Line("%s", Describe(s))
 	}
 }
 
-// describe gives a symbol on one line, starting with a path:line that any tool accepts.
-func describe(s graph.Symbol) string {
+// Describe gives a symbol on one line, starting with a path:line that any tool accepts.
+func Describe(s graph.Symbol) string {
 	switch {
 	case s.Kind == graph.KindFile:
-		return fmt.Sprintf("%s:1 file, %s", s.Path, plural(s.EndLine, "line"))
+		return fmt.Sprintf("%s:1 file, %s", s.Path, Plural(s.EndLine, "line"))
 	case s.Kind == graph.KindHeading:
-		return fmt.Sprintf("%s heading %s", place(s), s.Name)
+		return fmt.Sprintf("%s heading %s", Place(s), s.Name)
 	case s.Signature == "" || s.Signature == s.Name:
-		return fmt.Sprintf("%s %s %s", place(s), s.Kind, s.QualifiedName)
+		return fmt.Sprintf("%s %s %s", Place(s), s.Kind, s.QualifiedName)
 	}
-	return fmt.Sprintf("%s %s %s: %s", place(s), s.Kind, s.QualifiedName, shorten(s.Signature, maxSignature))
+	return fmt.Sprintf("%s %s %s: %s", Place(s), s.Kind, s.QualifiedName, Shorten(s.Signature, maxSignature))
 }
 
-func place(s graph.Symbol) string { return fmt.Sprintf("%s:%d", s.Path, max(s.NameLine, s.StartLine)) }
+func Place(s graph.Symbol) string { return fmt.Sprintf("%s:%d", s.Path, max(s.NameLine, s.StartLine)) }
 
-func shorten(text string, most int) string {
+func Shorten(text string, most int) string {
 	if len(text) <= most {
 		return text
 	}
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
-func plural(n int, noun string) string {
+func Plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Names prints up to most names on one line.
+func (p *Page) Names(title string, names []string, most, omitted int) {
+	shown := names[:min(len(names), most)]
+	switch omitted += len(names) - len(shown); {
+	case len(shown) == 0 && omitted > 0:
+		p.Line("%s: %d more", title, omitted)
+	case omitted > 0:
+		p.Line("%s: %s (+%d more)", title, strings.Join(shown, ", "), omitted)
+	case len(shown) > 0:
+		p.Line("%s: %s", title, strings.Join(shown, ", "))
+	}
+}
+
+func LanguageCounts(r graph.Reader) string { return ListCounts(r.Totals().Languages) }
+
+// ListCounts lists the largest counts, as "go 12, python 3".
+func ListCounts(counts map[string]int) string {
+	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(counts[b]-counts[a], strings.Compare(a, b))
+	})
+	var parts []string
+	for _, name := range names[:min(len(names), maxCounts)] {
+		parts = append(parts, fmt.Sprintf("%s %d", name, counts[name]))
+	}
+	if len(names) > maxCounts {
+		parts = append(parts, fmt.Sprintf("+%d more", len(names)-maxCounts))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
+}
+
+func (p *Page) Near(symbols []graph.Symbol) {
+	if len(symbols) > 0 {
+		p.Line("Near matches:")
+		p.Symbols(symbols)
+	}
 }

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"mars/indexer/graph"
+	"mars/indexer/impact"
 	"mars/indexer/indextest"
-	"mars/indexer/query"
 )
 
 // A line of testdata/impact that ends in @tests(a b) must, when it changes, select exactly the test
@@ -54,7 +54,7 @@ func TestImpactIsSafeAndNarrow(t *testing.T) {
 func selected(t *testing.T, tree *indextest.Tree, diff string) (tests []string) {
 	t.Helper()
 	tree.Read(func(r graph.Reader) {
-		result, err := query.Impact(t.Context(), r, query.ImpactRequest{Diff: diff})
+		result, err := impact.Of(t.Context(), r, impact.Request{Diff: diff})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"mars/indexer/briefing"
 	"mars/indexer/graph"
-	"mars/indexer/query"
+	"mars/indexer/impact"
 	"mars/protocol"
 )
 
@@ -48,19 +49,19 @@ func (j *job) graphContext(ctx context.Context, task, base string) (text string)
 	return text
 }
 
-func (j *job) readBlock(ctx context.Context, task, base string) (block query.ContextBlock, err error) {
+func (j *job) readBlock(ctx context.Context, task, base string) (block briefing.Block, err error) {
 	j.reporter.Progress(protocol.Progress{Stage: "refreshing the graph"})
 	ctx, cancel := context.WithTimeout(ctx, j.Config.Agent.ContextTimeout)
 	defer cancel()
-	req := query.ContextRequest{Task: task, Change: query.ImpactRequest{BaseRef: base}, BudgetTokens: min(blockTokens, j.model.ContextSize/8)}
+	req := briefing.Request{Task: task, Change: impact.Request{BaseRef: base}, BudgetTokens: min(blockTokens, j.model.ContextSize/8)}
 	err = j.session.ReadGraph(ctx, func(r graph.Reader) (err error) {
-		block, err = query.Context(ctx, r, req)
+		block, err = briefing.Build(ctx, r, req)
 		return err
 	})
 	return block, err
 }
 
-func (j *job) countBlock(block query.ContextBlock) {
+func (j *job) countBlock(block briefing.Block) {
 	j.counters.Add(protocol.Counters{
 		protocol.ContextInjected: 1, protocol.ContextBytes: int64(len(block.Text)),
 		protocol.ContextFilesIndexed: int64(block.FilesIndexed), protocol.ContextStaleFiles: int64(block.StaleFiles),

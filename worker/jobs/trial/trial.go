@@ -17,8 +17,10 @@ import (
 
 	"mars/configs"
 	"mars/indexer"
+	"mars/indexer/briefing"
 	"mars/indexer/graph"
 	"mars/indexer/graphs"
+	"mars/indexer/impact"
 	"mars/indexer/query"
 	"mars/internal/git"
 	"mars/internal/home"
@@ -125,9 +127,9 @@ func discovered(root string, paths, changed []string) []string {
 // treatment is what an agent gets from the graph: the context block, and code_impact's answer.
 func treatment(ctx context.Context, index *indexer.Index, paths []string, changed int) (answer found, err error) {
 	// Its lists start with the changed paths, which the control's do not spend their length on.
-	request := query.ImpactRequest{Paths: paths, Limit: min(listLimit+changed, query.MaxLimit)}
+	request := impact.Request{Paths: paths, Limit: min(listLimit+changed, query.MaxLimit)}
 	err = index.Read(ctx, func(r graph.Reader) error {
-		block, err := query.Context(ctx, r, query.ContextRequest{Change: request})
+		block, err := briefing.Build(ctx, r, briefing.Request{Change: request})
 		if err != nil {
 			return fmt.Errorf("ask the graph: %w", err)
 		}

@@ -1,0 +1,242 @@
+package impact
+
+import (
+	"maps"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang/docs"
+	"mars/indexer/lang/docs/docsync"
+	"mars/indexer/query"
+	"mars/indexer/search"
+	"mars/indexer/terms"
+)
+
+// How surely each kind of evidence ties a doc to a change.
+const (
+	changedDoc   = 10
+	headerDoc    = 8
+	scenarioID   = 5
+	qualifiedUse = 4
+	pathLink     = 3
+	uniqueName   = 3
+	sharedName   = 1.5
+	indirect     = 1
+)
+
+// maxDocSymbols bounds the changed symbols that are looked up in the docs.
+const maxDocSymbols = 500
+
+// papers gathers the docs, features and tickets that speak of a change.
+type papers struct {
+	r     graph.Reader
+	found map[string]*paper
+}
+
+// paper is one doc's ties to the change.
+type paper struct {
+	tie
+	count    int
+	sections map[int32]tie
+}
+
+// tie is the strongest reason known.
+type tie struct {
+	strength float64
+	route    []Hop
+}
+
+func findPapers(r graph.Reader, s *seeds, dependents []hit, tests []testHit) *papers {
+	p := &papers{r: r, found: map[string]*paper{}}
+	for _, changed := range s.paths {
+		p.addChangedFile(changed, s.headers[changed])
+	}
+	symbols := s.symbols()
+	for _, symbol := range symbols[:min(len(symbols), maxDocSymbols)] {
+		for !symbol.Absent && symbol.Parent > 0 { // docs know a nested function by the one that holds it
+			outer := r.Symbols(symbol.ID.File)[symbol.Parent]
+			if !query.IsCallable(outer) {
+				break
+			}
+			symbol.Symbol = outer
+		}
+		p.addSymbol(symbol)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.settings)) {
+		for _, m := range docs.NameMentions(r, name) {
+			p.addMention(m, sharedName, "mentions", s.settings[name]...)
+		}
+	}
+	p.addHeadersOf(dependents)
+	if slices.ContainsFunc(r.Files(), func(f graph.File) bool { return docs.IsDoc(f.Language) && docs.RoleOf(f.Path) != docs.Plain }) {
+		p.addCitedIDs(s, tests)
+		p.addTickets()
+	}
+	return p
+}
+
+// add ties a section of a doc, or with section 0 the whole of it, to the change.
+func (p *papers) add(doc string, section int32, strength float64, route ...Hop) {
+	found := p.found[doc]
+	if found == nil {
+		found = &paper{sections: map[int32]tie{}}
+		p.found[doc] = found
+	}
+	found.count++
+	if strength > found.strength {
+		found.tie = tie{strength, route}
+	}
+	if strength > found.sections[section].strength {
+		found.sections[section] = tie{strength, route}
+	}
+}
+
+func (p *papers) addMention(m docs.Mention, strength float64, via string, rest ...Hop) {
+	p.add(m.Doc, m.Section, strength, append([]Hop{fileHop(m.Doc, m.Line, via)}, rest...)...)
+}
+
+func (p *papers) addChangedFile(file string, header []docsync.Doc) {
+	changed := fileHop(file, 1, "")
+	if docs.Format(file) != "" && search.IsIndexed(p.r, file) {
+		p.add(file, 0, changedDoc, changed)
+	}
+	p.addHeader(header, headerDoc, []Hop{changed})
+	for _, m := range docs.PathMentions(p.r, file) {
+		if m.Doc != file && p.means(m, file) {
+			p.addMention(m, pathLink, "refers to", changed)
+		}
+	}
+}
+
+// addHeader adds the docs that the header of the route's first file names.
+func (p *papers) addHeader(header []docsync.Doc, strength float64, route []Hop) {
+	for _, doc := range header {
+		if name, inside := query.RepoPath(p.r, doc.Path); inside && (search.IsIndexed(p.r, name) || query.Exists(p.r, name)) {
+			p.add(name, 0, strength, append([]Hop{fileHop(name, 0, "is named in the MarsDocSync header of")}, route...)...)
+		}
+	}
+}
+
+// addHeadersOf adds the docs of the nearest dependents.
+func (p *papers) addHeadersOf(dependents []hit) {
+	const nearest = 20
+	holders := map[graph.FileID]bool{}
+	for _, posting := range p.r.Postings("marsdocsync") {
+		holders[posting.ID.File] = true
+	}
+	for _, h := range dependents[:min(len(dependents), nearest)] {
+		if f, _ := p.r.FileByPath(h.path); holders[f.ID] {
+			if route := h.route(); len(route) == 2 {
+				source, _ := p.r.Source(f.ID) // a file that has just changed has no header to offer
+				p.addHeader(docsync.Parse(source), indirect, route)
+			}
+		}
+	}
+}
+
+// means reports whether a path, as a doc wrote it, is file: from the root, from the doc, or as an
+// ending that fits no other file.
+func (p *papers) means(m docs.Mention, file string) bool {
+	written := strings.TrimPrefix(m.Text, "/")
+	fromDoc := path.Join(path.Dir(m.Doc), written)
+	if fromDoc == file || written == file && !search.IsIndexed(p.r, fromDoc) {
+		return true
+	}
+	for strings.HasPrefix(written, "../") {
+		written = written[len("../"):]
+	}
+	return strings.HasSuffix("/"+file, "/"+written) &&
+		!slices.ContainsFunc(search.FilesNamed(p.r, written), func(f graph.File) bool { return f.Path != file })
+}
+
+// addSymbol adds the docs that use a changed symbol's name, as far as they can be shown to mean it.
+func (p *papers) addSymbol(s ChangedSymbol) {
+	if file, _ := p.r.FileByPath(s.Path); s.Kind == graph.KindFile || query.ServesTests(file) && s.Flags&graph.TestCase == 0 {
+		return
+	}
+	name, scope := s.Name, query.Segments(s.QualifiedName)
+	holder := query.ModuleName(s.Path)
+	if len(scope) > 1 {
+		holder = scope[len(scope)-2]
+	}
+	if s.Flags&graph.Constructor != 0 {
+		name = holder
+	}
+	aboutHolder := map[string]bool{}
+	for _, m := range docs.NameMentions(p.r, holder) {
+		aboutHolder[m.Doc] = true
+		if m.Form == docs.Members && s.Flags&graph.Exported != 0 {
+			p.addMention(m, sharedName, "includes the docs of", hopAt(s.Symbol))
+		}
+	}
+	mentions := docs.NameMentions(p.r, name)
+	if len(mentions) == 0 {
+		return
+	}
+	unique, rivals := p.namesakes(name, s)
+	for _, m := range mentions {
+		strength := 0.0
+		switch {
+		case strings.EqualFold(m.Text, holder):
+			strength = qualifiedUse
+		case rivals[m.Text]:
+		case unique && (m.Form != docs.Sample || s.Flags&graph.Exported != 0):
+			strength = uniqueName
+		case aboutHolder[m.Doc], m.Text == "" && m.Form != docs.Sample && len(rivals) <= 2:
+			strength = sharedName
+		case len(terms.Split(name)) > 1:
+			strength = indirect // so particular a name is rarely shared by chance
+		}
+		if m.Form == docs.Sample {
+			strength *= 0.7
+		}
+		if strength > 0 {
+			p.addMention(m, strength, "mentions", hopAt(s.Symbol))
+		}
+	}
+}
+
+// namesakes reports whether s alone has a name, and gives the holders of the others that have it.
+func (p *papers) namesakes(name string, s ChangedSymbol) (unique bool, holders map[string]bool) {
+	holders = map[string]bool{}
+	for _, id := range p.r.Named(name) {
+		other := p.r.Symbol(id)
+		if file := p.r.File(id.File); other.Name != name || !query.IsCode(file) || query.ServesTests(file) || other.Path == s.Path && strings.HasPrefix(s.QualifiedName, other.QualifiedName) {
+			continue
+		}
+		scope := append([]string{query.ModuleName(other.Path)}, query.Segments(other.QualifiedName)...)
+		holders[scope[max(0, len(scope)-2)]] = true
+	}
+	return len(holders) == 0, holders
+}
+
+// hits ranks the papers that keep admits: by their strongest tie, then by how many they have.
+func (p *papers) hits(keep func(doc string) bool) []hit {
+	var hits []hit
+	for _, doc := range slices.Sorted(maps.Keys(p.found)) {
+		if found := p.found[doc]; keep(doc) {
+			score := found.strength + math.Log(float64(found.count))/4
+			if docs.Done(doc) || query.NameMatches(strings.ToUpper(doc), "CHANGE* HISTORY* NEWS* RELEASE*") {
+				score /= 4 // a record of the past
+			}
+			hits = append(hits, hit{doc, score, func() []Hop { return found.route }})
+		}
+	}
+	return sortHits(hits)
+}
+
+// docs lists the plain docs, and whatever a header names as a doc.
+func (p *papers) docs() []hit {
+	return p.hits(func(doc string) bool { return docs.RoleOf(doc) == docs.Plain || p.found[doc].strength == headerDoc })
+}
+
+func (p *papers) features() []hit {
+	return p.hits(func(doc string) bool { return docs.RoleOf(doc) == docs.Feature })
+}
+
+func (p *papers) tickets() []hit {
+	return p.hits(func(doc string) bool { return docs.RoleOf(doc) == docs.Ticket })
+}

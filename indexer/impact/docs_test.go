@@ -1,0 +1,102 @@
+package impact
+
+import (
+	"testing"
+
+	"mars/indexer/query/querytest"
+)
+
+const papersOfShop = `
+-- README.md --
+Nothing about the code.
+-- docs/limits.md --
+# Limits
+The rule is in [one file](../pay/limit.go).
+-- docs/api.rst --
+API
+===
+See :func:` + "`withinCreditLimit`" + `.
+-- docs/cash.html --
+<p>Call <code>Cash.Charge</code>.</p>
+-- docs/card.md --
+Call ` + "`Card.Charge`" + `.
+-- docs/design.md --
+# Design
+-- docs/features/F-001-pay.md --
+# F-001 Paying
+### F-001-S001 Over the limit
+withinCreditLimit says no.
+### F-001-S002 In cash
+### F-001-S003 Covered by a test
+-- docs/features/F-002-other.md --
+### F-002-S001 Something else
+-- spec/limit.feature --
+Feature: Limits
+  Scenario: Too much
+    When withinCreditLimit is asked
+  Scenario: Unrelated
+-- docs/tickets/done/T-001-first.md --
+---
+id: T-001
+files: [pay/limit.go]
+---
+-- docs/tickets/backlog/T-002-raise.md --
+---
+id: T-002
+scenarios: [F-001-S001]
+---
+-- docs/tickets/backlog/T-003-other.md --
+---
+id: T-003
+scenarios: [F-002-S001]
+---
+`
+
+func TestImpactOnDocsFeaturesAndTickets(t *testing.T) {
+	r := querytest.NewRepo(t, querytest.Shop+papersOfShop)
+	r.Edit("pay/limit.go", "package pay", "/*\nMarsDocSync:\ndocs:\n- docs/design.md\n- docs/missing.md\n*/\n\npackage pay")
+	r.Edit("pay/limit_test.go", "func TestLimit", "// Covers F-001-S003.\nfunc TestLimit")
+	r.Commit()
+	r.Edit("pay/limit.go", "5000", "9000")
+
+	res := impactOf(r, Request{})
+	querytest.WantList(t, res.Docs, "docs/design.md", "docs/api.rst", "docs/limits.md")
+	querytest.WantSet(t, res.Features, "docs/features/F-001-pay.md", "spec/limit.feature")
+	querytest.WantSet(t, res.Scenarios, "F-001-S001", "F-001-S003", "spec/limit.feature:2")
+	querytest.WantList(t, res.Tickets, "docs/tickets/backlog/T-002-raise.md", "docs/tickets/done/T-001-first.md")
+	querytest.WantText(t, res.Text(), "docs/api.rst: line 3 mentions withinCreditLimit", "MarsDocSync header of pay/limit.go", "cites F-001-S001")
+}
+
+func TestADocAboutANamesakeIsLeftOut(t *testing.T) {
+	r := querytest.NewRepo(t, querytest.Shop+papersOfShop)
+	r.Edit("pay/pay.go", "return true", "return false")
+	querytest.WantList(t, impactOf(r, Request{}).Docs, "docs/cash.html")
+}
+
+func TestDocsOfDeletedCodeAreFound(t *testing.T) {
+	r := querytest.NewRepo(t, querytest.Shop+papersOfShop)
+	r.Remove("pay/limit.go")
+	querytest.WantSet(t, impactOf(r, Request{}).Docs, "docs/api.rst", "docs/limits.md")
+}
+
+func TestAHeaderThatNamesAFeatureBringsAllItsScenarios(t *testing.T) {
+	r := querytest.NewRepo(t, papersOfShop+"-- web/app.css --\n/* MarsDocSync: [\"docs/features/F-001-pay.md\"] */\n")
+	res := impactOf(r, Request{Paths: []string{"web/app.css"}})
+	querytest.WantList(t, res.Features, "docs/features/F-001-pay.md")
+	querytest.WantList(t, res.Scenarios, "F-001-S001", "F-001-S002", "F-001-S003")
+}
+
+func TestDocsOfASettingAndOfAnOuterFunction(t *testing.T) {
+	r := querytest.NewRepo(t, "-- app.py --\ndef load(env):\n    def read():\n        return env['MAX_AGE']\n    return read, env['OTHER_KEY']\n"+
+		"-- age.md --\nSet MAX_AGE.\n-- load.md --\nCall `load`.\n-- other.md --\nSet OTHER_KEY.\n")
+	r.Edit("app.py", "['MAX_AGE']", ".get('MAX_AGE')")
+	querytest.WantList(t, impactOf(r, Request{}).Docs, "load.md", "age.md")
+}
+
+func TestANewSettingBelongsWhereItsNeighboursAreDescribed(t *testing.T) {
+	r := querytest.NewRepo(t, "-- app.py --\nDEFAULTS = {\n    'MAX_AGE': 1,\n}\n-- docs/config.md --\nSet `MAX_AGE`.\n-- docs/other.md --\nSet `MIN_AGE`.\n")
+	r.Edit("app.py", "}", "    'MAX_SIZE': 2,\n}")
+	res := impactOf(r, Request{})
+	querytest.WantList(t, res.Docs, "docs/config.md")
+	querytest.WantText(t, res.Evidence["docs/config.md"], "mentions MAX_AGE, which stands beside MAX_SIZE")
+}

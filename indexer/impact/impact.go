@@ -1,0 +1,235 @@
+// Package impact finds the files, tests and docs that a change may affect.
+package impact
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"mars/indexer/change"
+	"mars/indexer/graph"
+	"mars/indexer/query"
+	"mars/indexer/query/testcmd"
+	"mars/indexer/search"
+	"mars/internal/failure"
+)
+
+const (
+	defaultHits  = 50
+	defaultShown = 20
+)
+
+// Request names a change. What it names in several ways is joined; with nothing named, it is
+// the tree's uncommitted changes.
+type Request struct {
+	Paths   []string // files or folders, every line of which counts as changed
+	BaseRef string   // everything since the tree branched off this
+	Diff    string   // a unified diff, applied to the tree or not
+	Limit   int      // for each list
+}
+
+// ChangedSymbol is a symbol that a change touches.
+type ChangedSymbol struct {
+	graph.Symbol
+	// Absent marks a symbol that only the other side of the change has: one that was deleted, or
+	// that a diff which is not applied would add. Its lines are those of that version.
+	Absent bool `json:"absent,omitempty"`
+}
+
+// Result is what a change may affect. Every list is ranked, the likeliest first.
+type Result struct {
+	query.Answer
+	ChangedPaths []string        `json:"changed_paths"`
+	Symbols      []ChangedSymbol `json:"symbols"`
+	Files        []string        `json:"files"` // the changed source files, then those that depend on them
+	Tests        []string        `json:"tests"`
+	Docs         []string        `json:"docs"`
+	Features     []string        `json:"features"`
+	Tickets      []string        `json:"tickets"`
+	Scenarios    []string        `json:"scenarios"`
+	// Evidence says why each listed path or scenario is there.
+	Evidence map[string]string `json:"evidence"`
+	// Commands run the affected tests, the omitted ones too, up to MaxLimit files.
+	Commands []string `json:"commands"`
+	// Widened says that part of the change is beyond the graph, so whole folders' tests are listed.
+	Widened bool `json:"widened,omitempty"`
+
+	// Routes holds Evidence as data: for each listed path, the stops from it to the change.
+	Routes map[string][]Hop `json:"-"`
+
+	shown int // entries of each list in the text
+}
+
+// hit is a path in a ranked list. Its route is worked out only if it is listed.
+type hit struct {
+	path  string
+	score float64
+	route func() []Hop
+}
+
+// Of finds the files, tests and docs that a change may affect.
+//
+// Changed lines give symbols (seeds.go). From them a region of the graph is grown backwards, holding
+// everything that may cause them to run (region.go). A pass forwards over that region works out what
+// each test file can really reach, dropping dynamic calls on types that it never uses (live.go). The
+// cheapest routes then rank and explain the hits (walk.go, impact_tests.go). It errs by listing too much.
+func Of(ctx context.Context, r graph.Reader, req Request) (Result, error) {
+	res := Result{Answer: query.NewAnswer(r), Evidence: map[string]string{}, Routes: map[string][]Hop{}}
+	res.shown = cmp.Or(req.Limit, defaultShown)
+	limit, err := query.Bounded("limit", req.Limit, defaultHits, query.MaxLimit)
+	if err != nil {
+		return res, err
+	}
+	changes, err := res.collect(ctx, r, req)
+	if err != nil {
+		return res, err
+	}
+	s := findSeeds(ctx, r, changes)
+	g := growRegion(r, s)
+	tests := rankTests(g, s)
+	files := dependents(g, s)
+	papers := findPapers(r, s, files, tests)
+
+	res.ChangedPaths = query.Cut(&res.Answer, "changed_paths", s.paths, limit)
+	res.Symbols = query.Cut(&res.Answer, "symbols", s.symbols(), limit)
+	reaching := len(tests)
+	tests = append(tests, homesOfNewTests(s, tests)...)
+	res.Tests = res.list("tests", testHits(tests), limit)
+	res.Files = res.list("files", files, limit)
+	res.Docs = res.list("docs", papers.docs(), limit)
+	res.Features = res.list("features", papers.features(), limit)
+	res.Tickets = res.list("tickets", papers.tickets(), limit)
+	res.Scenarios = res.list("scenarios", papers.scenarios(), limit)
+	res.Commands = query.Cut(&res.Answer, "commands", commandsFor(r, tests), max(limit, defaultHits))
+	res.explain(s, reaching)
+	return res, ctx.Err()
+}
+
+// collect gathers the change that a request names.
+func (res *Result) collect(ctx context.Context, r graph.Reader, req Request) ([]change.File, error) {
+	changes, err := change.Parse(req.Diff)
+	if err != nil {
+		return nil, failure.New(failure.Usage, "diff: %w", err)
+	}
+	for _, name := range req.Paths {
+		if name = strings.TrimSpace(name); name != "" {
+			changes = append(changes, change.File{Path: name})
+		}
+	}
+	if changes, err = inTree(r, changes); err != nil {
+		return nil, err
+	}
+	if len(changes) > 0 && req.BaseRef == "" {
+		return change.Merge(changes), nil
+	}
+	fromGit, err := change.Since(ctx, r.Root(), req.BaseRef)
+	switch {
+	case errors.Is(err, change.ErrNoHistory):
+		res.Note("Could not look for changes: this folder is not a git repository. Pass paths or diff.")
+	case err != nil:
+		return nil, err
+	case len(changes) > 0:
+	case len(fromGit) == 0 && req.BaseRef == "":
+		res.Note("There are no uncommitted changes. Pass base_ref, paths or diff.")
+	case len(fromGit) == 0:
+		res.Note("Nothing has changed since %s.", req.BaseRef)
+	}
+	return change.Merge(append(changes, fromGit...)), nil
+}
+
+// inTree spells the changed paths as the graph does, and replaces each folder or glob with its files.
+func inTree(r graph.Reader, changes []change.File) ([]change.File, error) {
+	var all []change.File
+	for _, c := range changes {
+		name, inside := query.RepoPath(r, c.Path)
+		if !inside {
+			return nil, failure.New(failure.Usage, "%q is outside the repo", c.Path).Try("give paths relative to its root")
+		}
+		files := query.FilesWithin(r, name)
+		if len(files) == 0 && strings.Contains(name, "*") {
+			files = slices.DeleteFunc(slices.Clone(r.Files()), func(f graph.File) bool { return !search.Filter{Path: name}.AdmitsFile(f) })
+		}
+		for _, f := range files {
+			all = append(all, change.File{Path: f.Path})
+		}
+		if c.Path = name; len(files) == 0 {
+			all = append(all, c)
+		}
+	}
+	return all, nil
+}
+
+// list cuts a list to its limit and records the evidence of what is left.
+func (res *Result) list(name string, hits []hit, limit int) []string {
+	paths := []string{}
+	for _, h := range query.Cut(&res.Answer, name, hits, limit) {
+		paths = append(paths, h.path)
+		if len(res.Routes[h.path]) > 1 {
+			continue // a file in two lists keeps its first reason
+		}
+		route := h.route()
+		res.Routes[h.path], res.Evidence[h.path] = route, narrate(route)
+	}
+	return paths
+}
+
+func (res *Result) explain(s *seeds, tests int) {
+	if len(s.unread) > 0 {
+		res.Widened = true
+		res.Note("Widened: the graph cannot follow the change to %s, so every test near it is listed.", someOf(s.unread))
+	}
+	if len(s.unknown) > 0 {
+		res.Note("Not in the tree or its last commit: %s.", someOf(s.unknown))
+	}
+	switch {
+	case res.Status != graph.Fresh && len(s.paths) > 0:
+		res.Note("The graph is %s, so users of the change may be missing.", res.Status)
+	case tests == 0 && len(s.touched) > 0:
+		res.Note("Tests: none known to reach this change. That does not make it safe.")
+	case tests > query.MaxLimit:
+		res.Note("The commands cover only the first %d of %d test files: run the whole suite.", query.MaxLimit, tests)
+	}
+}
+
+func someOf(names []string) string {
+	const most = 3
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " and " + query.Plural(len(names)-most, "other")
+	}
+	return strings.Join(names, ", ")
+}
+
+func commandsFor(r graph.Reader, tests []testHit) []string {
+	list := make([]testcmd.Test, min(len(tests), query.MaxLimit))
+	for i := range list {
+		list[i] = testcmd.Test{Path: tests[i].path, Language: tests[i].file.Language}
+		for _, id := range tests[i].cases {
+			list[i].Names = append(list[i].Names, caseName(r, id))
+		}
+	}
+	return testcmd.For(os.DirFS(r.Root()), list)
+}
+
+// caseName names a test with the classes that hold it.
+func caseName(r graph.Reader, id graph.ID) string {
+	name := r.Symbol(id).Name
+	if owner, ok := r.Owner(id); ok {
+		return caseName(r, owner) + "." + name
+	}
+	return name
+}
+
+func sortHits(hits []hit) []hit {
+	slices.SortFunc(hits, compareHits)
+	return hits
+}
+
+func compareHits(a, b hit) int {
+	if a.score != b.score {
+		return cmp.Compare(b.score, a.score)
+	}
+	return strings.Compare(a.path, b.path)
+}

@@ -1,0 +1,85 @@
+package impact
+
+import (
+	"slices"
+
+	"mars/indexer/graph"
+	"mars/indexer/query"
+)
+
+// unasked says why s may run, with no edge into it, when its owner or else its file is in use.
+func (g *region) unasked(s *graph.Symbol, owner graph.ID, owned, used bool) (via, bool) {
+	switch {
+	case s.Name == "__init_subclass__":
+		return 0, false
+	case s.Flags&graph.Constructor != 0, owned && s.Kind != graph.KindMethod && query.IsType(g.symbol(owner)):
+		return viaCreate, true
+	case owned && !query.IsType(g.symbol(owner)):
+		return viaDefine, true
+	case s.Flags&graph.Implicit != 0, owned && s.Flags&graph.TestSetup != 0:
+		return viaImplicit, true
+	case s.Kind == graph.KindMethod && query.DialectOf(s.Language).Dynamic && s.Flags&graph.TestCase == 0 && !used:
+		// With duck typing, a method that nothing here calls is likely there for outside code.
+		return viaImplicit, true
+	case s.Flags&graph.Initializer != 0, s.Flags&graph.TestSetup != 0 && query.DialectOf(s.Language).Packaged:
+		return viaLoad, true
+	}
+	return 0, false
+}
+
+// computedOnLoad reports whether s is a value whose making calls something as its file loads.
+func (g *region) computedOnLoad(s *graph.Symbol, d query.Dialect, owner graph.ID, owned bool) bool {
+	switch {
+	case query.IsCallable(*s), query.IsType(s), owned && query.IsCallable(*g.symbol(owner)):
+		return false
+	case owned && !d.EagerClasses && query.IsType(g.symbol(owner)):
+		return false
+	}
+	return g.makesCalls(s)
+}
+
+func (g *region) makesCalls(s *graph.Symbol) bool {
+	calls, known := g.callers[s.ID]
+	if !known {
+		calls = slices.ContainsFunc(g.r.Outbound(s.ID), func(e graph.Edge) bool { return e.Type == graph.Calls })
+		g.callers[s.ID] = calls
+	}
+	return calls
+}
+
+// runsWhenDefined reports whether an edge out of from is taken as from is defined, though nothing may
+// use it: a decorator, or a call in a Python class's body, along with what such a call may be given.
+func (g *region) runsWhenDefined(e graph.Edge, from *graph.Symbol) bool {
+	switch d := query.DialectOf(from.Language); {
+	case !d.EagerClasses || from.Kind != graph.KindClass:
+		return d.Dynamic && e.Type == graph.Calls && e.Line < from.NameLine
+	case e.Type == graph.References:
+		return e.Confidence != graph.Weak && g.makesCalls(from)
+	}
+	return e.Type == graph.Calls || e.Type == graph.Imports
+}
+
+// followSubclassing adds what defines a subclass of a class, which is when Python calls its hook.
+func (g *region) followSubclassing(n int32, class graph.ID) {
+	for _, e := range g.r.Inbound(class) {
+		if e.Type == graph.Extends {
+			g.link(n, step{user: g.definer(g.symbol(e.From)), guard: none, line: int32(e.Line), via: viaLoad})
+		}
+	}
+}
+
+// followFolderLoads adds what loads the modules of a folder by a computed name, and so would have loaded
+// one that is gone. Any of those that are left shows who that is.
+func (g *region) followFolderLoads(n int32, dir string) {
+	for _, f := range query.FilesIn(g.r, dir) {
+		if !query.DialectOf(f.Language).Dynamic || query.ServesTests(f) || query.Stem(f.Path) == "__init__" {
+			continue
+		}
+		for _, e := range g.r.Inbound(graph.ID{File: f.ID}) {
+			if e.Type == graph.Imports && e.Confidence == graph.Weak {
+				g.link(n, step{user: g.symbolNode(e.From), guard: none, line: int32(e.Line), via: viaName})
+			}
+		}
+		return
+	}
+}

@@ -1,0 +1,100 @@
+package impact
+
+import (
+	"slices"
+	"strings"
+
+	"mars/indexer/change"
+	"mars/indexer/graph"
+	"mars/indexer/query"
+	"mars/indexer/search"
+)
+
+// edit is what the changed lines of one version of a file belong to.
+type edit struct {
+	symbols  []int32
+	topLevel bool     // code outside every symbol, imports aside
+	imports  []string // the words of its changed import lines
+}
+
+func readEdit(d query.Dialect, symbols []graph.Symbol, v change.Version) edit {
+	var e edit
+	if len(v.Changed) == 0 {
+		return e
+	}
+	owners := lineOwners(symbols, len(v.Lines))
+	for _, line := range v.Changed {
+		text := strings.TrimSpace(v.Lines[line-1])
+		inFunction := slices.ContainsFunc(owners[line], func(i int32) bool { return query.IsCallable(symbols[i]) })
+		switch {
+		case len(owners[line]) > 0 && (inFunction || text != "" || symbols[owners[line][0]].Kind != graph.KindClass):
+			e.symbols = append(e.symbols, owners[line]...)
+		case text == "" || isRemark(d, text) || symbols[0].DocStart <= line && line <= symbols[0].DocEnd && !isDirective(text):
+		case bindsNames(d, text):
+			e.imports = append(e.imports, search.WordsOf(text)...)
+		default:
+			e.topLevel = true
+		}
+	}
+	return e
+}
+
+// lineOwners returns, for each line, the innermost symbol that holds it, along with any other that is
+// declared on it or ends where that one starts. A comment belongs to the symbol that it documents.
+func lineOwners(symbols []graph.Symbol, lines int) [][]int32 {
+	owners := make([][]int32, lines+1)
+	for i := int32(1); int(i) < len(symbols); i++ {
+		s := symbols[i]
+		alone := []int32{i}
+		for line := max(query.FirstLine(s), 1); line <= min(s.EndLine, lines); line++ {
+			shared := slices.ContainsFunc(owners[line], func(j int32) bool {
+				other := &symbols[j]
+				return other.NameLine == line || other.StartLine == line || other.EndLine == line && s.EndLine > line
+			})
+			if shared {
+				owners[line] = append(owners[line], i) // alone is full, so this never writes into it
+			} else {
+				owners[line] = alone
+			}
+		}
+	}
+	return owners
+}
+
+// isRemark reports whether a line is only a comment, and one that no tool acts on. A line that opens
+// or closes a block comment is none, since it can turn code off or on.
+func isRemark(d query.Dialect, text string) bool {
+	if d.Comment == "//" && (text == "*" || strings.HasPrefix(text, "* ")) {
+		return !strings.Contains(text, "*/")
+	}
+	return strings.HasPrefix(text, d.Comment) && !isDirective(text)
+}
+
+func isDirective(text string) bool {
+	return slices.ContainsFunc([]string{"//go:", "//export ", "// +build", "// #", "/// <", "// @", "#!"}, func(mark string) bool {
+		return strings.HasPrefix(text, mark)
+	})
+}
+
+// bindsNames reports whether a line imports names, rather than a module for what loading it does.
+func bindsNames(d query.Dialect, text string) bool {
+	words := strings.Fields(text)
+	if d.Packaged {
+		blank := slices.Contains(words, "_") || slices.Contains(words, ".")
+		return !blank && (words[0] == "import" || text == ")" || len(words) <= 2 && strings.HasSuffix(text, `"`))
+	}
+	return len(words) > 1 && slices.Contains([]string{"import", "from", "use"}, words[0]) &&
+		!strings.ContainsAny(words[1], `'"`) && !strings.Contains(text, "*")
+}
+
+// importsMatter reports whether changed imports can affect more than the changed symbols. Names that
+// are only added, or only dropped, follow those symbols' needs; a replaced one rebinds the whole file.
+func importsMatter(now, then edit, symbolsChanged bool) bool {
+	lacks := func(a, b []string) bool {
+		return slices.ContainsFunc(a, func(word string) bool { return !slices.Contains(b, word) })
+	}
+	if !symbolsChanged {
+		return len(now.imports)+len(then.imports) > 0
+	}
+	return lacks(now.imports, then.imports) && lacks(then.imports, now.imports)
+}

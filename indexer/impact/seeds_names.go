@@ -1,0 +1,97 @@
+package impact
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/lang/docs"
+	"mars/indexer/query"
+	"mars/indexer/search"
+	"mars/indexer/terms"
+)
+
+// maxNamers bounds the searches for code that names a changed file, and the files read for each.
+const maxNamers = 200
+
+// addReaders finds the code that opens or embeds a changed file which is not code.
+func (s *seeds) addReaders(file string) {
+	quoted := regexp.MustCompile("[\"'`/]" + literal(path.Base(file)) + "[\"'`]")
+	s.addNamers(file, cmp.Or(trimExtension(file), path.Base(file)), func(_ graph.File, line string) bool {
+		return quoted.MatchString(line) && !strings.Contains(line, "MarsDocSync:")
+	})
+	s.addNamers(file, "embed", func(f graph.File, line string) bool { return embeds(query.DirOf(f.Path), line, file) })
+}
+
+// embeds reports whether a line of Go in folder is a directive that embeds file.
+func embeds(folder, line, file string) bool {
+	patterns, ok := strings.CutPrefix(strings.TrimSpace(line), "//go:embed ")
+	for pattern := range strings.FieldsSeq(patterns) {
+		pattern = path.Join(folder, strings.TrimPrefix(strings.Trim(pattern, "\"`"), "all:"))
+		for name := file; ok && name != "."; name = query.DirOf(name) {
+			if matched, _ := path.Match(pattern, name); matched {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// addLoaders covers a changed script that nothing imports. If it runs at all, something loads it by
+// name: a test runner's config, a subprocess, a dotted path in a setting.
+func (s *seeds) addLoaders(file graph.File) {
+	if !query.DialectOf(file.Language).Dynamic || query.IsTest(file) || len(s.r.Inbound(graph.ID{File: file.ID})) > 0 {
+		return
+	}
+	s.addScriptNamers(file.Path, func(graph.File) bool { return true })
+}
+
+// addScriptNamers finds the strings that name a script, in some files.
+func (s *seeds) addScriptNamers(file string, in func(graph.File) bool) {
+	name := query.ModuleName(file)
+	quoted := regexp.MustCompile(`["']([^"'\s]*[./])?` + literal(name) + `([./:][^"'\s]*)?["']`)
+	s.addNamers(file, name, func(f graph.File, line string) bool { return in(f) && quoted.MatchString(line) })
+}
+
+func literal(name string) string { return regexp.QuoteMeta(strings.ToValidUTF8(name, "")) }
+
+// addNamers makes a bystander of each symbol with a line that holds word and names file. If that is in
+// a build file, the change is one to the build.
+func (s *seeds) addNamers(file, word string, names func(f graph.File, line string) bool) {
+	words := terms.Of(word)
+	if s.searches++; len(words) == 0 || s.searches > maxNamers {
+		return
+	}
+	runs := search.SplitByFile(s.r.Postings(words[len(words)-1]))
+	for _, postings := range runs[:min(len(runs), maxNamers)] {
+		f := s.r.File(postings[0].ID.File)
+		if f.Path == file || docs.IsDoc(f.Language) {
+			continue
+		}
+		source, _ := s.r.Source(f.ID) // a file that has just changed is a seed of its own
+		number := 0
+		for line := range strings.Lines(string(source)) {
+			if number++; !strings.Contains(line, word) || !names(f, line) {
+				continue
+			}
+			if family := query.BuildFamily(f.Path); family != "" && query.IsCode(f) {
+				s.addScope(file, scope{query.DirOf(f.Path), family})
+			} else {
+				s.bystanders = append(s.bystanders, bystander{s.ownerOf(f, number), "names", fileHop(file, 1, "")})
+			}
+		}
+	}
+}
+
+// ownerOf returns the innermost symbol that holds a line, or has it in its comment.
+func (s *seeds) ownerOf(f graph.File, line int) graph.ID {
+	owner := graph.ID{File: f.ID}
+	for _, symbol := range s.r.Symbols(f.ID)[1:] {
+		if query.FirstLine(symbol) <= line && line <= symbol.EndLine {
+			owner = symbol.ID
+		}
+	}
+	return owner
+}

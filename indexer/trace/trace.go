@@ -1,0 +1,211 @@
+// Package trace lists what uses a symbol and what it uses, by following its edges breadth first.
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/query"
+	"mars/indexer/search"
+)
+
+// The directions of a trace.
+const (
+	Inbound  = "inbound"
+	Outbound = "outbound"
+	Both     = "both"
+)
+
+// MaxDepth is the most steps that a trace takes.
+const MaxDepth = 10
+
+const (
+	defaultEdges = 100
+	// maxTraced bounds a deep trace's work; past it, the omitted count is a lower bound.
+	maxTraced = 50_000
+)
+
+// Request asks what uses a symbol and what it uses.
+type Request struct {
+	Symbol    string
+	Direction string
+	Depth     int
+	Limit     int
+}
+
+// Edge is one occurrence of From using To, at Path and Line.
+type Edge struct {
+	From       string           `json:"from"`
+	To         string           `json:"to"`
+	Type       graph.EdgeType   `json:"type"`
+	Path       string           `json:"path"`
+	Line       int              `json:"line"`
+	Confidence graph.Confidence `json:"confidence"`
+	Direction  string           `json:"direction"`
+	Depth      int              `json:"depth"`
+
+	// Target is where To is declared: what a language server must answer to confirm the edge.
+	Target graph.Symbol `json:"-"`
+}
+
+// Result lists edges: inbound before outbound, then the nearest and surest first.
+type Result struct {
+	search.Found
+	Edges []Edge `json:"edges"`
+
+	directions []string
+}
+
+// Follow follows the edges of a symbol, or the imports of a file.
+func Follow(r graph.Reader, req Request) (Result, error) {
+	res := Result{Edges: []Edge{}}
+	limit, err := query.Bounded("limit", req.Limit, defaultEdges, query.MaxLimit)
+	if err != nil {
+		return res, err
+	}
+	depth, err := query.Bounded("depth", req.Depth, 1, MaxDepth)
+	if err != nil {
+		return res, err
+	}
+	switch req.Direction {
+	case Inbound, Outbound:
+		res.directions = []string{req.Direction}
+	case Both, "":
+		res.directions = []string{Inbound, Outbound}
+	default:
+		return res, fmt.Errorf("direction must be inbound, outbound or both, not %q", req.Direction)
+	}
+	if res.Found, err = search.Find(r, req.Symbol); err != nil || res.Symbol == nil {
+		return res, err
+	}
+	var in, out []hop
+	if slices.Contains(res.directions, Inbound) {
+		in = follow(r, res.Symbol.ID, Inbound, depth)
+		res.noteUnseenUses(r, len(in))
+	}
+	if slices.Contains(res.directions, Outbound) {
+		out = follow(r, res.Symbol.ID, Outbound, depth)
+	}
+	// Neither direction may crowd out the other.
+	in = query.Cut(&res.Answer, "edges", in, max(limit-len(out), (limit+1)/2))
+	out = query.Cut(&res.Answer, "edges", out, limit-len(in))
+	res.add(r, Inbound, in)
+	res.add(r, Outbound, out)
+	return res, nil
+}
+
+// noteUnseenUses keeps an empty or short list of users from being read as "unused".
+func (res *Result) noteUnseenUses(r graph.Reader, known int) {
+	if known == 0 {
+		res.Note("Inbound: none known. Reflection, a framework or code outside the repo may still use it.")
+	}
+	var places []string
+	for _, e := range r.Inbound(res.Symbol.ID) {
+		if e.Confidence == graph.Weak {
+			places = append(places, fmt.Sprintf("%s:%d", r.File(e.File).Path, e.Line))
+		}
+	}
+	if len(places) > 0 {
+		res.Note("%s too uncertain to list may also reach it, such as %s.", query.Plural(len(places), "place"), slices.Min(places))
+	}
+}
+
+// hop is an edge at its distance from the traced symbol.
+type hop struct {
+	graph.Edge
+	depth int
+}
+
+func follow(r graph.Reader, start graph.ID, direction string, depth int) []hop {
+	var hops []hop
+	seen := map[graph.ID]bool{start: true}
+	frontier := []graph.ID{start}
+	for d := 1; d <= depth && len(hops) < maxTraced; d++ {
+		var level []graph.Edge
+		for _, id := range frontier {
+			if len(hops)+len(level) < maxTraced {
+				level = append(level, edgesOf(r, id, direction, start.Index == 0)...)
+			}
+		}
+		frontier = nil
+		for _, e := range sortEdges(r, level) {
+			hops = append(hops, hop{e, d})
+			next := e.From
+			if direction == Outbound {
+				next = e.To
+			}
+			if start.Index == 0 {
+				next.Index = 0
+			}
+			// What a script's top level calls is not used by those who import the script.
+			if !seen[next] && (next.Index != 0 || start.Index == 0) {
+				seen[next] = true
+				frontier = append(frontier, next)
+			}
+		}
+	}
+	return hops
+}
+
+// edgesOf returns the edges that a trace shows. A file's are its imports, wherever in it they stand.
+func edgesOf(r graph.Reader, id graph.ID, direction string, imports bool) []graph.Edge {
+	var edges []graph.Edge
+	switch {
+	case direction == Inbound:
+		edges = slices.Clone(r.Inbound(id))
+	case imports:
+		for _, s := range r.Symbols(id.File) {
+			edges = append(edges, r.Outbound(s.ID)...)
+		}
+	default:
+		edges = slices.Clone(r.Outbound(id))
+	}
+	return slices.DeleteFunc(edges, func(e graph.Edge) bool {
+		return e.Confidence == graph.Weak || imports && e.Type != graph.Imports
+	})
+}
+
+// sortEdges puts exact before candidate, calls before other uses, and code before tests.
+func sortEdges(r graph.Reader, edges []graph.Edge) []graph.Edge {
+	type keyed struct {
+		rank     int
+		path, to string
+		edge     graph.Edge
+	}
+	list := make([]keyed, len(edges))
+	for i, e := range edges {
+		file := r.File(e.File)
+		rank := 0
+		for _, later := range []bool{e.Confidence != graph.Exact, e.Type == graph.References, query.ServesTests(file)} {
+			if rank *= 2; later {
+				rank++
+			}
+		}
+		list[i] = keyed{rank, file.Path, r.File(e.To.File).Path, e}
+	}
+	slices.SortFunc(list, func(a, b keyed) int {
+		if a.rank != b.rank {
+			return a.rank - b.rank
+		}
+		return cmp.Or(strings.Compare(a.path, b.path), a.edge.Line-b.edge.Line, strings.Compare(a.to, b.to),
+			int(a.edge.To.Index-b.edge.To.Index), int(a.edge.From.Index-b.edge.From.Index), cmp.Compare(a.edge.Type, b.edge.Type))
+	})
+	for i, k := range list {
+		edges[i] = k.edge
+	}
+	return edges
+}
+
+func (res *Result) add(r graph.Reader, direction string, hops []hop) {
+	for _, h := range hops {
+		target := r.Symbol(h.To)
+		res.Edges = append(res.Edges, Edge{
+			From: r.Symbol(h.From).QualifiedName, To: target.QualifiedName, Type: h.Type,
+			Path: r.File(h.File).Path, Line: h.Line, Confidence: h.Confidence,
+			Direction: direction, Depth: h.depth, Target: target,
+		})
+	}
+}
