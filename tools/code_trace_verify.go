@@ -49,10 +49,10 @@ func verifyTrace(ctx context.Context, s *Session, res *trace.Result) error {
 		return nil
 	})
 	res.Edges = edges
-	res.Note(fmt.Sprintf("Language servers confirmed %s and ruled out %d; %d could not be settled, as with a call through an interface or on a value of unknown type.",
-		count(confirmed, "candidate edge", "candidate edges"), len(refuted), open))
+	res.Note("Language servers confirmed %s and ruled out %d; %d could not be settled, as with a call through an interface or on a value of unknown type.",
+		count(confirmed, "candidate edge", "candidate edges"), len(refuted), open)
 	if len(refuted) > 0 {
-		res.Note("Ruled out: " + someOf(refuted) + ".")
+		res.Note("Ruled out: %s.", someOf(refuted))
 	}
 	return err
 }
@@ -103,17 +103,17 @@ func (s *Session) bindCandidates(ctx context.Context, res *trace.Result) (map[si
 		}
 		answer, err := pool.Bindings(ctx, file, mentions[file])
 		if err != nil {
-			notes.Note("Could not verify: " + failure.Line(err) + ".")
+			notes.Note("Could not verify: %s.", failure.Line(err))
 			continue
 		}
-		if notes.Note(answer.Message); answer.Complete() {
+		if notes.Note("%s", answer.Message); answer.Complete() {
 			for _, b := range answer.Results {
 				bindings[site{file, b.Mention}] = append(bindings[site{file, b.Mention}], b)
 			}
 		}
 	}
 	if notes.Message != "" {
-		res.Note(notes.Message)
+		res.Note("%s", notes.Message)
 	}
 	return bindings, ctx.Err()
 }

@@ -16,11 +16,7 @@ module m
 -- a.go --
 package m
 
-import (
-	"os"
-
-	"mars/indexer/query/querytest"
-)
+import "os"
 
 type A struct{}
 type B struct{}
