@@ -103,10 +103,10 @@ func (s *Session) bindCandidates(ctx context.Context, res *trace.Result) (map[si
 		}
 		answer, err := pool.Bindings(ctx, file, mentions[file])
 		if err != nil {
-			notes.Note("Could not verify: %s.", failure.Line(err))
+			notes.Note("Could not verify: " + failure.Line(err) + ".")
 			continue
 		}
-		if notes.Note("%s", answer.Message); answer.Complete() {
+		if notes.Note(answer.Message); answer.Complete() {
 			for _, b := range answer.Results {
 				bindings[site{file, b.Mention}] = append(bindings[site{file, b.Mention}], b)
 			}

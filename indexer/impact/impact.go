@@ -12,8 +12,8 @@ import (
 	"mars/indexer/change"
 	"mars/indexer/graph"
 	"mars/indexer/query"
-	"mars/indexer/query/testcmd"
 	"mars/indexer/search"
+	suite "mars/indexer/tests"
 	"mars/internal/failure"
 )
 
@@ -203,14 +203,14 @@ func someOf(names []string) string {
 }
 
 func commandsFor(r graph.Reader, tests []testHit) []string {
-	list := make([]testcmd.Test, min(len(tests), query.MaxLimit))
+	list := make([]suite.Test, min(len(tests), query.MaxLimit))
 	for i := range list {
-		list[i] = testcmd.Test{Path: tests[i].path, Language: tests[i].file.Language}
+		list[i] = suite.Test{Path: tests[i].path, Language: tests[i].file.Language}
 		for _, id := range tests[i].cases {
 			list[i].Names = append(list[i].Names, caseName(r, id))
 		}
 	}
-	return testcmd.For(os.DirFS(r.Root()), list)
+	return suite.For(os.DirFS(r.Root()), list)
 }
 
 // caseName names a test with the classes that hold it.
