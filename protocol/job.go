@@ -37,7 +37,7 @@ const BranchPrefix = "mars/"
 // Request is what a client asks for. The coordinator turns it into a Job.
 type Request struct {
 	Kind Kind `json:"kind"`
-	// Repo is a path on the coordinator's host, or the id of a repo that it knows.
+	// Repo is a path on the coordinator's host, or the id, name or remote URL of a repo that it knows.
 	Repo string `json:"repo"`
 	// Key makes the request idempotent: a repo has at most one job with a given key.
 	Key string `json:"key,omitempty"`
@@ -151,6 +151,7 @@ type JobInfo struct {
 	Outcome       Outcome `json:"outcome,omitempty"`
 	OutcomeReason string  `json:"outcome_reason,omitempty"`
 	SubmittedBy   string  `json:"submitted_by,omitempty"`
+	CancelledBy   string  `json:"cancelled_by,omitempty"`
 	Continues     string  `json:"continues,omitempty"`
 	// Model is the model that the job called. CostUSD covers all attempts, and is null if no call was made or a price is unknown.
 	Model   string   `json:"model,omitempty"`

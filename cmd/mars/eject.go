@@ -49,7 +49,7 @@ func (a *app) refuseIfInUse(ctx context.Context, ledger *store.Ledger, r store.R
 	} else if server != nil {
 		return failure.New(failure.Refused, "`mars serve` may have the repo's database open").Try("stop it, eject, and start it again; its queue is kept. `mars unregister` needs no stop, and keeps the records")
 	}
-	if err := (store.History{Home: a.home, Ledger: ledger}).CloseAbandoned(ctx); err != nil {
+	if err := (&store.Databases{Home: a.home, Ledger: ledger}).CloseAbandoned(ctx); err != nil {
 		return err
 	}
 	unfinished, err := ledger.Unfinished(ctx)

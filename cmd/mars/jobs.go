@@ -28,12 +28,12 @@ func init() {
 // jobReader is the server if one is up, and otherwise the databases.
 type jobReader interface {
 	traceReader
-	Jobs(ctx context.Context, filter store.JobFilter) ([]protocol.JobInfo, error)
+	Jobs(ctx context.Context, filter protocol.JobFilter) ([]protocol.JobInfo, error)
 }
 
-func (a *app) history(ctx context.Context) (store.History, error) {
+func (a *app) history(ctx context.Context) (*store.Databases, error) {
 	ledger, err := a.ledger(ctx)
-	history := store.History{Home: a.home, Ledger: ledger}
+	history := &store.Databases{Home: a.home, Ledger: ledger}
 	if err == nil {
 		err = history.CloseAbandoned(ctx)
 	}
@@ -76,7 +76,7 @@ func (a *app) knownRepo(ctx context.Context, name string) (store.Repo, error) {
 
 func newJobsList(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List jobs, newest first", Args: cobra.NoArgs}
-	var filter store.JobFilter
+	var filter protocol.JobFilter
 	name := cmd.Flags().String("repo", "", "only the jobs of the repo with this `folder` or id")
 	cmd.Flags().StringVar((*string)(&filter.State), "state", "", "only jobs in this `state`: queued, running, succeeded, failed or cancelled")
 	cmd.Flags().StringVar((*string)(&filter.Kind), "kind", "", "only jobs of this `kind`: index, role or trial")
@@ -90,7 +90,7 @@ func newJobsList(a *app) *cobra.Command {
 			return failure.New(failure.Usage, "--limit must be at most %d", api.MaxJobs)
 		}
 		if err := filter.Validate(); err != nil {
-			return err
+			return failure.New(failure.Usage, "%w", err)
 		}
 		if *name != "" {
 			r, err := a.knownRepo(ctx, *name)

@@ -52,7 +52,7 @@ func newMetrics(a *app) *cobra.Command {
 }
 
 // openMetrics uses redis.url, or without one the Redis that the running server was given.
-func (a *app) openMetrics(ctx context.Context) (store.History, *metrics.Metrics, error) {
+func (a *app) openMetrics(ctx context.Context) (*store.Databases, *metrics.Metrics, error) {
 	history, err := a.history(ctx)
 	if err != nil {
 		return history, nil, err

@@ -78,7 +78,7 @@ func (a *app) earlierEntry(ctx context.Context, ledger *store.Ledger, r repo.Rep
 	case known == nil:
 		return store.Repo{}, failure.New(failure.NotFound, "mars has no records of a repo at %s", movedFrom).Try("`mars repos` lists the paths")
 	case id != r.ID:
-		err = store.History{Home: a.home, Ledger: ledger}.Relink(ctx, *known, r.ID, r.Root)
+		err = (&store.Databases{Home: a.home, Ledger: ledger}).Relink(ctx, *known, r.ID, r.Root)
 	}
 	return *known, err
 }

@@ -34,7 +34,7 @@ func newRepos(a *app) *cobra.Command {
 			rows := make([]repoRow, len(repos))
 			for i, r := range repos {
 				rows[i] = repoRow{Repo: r, DB: a.home.DB(r.ID)}
-				jobs, err := ledger.Jobs(ctx, store.JobFilter{RepoID: r.ID, Kind: protocol.KindIndex, Limit: 1})
+				jobs, err := ledger.Jobs(ctx, protocol.JobFilter{RepoID: r.ID, Kind: protocol.KindIndex, Limit: 1})
 				if err != nil {
 					return err
 				}

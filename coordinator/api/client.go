@@ -112,7 +112,7 @@ func (c *Client) Trace(ctx context.Context, id string, after int64) ([]protocol.
 }
 
 // Jobs lists jobs, newest first.
-func (c *Client) Jobs(ctx context.Context, f store.JobFilter) ([]protocol.JobInfo, error) {
+func (c *Client) Jobs(ctx context.Context, f protocol.JobFilter) ([]protocol.JobInfo, error) {
 	query := url.Values{"repo": {f.RepoID}, "kind": {string(f.Kind)}, "state": {string(f.State)}, "before": {f.Before}, "limit": {strconv.Itoa(f.Limit)}}
 	jobs, err := call[[]protocol.JobInfo](ctx, c, http.MethodGet, "/jobs?"+query.Encode(), nil)
 	if class, _ := failure.Describe(err); class == failure.NotFound {

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"mars/coordinator/store"
 	"mars/internal/repo"
 	"mars/protocol"
 )
@@ -42,7 +41,7 @@ func (s *Server) jobs(req request) ([]protocol.JobInfo, error) {
 		}
 		repoID = r.ID
 	}
-	jobs, err := s.Fleet.Jobs(req.ctx, store.JobFilter{
+	jobs, err := s.Fleet.Jobs(req.ctx, protocol.JobFilter{
 		RepoID: repoID, Kind: protocol.Kind(req.text(jobKind)), State: protocol.State(req.text(jobState)),
 		Before: req.text(jobsBefore), Limit: req.number(jobLimit), Brief: req.text(jobResults) == "omit",
 	})

@@ -36,7 +36,7 @@ func TestSubmitWaitAndCount(t *testing.T) {
 	if byPath := get[[]protocol.JobInfo](t, s, "/jobs?repo="+url.QueryEscape(job.Repo)); len(byPath) != 1 {
 		t.Errorf("by the path that it was submitted with: %+v", byPath)
 	}
-	if none, err := api.NewClient(api.Address{URL: s.URL}, s.Token).Jobs(t.Context(), store.JobFilter{RepoID: "new", Limit: 1}); err != nil || none == nil || len(none) > 0 {
+	if none, err := api.NewClient(api.Address{URL: s.URL}, s.Token).Jobs(t.Context(), protocol.JobFilter{RepoID: "new", Limit: 1}); err != nil || none == nil || len(none) > 0 {
 		t.Errorf("a command's list for a new repo: %v, %v", none, err)
 	}
 	steps := get[[]store.Step](t, s, "/metrics/timeline?step=3600&steps=2")

@@ -24,7 +24,7 @@ const Prefix = "/api/v1"
 // Fleet is what the API serves.
 type Fleet interface {
 	protocol.Fleet
-	Jobs(ctx context.Context, filter store.JobFilter) ([]protocol.JobInfo, error)
+	Jobs(ctx context.Context, filter protocol.JobFilter) ([]protocol.JobInfo, error)
 	Status(ctx context.Context) (protocol.Status, error)
 	Ready() error
 }

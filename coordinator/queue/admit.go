@@ -117,7 +117,7 @@ func (c *Queue) assign(e *entry, l *lease, assignment protocol.Assignment) {
 	job := &assignment.Job
 	if job.Role != nil {
 		// Read now, not at submission, so that lowering a role's trust also holds for its queued jobs.
-		err := c.stores.use(c.ctx, job.Repo.ID, func(db *store.Store) (err error) {
+		err := c.Databases.Use(c.ctx, job.Repo.ID, func(db *store.Store) (err error) {
 			job.Trust, err = db.Trust(c.ctx, job.Role.Name)
 			return err
 		})

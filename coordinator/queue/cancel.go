@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -15,14 +16,14 @@ const cancelWait = 10 * time.Second
 var errSettled = errors.New("the job has finished")
 
 // Cancel ends a job for good. A running job is told to stop, and counts as cancelled whatever its
-// worker then reports.
-func (c *Queue) Cancel(ctx context.Context, id string) (protocol.JobInfo, error) {
+// worker then reports. by names whoever asked.
+func (c *Queue) Cancel(ctx context.Context, id, by string) (protocol.JobInfo, error) {
 	e, err := c.live(ctx, id)
 	if err != nil {
 		return protocol.JobInfo{}, err
 	}
 	if e != nil {
-		if err := c.cancel(ctx, e); err != nil && !errors.Is(err, errSettled) {
+		if err := c.cancel(ctx, e, by); err != nil && !errors.Is(err, errSettled) {
 			return protocol.JobInfo{}, err
 		}
 		select {
@@ -43,14 +44,14 @@ func (c *Queue) Cancel(ctx context.Context, id string) (protocol.JobInfo, error)
 	return info, err
 }
 
-func (c *Queue) cancel(ctx context.Context, e *entry) error {
+func (c *Queue) cancel(ctx context.Context, e *entry, by string) error {
 	ctx, stop := context.WithTimeout(ctx, submitTimeout)
 	defer stop()
 	err := c.rewrite(ctx, e, func(r *record) error {
 		if e.end != nil {
 			return errSettled
 		}
-		r.Cancelled = true
+		r.Cancelled, r.CancelledBy = true, cmp.Or(r.CancelledBy, by)
 		return nil
 	})
 	if err != nil {
@@ -68,7 +69,7 @@ func (c *Queue) cancel(ctx context.Context, e *entry) error {
 }
 
 // CancelAll cancels every unfinished job, and waits until all have ended.
-func (c *Queue) CancelAll(ctx context.Context) error {
+func (c *Queue) CancelAll(ctx context.Context, by string) error {
 	c.mu.Lock()
 	var entries []*entry
 	for _, e := range c.jobs {
@@ -81,7 +82,7 @@ func (c *Queue) CancelAll(ctx context.Context) error {
 	}
 	c.mu.Unlock()
 	for _, e := range entries {
-		if err := c.cancel(ctx, e); err != nil && !errors.Is(err, errSettled) {
+		if err := c.cancel(ctx, e, by); err != nil && !errors.Is(err, errSettled) {
 			return err
 		}
 	}

@@ -15,12 +15,13 @@ type record struct {
 	Job protocol.Job `json:"job"`
 	// Generation grows each time the job goes back to the queue. Only an assignment of the same
 	// generation is a lease.
-	Generation int       `json:"generation"`
-	Attempts   int       `json:"attempts"` // used up, not counting a running one
-	NotBefore  time.Time `json:"not_before,omitzero"`
-	Error      string    `json:"error,omitempty"` // of the last attempt
-	NoRetry    bool      `json:"no_retry,omitempty"`
-	Cancelled  bool      `json:"cancelled,omitempty"`
+	Generation  int       `json:"generation"`
+	Attempts    int       `json:"attempts"` // used up, not counting a running one
+	NotBefore   time.Time `json:"not_before,omitzero"`
+	Error       string    `json:"error,omitempty"` // of the last attempt
+	NoRetry     bool      `json:"no_retry,omitempty"`
+	Cancelled   bool      `json:"cancelled,omitempty"`
+	CancelledBy string    `json:"cancelled_by,omitempty"`
 }
 
 func (r record) subject() string { return protocol.BacklogPrefix + r.Job.Repo.ID + "." + r.Job.ID }
@@ -78,7 +79,7 @@ func (e *entry) info() protocol.JobInfo {
 	info := protocol.JobInfo{
 		ID: job.ID, Kind: job.Kind, Repo: job.Repo.Root, RepoID: job.Repo.ID, Role: job.RoleName(), Key: job.Key,
 		State: protocol.StateQueued, Run: job.Run, Attempts: e.Attempts, CreatedAt: job.CreatedAt, Error: e.Error, Commit: job.Commit,
-		SubmittedBy: job.SubmittedBy, Continues: job.Continues,
+		SubmittedBy: job.SubmittedBy, CancelledBy: e.CancelledBy, Continues: job.Continues,
 	}
 	if l := e.lease; l != nil {
 		info.State, info.Attempts, info.Worker = protocol.StateRunning, e.Attempts+1, l.worker.ID

@@ -10,6 +10,8 @@ import (
 
 	"mars/coordinator/store"
 	"mars/internal/bus"
+	"mars/internal/failure"
+	"mars/internal/sqlite"
 	"mars/protocol"
 )
 
@@ -87,22 +89,30 @@ func (c *Queue) finishSettled() {
 		for i, e := range entries {
 			runs[i] = e.end.run
 		}
-		if err := c.stores.use(c.ctx, repoID, func(db *store.Store) (err error) {
+		if err := c.Databases.Use(c.ctx, repoID, func(db *store.Store) (err error) {
 			lastSeq[repoID], err = db.Finish(c.ctx, runs)
 			return err
-		}); err != nil {
+		}); sqlite.IsDamaged(err) {
+			// Waiting cannot mend the database, so the jobs fail, and only the ledger lists them.
+			delete(lastSeq, repoID)
+			for _, e := range entries {
+				info := &e.end.run.Info
+				info.State, info.Outcome, info.OutcomeReason = protocol.StateFailed, "", ""
+				info.Error = "its result cannot be stored: " + failure.Line(err)
+			}
+		} else if err != nil {
 			c.finishLater(entries, err)
 			continue
 		}
 		stored = append(stored, entries...)
-		for _, run := range runs {
-			infos = append(infos, run.Info)
+		for _, e := range entries {
+			infos = append(infos, e.end.run.Info)
 		}
 	}
 	if len(stored) == 0 {
 		return
 	}
-	if err := c.Ledger.IndexJobs(c.ctx, c.Owner, infos, lastSeq); err != nil {
+	if err := c.Databases.Ledger.IndexJobs(c.ctx, c.Owner, infos, lastSeq); err != nil {
 		c.finishLater(stored, err)
 		return
 	}
@@ -178,7 +188,7 @@ func (c *Queue) flushIndex(ctx context.Context) error {
 	if len(infos) == 0 {
 		return nil
 	}
-	err := c.Ledger.IndexJobs(ctx, c.Owner, infos, nil)
+	err := c.Databases.Ledger.IndexJobs(ctx, c.Owner, infos, nil)
 	if err != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -25,7 +25,7 @@ func (c *Queue) sweepLoop() {
 	for last := time.Now(); bus.Pause(c.ctx, period); last = time.Now() {
 		// Silence proves nothing about the workers if it was this process that stalled or was cut off.
 		c.expireLeases(time.Since(last) > c.Config.Queue.Lease/2 || !c.Conn.IsConnected() || !c.leader.held())
-		c.stores.closeIdle(storeIdleTime)
+		c.Databases.CloseIdle(storeIdleTime)
 		c.tasks.Go(func() {
 			if err := c.flushIndex(c.ctx); err != nil && c.Err() == nil {
 				seldom.Warn().Err(err).Msg("could not update the ledger")

@@ -133,7 +133,7 @@ func (c *Queue) projectTraces(batch []jetstream.Msg) {
 		c.mu.Unlock()
 	}
 	for repoID := range entries {
-		err := c.stores.use(c.ctx, repoID, func(db *store.Store) error { return db.AddTrace(c.ctx, entries[repoID]) })
+		err := c.Databases.Use(c.ctx, repoID, func(db *store.Store) error { return db.AddTrace(c.ctx, entries[repoID]) })
 		if err != nil {
 			c.Log.Warn().Err(err).Str("repo", repoID).Msg("could not store a trace; will try again")
 		}

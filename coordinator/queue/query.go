@@ -55,7 +55,7 @@ func (c *Queue) Job(ctx context.Context, id string) (protocol.JobInfo, error) {
 		return protocol.JobInfo{}, err
 	}
 	if e == nil {
-		return c.history.Job(ctx, id)
+		return c.Databases.Job(ctx, id)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,7 +79,7 @@ func (c *Queue) Wait(ctx context.Context, id string) (protocol.JobInfo, error) {
 				return protocol.JobInfo{}, c.Err()
 			}
 		}
-		if info, err := c.history.Job(ctx, id); err != nil || info.State.Final() {
+		if info, err := c.Databases.Job(ctx, id); err != nil || info.State.Final() {
 			return info, err
 		}
 		if !bus.Pause(ctx, foreignPoll) {
@@ -89,11 +89,11 @@ func (c *Queue) Wait(ctx context.Context, id string) (protocol.JobInfo, error) {
 }
 
 // Jobs lists jobs, newest first.
-func (c *Queue) Jobs(ctx context.Context, filter store.JobFilter) ([]protocol.JobInfo, error) {
+func (c *Queue) Jobs(ctx context.Context, filter protocol.JobFilter) ([]protocol.JobInfo, error) {
 	if err := c.flushIndex(ctx); err != nil {
 		return nil, fmt.Errorf("bring the list of jobs up to date in %s: %w", c.Home.Dir, err)
 	}
-	jobs, err := c.history.Jobs(ctx, filter)
+	jobs, err := c.Databases.Jobs(ctx, filter)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i, job := range jobs {
@@ -113,9 +113,9 @@ func (c *Queue) Trace(ctx context.Context, id string, after int64) (events []pro
 	}
 	c.mu.Unlock()
 	if e == nil {
-		return c.history.Trace(ctx, id, after)
+		return c.Databases.Trace(ctx, id, after)
 	}
-	err = c.stores.use(ctx, repoID, func(db *store.Store) error {
+	err = c.Databases.Use(ctx, repoID, func(db *store.Store) error {
 		events, err = db.Trace(ctx, id, after)
 		return err
 	})

@@ -33,11 +33,11 @@ import (
 
 // Options configure a coordinator.
 type Options struct {
-	Home   home.Home
-	Config *configs.Config
-	Conn   *bus.Conn
-	Ledger *store.Ledger
-	Log    zerolog.Logger
+	Home      home.Home
+	Config    *configs.Config
+	Conn      *bus.Conn
+	Databases *store.Databases
+	Log       zerolog.Logger
 	// Profile is the default profile of role jobs, and the most that one may ask for.
 	Profile protocol.Profile
 	// Owner names a private fleet in the ledger. It is empty for `mars serve`.
@@ -48,13 +48,11 @@ type Options struct {
 	OnFinish func(protocol.JobInfo)
 }
 
-// Queue implements protocol.Fleet.
+// Queue holds the unfinished jobs.
 type Queue struct {
 	Options
 	host    string
 	streams streams
-	history store.History
-	stores  *storePool
 	scratch *home.Scratch
 	leader  *leader
 	// rejected counts the messages that are set aside.
@@ -72,7 +70,7 @@ type Queue struct {
 	refreshes map[refresh]*entry
 	turns     *turns
 	workers   map[string]*member
-	repos     map[string]bool // those already noted in the ledger
+	repos     map[string]bool // those that have had a job
 	ending    []*entry        // waiting to be stored
 	dirty     map[*entry]bool // changed since the ledger last saw them
 
@@ -84,8 +82,8 @@ type Queue struct {
 // Start takes the coordinator's lease, recovers the unfinished jobs and begins to serve.
 func Start(ctx context.Context, opts Options) (*Queue, error) {
 	c := &Queue{
-		Options: opts, history: store.History{Home: opts.Home, Ledger: opts.Ledger}, stores: newStorePool(opts.Home),
-		jobs: map[string]*entry{}, keys: map[jobKey]*entry{}, refreshes: map[refresh]*entry{}, turns: newTurns(),
+		Options: opts,
+		jobs:    map[string]*entry{}, keys: map[jobKey]*entry{}, refreshes: map[refresh]*entry{}, turns: newTurns(),
 		workers: map[string]*member{},
 		repos:   map[string]bool{}, dirty: map[*entry]bool{}, wakeAdmit: newSignal(), wakeFinish: newSignal(),
 	}
@@ -156,7 +154,6 @@ func (c *Queue) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	err := c.flushIndex(ctx)
-	c.stores.closeIdle(0)
 	if c.streams.spentRecords != nil && c.Owner == "" && c.leader.held() {
 		c.streams.spentRecords.delete(ctx, true)
 		c.streams.spentLeases.delete(ctx, true)

@@ -54,7 +54,7 @@ func (c *Queue) recover(ctx context.Context) error {
 	if len(c.jobs) > 0 {
 		c.Log.Info().Int("jobs", len(c.jobs)).Msg("recovered unfinished jobs")
 	}
-	if err := c.history.CloseAbandoned(ctx); err != nil {
+	if err := c.Databases.CloseAbandoned(ctx); err != nil {
 		c.Log.Warn().Err(err).Msg("could not close the jobs of commands that were killed")
 	}
 	return c.abandonMissing(ctx)
@@ -63,19 +63,19 @@ func (c *Queue) recover(ctx context.Context) error {
 // abandonMissing fails the jobs that the ledger lists as unfinished and the queue does not hold,
 // as after a restore or a change of NATS servers.
 func (c *Queue) abandonMissing(ctx context.Context) error {
-	listed, err := c.Ledger.Unfinished(ctx)
+	listed, err := c.Databases.Ledger.Unfinished(ctx)
 	missing := slices.DeleteFunc(listed[c.Owner], func(job protocol.JobInfo) bool { return c.jobs[job.ID] != nil })
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	return c.Ledger.Abandon(ctx, missing, "the job is not in this server's queue")
+	return c.Databases.Ledger.Abandon(ctx, missing, "the job is not in this server's queue")
 }
 
 // restore takes a recovered job back into memory. If its run was stored before the crash, it
 // finishes again with that very outcome, which completes the steps that the crash cut off.
 func (c *Queue) restore(ctx context.Context, e *entry) {
 	var stored *store.Finished
-	err := c.stores.use(ctx, e.Job.Repo.ID, func(db *store.Store) (err error) {
+	err := c.Databases.Use(ctx, e.Job.Repo.ID, func(db *store.Store) (err error) {
 		stored, err = db.Job(ctx, e.Job.ID)
 		return err
 	})

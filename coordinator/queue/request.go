@@ -67,7 +67,7 @@ func (c *Queue) isRepeat(ctx context.Context, job protocol.Job) bool {
 	if job.Key == "" {
 		return false
 	}
-	jobs, _ := c.Ledger.Jobs(ctx, store.JobFilter{RepoID: job.Repo.ID, Key: job.Key, Limit: 1}) // in doubt, fetch
+	jobs, _ := c.Databases.Ledger.Jobs(ctx, protocol.JobFilter{RepoID: job.Repo.ID, Key: job.Key, Limit: 1}) // in doubt, fetch
 	return len(jobs) > 0
 }
 
@@ -90,7 +90,7 @@ func (c *Queue) profileFor(kind protocol.Kind, asked protocol.Profile) (protocol
 func (c *Queue) repoFor(ctx context.Context, req protocol.Request) (protocol.Repo, error) {
 	path := req.Repo
 	if !filepath.IsAbs(path) {
-		known, err := c.Ledger.Repo(ctx, path)
+		known, err := c.Databases.Ledger.Repo(ctx, path)
 		if err != nil {
 			return protocol.Repo{}, err
 		}
@@ -110,7 +110,7 @@ func (c *Queue) repoFor(ctx context.Context, req protocol.Request) (protocol.Rep
 		if err := r.OutsideHome(ctx, c.Home.Dir); err != nil {
 			return protocol.Repo{}, err
 		}
-		if err := c.Ledger.Note(ctx, store.Repo{ID: r.ID, Root: r.Root, Scratch: req.Scratch}); err != nil {
+		if err := c.Databases.Ledger.Note(ctx, store.Repo{ID: r.ID, Root: r.Root, Scratch: req.Scratch}); err != nil {
 			return protocol.Repo{}, err
 		}
 		c.mu.Lock()
@@ -145,4 +145,36 @@ func checkBranch(ctx context.Context, job protocol.Job) error {
 		return failure.New(failure.Refused, "the branch %q stands where the job's branch %s<job> must go", inTheWay, protocol.BranchPrefix).Try("rename that branch")
 	}
 	return nil
+}
+
+// Submit accepts a job, and returns once it is durable. It returns an earlier job in its place if
+// that has the same key, or is a refresh of the same tree that has not started.
+func (c *Queue) Submit(ctx context.Context, req protocol.Request) (protocol.JobInfo, error) {
+	job, err := c.jobFor(ctx, req, true)
+	if err != nil {
+		return protocol.JobInfo{}, err
+	}
+	return c.Enqueue(ctx, job)
+}
+
+// Refresh queues an index job for the tree at root as it stands, so it never waits for a git server.
+func (c *Queue) Refresh(ctx context.Context, root string) error {
+	job, err := c.jobFor(ctx, protocol.Request{Kind: protocol.KindIndex, Repo: root}, false)
+	if err == nil {
+		_, err = c.Enqueue(ctx, job)
+	}
+	return err
+}
+
+// Retry runs a failed or cancelled job again, under the same id. The earlier run stays in the history.
+func (c *Queue) Retry(ctx context.Context, id string) (protocol.JobInfo, error) {
+	job, err := c.NextRun(ctx, id)
+	if err != nil {
+		return protocol.JobInfo{}, err
+	}
+	if _, err := c.profileFor(job.Kind, job.Profile); err != nil {
+		return protocol.JobInfo{}, err
+	}
+	job.Repo.Host = c.host
+	return c.Enqueue(ctx, job)
 }

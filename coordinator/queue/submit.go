@@ -15,40 +15,8 @@ import (
 // submitTimeout outlasts the election of a new stream leader.
 const submitTimeout = 15 * time.Second
 
-// Submit accepts a job, and returns once it is durable. It returns an earlier job in its place if
-// that has the same key, or is a refresh of the same tree that has not started.
-func (c *Queue) Submit(ctx context.Context, req protocol.Request) (protocol.JobInfo, error) {
-	job, err := c.jobFor(ctx, req, true)
-	if err != nil {
-		return protocol.JobInfo{}, err
-	}
-	return c.enqueue(ctx, job)
-}
-
-// Refresh queues an index job for the tree at root as it stands, so it never waits for a git server.
-func (c *Queue) Refresh(ctx context.Context, root string) error {
-	job, err := c.jobFor(ctx, protocol.Request{Kind: protocol.KindIndex, Repo: root}, false)
-	if err == nil {
-		_, err = c.enqueue(ctx, job)
-	}
-	return err
-}
-
-// Retry runs a failed or cancelled job again, under the same id. The earlier run stays in the history.
-func (c *Queue) Retry(ctx context.Context, id string) (protocol.JobInfo, error) {
-	job, err := c.nextRun(ctx, id)
-	if err != nil {
-		return protocol.JobInfo{}, err
-	}
-	if _, err := c.profileFor(job.Kind, job.Profile); err != nil {
-		return protocol.JobInfo{}, err
-	}
-	job.Repo.Host = c.host
-	return c.enqueue(ctx, job)
-}
-
-// nextRun returns the next run of a job that failed or was cancelled.
-func (c *Queue) nextRun(ctx context.Context, id string) (protocol.Job, error) {
+// NextRun returns the next run of a job that failed or was cancelled.
+func (c *Queue) NextRun(ctx context.Context, id string) (protocol.Job, error) {
 	info, err := c.Job(ctx, id)
 	if err != nil {
 		return protocol.Job{}, err
@@ -56,7 +24,7 @@ func (c *Queue) nextRun(ctx context.Context, id string) (protocol.Job, error) {
 	if info.State != protocol.StateFailed && info.State != protocol.StateCancelled {
 		return protocol.Job{}, failure.New(failure.Refused, "the state of job %s is %s; only a failed or cancelled job can be retried", id, info.State)
 	}
-	last, err := c.history.Finished(ctx, info)
+	last, err := c.Databases.Finished(ctx, info)
 	if err != nil {
 		return protocol.Job{}, err
 	}
@@ -67,7 +35,9 @@ func (c *Queue) nextRun(ctx context.Context, id string) (protocol.Job, error) {
 	return last.Job, nil
 }
 
-func (c *Queue) enqueue(ctx context.Context, job protocol.Job) (protocol.JobInfo, error) {
+// Enqueue accepts a job, and returns once it is durable. It returns an earlier job in its place if
+// that has the same key, or is a refresh of the same tree that has not started.
+func (c *Queue) Enqueue(ctx context.Context, job protocol.Job) (protocol.JobInfo, error) {
 	for {
 		e, isNew, err := c.reserve(job)
 		if err != nil {
@@ -103,6 +73,7 @@ func (c *Queue) reserve(job protocol.Job) (e *entry, isNew bool, err error) {
 	if len(c.jobs) >= c.Config.Queue.MaxDepth {
 		return nil, false, failure.New(failure.Busy, "the queue is full: %d jobs are unfinished", len(c.jobs)).Try("wait, or raise queue.max_depth")
 	}
+	c.repos[job.Repo.ID] = true
 	c.track(e)
 	c.offerRefresh(e)
 	return e, true, nil
@@ -167,7 +138,7 @@ func (c *Queue) finishedWithKey(ctx context.Context, job protocol.Job) (*store.F
 	if job.Key == "" || job.Run > 1 {
 		return nil, nil
 	}
-	jobs, err := c.Ledger.Jobs(ctx, store.JobFilter{RepoID: job.Repo.ID, Key: job.Key, Limit: 1})
+	jobs, err := c.Databases.Ledger.Jobs(ctx, protocol.JobFilter{RepoID: job.Repo.ID, Key: job.Key, Limit: 1})
 	if err != nil || len(jobs) == 0 || jobs[0].ID == job.ID {
 		return nil, err
 	}
@@ -176,7 +147,7 @@ func (c *Queue) finishedWithKey(ctx context.Context, job protocol.Job) (*store.F
 			Try("wait for the command that runs it, or start `mars serve`")
 	}
 	// A job with no stored run died with the private fleet that had it, and its key is free.
-	return c.history.Finished(ctx, jobs[0])
+	return c.Databases.Finished(ctx, jobs[0])
 }
 
 // sameRequest refuses a key that comes back with other arguments: returning the first job would
@@ -185,7 +156,8 @@ func sameRequest(first, second protocol.Job) error {
 	// Compared as they are stored, where a nil list and an empty one are the same.
 	a, _ := json.Marshal(first.Spec)
 	b, _ := json.Marshal(second.Spec)
-	if second.Key == "" || bytes.Equal(a, b) && first.Ref == second.Ref && first.Branch == second.Branch && first.NeedsTree == second.NeedsTree {
+	samePlace := first.Ref == second.Ref && first.Branch == second.Branch && first.NeedsTree == second.NeedsTree
+	if second.Key == "" || bytes.Equal(a, b) && samePlace && first.Profile == second.Profile && first.Continues == second.Continues {
 		return nil
 	}
 	return failure.New(failure.Refused, "the key %q belongs to job %s, which has other arguments", second.Key, first.ID).Try("choose another key")

@@ -38,7 +38,7 @@ func (c *Queue) Upkeep(ctx context.Context) {
 		return
 	}
 	for every := min(upkeepEvery, c.Config.Retention.Traces, c.Config.Retention.Jobs); ; {
-		repos, err := c.Ledger.Repos(ctx)
+		repos, err := c.Databases.Ledger.Repos(ctx)
 		var repoIDs []string
 		for _, r := range repos {
 			if r.Finished > 0 {
@@ -53,12 +53,12 @@ func (c *Queue) Upkeep(ctx context.Context) {
 }
 
 func (c *Queue) prune(ctx context.Context, repoIDs []string, rest time.Duration) error {
-	err := c.Ledger.PruneJobs(ctx, time.Now().Add(-c.Config.Retention.Jobs))
+	err := c.Databases.Ledger.PruneJobs(ctx, time.Now().Add(-c.Config.Retention.Jobs))
 	for _, repoID := range repoIDs {
 		if _, missing := os.Stat(c.Home.DB(repoID)); missing != nil {
 			continue // a throwaway repo, already removed
 		}
-		err = errors.Join(err, c.stores.use(ctx, repoID, func(db *store.Store) error {
+		err = errors.Join(err, c.Databases.Use(ctx, repoID, func(db *store.Store) error {
 			return db.PruneTraces(ctx, time.Now().Add(-c.Config.Retention.Traces))
 		}))
 		if !bus.Pause(ctx, rest) {

@@ -36,7 +36,7 @@ func TestSchedulesFireOnceAndNeverOverlap(t *testing.T) {
 	expect := func(why string, now, count, slot int) protocol.JobInfo {
 		t.Helper()
 		s.pass(ctx, at(now))
-		jobs, err := f.Ledger.Jobs(ctx, store.JobFilter{})
+		jobs, err := f.Ledger.Jobs(ctx, protocol.JobFilter{})
 		testenv.Must(t, err)
 		if len(jobs) != count || count > 0 && jobs[0].Key != "schedule/reviewer/"+at(slot).Format(time.RFC3339) {
 			t.Fatalf("%s: got %+v", why, jobs)

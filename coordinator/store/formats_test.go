@@ -102,12 +102,12 @@ func holdsSample(t *testing.T, h home.Home) {
 	testenv.Must(t, err)
 	report, err := ledger.Report(ctx, 1)
 	testenv.Must(t, err)
-	history := store.History{Home: h, Ledger: ledger}
+	history := &store.Databases{Home: h, Ledger: ledger}
 	got := records{
 		only(ledger.Repos(ctx)), only(db.JobsAfter(ctx, 0, 10)), totals, only(history.Trace(ctx, want.Run.Job.ID, 0)), only(db.Checks(ctx, "", 10)),
 		only(db.TrustHistory(ctx)), only(db.ToolCalls(ctx, 10)), only(db.UnfinishedLifecycles(ctx)), *report,
 	}
-	if diff := cmp.Diff(want, got) + cmp.Diff(want.Run.Info, only(history.Jobs(ctx, store.JobFilter{}))); diff != "" {
+	if diff := cmp.Diff(want, got) + cmp.Diff(want.Run.Info, only(history.Jobs(ctx, protocol.JobFilter{}))); diff != "" {
 		t.Fatal(diff)
 	}
 }

@@ -12,19 +12,13 @@ import (
 	"mars/protocol"
 )
 
-// History answers questions about jobs from the databases alone, so it needs no coordinator.
-type History struct {
-	Home   home.Home
-	Ledger *Ledger
-}
-
 // Job returns the latest run of a job.
-func (h History) Job(ctx context.Context, id string) (protocol.JobInfo, error) {
-	info, err := h.indexed(ctx, id)
+func (d *Databases) Job(ctx context.Context, id string) (protocol.JobInfo, error) {
+	info, err := d.indexed(ctx, id)
 	if err != nil || !info.State.Final() {
 		return info, err
 	}
-	run, err := h.Finished(ctx, info)
+	run, err := d.Finished(ctx, info)
 	if run == nil {
 		return info, err
 	}
@@ -32,13 +26,13 @@ func (h History) Job(ctx context.Context, id string) (protocol.JobInfo, error) {
 }
 
 // Finished returns the stored run of a job from the index, or nil if it has none.
-func (h History) Finished(ctx context.Context, info protocol.JobInfo) (*Finished, error) {
-	return With(ctx, h.Home.DB(info.RepoID), func(store *Store) (*Finished, error) { return store.Job(ctx, info.ID) })
+func (d *Databases) Finished(ctx context.Context, info protocol.JobInfo) (*Finished, error) {
+	return Read(ctx, d, info.RepoID, func(store *Store) (*Finished, error) { return store.Job(ctx, info.ID) })
 }
 
 // Jobs returns jobs, newest first, with the results of those that have finished.
-func (h History) Jobs(ctx context.Context, filter JobFilter) ([]protocol.JobInfo, error) {
-	jobs, err := h.Ledger.Jobs(ctx, filter)
+func (d *Databases) Jobs(ctx context.Context, filter protocol.JobFilter) ([]protocol.JobInfo, error) {
+	jobs, err := d.Ledger.Jobs(ctx, filter)
 	if filter.Brief {
 		return jobs, err
 	}
@@ -50,7 +44,7 @@ func (h History) Jobs(ctx context.Context, filter JobFilter) ([]protocol.JobInfo
 	}
 	for repoID, finished := range byRepo {
 		// One repo's damaged database must not hide the rest of the fleet.
-		if err := h.complete(ctx, repoID, finished); err != nil {
+		if err := d.addResults(ctx, repoID, finished); err != nil {
 			for _, job := range finished {
 				job.Error = strings.TrimPrefix(job.Error+"; its result cannot be read: "+failure.Line(err), "; ")
 			}
@@ -59,14 +53,10 @@ func (h History) Jobs(ctx context.Context, filter JobFilter) ([]protocol.JobInfo
 	return jobs, cmp.Or(err, ctx.Err())
 }
 
-func (h History) complete(ctx context.Context, repoID string, jobs []*protocol.JobInfo) error {
-	store, err := Open(ctx, h.Home.DB(repoID))
-	if err != nil {
-		return err
-	}
-	defer store.Close()
+// addResults fills in what the index leaves out of one repo's finished jobs.
+func (d *Databases) addResults(ctx context.Context, repoID string, jobs []*protocol.JobInfo) error {
 	for _, job := range jobs {
-		run, err := store.Job(ctx, job.ID)
+		run, err := Read(ctx, d, repoID, func(store *Store) (*Finished, error) { return store.Job(ctx, job.ID) })
 		if err != nil {
 			return err
 		}
@@ -78,16 +68,17 @@ func (h History) complete(ctx context.Context, repoID string, jobs []*protocol.J
 }
 
 // Trace returns a page of a job's events with Seq above after.
-func (h History) Trace(ctx context.Context, id string, after int64) ([]protocol.Event, error) {
-	info, err := h.indexed(ctx, id)
+func (d *Databases) Trace(ctx context.Context, id string, after int64) ([]protocol.Event, error) {
+	info, err := d.indexed(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	return With(ctx, h.Home.DB(info.RepoID), func(store *Store) ([]protocol.Event, error) { return store.Trace(ctx, id, after) })
+	events, err := Read(ctx, d, info.RepoID, func(store *Store) ([]protocol.Event, error) { return store.Trace(ctx, id, after) })
+	return append([]protocol.Event{}, events...), err
 }
 
-func (h History) indexed(ctx context.Context, id string) (protocol.JobInfo, error) {
-	jobs, err := h.Ledger.Jobs(ctx, JobFilter{ID: id, Limit: 1})
+func (d *Databases) indexed(ctx context.Context, id string) (protocol.JobInfo, error) {
+	jobs, err := d.Ledger.Jobs(ctx, protocol.JobFilter{ID: id, Limit: 1})
 	if err != nil {
 		return protocol.JobInfo{}, err
 	}
@@ -99,15 +90,15 @@ func (h History) indexed(ctx context.Context, id string) (protocol.JobInfo, erro
 
 // CloseAbandoned marks as failed the jobs of private fleets whose process was killed, which would
 // otherwise be listed as running for ever.
-func (h History) CloseAbandoned(ctx context.Context) error {
-	byOwner, err := h.Ledger.Unfinished(ctx)
+func (d *Databases) CloseAbandoned(ctx context.Context) error {
+	byOwner, err := d.Ledger.Unfinished(ctx)
 	if delete(byOwner, ""); err != nil || len(byOwner) == 0 {
 		return err
 	}
-	alive, err := home.Sweep(h.Home.Work())
+	alive, err := home.Sweep(d.Home.Work())
 	for owner, jobs := range byOwner {
 		if !slices.Contains(alive, owner) {
-			err = errors.Join(err, h.Ledger.Abandon(ctx, jobs, "the command that ran it was killed"))
+			err = errors.Join(err, d.Ledger.Abandon(ctx, jobs, "the command that ran it was killed"))
 		}
 	}
 	return err

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"mars/internal/failure"
 	"mars/internal/sqlite"
 	"mars/protocol"
 )
@@ -52,21 +51,8 @@ func optionalTime(t *time.Time) sql.NullInt64 {
 	return sql.NullInt64{Int64: t.UnixMilli(), Valid: true}
 }
 
-// JobFilter selects jobs. A zero field selects all.
-type JobFilter struct {
-	ID     string
-	RepoID string
-	Key    string
-	Kind   protocol.Kind
-	State  protocol.State
-	Before string // a job id: only older jobs
-	Limit  int
-	// Brief leaves out results and counters, so that no repo's database need be opened.
-	Brief bool
-}
-
 // Jobs returns jobs from the index, newest first, without their results.
-func (l *Ledger) Jobs(ctx context.Context, f JobFilter) ([]protocol.JobInfo, error) {
+func (l *Ledger) Jobs(ctx context.Context, f protocol.JobFilter) ([]protocol.JobInfo, error) {
 	clauses, args := []string{"1"}, []any{}
 	for _, term := range [][2]string{
 		{"id = ?", f.ID}, {"repo_id = ?", f.RepoID}, {"key != '' AND key = ?", f.Key},
@@ -122,18 +108,4 @@ func (l *Ledger) Abandon(ctx context.Context, jobs []protocol.JobInfo, reason st
 func (l *Ledger) PruneJobs(ctx context.Context, before time.Time) error {
 	_, err := l.db.ExecContext(ctx, `DELETE FROM jobs WHERE finished_at < ?`, sqlite.Time(&before))
 	return err
-}
-
-// Validate refuses a kind or a state that does not exist, which would otherwise just match nothing.
-func (f JobFilter) Validate() (err error) {
-	if f.Kind != "" {
-		_, err = protocol.ParseKind(string(f.Kind))
-	}
-	if f.State != "" && err == nil {
-		_, err = protocol.ParseState(string(f.State))
-	}
-	if err != nil {
-		return failure.New(failure.Usage, "%w", err)
-	}
-	return nil
 }

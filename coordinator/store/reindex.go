@@ -23,16 +23,16 @@ func StoredRepos(dir string) ([]string, error) {
 }
 
 // Reindex adds to the ledger every finished job in the repos' own databases.
-func (h History) Reindex(ctx context.Context) error {
-	ids, err := StoredRepos(h.Home.Dir)
+func (d *Databases) Reindex(ctx context.Context) error {
+	ids, err := StoredRepos(d.Home.Dir)
 	for _, id := range ids {
-		err = errors.Join(err, h.reindex(ctx, id))
+		err = errors.Join(err, d.reindex(ctx, id))
 	}
 	return err
 }
 
-func (h History) reindex(ctx context.Context, repoID string) error {
-	store, err := Open(ctx, h.Home.DB(repoID))
+func (d *Databases) reindex(ctx context.Context, repoID string) error {
+	store, err := Open(ctx, d.Home.DB(repoID))
 	if err != nil {
 		return err
 	}
@@ -44,14 +44,14 @@ func (h History) reindex(ctx context.Context, repoID string) error {
 		}
 		if len(runs) == 0 {
 			// Set, not raised: the database may have been restored or deleted.
-			_, err = h.Ledger.db.ExecContext(ctx, `UPDATE repos SET finished = ? WHERE id = ?`, seq, repoID)
+			_, err = d.Ledger.db.ExecContext(ctx, `UPDATE repos SET finished = ? WHERE id = ?`, seq, repoID)
 			return err
 		}
 		jobs := make([]protocol.JobInfo, len(runs))
 		for i, run := range runs {
 			jobs[i], seq = run.Info, run.Seq
 		}
-		if err := h.Ledger.IndexJobs(ctx, "", jobs, map[string]int64{repoID: seq}); err != nil {
+		if err := d.Ledger.IndexJobs(ctx, "", jobs, map[string]int64{repoID: seq}); err != nil {
 			return err
 		}
 	}
@@ -59,22 +59,22 @@ func (h History) reindex(ctx context.Context, repoID string) error {
 
 // Relink gives the records of a repo that has moved to its new place. Run again, it completes a
 // move that was interrupted.
-func (h History) Relink(ctx context.Context, from Repo, toID, toRoot string) error {
+func (d *Databases) Relink(ctx context.Context, from Repo, toID, toRoot string) error {
 	for _, state := range []protocol.State{protocol.StateQueued, protocol.StateRunning} {
-		if jobs, err := h.Ledger.Jobs(ctx, JobFilter{RepoID: from.ID, State: state, Limit: 1}); err != nil || len(jobs) > 0 {
+		if jobs, err := d.Ledger.Jobs(ctx, protocol.JobFilter{RepoID: from.ID, State: state, Limit: 1}); err != nil || len(jobs) > 0 {
 			return errors.Join(err, failure.New(failure.Refused, "%s has unfinished jobs", from.Root).Try("wait for them, or cancel them"))
 		}
 	}
-	if _, err := os.Stat(h.Home.DB(from.ID)); err == nil {
-		if _, err := os.Stat(h.Home.DB(toID)); err == nil {
+	if _, err := os.Stat(d.Home.DB(from.ID)); err == nil {
+		if _, err := os.Stat(d.Home.DB(toID)); err == nil {
 			return failure.New(failure.Refused, "%s has records of its own", toRoot).Try("remove them with `mars eject --apply` there, or keep both")
 		}
 		// Whatever is at the new place is a cache.
-		if err := errors.Join(os.RemoveAll(h.Home.RepoDir(toID)), os.Rename(h.Home.RepoDir(from.ID), h.Home.RepoDir(toID))); err != nil {
+		if err := errors.Join(os.RemoveAll(d.Home.RepoDir(toID)), os.Rename(d.Home.RepoDir(from.ID), d.Home.RepoDir(toID))); err != nil {
 			return err
 		}
 	}
-	store, err := Open(ctx, h.Home.DB(toID))
+	store, err := Open(ctx, d.Home.DB(toID))
 	if err != nil {
 		return err
 	}
@@ -84,8 +84,8 @@ func (h History) Relink(ctx context.Context, from Repo, toID, toRoot string) err
 		toID, toRoot); err != nil {
 		return err
 	}
-	if err := h.Ledger.Forget(ctx, from.ID); err != nil {
+	if err := d.Ledger.Forget(ctx, from.ID); err != nil {
 		return err
 	}
-	return h.reindex(ctx, toID)
+	return d.reindex(ctx, toID)
 }

@@ -48,7 +48,7 @@ func Restore(ctx context.Context, h home.Home, dir string) (repos int, err error
 	}
 	defer ledger.Close()
 	// A repo's database may be a little newer than the ledger that was copied before it.
-	return len(files) - 1, errors.Join(own.writeTo(ctx, ledger), History{h, ledger}.Reindex(ctx))
+	return len(files) - 1, errors.Join(own.writeTo(ctx, ledger), (&Databases{Home: h, Ledger: ledger}).Reindex(ctx))
 }
 
 // kept is the part of a home's ledger that outlives a restore.

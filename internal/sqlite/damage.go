@@ -7,6 +7,8 @@ import (
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
+
+	"mars/internal/failure"
 )
 
 // ErrDamaged means that a file is not a sound database.
@@ -19,6 +21,14 @@ func IsDamaged(err error) bool {
 		return fault.Code()&primary == codes.SQLITE_CORRUPT || fault.Code()&primary == codes.SQLITE_NOTADB
 	}
 	return errors.Is(err, ErrDamaged)
+}
+
+// NameDamage replaces an error that comes from damage with one that names the file and the cure.
+func NameDamage(path string, err error) error {
+	if !IsDamaged(err) {
+		return err
+	}
+	return failure.New(failure.Internal, "%s is %w", path, ErrDamaged).Try("bring back a backup with `mars restore DIR --force`")
 }
 
 // Check reads a whole database, and returns an error if it is damaged.

@@ -5,6 +5,7 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -22,6 +23,9 @@ import (
 // Writers take the lock when they begin, since a reader that turns writer is not covered by busy_timeout.
 const options = "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=journal_size_limit(4194304)"
 
+// leastFileBytes is the smallest page that SQLite writes.
+const leastFileBytes = 512
+
 // Open opens or creates the database at path. migrations holds goose files numbered from 1 with no gaps.
 func Open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
 	if err := home.MkdirAll(filepath.Dir(path)); err != nil {
@@ -36,7 +40,7 @@ func Open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
 	if err := migrate(ctx, db, path, migrations); err != nil {
 		_ = db.Close() // nothing was written
 		if IsDamaged(err) {
-			return nil, failure.New(failure.Internal, "%s is %w", path, ErrDamaged).Try("bring back a backup with `mars restore DIR --force`")
+			return nil, NameDamage(path, err)
 		}
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
@@ -53,15 +57,23 @@ func migrate(ctx context.Context, db *sql.DB, path string, migrations fs.FS) err
 	if err != nil {
 		return err
 	}
+	_, neverOpened := os.Stat(path + ".lock")
 	lock := flock.New(path + ".lock")
 	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
 		return err
 	}
 	defer lock.Close()
-	// SQLite would create the file readable by all, and gives its WAL the same mode. Closing a file
-	// drops the process's locks on it, so an existing database is never opened this way.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = file.Close()
+	// SQLite takes an empty file, and one of a single byte, for a new database. Such a file is new
+	// only if mars has never opened it, as when a user names one that mktemp made.
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = create(ctx, path)
+	case err == nil && info.Size() < leastFileBytes && neverOpened == nil:
+		err = ErrDamaged
+	}
+	if err != nil {
+		return err
 	}
 	var version int
 	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == len(files) {
@@ -82,6 +94,26 @@ func migrate(ctx context.Context, db *sql.DB, path string, migrations fs.FS) err
 	}
 	_, err = db.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version=%d", len(files)))
 	return err
+}
+
+// create makes a database with no tables. The file gets its name only once it has a header, so
+// that a crash here leaves nothing that looks cut short.
+func create(ctx context.Context, path string) error {
+	// SQLite would create the file readable by all, and gives its WAL the same mode.
+	temp := path + ".new"
+	if err := os.WriteFile(temp, nil, 0o600); err != nil {
+		return err
+	}
+	db, err := sql.Open("sqlite", uri(temp, options))
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, "PRAGMA journal_mode=WAL")
+	// A log that outlived an earlier file of this name must not be applied to the new one.
+	if err := errors.Join(err, db.Close(), os.RemoveAll(path+"-wal"), os.RemoveAll(path+"-shm")); err != nil {
+		return err
+	}
+	return os.Rename(temp, path)
 }
 
 // Write runs change in one transaction.

@@ -49,6 +49,7 @@ type Options struct {
 // Fleet is a running fleet.
 type Fleet struct {
 	*queue.Queue
+	Ledger  *store.Ledger
 	Metrics *metrics.Metrics
 	// BrokerURL is where the embedded server listens. It is empty if there is none, or it is private.
 	BrokerURL string
@@ -75,6 +76,11 @@ func (f *Fleet) Close() (err error) {
 	}
 	f.closers = nil
 	return err
+}
+
+// Cancel ends a job for good.
+func (f *Fleet) Cancel(ctx context.Context, id string) (protocol.JobInfo, error) {
+	return f.Queue.Cancel(ctx, id, "")
 }
 
 func (f *Fleet) onClose(stop func() error) { f.closers = append(f.closers, stop) }
@@ -111,11 +117,13 @@ func (f *Fleet) start(ctx context.Context, opts Options) error {
 			ledgerPath, cfg.Redis = filepath.Join(scratch.Dir, "fleet.db"), configs.Redis{}
 		}
 	}
-	ledger, err := store.OpenLedger(ctx, ledgerPath)
+	databases, err := store.OpenDatabases(ctx, opts.Home, ledgerPath)
 	if err != nil {
 		return err
 	}
-	f.onClose(ledger.Close)
+	f.onClose(databases.Close)
+	ledger := databases.Ledger
+	f.Ledger = ledger
 	if err := f.startMetrics(opts, ledger); err != nil {
 		return err
 	}
@@ -126,7 +134,7 @@ func (f *Fleet) start(ctx context.Context, opts Options) error {
 	f.onClose(func() error { conn.Close(); return nil })
 	hasWorker := cfg.Worker.Slots() > 0
 	f.Queue, err = queue.Start(ctx, queue.Options{
-		Home: opts.Home, Config: &cfg, Conn: conn, Ledger: ledger, Log: opts.Log, Profile: opts.Profile, Owner: owner,
+		Home: opts.Home, Config: &cfg, Conn: conn, Databases: databases, Log: opts.Log, Profile: opts.Profile, Owner: owner,
 		LocalIndexer: hasWorker && cfg.Worker.Takes(protocol.KindIndex),
 		OnFinish: func(job protocol.JobInfo) {
 			f.Metrics.Wake()
@@ -153,7 +161,9 @@ func (f *Fleet) start(ctx context.Context, opts Options) error {
 		}
 	}
 	if opts.Private {
-		f.onClose(func() error { return within(settleTimeout, f.CancelAll) })
+		f.onClose(func() error {
+			return within(settleTimeout, func(ctx context.Context) error { return f.CancelAll(ctx, "") })
+		})
 	}
 	return nil
 }

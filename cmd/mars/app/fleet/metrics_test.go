@@ -98,7 +98,7 @@ func TestRetentionPrunesTracesAndListingsButKeepsTheCounters(t *testing.T) {
 	testenv.Until(t, "the trace and the listing are pruned", func() bool {
 		events, err := db.Trace(t.Context(), job.ID, 0)
 		testenv.Must(t, err)
-		listed, err := r.Jobs(t.Context(), store.JobFilter{})
+		listed, err := r.Jobs(t.Context(), protocol.JobFilter{})
 		testenv.Must(t, err)
 		return len(events)+len(listed) == 0
 	})
