@@ -24,6 +24,8 @@ type Config struct {
 	Agent     Agent     `mapstructure:"agent"`
 	Repos     Repos     `mapstructure:"repos"`
 	LSP       LSP       `mapstructure:"lsp"`
+	Forges    Forges    `mapstructure:"forges"`
+	Notify    Notify    `mapstructure:"notify"`
 
 	sources map[string]Source
 }
@@ -52,6 +54,7 @@ func (c *Config) validate() error {
 		c.Server.validate(), c.NATS.validate(), c.Redis.validate(), c.Queue.validate(), c.Worker.validate(),
 		c.Retention.validate(), c.Log.validate(), c.Execution.validate(), c.CodeIntel.validate(),
 		c.Sandbox.validate(), c.Model.validate(), c.Agent.validate(), c.Repos.validate(), c.LSP.validate(),
+		c.Forges.validate(), c.Notify.validate(),
 	)
 }
 

@@ -79,6 +79,7 @@ func Load(in Inputs) (*Config, error) {
 	if err != nil {
 		return nil, cfg.explain(err, in.File)
 	}
+	cfg.readSecrets(in.Getenv)
 	return cfg, nil
 }
 

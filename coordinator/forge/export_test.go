@@ -1,0 +1,3 @@
+package forge
+
+func init() { githubWriteGap = 0 }
