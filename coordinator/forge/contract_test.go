@@ -50,6 +50,10 @@ func TestContract(t *testing.T) {
 			t.Run("pushes", c.pushes)
 			if gitea, ok := world.(*forgetest.Gitea); ok {
 				t.Run("inert text", func(t *testing.T) { c.inertText(t, gitea) })
+				gitea.Call(t, "", "DELETE "+forgetest.BotAsOwner, nil, "")
+				if can, err := c.server.CanWrite(t.Context(), c.repo, forge.User{Login: writer}); can || !errors.Is(err, forge.ErrRightsHidden) {
+					t.Errorf("a bot that may not see the teams got %v, %v", can, err)
+				}
 			}
 		})
 	}

@@ -10,6 +10,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -48,6 +49,9 @@ type Forge interface {
 	// pullHead is the git ref at which the forge keeps a pull request's newest commit.
 	pullHead(number int) string
 }
+
+// ErrRightsHidden means that the forge will not tell mars's account whether a user may write.
+var ErrRightsHidden = errors.New("the forge hides a user's rights from mars")
 
 // RepoInfo describes a repo in a listing.
 type RepoInfo struct {

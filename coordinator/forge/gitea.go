@@ -29,13 +29,40 @@ func untilEmpty[T any](page []T, _ bool) bool { return len(page) > 0 }
 
 func (g *gitea) Self(ctx context.Context) (string, error) { return g.login(ctx, g.client) }
 
+// CanWrite asks twice, because the permission that Gitea reports leaves out what a team grants on the code alone.
 func (g *gitea) CanWrite(ctx context.Context, repo string, user User) (bool, error) {
 	can, err := g.rest.CanWrite(ctx, repo, user)
+	if err == nil && !can && user.Login != "" {
+		can, err = g.inWritingTeam(ctx, repo, user)
+	}
 	if hasStatus(err, http.StatusForbidden) {
-		err = failure.New(failure.Refused, "Gitea tells only a repo's administrators who may write to it: %w", err).
-			Try("make the token's account an administrator of %s", repo)
+		err = failure.New(failure.Refused, "%w: %s on %s", ErrRightsHidden, user.Login, repo).
+			Try("add the token's account to the organisation's Owners team, or make it an administrator of a personal repo")
 	}
 	return can, err
+}
+
+func (g *gitea) inWritingTeam(ctx context.Context, repo string, user User) (bool, error) {
+	var teams []struct {
+		ID    int64             `json:"id"`
+		Units map[string]string `json:"units_map"`
+	}
+	if err := g.client.get(ctx, "/repos/"+repo+"/teams", &teams); err != nil && !hasStatus(err, http.StatusMethodNotAllowed) {
+		return false, err // the status that is let pass means a personal repo
+	}
+	var unknown error
+	for _, team := range teams {
+		if team.Units["repo.code"] != "write" {
+			continue
+		}
+		err := g.client.get(ctx, fmt.Sprintf("/teams/%d/members/%s", team.ID, url.PathEscape(user.Login)), nil)
+		if err == nil {
+			return true, nil
+		} else if !IsNotFound(err) {
+			unknown = err
+		}
+	}
+	return false, unknown
 }
 
 func (g *gitea) Labelled(ctx context.Context, repo, label string) ([]Issue, error) {

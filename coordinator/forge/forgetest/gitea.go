@@ -130,6 +130,9 @@ func installGitea(t testing.TB, port int) func(args ...string) *exec.Cmd {
 	}
 }
 
+// BotAsOwner is the API path of the bot's place in the Owners team, which is the first team.
+const BotAsOwner = "/teams/1/members/" + Bot
+
 func (g *Gitea) addPeople(t testing.TB) {
 	g.Call(t, "", "POST /orgs", nil, `{"username": %s}`, Org)
 	for name, rights := range map[string]string{
@@ -144,6 +147,7 @@ func (g *Gitea) addPeople(t testing.TB) {
 		g.Call(t, "", "POST /orgs/"+Org+"/teams", &team, `{"name": %s, "includes_all_repositories": true, `+rights+`}`, name+"-team")
 		g.Call(t, "", fmt.Sprintf("PUT /teams/%d/members/%s", team.ID, name), nil, "")
 	}
+	g.Call(t, "", "PUT "+BotAsOwner, nil, "")
 	g.Call(t, "", "POST /orgs/"+Org+"/labels", nil, `{"name": "mars", "color": "#aa3311"}`)
 }
 
