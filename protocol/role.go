@@ -1,5 +1,7 @@
 package protocol
 
+import "fmt"
+
 // RoleSpec holds the arguments of a role job. It names no endpoint and no credential: those are
 // the worker's own.
 type RoleSpec struct {
@@ -136,4 +138,19 @@ type Disposition struct {
 	SuggestedRole string            `json:"suggested_role,omitempty"`
 	TicketID      string            `json:"ticket_id,omitempty"`
 	EvidenceLinks []string          `json:"evidence_links,omitempty"`
+	Findings      []Finding         `json:"findings,omitempty"`
+}
+
+// Finding is one fault that a reviewer found. Line counts in the reviewed commit, and is 0 for a whole file.
+type Finding struct {
+	Path string `json:"path"`
+	Line int    `json:"line,omitempty"`
+	Text string `json:"text"`
+}
+
+func (f Finding) String() string {
+	if f.Line == 0 {
+		return f.Path + ": " + f.Text
+	}
+	return fmt.Sprintf("%s:%d: %s", f.Path, f.Line, f.Text)
 }

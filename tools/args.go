@@ -15,12 +15,14 @@ import (
 	"mars/internal/failure"
 )
 
+const invalidArguments = "invalid arguments: "
+
 func badArgument(name, format string, a ...any) error {
 	return badArguments("%q %s", name, fmt.Sprintf(format, a...))
 }
 
 func badArguments(format string, a ...any) error {
-	return failure.New(failure.Usage, "invalid arguments: %s", fmt.Sprintf(format, a...))
+	return failure.New(failure.Usage, "%s%s", invalidArguments, fmt.Sprintf(format, a...))
 }
 
 // decodeArgs fills an argument struct. Models often send "10" for 10, or null
@@ -63,6 +65,9 @@ func (p parameter) decode(raw json.RawMessage, field reflect.Value) error {
 			return nil
 		}
 	}
+	if p.Type == "array" && p.Items.Type == "object" {
+		return setObjects(raw, field)
+	}
 	if p.Type == "array" {
 		list, ok := stringList(raw)
 		if !ok {
@@ -99,7 +104,29 @@ func (p parameter) setString(text string, field reflect.Value) error {
 	if p.Enum != nil && !slices.Contains(p.Enum, text) {
 		return fmt.Errorf("must be one of %s, not %.40q", strings.Join(p.Enum, ", "), text)
 	}
-	field.SetString(text)
+	if field.Kind() == reflect.Pointer {
+		field.Set(reflect.ValueOf(&text))
+	} else {
+		field.SetString(text)
+	}
+	return nil
+}
+
+// setObjects accepts a list of objects, or such a list written inside a string.
+func setObjects(raw json.RawMessage, field reflect.Value) error {
+	if text, ok := scalar(raw); ok {
+		raw = json.RawMessage(text)
+	}
+	var items []json.RawMessage
+	if json.Unmarshal(raw, &items) != nil {
+		return errors.New("must be a list of objects")
+	}
+	field.Set(reflect.MakeSlice(field.Type(), len(items), len(items)))
+	for i, item := range items {
+		if err := decodeArgs(item, field.Index(i).Addr().Interface()); err != nil {
+			return fmt.Errorf("item %d: %s", i+1, strings.TrimPrefix(err.Error(), invalidArguments))
+		}
+	}
 	return nil
 }
 

@@ -8,14 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 )
 
 func init() {
 	register(Tool{
-		Name:        "file_read",
-		Description: "Read a text file of the repo. Give start_line and end_line to read only the part you need.",
-		Access:      ReadOnly,
+		Name: "file_read",
+		Description: "Read a text file of the repo. Each line follows its number and a tab, which are not part of the file. " +
+			"Give start_line and end_line to read only the part you need.",
+		Access: ReadOnly,
 	}, fileRead)
 }
 
@@ -41,11 +43,21 @@ func (r fileReadResult) Text() string {
 	case r.TotalLines == 0:
 		return r.Path + " is empty"
 	case r.Truncated:
-		return fmt.Sprintf("%s\n[truncated after line %d of %d: go on with start_line]", r.Content, r.EndLine, r.TotalLines)
+		return fmt.Sprintf("%s\n[truncated after line %d of %d: go on with start_line]", numberLines(r.Content, r.StartLine), r.EndLine, r.TotalLines)
 	case r.whole:
-		return r.Content
+		return numberLines(r.Content, 1)
 	}
-	return fmt.Sprintf("%s:%d-%d (of %d lines)\n%s", r.Path, r.StartLine, r.EndLine, r.TotalLines, r.Content)
+	return fmt.Sprintf("%s:%d-%d (of %d lines)\n%s", r.Path, r.StartLine, r.EndLine, r.TotalLines, numberLines(r.Content, r.StartLine))
+}
+
+// numberLines puts each line's number and a tab before it.
+func numberLines(text string, first int) string {
+	var numbered strings.Builder
+	for line := range strings.Lines(text) {
+		fmt.Fprintf(&numbered, "%d\t%s", first, line)
+		first++
+	}
+	return numbered.String()
 }
 
 func (r fileReadResult) truncated() bool { return r.Truncated }
@@ -100,10 +112,20 @@ func (r fileReadResult) fit(limit int) fileReadResult {
 		return r
 	}
 	r.Truncated = true
-	r.Content = prefix(r.Content, limit-(len(r.Text())-len(r.Content)))
-	if end := strings.LastIndexByte(r.Content, '\n'); end >= 0 {
-		r.Content = r.Content[:end]
+	content := r.Content
+	r.Content = ""
+	room, kept := limit-len(r.Text()), 0
+	r.EndLine = r.StartLine - 1
+	for line := range strings.Lines(content) {
+		room -= len(strconv.Itoa(r.EndLine+1)) + len("\t")
+		if len(line) > room && kept > 0 {
+			break
+		}
+		kept, r.EndLine = kept+len(prefix(line, room)), r.EndLine+1
+		if room -= len(line); room <= 0 {
+			break
+		}
 	}
-	r.EndLine = r.StartLine + strings.Count(r.Content, "\n")
+	r.Content = strings.TrimSuffix(content[:kept], "\n")
 	return r
 }

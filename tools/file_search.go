@@ -9,7 +9,7 @@ import (
 func init() {
 	register(Tool{
 		Name:        "file_search",
-		Description: "List the repo's files whose path matches a glob. Git-ignored files are left out.",
+		Description: "List the repo's files whose path matches a glob. Git-ignored files are left out, unless it starts with their folder.",
 		Access:      ReadOnly,
 	}, fileSearch)
 }

@@ -21,10 +21,11 @@ type fileWriteArgs struct {
 type fileWriteResult struct {
 	Path  string `json:"path"`
 	Bytes int    `json:"bytes"`
+	syntaxWarning
 }
 
 func (r fileWriteResult) Text() string {
-	return fmt.Sprintf("wrote %s (%s)", r.Path, count(r.Bytes, "byte", "bytes"))
+	return fmt.Sprintf("wrote %s (%s)", r.Path, count(r.Bytes, "byte", "bytes")) + r.note()
 }
 
 func fileWrite(ctx context.Context, s *Session, a fileWriteArgs) (fileWriteResult, error) {
@@ -34,8 +35,12 @@ func fileWrite(ctx context.Context, s *Session, a fileWriteArgs) (fileWriteResul
 	if err != nil {
 		return fileWriteResult{}, err
 	}
+	var before []byte
+	if info, err := s.files.Stat(name); err == nil && info.Size() <= largestCheckedFile {
+		before, _ = s.files.ReadFile(name) // it only decides whether to warn
+	}
 	if err = s.save(name, []byte(a.Content)); err == nil {
 		s.authored.Store(name, s.stamp(name))
 	}
-	return fileWriteResult{name, len(a.Content)}, err
+	return fileWriteResult{name, len(a.Content), warnOfSyntax(ctx, name, before, []byte(a.Content))}, err
 }

@@ -24,7 +24,7 @@ func (s *Session) filesMatching(ctx context.Context, argument, glob string) ([]s
 	if !doublestar.ValidatePattern(glob) {
 		return nil, badArgument(argument, "is not a valid glob")
 	}
-	paths, err := ListFiles(ctx, s.Root)
+	paths, err := s.filesFor(ctx, glob)
 	if err != nil {
 		return nil, err
 	}
@@ -37,10 +37,32 @@ func (s *Session) filesMatching(ctx context.Context, argument, glob string) ([]s
 	}), nil
 }
 
+// filesFor lists the files among which a glob chooses. A caller that names a git-ignored file or folder means to look there.
+func (s *Session) filesFor(ctx context.Context, glob string) ([]string, error) {
+	named, _ := doublestar.SplitPattern(glob)
+	if _, err := s.files.Lstat(glob); err == nil {
+		named = glob
+	}
+	paths, err := ListFiles(ctx, s.Root)
+	if err != nil || named == "." {
+		return paths, err
+	}
+	// A symlink, or a path in .git, is not what it seems to be, and is left out.
+	if name, err := s.locate(named); err == nil && name == named && s.ignored(ctx, name) {
+		return walkFiles(ctx, s.Root, name)
+	}
+	return paths, nil
+}
+
+func (s *Session) ignored(ctx context.Context, name string) bool {
+	_, err := s.files.Lstat(name)
+	return err == nil && git.Run(ctx, s.Root, "check-ignore", "--quiet", "--no-index", "./"+name) == nil
+}
+
 // ListFiles lists, in order, the files under root that exist and that git does not ignore.
 func ListFiles(ctx context.Context, root string) ([]string, error) {
 	if !isCheckout(root) {
-		return walkFiles(ctx, root)
+		return walkFiles(ctx, root, ".")
 	}
 	names, err := gitPaths(ctx, root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
 	if err != nil {
@@ -73,9 +95,9 @@ func ListFiles(ctx context.Context, root string) ([]string, error) {
 	return paths, nil
 }
 
-func walkFiles(ctx context.Context, root string) ([]string, error) {
+func walkFiles(ctx context.Context, root, top string) ([]string, error) {
 	paths := []string{}
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(root), top, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err

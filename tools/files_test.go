@@ -16,11 +16,11 @@ func TestFileRead(t *testing.T) {
 		"wide": strings.Repeat("x", 200_000) + "\nlast\n", "long": strings.Repeat("a line of text\n", 100),
 	})
 	testenv.Must(t, syscall.Mkfifo(s.Root+"/pipe", 0o600))
-	wantOutput(t, s, "file_read", `{"path": "a"}`, "one\ntwo\nthree")
-	wantOutput(t, s, "file_read", `{"path": "`+s.Root+`/dir/../a", "start_line": "2", "end_line": 9}`, "a:2-3 (of 3 lines)\ntwo\nthree")
+	wantOutput(t, s, "file_read", `{"path": "a"}`, "1\tone\n2\ttwo\n3\tthree")
+	wantOutput(t, s, "file_read", `{"path": "`+s.Root+`/dir/../a", "start_line": "2", "end_line": 9}`, "a:2-3 (of 3 lines)\n2\ttwo\n3\tthree")
 	wantOutput(t, s, "file_read", `{"path": "empty"}`, "empty is empty")
-	wantOutput(t, s, "file_read", `{"path": "latin"}`, "caf\uFFFD\n")
-	wantOutput(t, s, "file_read", `{"path": "wide", "start_line": 2}`, "wide:2-2 (of 2 lines)\nlast\n")
+	wantOutput(t, s, "file_read", `{"path": "latin"}`, "1\tcaf\uFFFD\n")
+	wantOutput(t, s, "file_read", `{"path": "wide", "start_line": 2}`, "wide:2-2 (of 2 lines)\n2\tlast\n")
 	for args, want := range map[string]string{
 		`{"path": "a", "start_line": 4}`: "past the end", `{"path": "a", "start_line": 2, "end_line": 1}`: "end_line",
 		`{"path": "binary"}`: "binary", `{"path": "dir"}`: "is a folder", `{"path": "pipe"}`: "not a regular file", `{"path": "b"}`: "does not exist",
@@ -28,7 +28,7 @@ func TestFileRead(t *testing.T) {
 		wantError(t, s, "file_read", args, want)
 	}
 	s.MaxOutputBytes = 100
-	wantOutput(t, s, "file_read", `{"path": "long"}`, strings.Repeat("a line of text\n", 3)+"[truncated after line 3 of 100: go on with start_line]")
+	wantOutput(t, s, "file_read", `{"path": "long"}`, "1\ta line of text\n2\ta line of text\n[truncated after line 2 of 100: go on with start_line]")
 	if call := mustCall(t, s, "file_read", `{"path": "wide"}`); !call.Truncated || len(call.Output) > 100 {
 		t.Errorf("got %+v", call)
 	}
@@ -67,7 +67,7 @@ func TestWhatSteersMarsOrGitCannotBeWritten(t *testing.T) {
 		wantError(t, s, "file_write", fmt.Sprintf(`{"path": %q, "content": "x"}`, path), "protected")
 	}
 	wantError(t, s, "file_edit", `{"path": ".harness/manifest.yaml", "old": "roles", "new": "x"}`, "protected")
-	wantOutput(t, s, "file_read", `{"path": ".harness/manifest.yaml"}`, "roles")
+	wantOutput(t, s, "file_read", `{"path": ".harness/manifest.yaml"}`, "1\troles")
 }
 
 func TestCredentialFilesAreKeptBack(t *testing.T) {
@@ -86,9 +86,9 @@ func TestCredentialFilesAreKeptBack(t *testing.T) {
 	}
 	wantOutput(t, s, "git_status", `{}`, "on branch main\n?? app/.env.local")
 	mustCall(t, s, "file_write", `{"path": "secrets.yaml", "content": "its own"}`)
-	wantOutput(t, s, "file_read", `{"path": "secrets.yaml"}`, "its own")
+	wantOutput(t, s, "file_read", `{"path": "secrets.yaml"}`, "1\tits own")
 	s.Config.Sandbox.AllowCredentialFiles = true
-	wantOutput(t, s, "file_read", `{"path": ".env"}`, "token 2")
+	wantOutput(t, s, "file_read", `{"path": ".env"}`, "1\ttoken 2")
 }
 
 func TestFileEditLeavesOtherBytesAlone(t *testing.T) {

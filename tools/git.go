@@ -55,6 +55,11 @@ func (s *Session) readGit(ctx context.Context, out io.Writer, paths []string, ar
 	if err != nil {
 		return err
 	}
+	return s.streamGit(ctx, out, slices.Concat(args, specs)...)
+}
+
+// streamGit is readGit for a whole command line, whose paths the caller has checked.
+func (s *Session) streamGit(ctx context.Context, out io.Writer, args ...string) error {
 	unfiltered, err := git.WithoutRepoFilters(ctx, s.Root)
 	if err != nil {
 		return err
@@ -63,7 +68,7 @@ func (s *Session) readGit(ctx context.Context, out io.Writer, paths []string, ar
 	for _, protocol := range []string{"", "file.", "ssh.", "git.", "http.", "https."} {
 		unfiltered = append(unfiltered, "-c", "protocol."+protocol+"allow=never")
 	}
-	return git.Stream(ctx, s.Root, nil, out, slices.Concat(unfiltered, args, specs)...)
+	return git.Stream(ctx, s.Root, nil, out, slices.Concat(unfiltered, args)...)
 }
 
 // changeGit runs a git command that writes, under the caller's profile. It runs no hook.

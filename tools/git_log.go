@@ -30,6 +30,10 @@ type loggedCommit struct {
 	Subject string `json:"subject"`
 }
 
+func (c loggedCommit) line() string {
+	return fmt.Sprintf("%.10s %s %s: %s", c.Commit, c.Date, c.Author, c.Subject)
+}
+
 type gitLogResult struct {
 	Commits []loggedCommit `json:"commits"`
 	More    bool           `json:"more"`
@@ -38,7 +42,7 @@ type gitLogResult struct {
 func (r gitLogResult) Text() string {
 	var lines []string
 	for _, c := range r.Commits {
-		lines = append(lines, fmt.Sprintf("%.10s %s %s: %s", c.Commit, c.Date, c.Author, c.Subject))
+		lines = append(lines, c.line())
 	}
 	if len(lines) == 0 {
 		return "no commits"

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mars/internal/plain"
 	"mars/tools/sandbox"
 )
 
@@ -52,8 +53,10 @@ func (s *Session) execute(parent context.Context, runner sandbox.Runner, timeout
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	defer cancel()
 	output := &capture{limit: s.MaxOutputBytes}
-	c.Output = output
+	tidied := plain.NewTidier(output)
+	c.Output = tidied
 	outcome, err := runner.Run(ctx, c)
+	tidied.Flush()
 	r := processResult{Code: outcome.ExitCode, Notes: append(notes, outcome.Notes...)}
 	switch {
 	case parent.Err() != nil:

@@ -47,7 +47,7 @@ func TestRecordDecision(t *testing.T) {
 	s := hostSession(t, nil)
 	s.Role = "planner"
 	wantOutput(t, s, "record_decision", `{"title": "Store?", "decision": "SQLite", "rationale": "No server"}`, "created D-001: .harness/decisions/D-001-store.md")
-	got := mustCall(t, s, "file_read", `{"path": ".harness/decisions/D-001-store.md"}`).Output
+	got := mustCall(t, s, "file_read", `{"path": ".harness/decisions/D-001-store.md"}`).Result.(fileReadResult).Content
 	if !strings.HasPrefix(got, "# D-001: Store?\n\nSQLite\n\nWhy: No server\n\nRecorded by planner on ") {
 		t.Errorf("got %q", got)
 	}

@@ -3,7 +3,9 @@ package tools
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,6 +69,9 @@ func renderReference() string {
 
 func describeType(p parameter) string {
 	words := []string{strings.Replace(p.Type, "array", "list of strings", 1)}
+	if p.Items != nil && p.Items.Type == "object" {
+		words[0] = "list of `{" + strings.Join(slices.Sorted(maps.Keys(p.Items.Properties)), ", ") + "}`"
+	}
 	if p.Enum != nil {
 		words[0] = "`" + strings.Join(p.Enum, "`, `") + "`"
 	}

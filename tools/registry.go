@@ -52,14 +52,14 @@ type Tool struct {
 
 var registry = map[string]*Tool{}
 
-// register adds a tool. A is a flat struct of string, int, bool and []string
-// fields, from whose tags come both the schema and the checks:
+// register adds a tool. A is a struct of string, int, bool and []string fields, or of slices
+// of such structs. From their tags come both the schema and the checks:
 //
 //	Limit int `json:"limit" help:"Most results." default:"20" min:"1" max:"2000"`
 //	Query string `json:"query" help:"..." required:"true" enum:"a,b"`
 //
-// A required string may not be blank unless it is tagged blank:"ok". Tags are
-// read on use, so that registering costs nothing at start-up.
+// A required string may not be blank unless it is tagged blank:"ok". A *string tells blank from
+// absent. Tags are read on use, so that registering costs nothing at start-up.
 func register[A any, R Result](t Tool, handler func(context.Context, *Session, A) (R, error)) {
 	if registry[t.Name] != nil || t.Access == "" {
 		panic("a tool needs a name of its own and an Access: " + t.Name)

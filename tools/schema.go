@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Schema is the JSON Schema of a tool's arguments. It is flat, with one type a
-// property, because several model APIs reject anything more.
+// Schema is the JSON Schema of a tool's arguments. Each property has one type, and
+// nothing is referenced, because several model APIs reject anything more.
 type Schema struct {
 	Type                 string              `json:"type"`
 	Properties           map[string]Property `json:"properties"`
@@ -25,12 +25,17 @@ type Property struct {
 	Default     json.RawMessage `json:"default,omitempty"`
 	Minimum     *int            `json:"minimum,omitempty"`
 	Maximum     *int            `json:"maximum,omitempty"`
+	// Properties and Required describe the items of a list of objects.
+	Properties map[string]Property `json:"properties,omitempty"`
+	Required   []string            `json:"required,omitempty"`
 }
 
 // Schema describes the tool's arguments.
-func (t *Tool) Schema() Schema {
+func (t *Tool) Schema() Schema { return schemaOf(t.args) }
+
+func schemaOf(args reflect.Type) Schema {
 	schema := Schema{Type: "object", Properties: map[string]Property{}}
-	for _, p := range parameters(t.args) {
+	for _, p := range parameters(args) {
 		schema.Properties[p.name] = p.Property
 		if p.required {
 			schema.Required = append(schema.Required, p.name)
@@ -69,7 +74,7 @@ func parameters(args reflect.Type) []parameter {
 func property(field reflect.StructField) Property {
 	p := Property{Description: field.Tag.Get("help"), Minimum: bound(field, "min"), Maximum: bound(field, "max")}
 	switch kind := field.Type.Kind(); {
-	case kind == reflect.String:
+	case kind == reflect.String, field.Type == reflect.TypeFor[*string]():
 		p.Type = "string"
 	case kind == reflect.Int:
 		p.Type = "integer"
@@ -77,8 +82,11 @@ func property(field reflect.StructField) Property {
 		p.Type = "boolean"
 	case field.Type == reflect.TypeFor[[]string]():
 		p.Type, p.Items = "array", &Property{Type: "string"}
+	case kind == reflect.Slice && field.Type.Elem().Kind() == reflect.Struct:
+		item := schemaOf(field.Type.Elem())
+		p.Type, p.Items = "array", &Property{Type: "object", Properties: item.Properties, Required: item.Required}
 	default:
-		panic("tool argument " + field.Name + " is not a string, int, bool or []string")
+		panic("tool argument " + field.Name + " is not a string, *string, int, bool, []string or slice of structs")
 	}
 	if enum, ok := field.Tag.Lookup("enum"); ok {
 		p.Enum = strings.Split(enum, ",")

@@ -16,7 +16,7 @@ roles:
     prompt: roles/planner.md
     model: reasoning
     tools: [code_index, code_search, code_snippet, code_trace, code_impact, code_map,
-      file_read, file_search, grep, git_status, git_diff, git_log, job_disposition_record,
+      file_read, file_search, grep, git_status, git_diff, git_log, git_show, git_blame, job_disposition_record,
       ticket_create, record_decision, git_commit]
     then: [engineer]
     tickets: none
@@ -28,7 +28,7 @@ roles:
     prompt: roles/engineer.md
     model: coding
     tools: [code_index, code_search, code_snippet, code_trace, code_impact, code_map,
-      file_read, file_search, grep, git_status, git_diff, git_log, job_disposition_record,
+      file_read, file_search, grep, git_status, git_diff, git_log, git_show, git_blame, job_disposition_record,
       file_write, file_edit, shell_exec, git_commit, record_decision, mars_cli]
     then: [qa]
     tickets: backlog
@@ -40,7 +40,7 @@ roles:
     prompt: roles/qa.md
     model: coding
     tools: [code_index, code_search, code_snippet, code_trace, code_impact, code_map,
-      file_read, file_search, grep, git_status, git_diff, git_log, job_disposition_record,
+      file_read, file_search, grep, git_status, git_diff, git_log, git_show, git_blame, job_disposition_record,
       shell_exec, mars_cli]
     tickets: in-review
     duty: Verify the uncommitted changes, or the latest commit if there are none.
@@ -49,6 +49,6 @@ roles:
     prompt: roles/reviewer.md
     model: reasoning
     tools: [code_index, code_search, code_snippet, code_trace, code_impact, code_map,
-      file_read, file_search, grep, git_status, git_diff, git_log, job_disposition_record]
+      file_read, file_search, grep, git_status, git_diff, git_log, git_show, git_blame, job_disposition_record]
     tickets: in-review
     duty: Review the uncommitted changes, or the latest commit if there are none.
