@@ -23,3 +23,36 @@ var Outcomes = []Outcome{
 	OutcomeVerified, OutcomeUnverified, OutcomeApproved, OutcomeDone, OutcomeNoWork,
 	OutcomeChangesRequested, OutcomeNeedsInput, OutcomeTestsFailed, OutcomeNoChange, OutcomeFailed,
 }
+
+// ParseOutcome checks the name of an outcome.
+func ParseOutcome(name string) (Outcome, error) { return parse("outcome", name, Outcomes) }
+
+// Failed reports whether a job with this outcome ends in the state failed.
+func (o Outcome) Failed() bool {
+	return o == OutcomeTestsFailed || o == OutcomeNoChange || o == OutcomeFailed
+}
+
+// NeedsPerson reports whether the job ran well, but its work cannot go on until somebody acts.
+func (o Outcome) NeedsPerson() bool { return o == OutcomeChangesRequested || o == OutcomeNeedsInput }
+
+// Verdict is what the outcome counts as in a role's score. A change that no test could judge counts neither way.
+func (o Outcome) Verdict() Verdict {
+	switch {
+	case o.Failed():
+		return VerdictBad
+	case o == OutcomeVerified, o == OutcomeApproved, o == OutcomeDone, o == OutcomeChangesRequested:
+		return VerdictGood
+	}
+	return VerdictNone
+}
+
+// ExitCode is the exit code of a command that waited for the job: 0, 1 if it failed, or 3 if it needs a person.
+func (j JobInfo) ExitCode() int {
+	switch {
+	case j.State != StateSucceeded:
+		return 1
+	case j.Outcome.NeedsPerson():
+		return 3
+	}
+	return 0
+}

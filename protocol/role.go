@@ -12,6 +12,9 @@ type RoleSpec struct {
 	Handoff string `json:"handoff,omitempty"`
 	// Base is the commit against which the job's changes are seen. It defaults to the job's own.
 	Base string `json:"base,omitempty"`
+	// Since is the commit after which changes count as this job's own, where it takes over unfinished work.
+	// It defaults to the job's own commit.
+	Since string `json:"since,omitempty"`
 	// MaxTurns replaces the manifest's max_turns. Budget, in tokens, can only lower the worker's own.
 	MaxTurns int `json:"max_turns,omitempty"`
 	Budget   int `json:"budget,omitempty"`
@@ -72,7 +75,9 @@ type RoleResult struct {
 	Profile   Profile  `json:"execution_profile"`
 	Trust     Trust    `json:"trust"`
 	CodeIntel GraphUse `json:"code_intel"`
-	Checks    []Check  `json:"checks"`
+	// Checks are the commands that the role ran and recorded itself. Verification is what mars ran.
+	Checks       []Check       `json:"checks"`
+	Verification *Verification `json:"verification,omitempty"`
 }
 
 // Counters of a role's loop. Tokens are the endpoint's own figures, or estimates where it gives none.
@@ -95,6 +100,7 @@ const (
 	EventReply   = "reply"   // what the model said in one turn
 	EventTool    = "tool"    // one call with its output
 	EventNotice  = "notice"  // a retry, a compaction or a reminder
+	EventVerify  = "verify"  // the tests that mars ran, and what came of them
 	EventEnd     = "end"     // the end reason and the counters
 )
 

@@ -121,7 +121,7 @@ func TestCounters(t *testing.T) {
 	want := protocol.Counters{
 		"codeintel:tool_calls": 2, "codeintel:tool_success": 1, "codeintel:output_bytes": graph,
 		"repo_exploration:broad_tool_calls": 4, "repo_exploration:broad_output_bytes": broad,
-		"repo_exploration:bulk_file_read_calls": 1, "repo_exploration:bulk_file_read_output_bytes": 8,
+		"repo_exploration:bulk_file_read_calls": 1, "repo_exploration:bulk_file_read_output_bytes": bulk,
 		"repo_exploration:broad_shell_search_calls": 1,
 	}
 	if got := s.Counters(); !maps.Equal(got, want) {

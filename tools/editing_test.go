@@ -79,6 +79,7 @@ func TestShowAndBlame(t *testing.T) {
 	}
 	wantOutput(t, s, "git_show", `{"commit": "HEAD^", "file": "f"}`, "one\ntwo\n")
 	wantError(t, s, "git_show", `{"commit": "stash^3", "file": ".env"}`, "on no branch")
+	wantError(t, s, "git_diff", `{"base_ref": "stash^3"}`, "on no branch")
 	wantError(t, s, "git_show", `{"commit": "--output=x"}`, "names no commit")
 	got := mustCall(t, s, "git_blame", `{"path": "f", "start_line": 2}`).Output
 	if !strings.HasSuffix(got, ": Use a digit\n2\t2\nnot committed\n3\tthree\n") {

@@ -69,6 +69,7 @@ func (s *Session) diffBase(ctx context.Context, ref string) (string, error) {
 		if fork, err := git.Text(ctx, s.Root, "merge-base", base, "HEAD"); err == nil {
 			return fork, nil
 		}
+		return s.commitInHistory(ctx, "base_ref", ref)
 	}
 	return base, err
 }

@@ -31,7 +31,7 @@ func (r gitShowResult) Text() string    { return r.Content }
 func (r gitShowResult) truncated() bool { return r.Truncated }
 
 func gitShow(ctx context.Context, s *Session, a gitShowArgs) (r gitShowResult, err error) {
-	if r.Commit, err = s.commitInHistory(ctx, a.Commit); err != nil {
+	if r.Commit, err = s.commitInHistory(ctx, "commit", a.Commit); err != nil {
 		return r, err
 	}
 	shown := &capture{limit: s.MaxOutputBytes}
@@ -47,19 +47,19 @@ func gitShow(ctx context.Context, s *Session, a gitShowArgs) (r gitShowResult, e
 
 // commitInHistory resolves a revision that a branch, a tag or HEAD reaches. A stash is not one, and may hold a person's
 // untracked credential files.
-func (s *Session) commitInHistory(ctx context.Context, revision string) (string, error) {
+func (s *Session) commitInHistory(ctx context.Context, argument, revision string) (string, error) {
 	if err := s.needCheckout(ctx); err != nil {
 		return "", err
 	}
 	commit, err := git.Commit(ctx, s.Root, revision)
 	if errors.Is(err, git.ErrNoCommit) {
-		return "", badArgument("commit", "names no commit")
+		return "", badArgument(argument, "names no commit")
 	} else if err != nil {
 		return "", err
 	}
 	unreached, err := git.Text(ctx, s.Root, "rev-list", "--max-count=1", commit, "--not", "HEAD", "--branches", "--tags", "--remotes", "--")
 	if unreached != "" {
-		return "", badArgument("commit", "is on no branch or tag")
+		return "", badArgument(argument, "is on no branch or tag")
 	}
 	return commit, err
 }

@@ -17,7 +17,7 @@ import (
 
 // Where a mars checkout keeps what belongs to a tool.
 const (
-	toolsDir      = "worker/tools"
+	toolsDir      = "tools"
 	policyTest    = toolsDir + "/gates_test.go"
 	referencePage = "docs/tools.md"
 	// unfinishedMark is in every part of a scaffold that its author must write.
