@@ -71,6 +71,12 @@ func IsNotFound(err error) bool {
 	return hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusGone)
 }
 
+// IsRejected reports whether the forge refused a request for what it asks, and not for who asks or when.
+func IsRejected(err error) bool {
+	return IsNotFound(err) || hasStatus(err, http.StatusBadRequest) || hasStatus(err, http.StatusUnprocessableEntity) ||
+		hasStatus(err, http.StatusLocked)
+}
+
 func hasStatus(err error, status int) bool {
 	refusal, ok := errors.AsType[*APIError](err)
 	return ok && refusal.Status == status

@@ -60,9 +60,9 @@ func MarkOf(body string) string {
 }
 
 // titleWith is the title for a forge that knows a draft by a prefix.
-func (p Proposal) titleWith(draftPrefix string) string {
+func (p Proposal) titleWith(prefix string) string {
 	if p.Draft {
-		return draftPrefix + p.Title
+		return prefix + p.Title
 	}
 	return p.Title
 }
@@ -72,3 +72,8 @@ func (s Status) line() string {
 	text, _ := plain.Cut(plain.Line(s.Description), 140)
 	return text
 }
+
+// PlainTitle is a pull request's title without the prefix that marks a draft on GitLab and Gitea.
+func (i Issue) PlainTitle() string { return draftPrefix.ReplaceAllString(i.Title, "") }
+
+var draftPrefix = regexp.MustCompile(`(?i)^((draft|wip):|\[(draft|wip)\]|\(draft\))\s*`)

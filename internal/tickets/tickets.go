@@ -36,6 +36,9 @@ type Ticket struct {
 
 var fileName = regexp.MustCompile(`^(T-(\d+))(-.*)?\.md$`)
 
+// IsTicket reports whether a file under Dir is named as a ticket.
+func IsTicket(name string) bool { return fileName.MatchString(path.Base(name)) }
+
 // List returns the tickets in the given states, state by state and then by number.
 func List(ctx context.Context, t tree.Tree, states ...string) ([]Ticket, error) {
 	var all []Ticket

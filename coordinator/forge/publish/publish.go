@@ -1,0 +1,174 @@
+// Package publish turns finished work into a pull request: one commit, a push, a description and a commit status.
+//
+// The commit is mars's own, made from the work's last tree. A job's commits stay local, because a forge acts on commit
+// messages and a model wrote those. The commit's id depends only on the work, and every later step looks before it
+// writes, so Publish can be repeated after a crash at any point and still leaves one pull request.
+package publish
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"mars/coordinator/forge"
+	"mars/internal/git"
+	"mars/protocol"
+)
+
+// Change is finished work, with what is known of it.
+type Change struct {
+	// Title and Summary may come from anyone, and are made inert.
+	Title   string `json:"title"`
+	Summary string `json:"summary,omitempty"`
+	// The work is what lies between the commits From and Head. Base is where the pull request as a whole branched off.
+	Base string `json:"base"`
+	From string `json:"from"`
+	Head string `json:"head"`
+
+	Outcome      protocol.Outcome       `json:"outcome"`
+	Reason       string                 `json:"reason,omitempty"`
+	Verification *protocol.Verification `json:"verification,omitempty"`
+	// Counters cover every job behind the pull request.
+	Counters protocol.Counters `json:"counters,omitempty"`
+	// Closes is the number of the issue that the pull request resolves, or 0.
+	Closes int `json:"closes,omitempty"`
+}
+
+// Report is the part of a job's result that role jobs and script jobs share.
+type Report struct {
+	Disposition  protocol.Disposition   `json:"disposition"`
+	Verification *protocol.Verification `json:"verification"`
+}
+
+// ReportOf reads a finished job's result.
+func ReportOf(job protocol.JobInfo) (report Report) {
+	_ = json.Unmarshal(job.Result, &report) // a job that never started has no result
+	return report
+}
+
+// ChangeOf is the work of one finished job.
+func ChangeOf(job protocol.JobInfo, title string) Change {
+	report := ReportOf(job)
+	return Change{
+		Title: title, Summary: report.Disposition.Reason, Base: job.Commit, From: job.Commit, Head: job.Head,
+		Outcome: job.Outcome, Reason: job.OutcomeReason, Verification: report.Verification, Counters: job.Counters,
+	}
+}
+
+// Pull is what a workflow stores of its pull request.
+type Pull struct {
+	// Key marks the description, so that the pull request is found again even if it was closed at once.
+	Key    string `json:"key"`
+	Branch string `json:"branch"`
+	// Into is the branch that it asks to be merged into.
+	Into string `json:"into"`
+	// Tip is where mars last saw Branch on the forge. A push succeeds only if the branch is still there.
+	Tip string `json:"tip,omitempty"`
+
+	Number int         `json:"number,omitempty"`
+	URL    string      `json:"url,omitempty"`
+	State  forge.State `json:"state,omitempty"`
+}
+
+// Target is a local repo together with its repo on a forge.
+type Target struct {
+	Repo forge.Repo
+	Root string
+	// Scratch is a folder for temporary files.
+	Scratch string
+}
+
+// Ref names a pull request of the target.
+func (t Target) Ref(pull Pull) forge.Ref {
+	return forge.Ref{Repo: t.Repo.Path, Number: pull.Number, Pull: true}
+}
+
+// Remote opens the git connection to the forge.
+func (t Target) Remote(ctx context.Context) (*forge.Remote, error) {
+	return t.Repo.Remote(ctx, t.Root, t.Scratch)
+}
+
+// ErrNothing means that the work changes no file, bookkeeping tickets aside.
+var ErrNothing = errors.New("the work changes nothing that belongs in a pull request")
+
+// Final reports whether an error of Publish would come again however often it is repeated.
+func Final(err error) bool {
+	return errors.Is(err, ErrNothing) || errors.Is(err, forge.ErrPushRefused) || errors.Is(err, forge.ErrBranchMoved) || forge.IsRejected(err)
+}
+
+// Publish pushes a change and opens or updates its pull request, which is a draft unless the change is verified.
+// It records in pull what it did, also if it fails later on.
+func (t Target) Publish(ctx context.Context, pull *Pull, change Change) error {
+	commit, err := t.Commit(ctx, change)
+	if err != nil {
+		return err
+	}
+	if err := t.push(ctx, pull, commit); err != nil {
+		return err
+	}
+	if err := t.Repo.SetStatus(ctx, t.Repo.Path, commit, change.status()); err != nil {
+		return err
+	}
+	files, err := t.changedFiles(ctx, change.Base, commit)
+	if err != nil {
+		return err
+	}
+	proposal := forge.Proposal{
+		Branch: pull.Branch, Base: pull.Into, Title: change.title(), Body: forge.Mark(change.describe(files), pull.Key),
+		Draft: change.Outcome != protocol.OutcomeVerified,
+	}
+	found, exists, err := t.find(ctx, *pull)
+	switch {
+	case err != nil:
+	case !exists:
+		found, err = t.Repo.OpenPull(ctx, t.Repo.Path, proposal)
+	case found.State == forge.Open:
+		proposal.Title = found.PlainTitle() // a person may have improved it
+		err = t.Repo.EditPull(ctx, found, proposal)
+	}
+	if err == nil {
+		pull.Number, pull.URL, pull.State = found.Number, found.URL, found.State
+	}
+	return err
+}
+
+func (t Target) push(ctx context.Context, pull *Pull, commit string) error {
+	remote, err := t.Remote(ctx)
+	if err != nil {
+		return err
+	}
+	defer remote.Close()
+	if pull.Into == "" {
+		branches, err := remote.Branches(ctx)
+		if err != nil {
+			return err
+		}
+		pull.Into = branches.Default
+	}
+	err = remote.Push(ctx, pull.Branch, commit, pull.Tip)
+	if errors.Is(err, forge.ErrBranchMoved) {
+		// The push may have worked before a crash, and a person may have built on it since.
+		if tip, fetchErr := remote.FetchBranch(ctx, pull.Branch); fetchErr != nil || !git.Reaches(ctx, t.Root, tip, commit) {
+			return fmt.Errorf("%s: %w", pull.Branch, err)
+		}
+	} else if err != nil {
+		return err
+	}
+	pull.Tip = commit
+	return nil
+}
+
+func (t Target) find(ctx context.Context, pull Pull) (found forge.Issue, exists bool, err error) {
+	if pull.Number != 0 {
+		found, err = t.Repo.Issue(ctx, t.Ref(pull))
+		return found, true, err
+	}
+	pulls, err := t.Repo.Pulls(ctx, t.Repo.Path, pull.Branch)
+	at := slices.IndexFunc(pulls, func(p forge.Issue) bool { return p.State == forge.Open || forge.MarkOf(p.Body) == pull.Key })
+	if at < 0 {
+		return forge.Issue{}, false, err
+	}
+	return pulls[at], true, err
+}
