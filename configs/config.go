@@ -22,6 +22,7 @@ type Config struct {
 	Sandbox   Sandbox   `mapstructure:"sandbox"`
 	Model     Model     `mapstructure:"model"`
 	Agent     Agent     `mapstructure:"agent"`
+	Budget    Budget    `mapstructure:"budget"`
 	Repos     Repos     `mapstructure:"repos"`
 	LSP       LSP       `mapstructure:"lsp"`
 	Forges    Forges    `mapstructure:"forges"`
@@ -53,7 +54,7 @@ func (c *Config) validate() error {
 	return errors.Join(
 		c.Server.validate(), c.NATS.validate(), c.Redis.validate(), c.Queue.validate(), c.Worker.validate(),
 		c.Retention.validate(), c.Log.validate(), c.Execution.validate(), c.CodeIntel.validate(),
-		c.Sandbox.validate(), c.Model.validate(), c.Agent.validate(), c.Repos.validate(), c.LSP.validate(),
+		c.Sandbox.validate(), c.Model.validate(), c.Agent.validate(), c.Budget.validate(), c.Repos.validate(), c.LSP.validate(),
 		c.Forges.validate(), c.Notify.validate(),
 	)
 }

@@ -10,6 +10,17 @@ func (c Counters) Add(other Counters) {
 	}
 }
 
+// Plus returns the sum of c and other, and changes neither. The sum of nothing is nil.
+func (c Counters) Plus(other Counters) Counters {
+	if len(c)+len(other) == 0 {
+		return nil
+	}
+	sum := Counters{}
+	sum.Add(c)
+	sum.Add(other)
+	return sum
+}
+
 // Counters of money.
 const (
 	CostMicroUSD  = "agent:cost_microusd"  // millionths of a dollar

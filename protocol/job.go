@@ -85,6 +85,9 @@ type Job struct {
 	Continues string `json:"continues,omitempty"`
 	// Trust is the role's stored trust, read as the job is handed to a worker. It is empty if none is stored.
 	Trust Trust `json:"trust,omitempty"`
+	// NeedsPrice says that the fleet has a daily budget, which a model with no known price would escape.
+	// It too is set as the job is handed out.
+	NeedsPrice bool `json:"needs_price,omitempty"`
 
 	Spec
 }
@@ -167,6 +170,23 @@ type JobInfo struct {
 	// Waiting says why a queued job cannot start, and Progress how far a running one is.
 	Waiting  string    `json:"waiting,omitempty"`
 	Progress *Progress `json:"progress,omitempty"`
+}
+
+// Finish records how a job has ended.
+func (j *JobInfo) Finish(state State, reason string, result Result, at time.Time) {
+	j.State, j.Error, j.FinishedAt, j.Progress = state, reason, &at, nil
+	j.Result, j.Model, j.Outcome, j.OutcomeReason = result.Body, result.Model, result.Outcome, result.Reason
+	j.SetCounters(result.Counters)
+	if state == StateCancelled {
+		j.Outcome, j.OutcomeReason = "", ""
+	} else if state == StateFailed && j.Outcome == "" && j.Kind.Descriptor().RunsCode {
+		j.Outcome, j.OutcomeReason = OutcomeFailed, reason
+	}
+}
+
+// SetCounters sets a job's counters, and the cost that follows from them.
+func (j *JobInfo) SetCounters(counters Counters) {
+	j.Counters, j.CostUSD = counters, counters.CostUSD()
 }
 
 // Progress is a running job's own account of where it is.

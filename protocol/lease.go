@@ -54,7 +54,13 @@ type Heartbeat struct {
 	Unfit []Kind `json:"unfit,omitempty"`
 	// Repos lists the repos whose source the worker has cached.
 	Repos []string `json:"repos,omitempty"`
+	// Pauses has an entry for each of the worker's model endpoints.
+	Pauses Pauses `json:"pauses,omitempty"`
 }
+
+// Pauses says for how many more milliseconds each model endpoint has asked not to be called. The key
+// is a digest of the endpoint and its API key, so only a worker that has the same key can slow another.
+type Pauses map[string]int64
 
 // Farewell is a worker's last message. It follows the worker's reports through the same stream, so
 // any lease still open when it arrives was never used.
@@ -66,6 +72,8 @@ type Farewell struct {
 type Orders struct {
 	Lost      []Lease `json:"lost,omitempty"`      // stop, and report nothing
 	Cancelled []Lease `json:"cancelled,omitempty"` // stop, and report what was done
+	// Pauses holds those of the worker's endpoints that another worker must wait longer for.
+	Pauses Pauses `json:"pauses,omitempty"`
 	// BeatMillis is how often the coordinator wants to hear from the worker.
 	BeatMillis int64 `json:"beat_ms"`
 }
@@ -79,7 +87,7 @@ type SourceRequest struct {
 // Source answers a SourceRequest.
 type Source struct {
 	Commit  string   `json:"commit"`
-	Bundle  string   `json:"bundle"`            // an object in SourceBucket; empty if the worker has the commit
+	Bundle  string   `json:"bundle"`            // a file to read; empty if the worker has the commit
 	Shallow []string `json:"shallow,omitempty"` // where the history ends, if the repo is shallow
 }
 
@@ -91,8 +99,8 @@ type Reply[T any] struct {
 	Refused bool `json:"refused,omitempty"`
 }
 
-// ObjectName names an object that belongs to this lease. Other workers can list objects, so the
-// name gives away only a digest of the token.
+// ObjectName names an object that belongs to this lease. Workers that share credentials can list
+// each other's objects, so the name gives away only a digest of the token.
 func (l Lease) ObjectName(what string) string {
 	sum := sha256.Sum256([]byte(l.Token))
 	return fmt.Sprintf("%s-%x-%s", l.Job, sum[:8], what)

@@ -8,7 +8,10 @@ import (
 )
 
 // Version is the wire version. Both ends of a connection must speak the same one.
-const Version = 1
+const Version = 2
+
+// oldestStoredVersion is the first wire version whose messages have today's shape, or a part of it.
+const oldestStoredVersion = 1
 
 // MaxMessageBytes bounds one message. A larger result travels through the object store.
 const MaxMessageBytes = 512 << 10
@@ -38,12 +41,17 @@ func Encode[T any](body T) ([]byte, error) {
 
 // Decode is the inverse of Encode. The version is checked before the body is read, since another
 // version may give the body another shape.
-func Decode[T any](data []byte) (body T, err error) {
+func Decode[T any](data []byte) (T, error) { return decode[T](data, Version) }
+
+// DecodeStored is Decode for a message from a stream, where it may have waited through an upgrade.
+func DecodeStored[T any](data []byte) (T, error) { return decode[T](data, oldestStoredVersion) }
+
+func decode[T any](data []byte, oldest int) (body T, err error) {
 	var outer envelope[json.RawMessage]
 	if err := json.Unmarshal(data, &outer); err != nil {
 		return body, fmt.Errorf("malformed message: %w", err)
 	}
-	if outer.Version != Version {
+	if outer.Version < oldest || outer.Version > Version {
 		return body, &VersionError{outer.Version}
 	}
 	if err := json.Unmarshal(outer.Body, &body); err != nil {

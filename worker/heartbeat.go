@@ -41,7 +41,8 @@ func (w *worker) beatLoop(ctx context.Context, joined chan<- struct{}) error {
 		orders, err := w.beat(once)
 		cancel()
 		if _, refused := errors.AsType[*bus.Refusal](err); refused {
-			return failure.New(failure.Refused, "worker %s: %w", w.self.ID, err).Try("run the same release of mars on every host")
+			return failure.New(failure.Refused, "worker %s: %w", w.self.ID, err).
+				Try("run the same release of mars on every host, with credentials that have not been revoked")
 		}
 		if w.Conn.IsClosed() { // the client stops reconnecting only when the server turns it away
 			return failure.New(failure.Refused, "NATS turned worker %s away: %v", w.self.ID, w.Conn.LastError()).Try("its credentials may have been revoked")

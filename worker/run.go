@@ -2,11 +2,10 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"runtime/debug"
+	"sync"
 
 	"mars/internal/bus"
 	"mars/internal/failure"
@@ -49,7 +48,11 @@ func (t transient) Unwrap() error { return t.error }
 
 // hold makes an assignment part of the worker's heartbeats.
 func (w *worker) hold(life context.Context, a protocol.Assignment) *Task {
-	task := &Task{Job: a.Job, Attempt: a.Attempt, Log: w.Log.With().Str("job", a.Job.ID).Logger(), worker: w, lease: a.Lease()}
+	task := &Task{
+		Job: a.Job, Attempt: a.Attempt, Log: w.Log.With().Str("job", a.Job.ID).Logger(),
+		worker: w, lease: a.Lease(), requeued: a.Generation > 0,
+	}
+	task.outbox.task, task.spoolDir = task, sync.OnceValues(task.Scratch)
 	task.leased, task.abandon = context.WithCancelCause(life)
 	task.working, task.interrupt = context.WithCancelCause(task.leased)
 	w.mu.Lock()
@@ -59,7 +62,7 @@ func (w *worker) hold(life context.Context, a protocol.Assignment) *Task {
 }
 
 // run executes a task and reports its end, unless the lease is lost first.
-func (w *worker) run(task *Task) {
+func (w *worker) run(life context.Context, task *Task) {
 	defer func() {
 		w.mu.Lock()
 		delete(w.running, task.lease)
@@ -67,12 +70,22 @@ func (w *worker) run(task *Task) {
 		task.abandon(nil)
 	}()
 	result, err := w.execute(task)
+	task.outbox.wait()
+	report := task.report(result, err)
+	if report.Result, report.ResultObject, err = task.fitInMessage(result); err != nil {
+		report = task.report(protocol.Result{}, err)
+	}
 	task.releaseAll()
+	if task.leased.Err() == nil {
+		if _, err = bus.Store(task.leased, w.Conn, protocol.ResultPrefix+w.self.ID, report); err == nil {
+			return
+		}
+	}
 	if task.leased.Err() != nil {
 		task.Log.Warn().Msg("stopped a job whose lease is lost")
-		return
+		err = task.outbox.sendSpent(life)
 	}
-	if err := w.send(task, task.report(result, err)); err != nil && task.leased.Err() == nil {
+	if err != nil {
 		task.Log.Warn().Err(err).Msg("could not report a job")
 	}
 }
@@ -121,24 +134,4 @@ func (t *Task) report(result protocol.Result, err error) protocol.Report {
 	}
 	report.Error, _ = plain.Cut(failure.Line(err), protocol.MaxErrorBytes)
 	return report
-}
-
-// send publishes a report, with its result in the object store if it is too large for a message.
-func (w *worker) send(task *Task, report protocol.Report) error {
-	data, err := json.Marshal(report.Result)
-	if err == nil && len(data) > protocol.MaxResultBytes {
-		err = fmt.Errorf("the job's result is %d MiB, over the limit of %d MiB", len(data)>>20, protocol.MaxResultBytes>>20)
-	}
-	if err == nil && len(data) > protocol.MaxMessageBytes/2 {
-		report.Result, report.ResultObject = protocol.Result{}, task.lease.ObjectName("result")
-		err = task.upload(report.ResultObject, func(out io.Writer) error {
-			_, err := out.Write(data)
-			return err
-		})
-	}
-	if err != nil {
-		report = task.report(protocol.Result{}, err)
-	}
-	_, err = bus.Store(task.leased, w.Conn, protocol.ResultPrefix+task.Job.ID, report)
-	return err
 }

@@ -42,13 +42,7 @@ func (t *Task) Mirror(ctx context.Context) (mirror *workspace.Mirror, commit str
 		if source.Bundle == "" {
 			return source.Commit, nil
 		}
-		dir, err := t.Scratch()
-		if err != nil {
-			return "", err
-		}
-		return source.Commit, t.worker.Conn.Download(ctx, protocol.SourceBucket, source.Bundle, dir, func(path string) error {
-			return add(path, source)
-		})
+		return source.Commit, t.download(ctx, source.Bundle, func(path string) error { return add(path, source) })
 	})
 	return mirror, commit, err
 }
@@ -60,8 +54,7 @@ func (t *Task) ReturnWork(clone *workspace.Workspace, message string) (*protocol
 	if err != nil || work == nil {
 		return nil, err
 	}
-	work.Bundle = t.lease.ObjectName("work")
-	if err := t.upload(work.Bundle, func(w io.Writer) error { return clone.WriteBundle(t.leased, w, work) }); err != nil {
+	if work.Bundle, err = t.upload("work", func(w io.Writer) error { return clone.WriteBundle(t.leased, w, work) }); err != nil {
 		return nil, err
 	}
 	return work, nil

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,8 +17,8 @@ import (
 
 const maxTitleBytes = 1 << 10
 
-// Task is one attempt at a job: what an Executor gets to work with. Trace and ReturnWork still work
-// after a cancel, so that an interrupted job can leave its evidence.
+// Task is one attempt at a job: what an Executor gets to work with. Trace, Checkpoint and
+// ReturnWork still work after a cancel, so that an interrupted job can leave its evidence.
 type Task struct {
 	Job     protocol.Job
 	Attempt int
@@ -32,8 +31,13 @@ type Task struct {
 	interrupt, abandon context.CancelCauseFunc
 	progress           atomic.Pointer[protocol.Progress]
 
-	tracing sync.Mutex
-	events  int
+	// requeued means that the job has been handed out before, and so may have a checkpoint.
+	requeued bool
+	outbox   outbox
+	// unsaved means that the files of a checkpoint were not stored, so the next must hold them even if they are unchanged.
+	unsaved  atomic.Bool
+	objects  atomic.Int64
+	spoolDir func() (string, error)
 
 	mu       sync.Mutex
 	releases []func() error
@@ -45,7 +49,7 @@ func (t *Task) HasTree() bool { return t.Job.Repo.Host == t.worker.self.Host }
 // Progress says how far the job is. The latest value travels with the next heartbeat.
 func (t *Task) Progress(p protocol.Progress) { t.progress.Store(&p) }
 
-// Trace adds an event to the job's trace, and returns once it is durable or the lease is lost.
+// Trace adds an event to the job's trace. It does not wait: the event is stored before the job's report is.
 func (t *Task) Trace(event protocol.Event) {
 	if event.Time.IsZero() {
 		event.Time = time.Now().UTC()
@@ -54,13 +58,7 @@ func (t *Task) Trace(event protocol.Event) {
 	if text, cut := plain.Cut(event.Text, protocol.MaxEventBytes); cut {
 		event.Text = text + "\n[cut: the trace keeps 64 KiB of each event]"
 	}
-	t.tracing.Lock()
-	defer t.tracing.Unlock()
-	t.events++
-	entry := protocol.TraceEntry{Lease: t.lease, Index: t.events, Event: event}
-	if _, err := bus.Store(t.leased, t.worker.Conn, protocol.TracePrefix+t.Job.ID, entry); err != nil {
-		t.Log.Warn().Err(err).Msg("dropped a trace event")
-	}
+	t.outbox.addEvent(event)
 }
 
 // NoRetry must succeed before the job does something that must not happen twice, such as a push.
@@ -72,25 +70,12 @@ func (t *Task) NoRetry(ctx context.Context) error {
 
 // Scratch returns a new private folder, which is removed when the job ends.
 func (t *Task) Scratch() (string, error) {
-	scratch, err := t.newScratch()
+	scratch, err := home.NewScratch(t.worker.Home.Work(), t.Job.ID+"-"+protocol.NewID(time.Now()))
 	if err != nil {
 		return "", err
 	}
 	t.onEnd(scratch.Remove)
 	return scratch.Dir, nil
-}
-
-func (t *Task) newScratch() (*home.Scratch, error) {
-	return home.NewScratch(t.worker.Home.Work(), t.Job.ID+"-"+protocol.NewID(time.Now()))
-}
-
-func (t *Task) upload(name string, write func(io.Writer) error) error {
-	scratch, err := t.newScratch()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = scratch.Remove() }() // what stays is swept later
-	return t.worker.Conn.Upload(t.leased, protocol.ReturnBucket, name, scratch.Dir, write)
 }
 
 func (t *Task) onEnd(release func() error) {

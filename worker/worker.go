@@ -4,9 +4,7 @@ package worker
 
 import (
 	"context"
-	"crypto/rand"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -79,7 +77,7 @@ func Run(ctx context.Context, opts Options) error {
 			task := w.hold(life, a)
 			jobs.Go(func() {
 				defer free()
-				w.run(task)
+				w.run(life, task)
 			})
 		})
 		w.drain(life, &jobs)
@@ -98,12 +96,8 @@ func newWorker(opts Options) (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	label, _, _ := strings.Cut(hostname, ".")
-	if !protocol.IsToken(label) {
-		label = "worker"
-	}
 	self := protocol.Worker{
-		ID: label + "-" + strings.ToLower(rand.Text()[:10]), Host: host, Hostname: hostname,
+		ID: opts.Conn.ID, Host: host, Hostname: hostname,
 		Profile: opts.Profile, Slots: opts.Config.Worker.Slots(), Embedded: opts.Embedded,
 	}
 	for _, kind := range protocol.Kinds {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -38,6 +39,8 @@ type Broker struct {
 	server   *server.Server
 	operator bus.Credentials
 	log      *serverLog
+	stop     context.CancelFunc
+	watching sync.WaitGroup
 }
 
 // Start starts the server and returns once it takes connections.
@@ -49,16 +52,21 @@ func Start(opts Options) (*Broker, error) {
 	if err := home.MkdirAll(opts.StoreDir); err != nil {
 		return nil, err
 	}
+	gate := &gate{home: opts.Home, operator: operator, connected: map[uint64]login{}}
 	config := &server.Options{
 		ServerName: "mars", NoSigs: true, DisableJetStreamBanner: true,
 		JetStream: true, StoreDir: opts.StoreDir, SyncAlways: !opts.Disposable,
-		CustomClientAuthentication: gate{opts.Home, operator},
+		CustomClientAuthentication: gate,
 	}
 	if err := listen(config, opts); err != nil {
 		return nil, err
 	}
 	srv, err := server.NewServer(config)
 	if err != nil {
+		return nil, fmt.Errorf("start NATS: %w", err)
+	}
+	gate.server = srv
+	if err := gate.export(); err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
 	log := &serverLog{log: opts.Log, fatal: make(chan error, 1), trouble: make(chan struct{}, 1)}
@@ -75,7 +83,10 @@ func Start(opts Options) (*Broker, error) {
 		srv.Shutdown()
 		return nil, failure.New(failure.Refused, "start NATS: %w", err).Try("if the port is taken, choose another with --nats-listen")
 	}
-	return &Broker{srv, operator, log}, nil
+	ctx, stop := context.WithCancel(context.Background())
+	b := &Broker{server: srv, operator: operator, log: log, stop: stop}
+	b.watching.Go(func() { gate.disconnectRevoked(ctx) })
+	return b, nil
 }
 
 // listen sets where the server listens. Beyond loopback, it insists on TLS.
@@ -136,6 +147,8 @@ func (b *Broker) AwaitFailure(ctx context.Context) error {
 
 // Close stops the server, and waits until its store is closed.
 func (b *Broker) Close() {
+	b.stop()
+	b.watching.Wait()
 	b.server.Shutdown()
 	b.server.WaitForShutdown()
 }

@@ -28,26 +28,23 @@ type delivery struct {
 
 // deliver brings a job's commits into its repo. It writes only objects and the job's branches.
 // If it cannot, it keeps the commits under the home.
-func (c *Queue) deliver(job protocol.Job, work protocol.Work) (done delivery, err error) {
-	err = c.Conn.Download(c.ctx, protocol.ReturnBucket, work.Bundle, c.scratch.Dir, func(bundle string) (err error) {
-		for range deliveryTries {
-			if err = git.ReadBundle(c.ctx, job.Repo.Root, bundle, work.Heads()...); err == nil {
-				done, err = pointBranches(c.ctx, job, work)
-			}
-			if err == nil || !bus.Pause(c.ctx, projectRetry/10) {
-				return err
-			}
+func (c *core) deliver(job protocol.Job, work protocol.Work, bundle string) (done delivery, err error) {
+	for range deliveryTries {
+		if err = git.ReadBundle(c.ctx, job.Repo.Root, bundle, work.Heads()...); err == nil {
+			done, err = pointBranches(c.ctx, job, work)
 		}
-		kept := c.Home.Path("undelivered", fmt.Sprintf("%s-%d.bundle", job.ID, job.Run))
-		if keepErr := errors.Join(home.MkdirAll(filepath.Dir(kept)), os.Rename(bundle, kept)); keepErr != nil {
-			return errors.Join(err, keepErr)
+		if err == nil {
+			return done, nil
 		}
-		return fmt.Errorf("%w; `git fetch %s` gets the job's commits", err, kept)
-	})
-	if err != nil {
-		return delivery{}, err
+		if !bus.Pause(c.ctx, retryPause/10) {
+			return delivery{}, err
+		}
 	}
-	return done, nil
+	kept := c.Home.Path("undelivered", fmt.Sprintf("%s-%d.bundle", job.ID, job.Run))
+	if keepErr := errors.Join(home.MkdirAll(filepath.Dir(kept)), os.Rename(bundle, kept)); keepErr != nil {
+		return delivery{}, errors.Join(err, keepErr)
+	}
+	return delivery{}, fmt.Errorf("%w; `git fetch %s` gets the job's commits", err, kept)
 }
 
 func pointBranches(ctx context.Context, job protocol.Job, work protocol.Work) (done delivery, err error) {

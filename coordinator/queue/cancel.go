@@ -13,27 +13,27 @@ import (
 // cancelWait is how long Cancel waits to see a running job end. The cancel holds either way.
 const cancelWait = 10 * time.Second
 
-var errSettled = errors.New("the job has finished")
+var errEnded = errors.New("the job has finished")
 
 // Cancel ends a job for good. A running job is told to stop, and counts as cancelled whatever its
 // worker then reports. by names whoever asked.
-func (c *Queue) Cancel(ctx context.Context, id, by string) (protocol.JobInfo, error) {
-	e, err := c.live(ctx, id)
+func (q *Queue) Cancel(ctx context.Context, id, by string) (protocol.JobInfo, error) {
+	e, err := q.unfinished(ctx, id)
 	if err != nil {
 		return protocol.JobInfo{}, err
 	}
 	if e != nil {
-		if err := c.cancel(ctx, e, by); err != nil && !errors.Is(err, errSettled) {
+		if err := q.cancel(ctx, e, by); err != nil && !errors.Is(err, errEnded) {
 			return protocol.JobInfo{}, err
 		}
 		select {
 		case <-e.done:
 		case <-ctx.Done():
-		case <-c.ctx.Done():
+		case <-q.ctx.Done():
 		case <-time.After(cancelWait):
 		}
 	}
-	info, err := c.Job(ctx, id)
+	info, err := q.Job(ctx, id)
 	switch {
 	case err != nil || info.State == protocol.StateCancelled:
 	case info.State.Final():
@@ -44,12 +44,12 @@ func (c *Queue) Cancel(ctx context.Context, id, by string) (protocol.JobInfo, er
 	return info, err
 }
 
-func (c *Queue) cancel(ctx context.Context, e *entry, by string) error {
+func (q *Queue) cancel(ctx context.Context, e *entry, by string) error {
 	ctx, stop := context.WithTimeout(ctx, submitTimeout)
 	defer stop()
-	err := c.rewrite(ctx, e, func(r *record) error {
+	err := q.rewrite(ctx, e, func(r *record) error {
 		if e.end != nil {
-			return errSettled
+			return errEnded
 		}
 		r.Cancelled, r.CancelledBy = true, cmp.Or(r.CancelledBy, by)
 		return nil
@@ -57,32 +57,32 @@ func (c *Queue) cancel(ctx context.Context, e *entry, by string) error {
 	if err != nil {
 		return err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	q.table.Lock()
+	defer q.table.Unlock()
 	if e.lease == nil {
-		c.settle(e, protocol.StateCancelled, "", protocol.Result{}, delivery{}, nil)
+		q.finisher.finishCancelled(e)
 	} else {
-		// Only a prompt to send a heartbeat now. If it is lost, the next heartbeat brings the order.
-		_ = c.Conn.Publish(protocol.CancelPrefix+e.lease.worker.ID, nil)
+		// This only asks for a heartbeat now. If it is lost, the next heartbeat brings the order.
+		_ = q.Conn.Publish(protocol.CancelPrefix+e.lease.worker.ID, nil)
 	}
 	return nil
 }
 
 // CancelAll cancels every unfinished job, and waits until all have ended.
-func (c *Queue) CancelAll(ctx context.Context, by string) error {
-	c.mu.Lock()
+func (q *Queue) CancelAll(ctx context.Context, by string) error {
+	q.table.Lock()
 	var entries []*entry
-	for _, e := range c.jobs {
+	for _, e := range q.table.jobs {
 		if e.seq != 0 {
 			entries = append(entries, e)
 		}
 	}
-	for _, m := range c.workers {
+	for _, m := range q.table.workers {
 		m.Draining = true
 	}
-	c.mu.Unlock()
+	q.table.Unlock()
 	for _, e := range entries {
-		if err := c.cancel(ctx, e, by); err != nil && !errors.Is(err, errSettled) {
+		if err := q.cancel(ctx, e, by); err != nil && !errors.Is(err, errEnded) {
 			return err
 		}
 	}
@@ -91,8 +91,8 @@ func (c *Queue) CancelAll(ctx context.Context, by string) error {
 		case <-e.done:
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-c.ctx.Done():
-			return c.Err()
+		case <-q.ctx.Done():
+			return q.Err()
 		}
 	}
 	return nil

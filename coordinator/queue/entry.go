@@ -26,13 +26,14 @@ type record struct {
 
 func (r record) subject() string { return protocol.BacklogPrefix + r.Job.Repo.ID + "." + r.Job.ID }
 
-// entry is an unfinished job in memory. Queue.mu guards its fields.
+// entry is an unfinished job in memory. The table's lock guards its fields.
 type entry struct {
 	record
 	seq   uint64 // of the record in the backlog stream
-	lease *lease // nil unless the job is running
-	// end is set once the job's outcome is settled, and from then on nothing else changes it.
-	end *ending
+	lease *lease // nil while the job waits for a worker
+	// finishing means that the finisher has the job, and end that it has fixed how the job ends.
+	finishing bool
+	end       *ending
 
 	// writing is held from reading the record to storing its next version.
 	writing sync.Mutex
@@ -47,6 +48,16 @@ func newEntry(r record) *entry {
 	return &entry{record: r, accepted: make(chan struct{}), done: make(chan struct{})}
 }
 
+// awaitAcceptance returns once the job's first record is stored or refused.
+func (e *entry) awaitAcceptance(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-e.accepted:
+		return nil
+	}
+}
+
 // lease is a worker's hold on a job.
 type lease struct {
 	token    string
@@ -57,18 +68,19 @@ type lease struct {
 	progress *protocol.Progress
 	// begun means that the worker may have started the job.
 	begun bool
-	// over means that the lease is being ended. Nothing more is accepted under it.
-	over   bool
-	source *shipment
+	// closed means that the lease is being ended. Nothing more is accepted under it.
+	closed bool
+	files  *leaseFiles // nil until the worker asks for one
 }
 
-// ending is a settled outcome on its way into the databases.
+// ending is a job's final result on its way into the databases.
 type ending struct {
-	run     store.Finished
-	release func() // lets go of the report that the outcome came from
-	problem string // why storing it has failed so far
+	run        store.Finished
+	dropReport func() // deletes the report that the result came from; nil if there was none
+	problem    string // why storing it has failed so far
 }
 
+// jobKey is an idempotency key, which holds within one repo.
 type jobKey struct{ repo, key string }
 
 func (e *entry) key() jobKey { return jobKey{e.Job.Repo.ID, e.Job.Key} }
@@ -88,14 +100,14 @@ func (e *entry) info() protocol.JobInfo {
 	return info
 }
 
-// rewrite stores the next version of e's record. change runs under mu, and may decline.
-func (c *Queue) rewrite(ctx context.Context, e *entry, change func(*record) error) error {
+// rewrite stores the next version of e's record. change runs under the table's lock, and may decline.
+func (c *core) rewrite(ctx context.Context, e *entry, change func(*record) error) error {
 	e.writing.Lock()
 	defer e.writing.Unlock()
-	c.mu.Lock()
+	c.table.Lock()
 	next := e.record
 	err := change(&next)
-	c.mu.Unlock()
+	c.table.Unlock()
 	if err != nil {
 		return err
 	}
@@ -103,8 +115,8 @@ func (c *Queue) rewrite(ctx context.Context, e *entry, change func(*record) erro
 	if err != nil {
 		return err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.table.Lock()
+	defer c.table.Unlock()
 	e.record, e.seq = next, seq
 	return nil
 }

@@ -5,109 +5,131 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"mars/internal/bus"
+	"mars/internal/failure"
+	"mars/internal/sqlite"
 	"mars/protocol"
 )
 
-const (
-	longestBackoff = 5 * time.Minute
-	storeIdleTime  = 5 * time.Second
+const longestBackoff = 5 * time.Minute
+
+var (
+	errLeaseLost = &bus.Refusal{Reason: "the lease is lost"}
+	errNoRetry   = errors.New("the job is not to be retried")
 )
 
-var errLeaseLost = &bus.Refusal{Reason: "the lease is lost"}
-
-// sweepLoop does what time alone calls for.
-func (c *Queue) sweepLoop() {
-	period := min(c.Config.Queue.Lease/5, time.Second)
-	seldom := c.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
-	for last := time.Now(); bus.Pause(c.ctx, period); last = time.Now() {
-		// Silence proves nothing about the workers if it was this process that stalled or was cut off.
-		c.expireLeases(time.Since(last) > c.Config.Queue.Lease/2 || !c.Conn.IsConnected() || !c.leader.held())
-		c.Databases.CloseIdle(storeIdleTime)
-		c.tasks.Go(func() {
-			if err := c.flushIndex(c.ctx); err != nil && c.Err() == nil {
-				seldom.Warn().Err(err).Msg("could not update the ledger")
-			}
-		})
-	}
+// leaseKeeper deals with attempts that end without the job's own result, because the worker went
+// silent, stopped, or met a fault that another attempt may not meet.
+type leaseKeeper struct {
+	*core
+	recorder *recorder
+	finisher *finisher
 }
 
-// expireLeases takes back the jobs whose workers have gone silent, or with excused gives all a fresh term.
-func (c *Queue) expireLeases(excused bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	term := c.Config.Queue.Lease
-	for id, m := range c.workers {
+// attemptEnd is how an attempt ended.
+type attemptEnd struct {
+	reason      string
+	usesAttempt bool
+	// The rest is set if the worker sent a report. bucket holds its objects, and dropReport deletes it with them.
+	bucket     string
+	result     protocol.Result
+	dropReport func()
+}
+
+// expire takes back the jobs whose leases have not been renewed for a whole term.
+func (k *leaseKeeper) expire() {
+	k.table.Lock()
+	defer k.table.Unlock()
+	term := k.Config.Queue.Lease
+	for id, m := range k.table.workers {
 		for e := range m.jobs {
-			if excused {
-				e.lease.renewed = time.Now()
-			} else if time.Since(e.lease.renewed) > term {
-				c.closeLease(e)
-				reason := fmt.Sprintf("worker %s was silent for %s", id, term)
-				c.tasks.Go(func() { c.handBack(e, reason, true, protocol.Result{}, nil) })
+			if time.Since(e.lease.renewed) > term {
+				k.takeBack(e, attemptEnd{reason: fmt.Sprintf("worker %s was silent for %s", id, term), usesAttempt: true})
 			}
 		}
-		if !excused && len(m.jobs) == 0 && time.Since(m.seen) > term {
-			c.dismiss(id, "went silent")
+	}
+}
+
+// renewAll gives every lease a fresh term.
+func (k *leaseKeeper) renewAll() {
+	k.table.Lock()
+	defer k.table.Unlock()
+	for _, m := range k.table.workers {
+		for e := range m.jobs {
+			e.lease.renewed = time.Now()
 		}
 	}
 }
 
-// revoke ends the lease l of e, unless it has ended already.
-func (c *Queue) revoke(e *entry, l *lease, reason string, usesAttempt bool) {
-	c.mu.Lock()
-	closed := e.lease == l && c.closeLease(e)
-	c.mu.Unlock()
-	if closed {
-		c.handBack(e, reason, usesAttempt, protocol.Result{}, nil)
+// takeBack closes a job's lease and queues the job again. It and takeBackAll need the table's lock.
+func (k *leaseKeeper) takeBack(e *entry, end attemptEnd) {
+	if k.table.closeLease(e) {
+		k.tasks.Go(func() { k.requeue(e, end) })
 	}
 }
 
-var errNoRetry = errors.New("the job is not to be retried")
+func (k *leaseKeeper) takeBackAll(m *member, end attemptEnd) {
+	for e := range m.jobs {
+		k.takeBack(e, end)
+	}
+}
 
-// handBack queues a job again after its lease was closed with no verdict, or fails it if it may not
-// run again. release, if not nil, is called once that is durable.
-func (c *Queue) handBack(e *entry, reason string, usesAttempt bool, result protocol.Result, release func()) {
-	err := c.rewrite(c.ctx, e, func(r *record) error {
+// revoke ends the lease l of e because of a fault on the coordinator's side, unless it has ended already.
+func (k *leaseKeeper) revoke(e *entry, l *lease, cause error) {
+	k.table.Lock()
+	closed := e.lease == l && k.table.closeLease(e)
+	k.table.Unlock()
+	switch end := (attemptEnd{reason: failure.Line(cause), usesAttempt: true}); {
+	case closed && sqlite.IsDamaged(cause): // another attempt would meet the same damage
+		k.finisher.finish(e, protocol.StateFailed, end)
+	case closed:
+		k.requeue(e, end)
+	}
+}
+
+// requeue queues a job again after its lease was closed, or fails it if it may not run again.
+func (k *leaseKeeper) requeue(e *entry, end attemptEnd) {
+	k.table.Lock()
+	job, old := e.Job, e.lease
+	k.table.Unlock()
+	// The next attempt must find this one's last checkpoint, and the worker may yet say what it has spent.
+	k.recorder.noteAttempt(job, old.token)
+	err := k.rewrite(k.ctx, e, func(r *record) error {
 		switch {
 		case r.Cancelled:
 			return errNoRetry
-		case r.NoRetry || r.Job.EditsInPlace() && e.lease.begun:
-			reason += "; it may have changed the checkout or pushed, so it is not retried by itself"
+		case r.NoRetry || r.Job.EditsInPlace() && old.begun:
+			end.reason += "; it may have changed the checkout or pushed, so it is not retried by itself"
 			return errNoRetry
-		case usesAttempt && r.Attempts+1 >= c.Config.Queue.MaxAttempts:
-			reason = fmt.Sprintf("gave up after %d attempts: %s", r.Attempts+1, reason)
+		case end.usesAttempt && r.Attempts+1 >= k.Config.Queue.MaxAttempts:
+			end.reason = fmt.Sprintf("gave up after %d attempts: %s", r.Attempts+1, end.reason)
 			return errNoRetry
-		case usesAttempt:
-			r.Error, r.NotBefore = reason, time.Now().Add(backoff(c.Config.Queue.Backoff, r.Attempts))
+		case end.usesAttempt:
+			r.Error, r.NotBefore = end.reason, time.Now().Add(backoff(k.Config.Queue.Backoff, r.Attempts))
 			r.Attempts++
 		}
 		r.Generation++
 		return nil
 	})
 	if errors.Is(err, errNoRetry) {
-		c.conclude(e, protocol.StateFailed, reason, result, release)
+		k.finisher.finish(e, protocol.StateFailed, end)
 		return
 	}
 	if err != nil {
 		return // the coordinator is stopping, and the next one finds the lease as it was
 	}
-	c.mu.Lock()
-	old := e.lease
-	e.lease = nil
-	c.Log.Info().Str("job", e.Job.ID).Str("reason", reason).Msg("job queued again")
-	if e.Cancelled {
-		c.settle(e, protocol.StateCancelled, "", protocol.Result{}, delivery{}, nil)
+	k.Log.Info().Str("job", job.ID).Str("reason", end.reason).Msg("job queued again")
+	k.table.Lock()
+	if e.lease = nil; e.Cancelled {
+		k.finisher.finishCancelled(e)
 	} else {
-		c.queue(e)
+		k.table.enqueue(e)
 	}
-	c.mu.Unlock()
-	if release != nil {
-		release()
+	k.table.Unlock()
+	if end.dropReport != nil {
+		end.dropReport()
 	}
-	c.tidyLease(old)
+	k.cleanUpLease(old)
 }
 
 func backoff(first time.Duration, attemptsUsed int) time.Duration {
@@ -117,28 +139,27 @@ func backoff(first time.Duration, attemptsUsed int) time.Duration {
 	return min(first, longestBackoff)
 }
 
-// tidyLease deletes what a closed lease leaves in JetStream.
-func (c *Queue) tidyLease(l *lease) {
+// cleanUpLease deletes a closed lease's assignment and files.
+func (c *core) cleanUpLease(l *lease) {
 	if l == nil {
 		return
 	}
-	c.streams.spentLeases.add(l.seq)
-	if l.source != nil {
-		<-l.source.done
-		c.discardObject(protocol.SourceBucket, l.source.Bundle)
+	c.streams.oldAssignments.add(l.seq)
+	if l.files != nil {
+		l.files.remove()
 	}
 }
 
 // forbidRetry records that a job is about to do what must not be done twice.
-func (c *Queue) forbidRetry(l protocol.Lease) (bool, error) {
-	c.mu.Lock()
-	e := c.leased(l)
-	c.mu.Unlock()
+func (k *leaseKeeper) forbidRetry(l protocol.Lease) (bool, error) {
+	k.table.Lock()
+	e := k.table.leased(l)
+	k.table.Unlock()
 	if e == nil {
 		return false, errLeaseLost
 	}
-	return true, c.rewrite(c.ctx, e, func(r *record) error {
-		if c.leased(l) == nil || r.Cancelled {
+	return true, k.rewrite(k.ctx, e, func(r *record) error {
+		if k.table.leased(l) == nil || r.Cancelled {
 			return errLeaseLost
 		}
 		r.NoRetry = true

@@ -12,60 +12,56 @@ import (
 	"mars/protocol"
 )
 
-// foreignPoll is how often Wait looks at a job that another process runs.
-const foreignPoll = 250 * time.Millisecond
+// otherProcessPoll is how often Wait looks at a job that another process runs.
+const otherProcessPoll = 250 * time.Millisecond
 
-// live returns the unfinished job with this id, or nil.
-func (c *Queue) live(ctx context.Context, id string) (*entry, error) {
-	c.mu.Lock()
-	e := c.jobs[id]
-	c.mu.Unlock()
+// unfinished returns the unfinished job with this id, or nil.
+func (q *Queue) unfinished(ctx context.Context, id string) (*entry, error) {
+	q.table.Lock()
+	e := q.table.jobs[id]
+	q.table.Unlock()
 	if e == nil {
 		return nil, nil
 	}
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-e.accepted:
-	}
-	if e.refused {
-		return nil, nil
+	if err := e.awaitAcceptance(ctx); err != nil || e.refused {
+		return nil, err
 	}
 	return e, nil
 }
 
-// describe adds to a job's info why it is waiting. It runs under mu.
-func (c *Queue) describe(e *entry) protocol.JobInfo {
+// describe adds to a job's info why it is waiting. It needs the table's lock.
+func (q *Queue) describe(e *entry) protocol.JobInfo {
 	info := e.info()
 	switch {
 	case e.end != nil:
 		info.Waiting = e.end.problem
+	case e.finishing:
 	case e.Cancelled:
 		info.Waiting = "cancelled; its worker has yet to stop"
 	case e.lease == nil:
-		info.Waiting = c.waiting(e)
+		info.Waiting = q.dispatcher.whyWaiting(e)
 	}
 	return info
 }
 
 // Job returns the latest run of a job.
-func (c *Queue) Job(ctx context.Context, id string) (protocol.JobInfo, error) {
-	e, err := c.live(ctx, id)
+func (q *Queue) Job(ctx context.Context, id string) (protocol.JobInfo, error) {
+	e, err := q.unfinished(ctx, id)
 	if err != nil {
 		return protocol.JobInfo{}, err
 	}
 	if e == nil {
-		return c.Databases.Job(ctx, id)
+		return q.Databases.Job(ctx, id)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.describe(e), nil
+	q.table.Lock()
+	defer q.table.Unlock()
+	return q.describe(e), nil
 }
 
 // Wait returns when the job has finished and its run is stored.
-func (c *Queue) Wait(ctx context.Context, id string) (protocol.JobInfo, error) {
+func (q *Queue) Wait(ctx context.Context, id string) (protocol.JobInfo, error) {
 	for {
-		e, err := c.live(ctx, id)
+		e, err := q.unfinished(ctx, id)
 		if err != nil {
 			return protocol.JobInfo{}, err
 		}
@@ -75,47 +71,47 @@ func (c *Queue) Wait(ctx context.Context, id string) (protocol.JobInfo, error) {
 				return e.end.run.Info, nil
 			case <-ctx.Done():
 				return protocol.JobInfo{}, ctx.Err()
-			case <-c.ctx.Done():
-				return protocol.JobInfo{}, c.Err()
+			case <-q.ctx.Done():
+				return protocol.JobInfo{}, q.Err()
 			}
 		}
-		if info, err := c.Databases.Job(ctx, id); err != nil || info.State.Final() {
+		if info, err := q.Databases.Job(ctx, id); err != nil || info.State.Final() {
 			return info, err
 		}
-		if !bus.Pause(ctx, foreignPoll) {
+		if !bus.Pause(ctx, otherProcessPoll) {
 			return protocol.JobInfo{}, ctx.Err()
 		}
 	}
 }
 
 // Jobs lists jobs, newest first.
-func (c *Queue) Jobs(ctx context.Context, filter protocol.JobFilter) ([]protocol.JobInfo, error) {
-	if err := c.flushIndex(ctx); err != nil {
-		return nil, fmt.Errorf("bring the list of jobs up to date in %s: %w", c.Home.Dir, err)
+func (q *Queue) Jobs(ctx context.Context, filter protocol.JobFilter) ([]protocol.JobInfo, error) {
+	if err := q.index.flush(ctx); err != nil {
+		return nil, fmt.Errorf("bring the list of jobs up to date in %s: %w", q.Home.Dir, err)
 	}
-	jobs, err := c.Databases.Jobs(ctx, filter)
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	jobs, err := q.Databases.Jobs(ctx, filter)
+	q.table.Lock()
+	defer q.table.Unlock()
 	for i, job := range jobs {
-		if e := c.jobs[job.ID]; e != nil && e.info().State == job.State {
-			jobs[i] = c.describe(e)
+		if e := q.table.jobs[job.ID]; e != nil && e.info().State == job.State {
+			jobs[i] = q.describe(e)
 		}
 	}
 	return jobs, err
 }
 
 // Trace returns a page of a job's events with Seq above after.
-func (c *Queue) Trace(ctx context.Context, id string, after int64) (events []protocol.Event, err error) {
-	c.mu.Lock()
-	e, repoID := c.jobs[id], ""
+func (q *Queue) Trace(ctx context.Context, id string, after int64) (events []protocol.Event, err error) {
+	q.table.Lock()
+	e, repoID := q.table.jobs[id], ""
 	if e != nil {
 		repoID = e.Job.Repo.ID
 	}
-	c.mu.Unlock()
+	q.table.Unlock()
 	if e == nil {
-		return c.Databases.Trace(ctx, id, after)
+		return q.Databases.Trace(ctx, id, after)
 	}
-	err = c.Databases.Use(ctx, repoID, func(db *store.Store) error {
+	err = q.Databases.Use(ctx, repoID, func(db *store.Store) error {
 		events, err = db.Trace(ctx, id, after)
 		return err
 	})
@@ -123,11 +119,11 @@ func (c *Queue) Trace(ctx context.Context, id string, after int64) (events []pro
 }
 
 // Status returns the fleet as it stands.
-func (c *Queue) Status(context.Context) (protocol.Status, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	status := protocol.Status{Serving: true, Workers: []protocol.WorkerInfo{}, Profile: c.Profile, Rejected: c.rejected.Load()}
-	for _, m := range c.workers {
+func (q *Queue) Status(context.Context) (protocol.Status, error) {
+	q.table.Lock()
+	defer q.table.Unlock()
+	status := protocol.Status{Serving: true, Workers: []protocol.WorkerInfo{}, Profile: q.Profile, Rejected: q.streams.rejected.Load()}
+	for _, m := range q.table.workers {
 		status.Running += len(m.jobs)
 		if !m.joined {
 			continue
@@ -140,12 +136,34 @@ func (c *Queue) Status(context.Context) (protocol.Status, error) {
 		status.Workers = append(status.Workers, info)
 	}
 	slices.SortFunc(status.Workers, func(a, b protocol.WorkerInfo) int { return cmp.Compare(a.ID, b.ID) })
-	for _, e := range c.jobs {
+	for _, e := range q.table.jobs {
 		if e.lease == nil {
 			status.Queued++
-		} else if e.lease.over {
+		} else if e.lease.closed {
 			status.Running++
 		}
 	}
 	return status, nil
+}
+
+// AwaitEmbedded returns when the worker in this process has left, and all that it reported is stored.
+func (q *Queue) AwaitEmbedded(ctx context.Context) error {
+	for q.Err() == nil {
+		q.table.Lock()
+		busy := false
+		for _, m := range q.table.workers {
+			busy = busy || m.Embedded
+		}
+		for _, e := range q.table.jobs {
+			busy = busy || e.lease != nil && e.lease.worker.Embedded
+		}
+		q.table.Unlock()
+		if !busy {
+			return nil
+		}
+		if !bus.Pause(ctx, 5*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	return q.Err()
 }

@@ -1,14 +1,17 @@
 // Package queue accepts jobs, hands them to workers in turn, and stores each result once.
 //
-// JetStream holds the truth about unfinished jobs: one backlog record each, and one assignment for
-// each that is running. Memory is an index over those, rebuilt at start. A job's life is
+// JetStream holds the truth about unfinished jobs: one backlog record for each, and one assignment
+// for each that is running. The table in memory is an index over those, and is rebuilt at start.
+// Each step of a job's life belongs to one type:
 //
-//	Submit      write the record, then acknowledge
-//	admit       pick the repo whose turn it is and a worker with a free slot; write an assignment
-//	heartbeat   renew the lease; silence rewrites the record, which revokes the assignment
-//	project     take the report only under the current lease's token; write the branch
-//	finish      store the run in the repo's database, then in the ledger; only then delete the
-//	            record, the assignment and the report
+//	intake       writes the job's record, and only then acknowledges it
+//	dispatcher   picks the repo whose turn it is and a worker with a free slot, and writes an assignment
+//	roster       takes heartbeats, which renew the leases that assignments grant
+//	fileServer   gives a worker the source and the checkpoint of a job that it holds
+//	inbox        reads what workers send, and accepts it only under the job's current lease
+//	recorder     stores traces and checkpoints, in order
+//	leaseKeeper  queues a job again if its attempt ended without a result
+//	finisher     writes the branch, stores the run, and only then deletes the record, the assignment and the report
 //
 // Every step can be repeated, so a crash between any two loses nothing and counts nothing twice.
 package queue
@@ -17,8 +20,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -31,7 +32,18 @@ import (
 	"mars/protocol"
 )
 
-// Options configure a coordinator.
+const (
+	// retryPause is the wait before a write that failed is tried again.
+	retryPause = 2 * time.Second
+	// closeTimeout bounds the tidying at Close. Whatever it leaves undone, the next start recovers.
+	closeTimeout = 5 * time.Second
+	// storeIdleTime is how long a repo's database stays open after its last use.
+	storeIdleTime = 5 * time.Second
+)
+
+var errClosed = failure.New(failure.Busy, "the coordinator is stopping")
+
+// Options configure a queue.
 type Options struct {
 	Home      home.Home
 	Config    *configs.Config
@@ -48,121 +60,141 @@ type Options struct {
 	OnFinish func(protocol.JobInfo)
 }
 
-// Queue holds the unfinished jobs.
-type Queue struct {
+// core is what all the parts of a queue share.
+type core struct {
 	Options
-	host    string
-	streams streams
-	scratch *home.Scratch
+	table   *table
+	streams *streams
 	leader  *leader
-	// rejected counts the messages that are set aside.
-	rejected atomic.Uint64
+	scratch *home.Scratch
 
-	// ctx lasts until Close, or until the coordinator cannot go on. tasks counts what runs under it.
+	// ctx lasts until Close, or until the queue cannot go on. tasks counts what runs under it.
 	ctx   context.Context
 	stop  context.CancelCauseFunc
 	tasks tasks
+}
 
-	mu   sync.Mutex
-	jobs map[string]*entry
-	keys map[jobKey]*entry
-	// refreshes holds the index jobs that have not started, into which later ones collapse.
-	refreshes map[refresh]*entry
-	turns     *turns
-	workers   map[string]*member
-	repos     map[string]bool // those that have had a job
-	ending    []*entry        // waiting to be stored
-	dirty     map[*entry]bool // changed since the ledger last saw them
-
-	wakeAdmit, wakeFinish signal
-	membership            sync.Mutex // orders the making and deleting of workers' consumers
-	indexing              sync.Mutex // orders writes to the ledger's index
+// Queue holds the unfinished jobs.
+type Queue struct {
+	*core
+	index      *jobIndex
+	budget     *budget
+	intake     *intake
+	dispatcher *dispatcher
+	roster     *roster
+	leases     *leaseKeeper
+	finisher   *finisher
+	files      *fileServer
+	inbox      *inbox
 }
 
 // Start takes the coordinator's lease, recovers the unfinished jobs and begins to serve.
 func Start(ctx context.Context, opts Options) (*Queue, error) {
-	c := &Queue{
-		Options: opts,
-		jobs:    map[string]*entry{}, keys: map[jobKey]*entry{}, refreshes: map[refresh]*entry{}, turns: newTurns(),
-		workers: map[string]*member{},
-		repos:   map[string]bool{}, dirty: map[*entry]bool{}, wakeAdmit: newSignal(), wakeFinish: newSignal(),
-	}
+	c := &core{Options: opts, table: newTable()}
 	c.ctx, c.stop = context.WithCancelCause(context.WithoutCancel(ctx))
-	if err := c.start(ctx); err != nil {
-		return nil, errors.Join(err, c.Close())
+	q := &Queue{core: c, index: &jobIndex{core: c}, budget: &budget{core: c}, files: &fileServer{c}}
+	recorder := &recorder{core: c, budget: q.budget, lastWrite: map[string]chan struct{}{}}
+	q.intake = &intake{c, q.index}
+	q.finisher = &finisher{core: c, recorder: recorder, wake: newSignal()}
+	q.leases = &leaseKeeper{c, recorder, q.finisher}
+	q.dispatcher = &dispatcher{c, q.leases, q.budget}
+	q.roster = &roster{core: c, leases: q.leases, pauses: map[string]time.Time{}}
+	q.inbox = &inbox{core: c, recorder: recorder, leases: q.leases, finisher: q.finisher, roster: q.roster}
+	if err := q.start(ctx); err != nil {
+		return nil, errors.Join(err, q.Close())
 	}
-	return c, nil
+	return q, nil
 }
 
-func (c *Queue) start(ctx context.Context) (err error) {
-	if c.host, err = c.Home.HostID(); err != nil {
+func (q *Queue) start(ctx context.Context) error {
+	host, err := q.Home.HostID()
+	if err != nil {
 		return err
 	}
-	if c.scratch, err = home.NewScratch(c.Home.Work(), "coordinator-"+rand.Text()); err != nil {
+	if q.scratch, err = home.NewScratch(q.Home.Work(), "coordinator-"+rand.Text()); err != nil {
 		return err
 	}
-	if c.leader, err = takeLead(ctx, c.Conn, c.host, c.replicas(), c.Config.Queue.Lease); err != nil {
+	if q.leader, err = takeLead(ctx, q.Conn, host, replicas(q.Options), q.Config.Queue.Lease); err != nil {
 		return err
 	}
-	c.tasks.Go(func() { c.stop(c.leader.hold(c.ctx, c.Log)) })
-	if err := c.declareStreams(ctx); err != nil {
+	q.tasks.Go(func() { q.stop(q.leader.hold(q.ctx, q.Log)) })
+	if q.streams, err = declareStreams(ctx, q.Options); err != nil {
 		return err
 	}
-	if err := c.recover(ctx); err != nil {
+	if err := (recovery{q.core, q.intake, q.finisher}).run(ctx); err != nil {
 		return err
 	}
-	c.tasks.Go(func() { c.streams.spentRecords.deleteLoop(c.ctx) })
-	c.tasks.Go(func() { c.streams.spentLeases.deleteLoop(c.ctx) })
-	c.tasks.Go(c.finishLoop)
-	if err := c.startProjecting(ctx); err != nil {
+	q.budget.refresh()
+	q.tasks.Go(func() { q.streams.oldRecords.deleteLoop(q.ctx) })
+	q.tasks.Go(func() { q.streams.oldAssignments.deleteLoop(q.ctx) })
+	q.tasks.Go(q.finisher.storeLoop)
+	if err := q.inbox.start(ctx); err != nil {
 		return err
 	}
-	c.tasks.Go(c.admitLoop)
-	c.tasks.Go(c.sweepLoop)
-	return c.answerWorkers()
+	q.tasks.Go(q.dispatcher.loop)
+	q.tasks.Go(q.tickLoop)
+	return q.answerWorkers()
 }
 
-// Done is closed when the coordinator has stopped serving. Err then says why.
-func (c *Queue) Done() <-chan struct{} { return c.ctx.Done() }
+// tickLoop runs about once a second. It takes jobs back from workers that have gone silent, forgets
+// those workers, closes idle databases, and brings the ledger and the day's spending up to date.
+func (q *Queue) tickLoop() {
+	period := min(q.Config.Queue.Lease/5, time.Second)
+	seldom := q.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
+	for last := time.Now(); bus.Pause(q.ctx, period); last = time.Now() {
+		// Silence proves nothing about the workers if it was this process that stalled or was cut off.
+		if time.Since(last) > q.Config.Queue.Lease/2 || !q.Conn.IsConnected() || !q.leader.held() {
+			q.leases.renewAll()
+		} else {
+			q.leases.expire()
+			q.roster.dismissSilent()
+		}
+		q.Databases.CloseIdle(storeIdleTime)
+		q.tasks.Go(func() {
+			q.budget.refresh()
+			if err := q.index.flush(q.ctx); err != nil && q.Err() == nil {
+				seldom.Warn().Err(err).Msg("could not update the ledger")
+			}
+		})
+	}
+}
 
-// Fail stops the coordinator, because something that it needs has failed for good.
-func (c *Queue) Fail(cause error) { c.stop(cause) }
+// Done is closed when the queue has stopped serving. Err then says why.
+func (q *Queue) Done() <-chan struct{} { return q.ctx.Done() }
 
-// Err is the reason that the coordinator stopped.
-func (c *Queue) Err() error { return context.Cause(c.ctx) }
+// Fail stops the queue, because something that it needs has failed for good.
+func (q *Queue) Fail(cause error) { q.stop(cause) }
 
-// Ready reports why the coordinator could not take a job now, if it could not.
-func (c *Queue) Ready() error {
-	if err := c.Err(); err != nil {
+// Err is the reason that the queue stopped.
+func (c *core) Err() error { return context.Cause(c.ctx) }
+
+// Ready reports why the queue could not take a job now, if it could not.
+func (q *Queue) Ready() error {
+	if err := q.Err(); err != nil {
 		return err
 	}
-	if !c.Conn.IsConnected() || !c.leader.held() {
+	if !q.Conn.IsConnected() || !q.leader.held() {
 		return errors.New("NATS is out of reach")
 	}
-	return c.Home.CheckRoom(c.Config.Queue.MinFreeMB)
+	return q.Home.CheckRoom(q.Config.Queue.MinFreeMB)
 }
 
-var errClosed = failure.New(failure.Busy, "the coordinator is stopping")
-
-// closeTimeout bounds the tidying at Close. Whatever it leaves undone, the next start recovers.
-const closeTimeout = 5 * time.Second
-
-// Close stops the coordinator. Unfinished jobs stay in JetStream for the next one.
-func (c *Queue) Close() error {
-	c.stop(errClosed)
-	c.tasks.Close()
+// Close stops the queue. Unfinished jobs stay in JetStream for the next coordinator.
+func (q *Queue) Close() error {
+	q.stop(errClosed)
+	q.tasks.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	err := c.flushIndex(ctx)
-	if c.streams.spentRecords != nil && c.Owner == "" && c.leader.held() {
-		c.streams.spentRecords.delete(ctx, true)
-		c.streams.spentLeases.delete(ctx, true)
+	err := q.index.flush(ctx)
+	if q.streams != nil && q.Owner == "" && q.leader.held() {
+		q.streams.oldRecords.delete(ctx, true)
+		q.streams.oldAssignments.delete(ctx, true)
 	}
-	if c.leader != nil {
-		c.leader.resign(ctx)
+	if q.leader != nil {
+		q.leader.resign(ctx)
 	}
-	if c.scratch != nil {
-		err = errors.Join(err, c.scratch.Remove())
+	if q.scratch != nil {
+		err = errors.Join(err, q.scratch.Remove())
 	}
 	return err
 }

@@ -103,9 +103,9 @@ func (c *Queue) repoFor(ctx context.Context, req protocol.Request) (protocol.Rep
 	if err != nil {
 		return protocol.Repo{}, err
 	}
-	c.mu.Lock()
-	noted := c.repos[r.ID]
-	c.mu.Unlock()
+	c.table.Lock()
+	noted := c.table.repos[r.ID]
+	c.table.Unlock()
 	if !noted {
 		if err := r.OutsideHome(ctx, c.Home.Dir); err != nil {
 			return protocol.Repo{}, err
@@ -113,11 +113,11 @@ func (c *Queue) repoFor(ctx context.Context, req protocol.Request) (protocol.Rep
 		if err := c.Databases.Ledger.Note(ctx, store.Repo{ID: r.ID, Root: r.Root, Scratch: req.Scratch}); err != nil {
 			return protocol.Repo{}, err
 		}
-		c.mu.Lock()
-		c.repos[r.ID] = true
-		c.mu.Unlock()
+		c.table.Lock()
+		c.table.repos[r.ID] = true
+		c.table.Unlock()
 	}
-	return protocol.Repo{ID: r.ID, Root: r.Root, Host: c.host, Git: r.Git}, nil
+	return protocol.Repo{ID: r.ID, Root: r.Root, Host: c.leader.host, Git: r.Git}, nil
 }
 
 // pin returns the commit that a job starts from, or "" if it works on the tree as it stands.
@@ -175,6 +175,6 @@ func (c *Queue) Retry(ctx context.Context, id string) (protocol.JobInfo, error) 
 	if _, err := c.profileFor(job.Kind, job.Profile); err != nil {
 		return protocol.JobInfo{}, err
 	}
-	job.Repo.Host = c.host
+	job.Repo.Host = c.leader.host
 	return c.Enqueue(ctx, job)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -20,24 +21,27 @@ const (
 	clusterCopies = 3
 )
 
+// streams are the fleet's JetStream streams.
 type streams struct {
-	backlog, jobs, results, rejected jetstream.Stream
-	spentRecords, spentLeases        *spent
+	jobs, results              jetstream.Stream
+	oldRecords, oldAssignments *deleter
+	// rejected counts the messages that were set aside.
+	rejected atomic.Uint64
 }
 
-func (c *Queue) replicas() int {
+func replicas(o Options) int {
 	switch {
-	case c.Config.NATS.Replicas > 0:
-		return c.Config.NATS.Replicas
-	case c.Conn.ConnectedClusterName() != "":
+	case o.Config.NATS.Replicas > 0:
+		return o.Config.NATS.Replicas
+	case o.Conn.ConnectedClusterName() != "":
 		return clusterCopies
 	}
 	return 1
 }
 
-// sharesFate reports whether NATS runs in this process. Consumers then need no state on disk: the
-// server never restarts without the coordinator, which makes them again.
-func (c *Queue) sharesFate() bool { return c.Config.NATS.URL == "" }
+// natsIsEmbedded reports whether NATS runs in this process. Consumers then need no state on disk:
+// the server never restarts without the coordinator, which makes them again.
+func natsIsEmbedded(o Options) bool { return o.Config.NATS.URL == "" }
 
 // declare repeats a JetStream set-up call until the servers are ready for it.
 func declare[T any](ctx context.Context, what string, call func(context.Context) (T, error)) (made T, err error) {
@@ -56,42 +60,39 @@ func declare[T any](ctx context.Context, what string, call func(context.Context)
 	return made, err
 }
 
-func (c *Queue) declareStreams(ctx context.Context) error {
+func declareStreams(ctx context.Context, o Options) (*streams, error) {
+	var backlog, jobs, results, rejected jetstream.Stream
 	for stream, config := range map[*jetstream.Stream]jetstream.StreamConfig{
-		&c.streams.backlog: {Name: protocol.BacklogStream, Subjects: []string{protocol.BacklogPrefix + ">"}, MaxMsgsPerSubject: 1},
+		&backlog: {Name: protocol.BacklogStream, Subjects: []string{protocol.BacklogPrefix + ">"}, MaxMsgsPerSubject: 1},
 		// An assignment outlives its acknowledgement: it is the lease, and the coordinator deletes it.
-		&c.streams.jobs: {Name: protocol.JobStream, Subjects: []string{protocol.JobPrefix + ">"}},
-		&c.streams.results: {
+		&jobs: {Name: protocol.JobStream, Subjects: []string{protocol.JobPrefix + ">"}},
+		&results: {
 			Name: protocol.ResultStream, Retention: jetstream.WorkQueuePolicy,
-			Subjects: []string{protocol.ResultPrefix + ">", protocol.TracePrefix + ">", protocol.FarewellPrefix + ">"},
+			Subjects: []string{
+				protocol.ResultPrefix + ">", protocol.CheckpointPrefix + ">", protocol.TracePrefix + ">", protocol.FarewellPrefix + ">",
+			},
 		},
-		&c.streams.rejected: {Name: protocol.RejectedStream, Subjects: []string{protocol.RejectedPrefix + ">"}, MaxMsgs: maxRejected, MaxAge: c.Config.Retention.Objects},
+		&rejected: {
+			Name: protocol.RejectedStream, Subjects: []string{protocol.RejectedPrefix + ">"},
+			MaxMsgs: maxRejected, MaxAge: o.Config.Retention.Objects,
+		},
 	} {
-		config.Storage, config.Replicas = jetstream.FileStorage, c.replicas()
+		config.Storage, config.Replicas = jetstream.FileStorage, replicas(o)
 		var err error
 		*stream, err = declare(ctx, config.Name, func(ctx context.Context) (jetstream.Stream, error) {
-			return c.Conn.JS.CreateOrUpdateStream(ctx, config)
+			return o.Conn.JS.CreateOrUpdateStream(ctx, config)
 		})
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	c.streams.spentRecords, c.streams.spentLeases = newSpent(c.streams.backlog), newSpent(c.streams.jobs)
-	c.rejected.Store(c.streams.rejected.CachedInfo().State.Msgs)
-	for _, bucket := range []string{protocol.SourceBucket, protocol.ReturnBucket} {
-		if _, err := declare(ctx, bucket, func(ctx context.Context) (jetstream.ObjectStore, error) {
-			return c.Conn.JS.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{
-				Bucket: bucket, TTL: c.Config.Retention.Objects, Storage: jetstream.FileStorage, Replicas: c.replicas(),
-			})
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
+	s := &streams{jobs: jobs, results: results, oldRecords: newDeleter(backlog), oldAssignments: newDeleter(jobs)}
+	s.rejected.Store(rejected.CachedInfo().State.Msgs)
+	return s, nil
 }
 
-// discardObject deletes an object that has done its job. One that stays behind expires.
-func (c *Queue) discardObject(bucket, name string) {
+// deleteObject deletes an object that is no longer needed. One that stays behind expires.
+func (c *core) deleteObject(bucket, name string) {
 	if name == "" {
 		return
 	}
@@ -103,14 +104,14 @@ func (c *Queue) discardObject(bucket, name string) {
 }
 
 // setAside keeps a message that cannot be read, so that the caller can drop it from its own stream.
-func (c *Queue) setAside(ctx context.Context, msg jetstream.Msg, reason error) error {
+func (c *core) setAside(ctx context.Context, msg jetstream.Msg, reason error) error {
 	c.Log.Warn().Str("subject", msg.Subject()).Err(reason).Msg("set a message aside")
 	_, err := c.Conn.JS.PublishMsg(ctx, &nats.Msg{
 		Subject: protocol.RejectedPrefix + msg.Subject(),
 		Data:    msg.Data()[:min(len(msg.Data()), protocol.MaxMessageBytes)],
 	})
 	if err == nil {
-		c.rejected.Add(1)
+		c.streams.rejected.Add(1)
 	}
 	return err
 }

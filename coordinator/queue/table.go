@@ -1,101 +1,150 @@
 package queue
 
 import (
+	"encoding/json"
+	"sync"
 	"time"
 
 	"mars/protocol"
 )
 
-// The functions of this file move an entry between the in-memory indexes. All run under mu.
-
-// refresh identifies the index jobs that one run can serve.
-type refresh struct {
-	repo, commit    string
-	needsTree, full bool
+// table holds the unfinished jobs and the workers in memory. Its lock also guards every entry, lease
+// and member. All its methods expect the caller to hold the lock.
+type table struct {
+	sync.Mutex
+	jobs map[string]*entry
+	keys map[jobKey]*entry
+	// unstarted holds the waiting jobs that an equal request can be answered with.
+	unstarted map[jobWork]*entry
+	turns     *turns
+	workers   map[string]*member
+	repos     map[string]bool // those that have had a job
+	changed   map[*entry]bool // since the ledger last saw them
+	// wakeDispatcher says that a job or a slot may have become free.
+	wakeDispatcher signal
 }
 
-func refreshOf(job protocol.Job) refresh {
-	return refresh{job.Repo.ID, job.Commit, job.NeedsTree, job.Index != nil && job.Index.Full}
+func newTable() *table {
+	return &table{
+		jobs: map[string]*entry{}, keys: map[jobKey]*entry{}, unstarted: map[jobWork]*entry{}, turns: newTurns(),
+		workers: map[string]*member{}, repos: map[string]bool{}, changed: map[*entry]bool{}, wakeDispatcher: newSignal(),
+	}
 }
 
-func (c *Queue) track(e *entry) {
-	c.jobs[e.Job.ID] = e
+// jobWork is equal for jobs that would do exactly the same.
+type jobWork struct {
+	repo, commit, spec string
+	needsTree          bool
+}
+
+// sharedWork returns what a job does, and whether its kind lets equal requests share one run.
+func sharedWork(job protocol.Job) (work jobWork, shared bool) {
+	if !job.Kind.Descriptor().OneAtATime {
+		return work, false
+	}
+	spec, _ := json.Marshal(job.Spec) // plain fields
+	return jobWork{job.Repo.ID, job.Commit, string(spec), job.NeedsTree}, true
+}
+
+func (t *table) add(e *entry) {
+	t.jobs[e.Job.ID], t.repos[e.Job.Repo.ID] = e, true
 	if e.Job.Key != "" {
-		c.keys[e.key()] = e
+		t.keys[e.key()] = e
 	}
 }
 
-func (c *Queue) forget(e *entry) {
-	c.dequeue(e)
-	delete(c.jobs, e.Job.ID)
-	delete(c.dirty, e)
-	if c.keys[e.key()] == e {
-		delete(c.keys, e.key())
+func (t *table) remove(e *entry) {
+	t.dequeue(e)
+	delete(t.jobs, e.Job.ID)
+	delete(t.changed, e)
+	if t.keys[e.key()] == e {
+		delete(t.keys, e.key())
 	}
 }
 
-// offerRefresh lets later refreshes collapse into e. One that has failed before might fail for
-// good, and would take them with it.
-func (c *Queue) offerRefresh(e *entry) {
-	if key := refreshOf(e.Job); e.Job.Kind.Descriptor().OneAtATime && e.Attempts == 0 && c.refreshes[key] == nil {
-		c.refreshes[key] = e
+// duplicateOf returns the unfinished job that makes e needless, or nil.
+func (t *table) duplicateOf(e *entry) *entry {
+	switch work, shared := sharedWork(e.Job); {
+	case t.jobs[e.Job.ID] != nil:
+		return t.jobs[e.Job.ID]
+	case e.Job.Key != "":
+		return t.keys[e.key()]
+	case shared && e.Job.Run == 1:
+		return t.unstarted[work]
+	}
+	return nil
+}
+
+// offerToEqualRequests lets e answer later requests for the same work. A job that has failed
+// before is not offered, since it might fail for good and take them with it.
+func (t *table) offerToEqualRequests(e *entry) {
+	if work, shared := sharedWork(e.Job); shared && e.Attempts == 0 && t.unstarted[work] == nil {
+		t.unstarted[work] = e
 	}
 }
 
-// queue lets a job take its turn, after its backoff if it has one.
-func (c *Queue) queue(e *entry) {
-	c.dirty[e] = true
-	c.offerRefresh(e)
+// enqueue lets a job take its turn, after its backoff if it has one.
+func (t *table) enqueue(e *entry) {
+	t.changed[e] = true
+	t.offerToEqualRequests(e)
 	if wait := time.Until(e.NotBefore); wait > 0 {
 		time.AfterFunc(wait, func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			if e.end == nil {
-				c.queue(e)
+			t.Lock()
+			defer t.Unlock()
+			if !e.finishing {
+				t.enqueue(e)
 			}
 		})
 		return
 	}
-	c.turns.add(e)
-	c.wakeAdmit.wake()
+	t.turns.add(e)
+	t.wakeDispatcher.wake()
 }
 
-// dequeue takes a job out of the running for a worker.
-func (c *Queue) dequeue(e *entry) {
+// dequeue keeps a job from being given to a worker.
+func (t *table) dequeue(e *entry) {
 	if e.lease == nil {
-		c.turns.remove(e)
+		t.turns.remove(e)
 	}
-	if key := refreshOf(e.Job); c.refreshes[key] == e {
-		delete(c.refreshes, key)
+	if work, shared := sharedWork(e.Job); shared && t.unstarted[work] == e {
+		delete(t.unstarted, work)
 	}
 }
 
 // grant gives a job to a worker.
-func (c *Queue) grant(e *entry, l *lease) {
+func (t *table) grant(e *entry, l *lease) {
 	e.lease, l.worker.jobs[e] = l, true
-	c.turns.start(e)
-	c.dequeue(e)
-	c.dirty[e] = true
+	t.turns.start(e)
+	t.dequeue(e)
+	t.changed[e] = true
 }
 
 // closeLease stops anything more being accepted under e's lease, and frees its slot. It returns
 // false if that was done before, so of all the ways that a lease can end, exactly one goes on.
-func (c *Queue) closeLease(e *entry) bool {
-	if e.lease == nil || e.lease.over {
+func (t *table) closeLease(e *entry) bool {
+	if e.lease == nil || e.lease.closed {
 		return false
 	}
-	e.lease.over = true
+	e.lease.closed = true
 	delete(e.lease.worker.jobs, e)
-	c.turns.stop(e)
-	c.wakeAdmit.wake()
+	t.turns.stop(e)
+	t.wakeDispatcher.wake()
 	return true
 }
 
 // leased returns the job that is running under l, or nil if l is not its current lease.
-func (c *Queue) leased(l protocol.Lease) *entry {
-	e := c.jobs[l.Job]
-	if e == nil || e.lease == nil || e.lease.over || fencing && e.lease.token != l.Token {
+func (t *table) leased(l protocol.Lease) *entry {
+	e := t.jobs[l.Job]
+	if e == nil || e.lease == nil || e.lease.closed || fencing && e.lease.token != l.Token {
 		return nil
 	}
 	return e
+}
+
+// member returns the worker with this id, and adds it if it is new.
+func (t *table) member(id string) *member {
+	if t.workers[id] == nil {
+		t.workers[id] = &member{Worker: protocol.Worker{ID: id}, jobs: map[*entry]bool{}, seen: time.Now()}
+	}
+	return t.workers[id]
 }

@@ -31,9 +31,9 @@ func (c *Queue) Upkeep(ctx context.Context) {
 	report(err)
 	if c.Owner != "" {
 		<-ctx.Done()
-		c.mu.Lock()
-		repoIDs := slices.Collect(maps.Keys(c.repos))
-		c.mu.Unlock()
+		c.table.Lock()
+		repoIDs := slices.Collect(maps.Keys(c.table.repos))
+		c.table.Unlock()
 		report(c.prune(c.ctx, repoIDs, 0))
 		return
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"time"
 
 	"mars/internal/sqlite"
@@ -16,6 +17,10 @@ type Finished struct {
 	Info    protocol.JobInfo
 	Verdict protocol.Verdict
 	Checks  []protocol.Check // stored with the run, and read back through Store.Checks
+	// Lease is that of the last attempt, if there was one, and State what it left for a job that continues this one.
+	// State is read back through Store.Checkpoint.
+	Lease string
+	State json.RawMessage
 }
 
 // StateTotal is the name under which the totals count jobs that ended in state.
@@ -25,11 +30,13 @@ func StateTotal(state protocol.State) string { return "jobs:" + string(state) }
 func Day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 // Finish stores finished runs with their counters and checks. A run that is already stored is left
-// as it is, so each counts once however often it is offered. It returns the last Seq.
+// as it is, so each counts once however often it is offered. It adds to each run's counters what its
+// other attempts spent, and returns the last Seq.
 func (s *Store) Finish(ctx context.Context, runs []Finished) (last int64, err error) {
 	err = sqlite.Write(ctx, s.db, func(tx *sql.Tx) error {
 		totals := map[string]protocol.Counters{}
-		for _, run := range runs {
+		for i := range runs {
+			run := &runs[i]
 			isNew, err := insertRun(ctx, tx, run)
 			if err != nil {
 				return err
@@ -52,7 +59,13 @@ func (s *Store) Finish(ctx context.Context, runs []Finished) (last int64, err er
 	return s.LastSeq(ctx)
 }
 
-func insertRun(ctx context.Context, tx *sql.Tx, run Finished) (isNew bool, err error) {
+func insertRun(ctx context.Context, tx *sql.Tx, run *Finished) (isNew bool, err error) {
+	callsModel := run.Job.Kind.Descriptor().NeedsModel
+	if callsModel {
+		if err := countAllAttempts(ctx, tx, run); err != nil {
+			return false, err
+		}
+	}
 	result, err := tx.ExecContext(ctx,
 		`INSERT INTO jobs (id, run, kind, role, state, verdict, finished_at, job, info)
 		 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
@@ -70,7 +83,10 @@ func insertRun(ctx context.Context, tx *sql.Tx, run Finished) (isNew bool, err e
 			return false, err
 		}
 	}
-	return true, nil
+	if callsModel {
+		err = keepFinalState(ctx, tx, *run)
+	}
+	return true, err
 }
 
 func addTotals(ctx context.Context, tx *sql.Tx, totals map[string]protocol.Counters) error {
@@ -88,21 +104,21 @@ func addTotals(ctx context.Context, tx *sql.Tx, totals map[string]protocol.Count
 
 // Job returns the latest finished run of a job, or nil if there is none.
 func (s *Store) Job(ctx context.Context, id string) (*Finished, error) {
-	return first(s.runs(ctx, `WHERE id = ? ORDER BY run DESC LIMIT 1`, id))
+	return first(readRuns(ctx, s.db, `WHERE id = ? ORDER BY run DESC LIMIT 1`, id))
 }
 
 // Jobs returns the runs of one kind that finished at or after since, oldest first.
 func (s *Store) Jobs(ctx context.Context, kind protocol.Kind, since time.Time) ([]Finished, error) {
-	return s.runs(ctx, `WHERE kind = ? AND finished_at >= ? ORDER BY finished_at`, kind, sqlite.Time(&since))
+	return readRuns(ctx, s.db, `WHERE kind = ? AND finished_at >= ? ORDER BY finished_at`, kind, sqlite.Time(&since))
 }
 
 // JobsAfter returns up to limit runs with Seq above seq, in order.
 func (s *Store) JobsAfter(ctx context.Context, seq int64, limit int) ([]Finished, error) {
-	return s.runs(ctx, `WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit)
+	return readRuns(ctx, s.db, `WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit)
 }
 
-func (s *Store) runs(ctx context.Context, clauses string, args ...any) ([]Finished, error) {
-	return sqlite.Rows(ctx, s.db, func(row *sql.Rows, f *Finished) error {
+func readRuns(ctx context.Context, db sqlite.Querier, clauses string, args ...any) ([]Finished, error) {
+	return sqlite.Rows(ctx, db, func(row *sql.Rows, f *Finished) error {
 		return row.Scan(&f.Seq, sqlite.JSON(&f.Job), sqlite.JSON(&f.Info), &f.Verdict)
 	}, `SELECT seq, job, info, verdict FROM jobs `+clauses, args...)
 }

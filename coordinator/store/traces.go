@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"time"
 
 	"mars/internal/sqlite"
@@ -33,8 +34,8 @@ func (s *Store) Trace(ctx context.Context, jobID string, after int64) ([]protoco
 	}, `SELECT event, seq FROM trace_events WHERE job_id = ? AND seq > ? ORDER BY seq LIMIT ?`, jobID, after, TracePage)
 }
 
-// PruneTraces deletes the trace events from before a time.
+// PruneTraces deletes the trace events from before a time, and the conversations of the jobs that had finished by then.
 func (s *Store) PruneTraces(ctx context.Context, before time.Time) error {
 	_, err := s.db.ExecContext(ctx, `DELETE FROM trace_events WHERE time < ?`, sqlite.Time(&before))
-	return err
+	return errors.Join(err, s.pruneCheckpoints(ctx, before))
 }

@@ -20,6 +20,7 @@ import (
 
 	"mars/configs"
 	"mars/internal/failure"
+	"mars/protocol"
 )
 
 // ServerName is the name in the embedded server's certificate. Workers trust the fleet's own CA
@@ -33,8 +34,8 @@ type Credentials struct {
 	CA       string `json:"ca,omitempty"` // PEM
 }
 
-// InboxPrefix starts the reply subjects of the client with this name, which no other worker may read.
-func InboxPrefix(name string) string { return "_INBOX_" + name }
+// Operator names the credentials of the coordinator, and of the workers that share its home.
+const Operator = "operator"
 
 // ReadCredentials reads a credentials file.
 func ReadCredentials(path string) (*Credentials, error) {
@@ -54,12 +55,20 @@ func ReadCredentials(path string) (*Credentials, error) {
 type Conn struct {
 	*nats.Conn
 	JS jetstream.JetStream
+	// ID is the id of the worker that uses the connection. The server ties its permissions to it.
+	ID string
 }
 
 // Dial connects to cfg.URL. creds may be nil for an external server.
 func Dial(cfg configs.NATS, creds *Credentials, log zerolog.Logger, extra ...nats.Option) (*Conn, error) {
+	var issuedTo string
+	if creds != nil && creds.Name != Operator {
+		issuedTo = creds.Name
+	}
+	hostname, _ := os.Hostname() // without one, the id starts with "worker"
+	id := protocol.NewWorkerID(issuedTo, hostname)
 	options := append(extra,
-		nats.Name("mars"), nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond), nats.NoCallbacksAfterClientClose(),
+		nats.Name(id), nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond), nats.NoCallbacksAfterClientClose(),
 		nats.PingInterval(5*time.Second), nats.MaxPingsOutstanding(3), nats.Timeout(5*time.Second),
 		// Every sender retries for itself; a buffer would deliver its stale attempts as well.
 		nats.ReconnectBufSize(-1),
@@ -68,7 +77,7 @@ func Dial(cfg configs.NATS, creds *Credentials, log zerolog.Logger, extra ...nat
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn().Err(err).Msg("NATS reported an error") }),
 	)
 	if creds != nil {
-		options = append(options, nats.UserInfo(creds.Name, creds.Password), nats.CustomInboxPrefix(InboxPrefix(creds.Name)))
+		options = append(options, nats.UserInfo(creds.Name, creds.Password))
 	}
 	if cfg.JWTCreds != "" {
 		options = append(options, nats.UserCredentials(cfg.JWTCreds))
@@ -87,7 +96,7 @@ func Dial(cfg configs.NATS, creds *Credentials, log zerolog.Logger, extra ...nat
 		return nil, failure.New(failure.Busy, "connect to NATS: %w", withoutURL(err)).Try("check --nats-url, and that the server is up")
 	}
 	js, err := jetstream.New(conn)
-	return &Conn{conn, js}, err
+	return &Conn{conn, js, id}, err
 }
 
 // connect demands TLS of any server beyond loopback. Elsewhere it uses TLS if the server has it;

@@ -17,49 +17,52 @@ const (
 	slowestBytesPerSecond = 256 << 10
 )
 
-// Upload stores what write produces as an object. It spools through a file in dir, so that a
-// transfer can start again.
-func (c *Conn) Upload(ctx context.Context, bucket, name, dir string, write func(io.Writer) error) error {
-	return spool(dir, func(file *os.File) error {
-		if err := write(file); err != nil {
-			return err
-		}
-		size, err := file.Seek(0, io.SeekCurrent)
-		if err != nil {
-			return err
-		}
-		return c.transfer(ctx, bucket, name, func(objects jetstream.ObjectStore) error {
-			ctx, cancel := transferContext(ctx, uint64(size))
-			defer cancel()
-			_, err := objects.Put(ctx, jetstream.ObjectMeta{Name: name}, io.NewSectionReader(file, 0, size))
-			return err
-		})
+// UploadFile stores a file as an object.
+func (c *Conn) UploadFile(ctx context.Context, bucket, name, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return c.transfer(ctx, bucket, name, func(objects jetstream.ObjectStore) error {
+		ctx, cancel := transferContext(ctx, uint64(info.Size()))
+		defer cancel()
+		_, err := objects.Put(ctx, jetstream.ObjectMeta{Name: name}, io.NewSectionReader(file, 0, info.Size()))
+		return err
 	})
 }
 
 // Download copies an object to a file in dir, which lasts for the call of read.
 func (c *Conn) Download(ctx context.Context, bucket, name, dir string, read func(path string) error) error {
-	return spool(dir, func(file *os.File) error {
-		err := c.transfer(ctx, bucket, name, func(objects jetstream.ObjectStore) error {
-			info, err := objects.GetInfo(ctx, name)
-			if err != nil {
-				return err
-			}
-			ctx, cancel := transferContext(ctx, info.Size)
-			defer cancel()
-			object, err := objects.Get(ctx, name)
-			if err != nil {
-				return err
-			}
-			defer object.Close()
-			_, err = io.Copy(io.NewOffsetWriter(file, 0), object)
-			return err
-		})
+	file, err := os.CreateTemp(dir, "transfer-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	err = c.transfer(ctx, bucket, name, func(objects jetstream.ObjectStore) error {
+		info, err := objects.GetInfo(ctx, name)
 		if err != nil {
 			return err
 		}
-		return read(file.Name())
+		ctx, cancel := transferContext(ctx, info.Size)
+		defer cancel()
+		object, err := objects.Get(ctx, name)
+		if err != nil {
+			return err
+		}
+		defer object.Close()
+		_, err = io.Copy(io.NewOffsetWriter(file, 0), object)
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	return read(file.Name())
 }
 
 // DeleteObject removes an object if it is there.
@@ -104,14 +107,4 @@ func (c *Conn) transfer(ctx context.Context, bucket, name string, move func(jets
 
 func transferContext(ctx context.Context, size uint64) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, 3*tryTimeout+time.Duration(size/slowestBytesPerSecond)*time.Second)
-}
-
-func spool(dir string, use func(*os.File) error) error {
-	file, err := os.CreateTemp(dir, "transfer-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	return use(file)
 }

@@ -71,13 +71,13 @@ func Store[T any](ctx context.Context, c *Conn, subject string, body T) (seq uin
 	return seq, err
 }
 
-// Ask sends one request to the coordinator.
+// Ask sends one request to the coordinator, under the connection's worker id.
 func Ask[Answer, Question any](ctx context.Context, c *Conn, subject string, question Question) (answer Answer, err error) {
 	data, err := protocol.Encode(question)
 	if err != nil {
 		return answer, err
 	}
-	msg, err := c.RequestWithContext(ctx, subject, data)
+	msg, err := c.RequestWithContext(ctx, subject+"."+c.ID, data)
 	if errors.Is(err, nats.ErrNoResponders) {
 		return answer, errors.New("no coordinator is listening")
 	}
@@ -122,11 +122,12 @@ func Respond[Answer any](msg *nats.Msg, answer Answer, err error) error {
 	return msg.Respond(data)
 }
 
-// Read decodes a message from a stream. It refuses one with headers: mars sends none, while the
-// server's answer to a direct get has some, and a client may name any subject for that answer.
+// Read decodes a message from a stream, where an earlier release may have stored it. It refuses one
+// with headers. mars sends none, while the server's answer to a direct get has some, and on an
+// external server a worker may be able to name any subject for that answer.
 func Read[T any](msg jetstream.Msg) (body T, err error) {
 	if len(msg.Headers()) > 0 {
 		return body, errors.New("the message was not sent by mars")
 	}
-	return protocol.Decode[T](msg.Data())
+	return protocol.DecodeStored[T](msg.Data())
 }

@@ -129,8 +129,13 @@ func Write(ctx context.Context, db *sql.DB, change func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
+// Querier is a database or a transaction.
+type Querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
 // Rows runs a query and reads each row with scan. With no rows it returns an empty list, not nil.
-func Rows[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
+func Rows[T any](ctx context.Context, db Querier, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ import (
 func TestOnlyIssuedCredentialsGetIn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	creds, err := broker.Issue(r.home, "w")
+	creds, err := broker.Issue(r.home, "w", broker.Grant{})
 	testenv.Must(t, err)
 	dial := func(creds *bus.Credentials) error {
 		conn, err := bus.Dial(configs.NATS{URL: r.BrokerURL}, creds, zerolog.Nop())
@@ -39,37 +39,91 @@ func TestOnlyIssuedCredentialsGetIn(t *testing.T) {
 	wantError(t, dial(creds), failure.Refused, "refused the credentials")
 }
 
-func TestWorkerCredentialsCannotMakeOrRemoveJobs(t *testing.T) {
+func TestWorkerCredentialsReachNeitherTheQueueNorOtherWorkers(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	conn := r.dial("w", r.config.NATS.Listen)
+	r := newRig(t, slots("0"))
+	other, conn := r.handWorker("other").self.ID, r.dial("w", r.config.NATS.Listen)
 	denied := make(chan error, 1)
 	conn.SetErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { denied <- err })
+	theirs := protocol.ReturnBucket(other)
 	for _, subject := range []string{
-		protocol.BacklogPrefix + "repo.job", protocol.JobPrefix + "role.host.any.w", protocol.CancelPrefix + "w",
+		protocol.BacklogPrefix + "repo.job", protocol.JobPrefix + "role.host.any." + conn.ID, protocol.CancelPrefix + other,
 		"$JS.API.STREAM.PURGE." + protocol.BacklogStream, "$JS.API.STREAM.MSG.GET." + protocol.JobStream,
 		"$JS.API.CONSUMER.CREATE." + protocol.JobStream + ".mine", "$KV." + protocol.LeaderBucket + ".coordinator",
-		"$O." + protocol.SourceBucket + ".C.x",
+
+		protocol.HeartbeatSubject + "." + other, protocol.FarewellPrefix + other, protocol.ResultPrefix + other,
+		"$JS.API.CONSUMER.MSG.NEXT." + protocol.JobStream + "." + other, "$JS.ACK." + protocol.JobStream + "." + other + ".1.1.1.1.1",
+		"$O." + theirs + ".C.x", "$JS.API.STREAM.INFO.OBJ_" + theirs, "$JS.API.DIRECT.GET.OBJ_" + theirs + ".x",
+		"$O." + protocol.ReturnBucket("local") + ".C.x",
 	} {
 		testenv.Must(t, conn.Publish(subject, nil))
 		contains(t, testenv.Receive(t, denied, "a refusal of "+subject).Error(), subject)
 	}
-	for _, subject := range []string{">", protocol.JobPrefix + ">", protocol.RequestPrefix + "*", bus.InboxPrefix("operator") + ".>"} {
+	for _, subject := range []string{">", protocol.JobPrefix + ">", protocol.RequestPrefix + ">", protocol.CancelPrefix + other} {
 		_, err := conn.SubscribeSync(subject)
 		testenv.Must(t, err)
 		contains(t, testenv.Receive(t, denied, "a refusal of "+subject).Error(), subject)
 	}
+	_, err := bus.Insist[protocol.Orders](t.Context(), conn, protocol.HeartbeatSubject, protocol.Heartbeat{Worker: protocol.Worker{ID: other}})
+	contains(t, err.Error(), "cannot be this worker's id")
+}
+
+func TestAWorkerSeesNothingOfAnotherWorkersJob(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"))
+	w, curious := r.handWorker("w"), r.dial("curious", r.config.NATS.Listen)
+	overheard, err := curious.SubscribeSync("_INBOX.>")
+	testenv.Must(t, err)
+	testenv.Must(t, curious.Flush())
+	r.submit(r.role("x"))
+	a := w.pull()
+	source, err := bus.Insist[protocol.Source](t.Context(), w.conn, protocol.SourceSubject, protocol.SourceRequest{Lease: a.Lease()})
+	testenv.Must(t, err)
+	read := func(conn *bus.Conn, lease protocol.Lease, file string) (protocol.Chunk, error) {
+		return bus.Insist[protocol.Chunk](t.Context(), conn, protocol.ReadSubject, protocol.ReadRequest{Lease: lease, File: file})
+	}
+	chunk, err := read(w.conn, a.Lease(), source.Bundle)
+	testenv.Must(t, err)
+	contains(t, string(chunk.Data), "git bundle")
+	_, err = read(w.conn, a.Lease(), "../../../secrets/nats-operator")
+	contains(t, err.Error(), "escapes")
+
+	testenv.Must(t, curious.Flush())
+	pending, _, _ := overheard.Pending()
+	equal(t, "messages overheard", pending, 0)
+	_, err = read(curious, protocol.Lease{Job: a.Job.ID, Token: "guess"}, source.Bundle)
+	contains(t, err.Error(), "lease is lost")
+}
+
+func TestCredentialsLimitTheKindsAndProfileThatAWorkerTakes(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"))
+	creds, err := broker.Issue(r.home, "w", broker.Grant{Kinds: []protocol.Kind{protocol.KindRole}, Profile: protocol.ProfileObserver})
+	testenv.Must(t, err)
+	w := r.handWorkerOn(r.dialWith(creds, r.config.NATS.Listen))
+	contains(t, r.submit(r.index()).Waiting, "no worker takes index jobs")
+	contains(t, r.submit(r.role("edits")).Waiting, "no worker takes role jobs under the execution profile isolated")
+	observing := r.role("reads")
+	observing.Profile = protocol.ProfileObserver
+	job := r.submit(observing)
+	equal(t, "the job that the worker gets", w.pull().Job.ID, job.ID)
 }
 
 func TestAWorkerOfAnotherWireVersionIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, slots("0"))
-	msg, err := r.dial("w", r.config.NATS.Listen).Request(protocol.HeartbeatSubject, []byte(`{"v":2,"body":{"worker":{"id":"build7-new","slots":[1]}}}`), testenv.Patience)
+	creds, err := broker.Issue(r.home, "w", broker.Grant{})
+	testenv.Must(t, err)
+	// This is how the first release connects and sends its heartbeat.
+	conn, err := nats.Connect(r.BrokerURL, nats.Name("mars"), nats.UserInfo(creds.Name, creds.Password), nats.CustomInboxPrefix("_INBOX_w"))
+	testenv.Must(t, err)
+	defer conn.Close()
+	msg, err := conn.Request(protocol.HeartbeatSubject, []byte(`{"v":1,"body":{"worker":{"id":"build7-old","slots":[1]}}}`), testenv.Patience)
 	testenv.Must(t, err)
 	reply, err := protocol.Decode[protocol.Reply[protocol.Orders]](msg.Data)
 	testenv.Must(t, err)
 	equal(t, "refused", reply.Refused, true)
-	contains(t, reply.Error, `"build7-new": it speaks wire version 2`)
+	contains(t, reply.Error, `"build7-old": it speaks wire version 1`)
 	status, _ := r.Status(t.Context())
 	equal(t, "workers", len(status.Workers), 0)
 }
@@ -81,7 +135,7 @@ func TestListeningBeyondLoopbackNeedsTLS(t *testing.T) {
 	_, err := broker.Start(opts)
 	wantError(t, err, failure.Refused, "mars creds issue")
 
-	creds, err := broker.Issue(h, "w")
+	creds, err := broker.Issue(h, "w", broker.Grant{})
 	testenv.Must(t, err)
 	server, err := broker.Start(opts)
 	testenv.Must(t, err)
@@ -94,7 +148,7 @@ func TestListeningBeyondLoopbackNeedsTLS(t *testing.T) {
 	defer conn.Close()
 	equal(t, "TLS", conn.TLSRequired(), true)
 
-	stranger, err := broker.Issue(home.Home{Dir: testenv.Dir(t)}, "w")
+	stranger, err := broker.Issue(home.Home{Dir: testenv.Dir(t)}, "w", broker.Grant{})
 	testenv.Must(t, err)
 	creds.CA = stranger.CA
 	_, err = bus.Dial(configs.NATS{URL: server.URL()}, creds, zerolog.Nop())
@@ -135,30 +189,36 @@ func TestAClusterHoldsThreeCopiesAndAdmitsOneCoordinator(t *testing.T) {
 	testenv.Must(t, successor.Close())
 }
 
-func TestAWorkerCannotHaveTheServerWriteAJobForIt(t *testing.T) {
+func TestAWorkerCannotHaveTheServerWriteOverAJobForIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, slots("0"))
-	conn, object := r.dial("w", r.config.NATS.Listen), "$O."+protocol.ReturnBucket+".M.x"
-	job := protocol.Job{ID: "forged", Run: 1, Kind: protocol.KindIndex, Profile: protocol.ProfileObserver, Repo: protocol.Repo{ID: "r", Host: "h"}, Spec: protocol.Spec{Index: &protocol.IndexSpec{}}}
-	_, err := bus.Store(t.Context(), conn, object, map[string]protocol.Job{"job": job})
-	testenv.Must(t, err)
-	// The answer to the first get goes to the backlog. The second one's shows that the first is done.
-	get := "$JS.API.DIRECT.GET.OBJ_" + protocol.ReturnBucket + "." + object
-	testenv.Must(t, conn.PublishRequest(get, protocol.BacklogPrefix+"r.forged", nil))
-	_, err = conn.Request(get, nil, testenv.Patience)
+	job := r.submit(r.role("x"))
+	conn, record := r.dial("w", r.config.NATS.Listen), protocol.BacklogPrefix+job.RepoID+"."+job.ID
+	// The answers to the first two requests are addressed to the job's record. The last one's shows that they are done.
+	testenv.Must(t, conn.PublishRequest(protocol.TracePrefix+conn.ID, record, []byte("{}")))
+	testenv.Must(t, conn.PublishRequest(protocol.NoRetrySubject+"."+conn.ID, record, []byte("{}")))
+	_, err := conn.Request(protocol.TracePrefix+conn.ID, []byte("{}"), testenv.Patience)
 	testenv.Must(t, err)
 	r.restart()
-	_, err = r.Job(t.Context(), job.ID)
-	wantError(t, err, failure.NotFound, job.ID)
+	equal(t, "the job's state", r.job(job.ID).State, protocol.StateQueued)
 }
 
-func TestAWorkerWhoseCredentialsAreRevokedExits(t *testing.T) {
+func TestRevokingCredentialsEndsTheirConnection(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, slots("0"))
-	opts := worker.Options{Home: home.Home{Dir: testenv.Dir(t)}, Config: configs.Default(), Conn: r.dial("w", r.config.NATS.Listen), Log: zerolog.Nop()}
-	ended := make(chan error)
+	silent := r.dial("silent", r.config.NATS.Listen)
+	testenv.Must(t, broker.Revoke(r.home, "silent"))
+	_, err := broker.Issue(r.home, "silent", broker.Grant{}) // new credentials of the same name do not save the old
+	testenv.Must(t, err)
+	testenv.Until(t, "the connection ends", silent.IsClosed)
+
+	joined, ended := make(chan protocol.Worker, 1), make(chan error)
+	opts := worker.Options{
+		Home: home.Home{Dir: testenv.Dir(t)}, Config: configs.Default(), Conn: r.dial("w", r.config.NATS.Listen), Log: zerolog.Nop(),
+		Joined: func(self protocol.Worker) { joined <- self },
+	}
 	go func() { ended <- worker.Run(t.Context(), opts) }()
+	testenv.Receive(t, joined, "the worker to join")
 	testenv.Must(t, broker.Revoke(r.home, "w"))
-	r.restart()
 	wantError(t, testenv.Receive(t, ended, "the worker to exit"), failure.Refused, "revoked")
 }

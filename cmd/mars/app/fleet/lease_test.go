@@ -40,7 +40,11 @@ type handWorker struct {
 }
 
 func (r *rig) handWorker(name string) *handWorker {
-	w := &handWorker{r, r.dial(name, r.config.NATS.Listen), protocol.Worker{ID: name, Host: name, Kinds: protocol.Kinds, Profile: protocol.ProfileIsolated, Slots: 1}}
+	return r.handWorkerOn(r.dial(name, r.config.NATS.Listen))
+}
+
+func (r *rig) handWorkerOn(conn *bus.Conn) *handWorker {
+	w := &handWorker{r, conn, protocol.Worker{ID: conn.ID, Host: conn.ID, Kinds: protocol.Kinds, Profile: protocol.ProfileIsolated, Slots: 1}}
 	w.beat()
 	return w
 }
@@ -68,7 +72,7 @@ func (w *handWorker) pull() (a protocol.Assignment) {
 
 func (w *handWorker) report(a protocol.Assignment) {
 	report := protocol.Report{Lease: a.Lease(), End: protocol.AttemptSucceeded, Result: resultFrom(w.self.ID)}
-	_, err := bus.Store(w.t.Context(), w.conn, protocol.ResultPrefix+a.Job.ID, report)
+	_, err := bus.Store(w.t.Context(), w.conn, protocol.ResultPrefix+w.self.ID, report)
 	testenv.Must(w.t, err)
 }
 

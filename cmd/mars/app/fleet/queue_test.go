@@ -211,7 +211,7 @@ func (r *rig) leavesNothing() {
 			return err == nil && stream.CachedInfo().State.Msgs == 0
 		})
 	}
-	for _, name := range []string{protocol.SourceBucket, protocol.ReturnBucket} {
+	for name := range r.Conn.JS.ObjectStoreNames(r.t.Context()).Name() {
 		bucket, err := r.Conn.JS.ObjectStore(r.t.Context(), name)
 		testenv.Must(r.t, err)
 		testenv.Until(r.t, name+" is empty", func() bool {
@@ -261,9 +261,9 @@ func TestUnreadableMessagesAreSetAside(t *testing.T) {
 	r := newRig(t, automatic)
 	for subject, data := range map[string]string{
 		protocol.ResultPrefix + "a":    "not json",
-		protocol.TracePrefix + "b":     `{"v":2,"body":"from the future"}`,
+		protocol.TracePrefix + "b":     `{"v":99,"body":"from the future"}`,
 		protocol.BacklogPrefix + "r.c": `{"v":1,"body":{"job":{"id":"../x"}}}`,
-		protocol.BacklogPrefix + "r.d": `{"v":2,"body":{}}`,
+		protocol.BacklogPrefix + "r.d": `{"v":99,"body":{}}`,
 		protocol.JobPrefix + "a.b.c.d": "",
 	} {
 		_, err := r.Conn.JS.Publish(t.Context(), subject, []byte(data))

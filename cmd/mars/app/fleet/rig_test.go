@@ -118,8 +118,12 @@ type remote struct {
 }
 
 func (r *rig) dial(name, addr string) *bus.Conn {
-	creds, err := broker.Issue(r.home, name)
+	creds, err := broker.Issue(r.home, name, broker.Grant{})
 	testenv.Must(r.t, err)
+	return r.dialWith(creds, addr)
+}
+
+func (r *rig) dialWith(creds *bus.Credentials, addr string) *bus.Conn {
 	conn, err := bus.Dial(configs.NATS{URL: "nats://" + addr}, creds, zerolog.Nop())
 	testenv.Must(r.t, err)
 	r.t.Cleanup(conn.Close)

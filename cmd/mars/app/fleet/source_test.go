@@ -65,13 +65,11 @@ func TestSourceTravelsIncrementallyAndJobsPinACommit(t *testing.T) {
 	shipped := func(attempt *run) (bytes uint64) {
 		_, _, err := attempt.Mirror(attempt.ctx)
 		testenv.Must(t, err)
-		bucket, err := r.Conn.JS.ObjectStore(t.Context(), protocol.SourceBucket)
-		testenv.Must(t, err)
-		objects, _ := bucket.List(t.Context())
-		for _, object := range objects {
-			if strings.HasPrefix(object.Name, attempt.Job.ID) {
-				bytes += object.Size
-			}
+		files, _ := filepath.Glob(filepath.Join(r.home.Work(), "coordinator-*", attempt.Job.ID+"*", "*"))
+		for _, path := range files {
+			info, err := os.Stat(path)
+			testenv.Must(t, err)
+			bytes += uint64(info.Size())
 		}
 		return bytes
 	}

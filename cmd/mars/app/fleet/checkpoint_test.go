@@ -1,0 +1,173 @@
+package fleet_test
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+
+	"mars/internal/bus"
+	"mars/internal/testenv"
+	"mars/protocol"
+	"mars/worker"
+)
+
+func tokens(n int64) protocol.Counters { return protocol.Counters{protocol.PromptTokens: n} }
+
+func (r *run) end(result protocol.Result) {
+	r.do <- func() (protocol.Result, error) { return result, nil }
+}
+
+func (r *rig) resume(attempt *run) worker.Resumed {
+	r.t.Helper()
+	resumed, err := attempt.Resume(attempt.ctx)
+	testenv.Must(r.t, err)
+	return resumed
+}
+
+// largeState does not fit in one message, in either direction.
+var largeState = json.RawMessage(`"` + strings.Repeat("0123456789", 70_000) + `"`)
+
+func TestTheNextAttemptStartsFromTheLastCheckpointAndEveryAttemptCounts(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"))
+	r.addRemote("far")
+	job := r.submit(r.role("x"))
+	first := r.next()
+	equal(t, "the first attempt's state", len(r.resume(first).State), 0)
+	first.Checkpoint(worker.Checkpoint{Spent: tokens(1000), State: json.RawMessage(`"early"`)})
+	first.Checkpoint(worker.Checkpoint{Spent: tokens(2000), State: largeState})
+	first.Checkpoint(worker.Checkpoint{Spent: tokens(3000)})
+	first.fail(worker.Transient(errors.New("down")))
+
+	second := r.next()
+	resumed := r.resume(second)
+	equal(t, "the state is the last one saved", resumed.Own && string(resumed.State) == string(largeState), true)
+	equal(t, "tokens of earlier attempts", resumed.Spent[protocol.PromptTokens], 3000)
+	second.Checkpoint(worker.Checkpoint{Spent: tokens(500)})
+	second.end(protocol.Result{Counters: tokens(4000), State: json.RawMessage(`"final"`)})
+	equal(t, "tokens", r.ends(job, protocol.StateSucceeded).Counters[protocol.PromptTokens], 7000)
+	r.leavesNothing()
+
+	next := r.role("go on")
+	next.Continues = job.ID
+	r.submit(next)
+	resumed = r.resume(r.next())
+	equal(t, "what the next job starts from", string(resumed.State), `"final"`)
+	equal(t, "it is the job's own", resumed.Own || len(resumed.Spent) > 0, false)
+}
+
+func TestTokensCountEvenWhenTheirLeaseWasLostAndTheJobHasFinished(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"), shortLease)
+	cut := r.addRemote("cut")
+	job := r.submit(r.role("x"))
+	first := r.next()
+	cut.Cut()
+	testenv.Until(t, "the lease runs out", func() bool { return r.job(job.ID).State == protocol.StateQueued })
+	first.Checkpoint(worker.Checkpoint{Spent: tokens(300), State: json.RawMessage(`"stale"`)})
+	r.addRemote("other")
+	r.next().end(protocol.Result{Counters: tokens(50)})
+	equal(t, "tokens at first", r.ends(job, protocol.StateSucceeded).Counters[protocol.PromptTokens], 50)
+
+	// A lease that the job never had adds nothing.
+	forged := protocol.Checkpoint{Lease: protocol.Lease{Job: job.ID, Token: "guess"}, Spent: tokens(1 << 30)}
+	_, err := bus.Store(t.Context(), r.Conn, protocol.CheckpointPrefix+"w", forged)
+	testenv.Must(t, err)
+	cut.Mend()
+	testenv.Until(t, "the first attempt's tokens count", func() bool { return r.job(job.ID).Counters[protocol.PromptTokens] != 50 })
+	r.leavesNothing()
+	summary, err := r.Metrics.Read(t.Context(), 2)
+	testenv.Must(t, err)
+	equal(t, "the fleet's tokens", summary.Counters[protocol.PromptTokens], 350)
+	equal(t, "the fleet's jobs", summary.Jobs.Succeeded, 1)
+}
+
+func TestAJobGoesOnWhileTheServerIsStopped(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"))
+	r.addRemote("far")
+	job := r.submit(r.role("x"))
+	running := r.next()
+	testenv.Must(t, r.Close())
+	const turns = 30
+	for turn := 1; turn <= turns; turn++ {
+		running.Trace(protocol.Event{Type: protocol.EventReply, Turn: turn})
+		running.Checkpoint(worker.Checkpoint{Spent: tokens(int64(turn)), State: largeState})
+	}
+	running.end(protocol.Result{Counters: tokens(turns)})
+	r.start()
+	equal(t, "tokens", r.ends(job, protocol.StateSucceeded).Counters[protocol.PromptTokens], turns)
+	events, err := r.Trace(t.Context(), job.ID, 0)
+	testenv.Must(t, err)
+	equal(t, "events", len(events), turns)
+	for i, event := range events {
+		equal(t, "the turn", event.Turn, i+1)
+	}
+}
+
+func TestATraceThatCannotBeWrittenForAMomentIsWrittenLater(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"))
+	w := r.handWorker("w")
+	job := r.submit(r.role("x"))
+	a := w.pull()
+	db, err := sql.Open("sqlite", "file:"+r.home.DB(job.RepoID)+"?_pragma=busy_timeout(30000)")
+	testenv.Must(t, err)
+	defer db.Close()
+	_, err = db.Exec(`CREATE TRIGGER refuse BEFORE INSERT ON trace_events BEGIN SELECT raise(ABORT, 'no room'); END`)
+	testenv.Must(t, err)
+	entry := protocol.TraceEntry{Lease: a.Lease(), Index: 1, Event: protocol.Event{Type: protocol.EventNotice, Title: "kept"}}
+	_, err = bus.Store(t.Context(), w.conn, protocol.TracePrefix+w.self.ID, entry)
+	testenv.Must(t, err)
+	w.report(a)
+	testenv.Until(t, "the report is taken", func() bool { return len(w.beat(protocol.Held{Lease: a.Lease()}).Lost) == 1 })
+
+	_, err = db.Exec(`DROP TRIGGER refuse`)
+	testenv.Must(t, err)
+	r.ends(job, protocol.StateSucceeded)
+	events, err := r.Trace(t.Context(), job.ID, 0)
+	testenv.Must(t, err)
+	equal(t, "events", len(events), 1)
+}
+
+func TestJobsThatCallAModelWaitOnceTheDailyBudgetIsSpent(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("2"), func(r *rig) { r.config.Budget.DailyUSD = 1 })
+	job := r.submit(r.role("costly"))
+	running := r.next()
+	equal(t, "the job must have a price", running.Job.NeedsPrice, true)
+	running.Checkpoint(worker.Checkpoint{Spent: protocol.Counters{protocol.CostMicroUSD: 600_000}})
+	running.end(protocol.Result{Counters: protocol.Counters{protocol.CostMicroUSD: 1_250_000}})
+	equal(t, "the cost", *r.ends(job, protocol.StateSucceeded).CostUSD, 1.25)
+
+	held := r.submit(r.role("must wait"))
+	contains(t, held.Waiting, "spent $1.25 of its daily budget of $1.00")
+	r.restart()
+	contains(t, r.job(held.ID).Waiting, "spent $1.25")
+	index := r.submit(r.index())
+	free := r.next()
+	equal(t, "the job that starts", free.Job.ID, index.ID)
+	free.succeed()
+	r.ends(index, protocol.StateSucceeded)
+
+	r.config.Budget.DailyUSD = 2
+	r.restart()
+	equal(t, "the job that starts under a higher budget", r.next().Job.ID, held.ID)
+}
+
+func TestAPauseReachesTheWorkersOfTheSameEndpointOnly(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"))
+	tell := func(name string, pauses protocol.Pauses) protocol.Pauses {
+		w := r.handWorker(name)
+		orders, err := bus.Insist[protocol.Orders](t.Context(), w.conn, protocol.HeartbeatSubject, protocol.Heartbeat{Worker: w.self, Pauses: pauses})
+		testenv.Must(t, err)
+		return orders.Pauses
+	}
+	const hour = 3_600_000
+	equal(t, "pauses for the worker that was refused", len(tell("refused", protocol.Pauses{"a": hour})), 0)
+	equal(t, "the same endpoint is paused", tell("same", protocol.Pauses{"a": 0})["a"] > hour/2, true)
+	equal(t, "pauses for another endpoint", len(tell("other", protocol.Pauses{"b": 0})), 0)
+}

@@ -1,0 +1,97 @@
+package queue
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"mars/internal/bus"
+)
+
+// deletePause is how long such messages gather.
+const deletePause = 100 * time.Millisecond
+
+// deleter deletes the messages of a stream that are no longer needed. Deleting one costs a synced write,
+// but a run of them at the front of the stream goes in one purge. Any that a crash leaves behind
+// are dropped at the next start.
+type deleter struct {
+	stream jetstream.Stream
+	wake   signal
+
+	mu sync.Mutex
+	// seqs says of each message whether it has already waited a round for those before it.
+	seqs map[uint64]bool
+}
+
+func newDeleter(stream jetstream.Stream) *deleter {
+	return &deleter{stream: stream, wake: newSignal(), seqs: map[uint64]bool{}}
+}
+
+func (d *deleter) add(seq uint64) {
+	if seq == 0 {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.seqs[seq] = false
+	d.wake.wake()
+}
+
+func (d *deleter) deleteLoop(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.wake:
+			if bus.Pause(ctx, deletePause) {
+				d.delete(ctx, false)
+			}
+		}
+	}
+}
+
+// delete purges the listed messages at the front of the stream. Of the others it deletes, one by
+// one, those that have waited a round for that, or with all, every one.
+func (d *deleter) delete(ctx context.Context, all bool) {
+	info, err := d.stream.Info(ctx)
+	if err != nil {
+		d.wake.wake()
+		return
+	}
+	first := info.State.FirstSeq
+	keepFrom, singles := d.take(first, all)
+	// A failure leaves messages that the next start drops.
+	if keepFrom > first {
+		_ = d.stream.Purge(ctx, jetstream.WithPurgeSequence(keepFrom))
+	}
+	for _, seq := range singles {
+		_ = d.stream.DeleteMsg(ctx, seq)
+	}
+}
+
+// take returns the end of the unbroken run of listed messages that starts at first, so a purge up to
+// it cannot touch a live one.
+func (d *deleter) take(first uint64, all bool) (keepFrom uint64, singles []uint64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for keepFrom = first; ; keepFrom++ {
+		if _, listed := d.seqs[keepFrom]; !listed {
+			break
+		}
+	}
+	for seq, waited := range d.seqs {
+		switch {
+		case seq < keepFrom:
+			delete(d.seqs, seq)
+		case waited || all:
+			delete(d.seqs, seq)
+			singles = append(singles, seq)
+		default:
+			d.seqs[seq] = true
+			d.wake.wake()
+		}
+	}
+	return keepFrom, singles
+}

@@ -1,0 +1,214 @@
+package queue
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"mars/coordinator/store"
+	"mars/internal/bus"
+	"mars/internal/failure"
+	"mars/internal/home"
+	"mars/internal/sqlite"
+	"mars/protocol"
+)
+
+// storePause lets the jobs of a busy moment share one transaction.
+const storePause = 10 * time.Millisecond
+
+// finisher ends jobs in three steps. finish writes the branch and fixes how the job ends,
+// storeEnded writes that to the databases, and deleteFromQueue then lets go of the job.
+type finisher struct {
+	*core
+	recorder *recorder
+	wake     signal
+	ended    []*entry // waiting to be stored; the table's lock guards it
+}
+
+// finishCancelled ends a cancelled job that no worker has. It needs the table's lock.
+func (f *finisher) finishCancelled(e *entry) {
+	if !e.finishing {
+		e.finishing = true
+		f.table.dequeue(e)
+		f.tasks.Go(func() { f.finish(e, protocol.StateCancelled, attemptEnd{}) })
+	}
+}
+
+// finish ends a job that has no open lease.
+func (f *finisher) finish(e *entry, state protocol.State, end attemptEnd) {
+	f.table.Lock()
+	e.finishing = true
+	job, l, hasRun := e.Job, e.lease, e.lease != nil || e.Generation > 0
+	f.table.Unlock()
+	run := store.Finished{Job: job, Verdict: end.result.Verdict, Checks: end.result.Checks, State: end.result.State}
+	if l != nil {
+		run.Lease = l.token
+		if err := f.recorder.budget.note(protocol.Lease{Job: job.ID, Token: l.token}, end.result.Counters); err != nil && f.Err() == nil {
+			f.Log.Warn().Err(err).Str("job", job.ID).Msg("could not add a job's last call to the day's spending")
+		}
+	}
+	f.recorder.flush(job.Repo.ID)
+	var branches delivery
+	var err error
+	switch work := end.result.Work; {
+	case work != nil:
+		err = f.Conn.Download(f.ctx, end.bucket, work.Bundle, f.scratch.Dir, func(bundle string) (err error) {
+			branches, err = f.deliver(job, *work, bundle)
+			return err
+		})
+	case state != protocol.StateSucceeded && hasRun && job.Kind.Descriptor().RunsCode:
+		branches, err = f.deliverCheckpoint(job)
+	}
+	if f.Err() != nil {
+		return // the next coordinator finishes the job
+	}
+	if err != nil {
+		state, end.reason, run.Verdict = protocol.StateFailed, fmt.Sprintf("write the job's branch: %v", err), protocol.VerdictNone
+		end.result.Outcome, end.result.Reason = "", ""
+	}
+
+	// A cancel that is being written must win: its caller is about to be told that it holds.
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	f.table.Lock()
+	defer f.table.Unlock()
+	if e.Cancelled {
+		state, end.reason, run.Verdict = protocol.StateCancelled, "", protocol.VerdictNone
+	}
+	run.Info = e.info()
+	run.Info.Finish(state, end.reason, end.result, now())
+	run.Info.Branch, run.Info.Head, run.Info.OtherBranches = branches.branch, branches.head, branches.others
+	f.storeSoon(e, &ending{run: run, dropReport: end.dropReport})
+}
+
+// deliverCheckpoint puts on a branch what a job had saved, when no attempt will go on from there.
+func (f *finisher) deliverCheckpoint(job protocol.Job) (delivery, error) {
+	saved, err := store.Read(f.ctx, f.Databases, job.Repo.ID, func(db *store.Store) (*store.Checkpoint, error) {
+		return db.Checkpoint(f.ctx, job.ID)
+	})
+	if err != nil || saved == nil || saved.Run != job.Run || !saved.HasWork() {
+		return delivery{}, err
+	}
+	return f.deliver(job, *saved.Work, f.checkpointPath(job.ID, saved.Work.Bundle))
+}
+
+// storeSoon fixes how a job ends, and hands it to storeLoop. It needs the table's lock.
+func (f *finisher) storeSoon(e *entry, end *ending) {
+	e.finishing, e.end = true, end
+	f.ended = append(f.ended, e)
+	f.wake.wake()
+}
+
+// storeLoop stores ended jobs. Those that arrive during one write share the next.
+func (f *finisher) storeLoop() {
+	for {
+		select {
+		case <-f.ctx.Done():
+			return
+		case <-f.wake:
+			f.storeEnded()
+			bus.Pause(f.ctx, storePause)
+		}
+	}
+}
+
+// storeEnded writes each ended job to its repo's database, and then all of them to the ledger.
+func (f *finisher) storeEnded() {
+	f.table.Lock()
+	byRepo := map[string][]*entry{}
+	for _, e := range f.ended {
+		byRepo[e.Job.Repo.ID] = append(byRepo[e.Job.Repo.ID], e)
+	}
+	f.ended = nil
+	f.table.Unlock()
+
+	var stored []*entry
+	var infos []protocol.JobInfo
+	lastSeq := map[string]int64{}
+	for repoID, entries := range byRepo {
+		runs := make([]store.Finished, len(entries))
+		for i, e := range entries {
+			runs[i] = e.end.run
+		}
+		err := f.Databases.Use(f.ctx, repoID, func(db *store.Store) error {
+			last, err := db.Finish(f.ctx, runs)
+			if err == nil {
+				lastSeq[repoID] = last
+			}
+			return err
+		})
+		if err != nil && !sqlite.IsDamaged(err) {
+			f.storeLater(entries, err)
+			continue
+		}
+		stored = append(stored, entries...)
+		for _, run := range runs {
+			if err != nil { // waiting cannot mend the database, so the job fails, and only the ledger lists it
+				run.Info.Finish(protocol.StateFailed, "its result cannot be stored: "+failure.Line(err), protocol.Result{}, now())
+			}
+			infos = append(infos, run.Info)
+		}
+	}
+	if len(stored) == 0 {
+		return
+	}
+	if err := f.Databases.Ledger.IndexJobs(f.ctx, f.Owner, infos, lastSeq); err != nil {
+		f.storeLater(stored, err)
+		return
+	}
+	for i, e := range stored {
+		f.deleteFromQueue(e, infos[i])
+	}
+}
+
+// storeLater keeps the results that could not be stored, as on a full disk, until they can.
+func (f *finisher) storeLater(entries []*entry, cause error) {
+	if f.Err() != nil {
+		return
+	}
+	f.table.Lock()
+	defer f.table.Unlock()
+	for _, e := range entries {
+		if e.end.problem == "" {
+			f.Log.Error().Err(cause).Str("job", e.Job.ID).Msg("could not store a finished job; will keep trying")
+		}
+		e.end.problem = "its result cannot be stored yet: " + cause.Error()
+	}
+	f.tasks.Go(func() {
+		if bus.Pause(f.ctx, retryPause) {
+			f.table.Lock()
+			defer f.table.Unlock()
+			f.ended = append(f.ended, entries...)
+			f.wake.wake()
+		}
+	})
+}
+
+// deleteFromQueue drops a job, which is stored as info, from memory and from JetStream.
+func (f *finisher) deleteFromQueue(e *entry, info protocol.JobInfo) {
+	var reason error
+	if info.Error != "" {
+		reason = errors.New(info.Error)
+	}
+	f.Log.Info().Str("job", info.ID).Str("kind", string(info.Kind)).Str("repo", info.Repo).
+		Dur("ms", info.FinishedAt.Sub(info.CreatedAt).Round(time.Millisecond)).Err(reason).Msg("job " + string(info.State))
+	if info.Kind.Descriptor().RunsCode {
+		_ = home.RemoveAll(f.checkpointPath(info.ID)) // at worst a bundle stays, whose commits are on the branch
+	}
+	if f.OnFinish != nil {
+		f.OnFinish(info)
+	}
+	f.table.Lock()
+	f.table.remove(e)
+	e.end.run.Info = info
+	seq := e.seq
+	f.table.Unlock()
+	close(e.done)
+	f.tasks.Go(func() {
+		f.streams.oldRecords.add(seq)
+		f.cleanUpLease(e.lease)
+		if e.end.dropReport != nil {
+			e.end.dropReport()
+		}
+	})
+}
