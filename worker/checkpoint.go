@@ -9,6 +9,7 @@ import (
 
 	"mars/internal/bus"
 	"mars/protocol"
+	"mars/worker/workspace"
 )
 
 // Checkpoint is how far an attempt has come.
@@ -38,7 +39,8 @@ type Resumed struct {
 
 // Resume returns what earlier attempts, or the job that this one continues, have saved. It brings
 // the commits and edits of the last checkpoint into clone, which must be fresh, or nil for a job that has none.
-func (t *Task) Resume(ctx context.Context) (Resumed, error) {
+func (t *Task) Resume(ctx context.Context, clone *workspace.Workspace) (Resumed, error) {
+	t.saved = clone
 	if !t.requeued && t.Job.Continues == "" {
 		return Resumed{}, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"mars/internal/home"
 	"mars/internal/plain"
 	"mars/protocol"
+	"mars/worker/workspace"
 )
 
 const maxTitleBytes = 1 << 10
@@ -34,6 +35,8 @@ type Task struct {
 	// requeued means that the job has been handed out before, and so may have a checkpoint.
 	requeued bool
 	outbox   outbox
+	// saved is the clone whose files checkpoints hold, if the job has one.
+	saved *workspace.Workspace
 	// unsaved means that the files of a checkpoint were not stored, so the next must hold them even if they are unchanged.
 	unsaved  atomic.Bool
 	objects  atomic.Int64

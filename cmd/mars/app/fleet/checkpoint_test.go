@@ -21,7 +21,7 @@ func (r *run) end(result protocol.Result) {
 
 func (r *rig) resume(attempt *run) worker.Resumed {
 	r.t.Helper()
-	resumed, err := attempt.Resume(attempt.ctx)
+	resumed, err := attempt.Resume(attempt.ctx, nil)
 	testenv.Must(r.t, err)
 	return resumed
 }
