@@ -25,6 +25,6 @@ type codeImpactArgs struct {
 
 func codeImpact(ctx context.Context, s *Session, a codeImpactArgs) (impact.Result, error) {
 	return askGraph(ctx, s, func(r graph.Reader) (impact.Result, error) {
-		return impact.Of(ctx, r, impact.Request(a))
+		return impact.Of(ctx, r, impact.Request{Paths: a.Paths, BaseRef: a.BaseRef, Diff: a.Diff, Limit: a.Limit})
 	})
 }

@@ -1,10 +1,13 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,13 +25,14 @@ var ErrNoHistory = errors.New("not a git repository")
 //
 // Only plumbing commands run: `git diff` and `git status` may rewrite the index.
 func Since(ctx context.Context, root, ref string) ([]File, error) {
-	if _, err := os.Stat(filepath.Join(root, ".git")); err != nil {
-		return nil, ErrNoHistory
+	base, err := FindBase(ctx, root, ref)
+	if err != nil {
+		return nil, err
 	}
 	var tracked, untracked []File
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		tracked, err = trackedSince(ctx, root, ref)
+		tracked, err = trackedSince(ctx, root, base.Commit)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -41,11 +45,7 @@ func Since(ctx context.Context, root, ref string) ([]File, error) {
 	return Merge(append(tracked, untracked...)), nil
 }
 
-func trackedSince(ctx context.Context, root, ref string) ([]File, error) {
-	base, err := branchPoint(ctx, root, ref)
-	if err != nil {
-		return nil, err
-	}
+func trackedSince(ctx context.Context, root, base string) ([]File, error) {
 	unfiltered, err := git.WithoutRepoFilters(ctx, root)
 	if err != nil {
 		return nil, err
@@ -63,22 +63,76 @@ func trackedSince(ctx context.Context, root, ref string) ([]File, error) {
 	return nil, err
 }
 
-// branchPoint returns the merge base, so that what ref gained since is not taken for a change here.
-// Where a shallow or unrelated history has none, ref itself serves: that can only add changes.
-func branchPoint(ctx context.Context, root, ref string) (string, error) {
+// Base is the commit with which a tree is compared.
+type Base struct {
+	Commit string
+	// Note is set if Commit is not where the tree branched off, and says what to do about that.
+	Note string
+}
+
+// FindBase returns the merge base of ref and HEAD, so that what ref gained since is not taken for a change here. Where a
+// shallow or unrelated history has none, ref itself serves, which takes the changes of both sides. With no ref it is HEAD.
+//
+// A CI clone has no local branches, so a branch is also looked for on the remote origin.
+func FindBase(ctx context.Context, root, ref string) (Base, error) {
+	if _, err := os.Stat(filepath.Join(root, ".git")); err != nil {
+		return Base{}, ErrNoHistory
+	}
 	if ref == "" {
-		return "HEAD", nil
+		return Base{Commit: "HEAD"}, nil
 	}
 	commit, err := git.Commit(ctx, root, ref)
 	if errors.Is(err, git.ErrNoCommit) {
-		return "", failure.New(failure.NotFound, "base_ref %q names no commit", ref).Try("give one branch, tag or commit, such as main or HEAD~1")
+		commit, err = git.Commit(ctx, root, "origin/"+strings.TrimPrefix(ref, "refs/heads/"))
+	}
+	if errors.Is(err, git.ErrNoCommit) {
+		return Base{}, failure.New(failure.NotFound, "the base %q names no commit here", ref).Try("%s", howToGet(ctx, root, ref))
 	} else if err != nil {
-		return "", err
+		return Base{}, err
 	}
 	if base, err := git.Text(ctx, root, "merge-base", commit, "HEAD"); err == nil {
-		return base, nil
+		return Base{Commit: base}, nil
 	}
-	return commit, nil
+	note := fmt.Sprintf("HEAD shares no commit with %s here, so every difference from it counts as a change.", ref)
+	if isShallow(ctx, root) {
+		note += " For fewer tests, run `git fetch --unshallow origin` first."
+	}
+	return Base{commit, note}, ctx.Err()
+}
+
+func isShallow(ctx context.Context, root string) bool {
+	answer, _ := git.Text(ctx, root, "rev-parse", "--is-shallow-repository")
+	return answer == "true"
+}
+
+var (
+	fullHash   = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
+	ancestor   = regexp.MustCompile(`^(.+?)(?:~(\d*)|\^1?)$`)
+	branchName = regexp.MustCompile(`^\w[\w./+@-]*$`)
+)
+
+// howToGet names the fetch that brings a missing ref into a clone.
+func howToGet(ctx context.Context, root, ref string) string {
+	const plain = "give one branch, tag or commit, such as main or HEAD~1"
+	if remote, _ := git.Text(ctx, root, "config", "--get", "remote.origin.url"); remote == "" {
+		return plain
+	}
+	shallow, depth := isShallow(ctx, root), ""
+	if shallow {
+		depth = " --depth=1"
+	}
+	branch := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/remotes/"), "origin/")
+	switch m := ancestor.FindStringSubmatch(ref); {
+	case strings.Trim(ref, "0") == "":
+		return "CI gives that for a branch's first push; use the default branch as the base"
+	case fullHash.MatchString(ref):
+		return fmt.Sprintf("run `git fetch%s origin %s`", depth, ref)
+	case m != nil && shallow:
+		return fmt.Sprintf("this clone is shallow; run `git fetch --deepen=%s origin`", cmp.Or(m[2], "1"))
+	case branchName.MatchString(branch):
+		return fmt.Sprintf("if it is a branch of origin, run `git fetch%s origin %s:refs/remotes/origin/%[2]s`; else %s", depth, branch, plain)
+	}
+	return plain
 }
 
 func listFiles(ctx context.Context, root string, which ...string) ([]File, error) {

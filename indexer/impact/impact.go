@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -13,7 +13,7 @@ import (
 	"mars/indexer/graph"
 	"mars/indexer/query"
 	"mars/indexer/search"
-	suite "mars/indexer/tests"
+	"mars/indexer/tests"
 	"mars/internal/failure"
 )
 
@@ -29,6 +29,12 @@ type Request struct {
 	BaseRef string   // everything since the tree branched off this
 	Diff    string   // a unified diff, applied to the tree or not
 	Limit   int      // for each list
+
+	// These go to tests.Select, whose Choice describes them.
+	All       bool
+	Recording tests.Recording
+	Settings  fs.FS
+	Shard     tests.Shard
 }
 
 // ChangedSymbol is a symbol that a change touches.
@@ -52,11 +58,13 @@ type Result struct {
 	Scenarios    []string        `json:"scenarios"`
 	// Evidence says why each listed path or scenario is there.
 	Evidence map[string]string `json:"evidence"`
-	// Commands run the affected tests, the omitted ones too, up to MaxLimit files.
+	// Commands run the affected tests, the omitted ones too.
 	Commands []string `json:"commands"`
 	// Widened says that part of the change is beyond the graph, so whole folders' tests are listed.
 	Widened bool `json:"widened,omitempty"`
 
+	// Selection is every test to run, whatever the limit. Tests and Commands come from it.
+	Selection tests.Selection `json:"-"`
 	// Routes holds Evidence as data: for each listed path, the stops from it to the change.
 	Routes map[string][]Hop `json:"-"`
 
@@ -87,24 +95,22 @@ func Of(ctx context.Context, r graph.Reader, req Request) (Result, error) {
 	if err != nil {
 		return res, err
 	}
-	s := findSeeds(ctx, r, changes)
-	g := growRegion(r, s)
-	tests := rankTests(g, s)
-	files := dependents(g, s)
-	papers := findPapers(r, s, files, tests)
+	a := analyse(ctx, r, changes)
+	s := a.seeds
+	files := dependents(a.region, s)
+	papers := findPapers(r, s, files, a.reaching)
 
 	res.ChangedPaths = query.Cut(&res.Answer, "changed_paths", s.paths, limit)
 	res.Symbols = query.Cut(&res.Answer, "symbols", s.symbols(), limit)
-	reaching := len(tests)
-	tests = append(tests, homesOfNewTests(s, tests)...)
-	res.Tests = res.list("tests", testHits(tests), limit)
+	if err := res.selectTests(ctx, r, req, a, limit); err != nil {
+		return res, err
+	}
 	res.Files = res.list("files", files, limit)
 	res.Docs = res.list("docs", papers.docs(), limit)
 	res.Features = res.list("features", papers.features(), limit)
 	res.Tickets = res.list("tickets", papers.tickets(), limit)
 	res.Scenarios = res.list("scenarios", papers.scenarios(), limit)
-	res.Commands = query.Cut(&res.Answer, "commands", commandsFor(r, tests), max(limit, defaultHits))
-	res.explain(s, reaching)
+	res.explain(s, len(a.reaching))
 	return res, ctx.Err()
 }
 
@@ -167,7 +173,7 @@ func (res *Result) list(name string, hits []hit, limit int) []string {
 	paths := []string{}
 	for _, h := range query.Cut(&res.Answer, name, hits, limit) {
 		paths = append(paths, h.path)
-		if len(res.Routes[h.path]) > 1 {
+		if len(res.Routes[h.path]) > 1 || res.Routes[h.path] != nil && res.Evidence[h.path] != "changed" {
 			continue // a file in two lists keeps its first reason
 		}
 		route := h.route()
@@ -176,8 +182,8 @@ func (res *Result) list(name string, hits []hit, limit int) []string {
 	return paths
 }
 
-func (res *Result) explain(s *seeds, tests int) {
-	if len(s.unread) > 0 {
+func (res *Result) explain(s *seeds, reaching int) {
+	if len(s.unread) > 0 && res.Selection.All {
 		res.Widened = true
 		res.Note("Widened: the graph cannot follow the change to %s, so every test near it is listed.", someOf(s.unread))
 	}
@@ -187,10 +193,8 @@ func (res *Result) explain(s *seeds, tests int) {
 	switch {
 	case res.Status != graph.Fresh && len(s.paths) > 0:
 		res.Note("The graph is %s, so users of the change may be missing.", res.Status)
-	case tests == 0 && len(s.touched) > 0:
+	case reaching == 0 && len(s.touched) > 0:
 		res.Note("Tests: none known to reach this change. That does not make it safe.")
-	case tests > query.MaxLimit:
-		res.Note("The commands cover only the first %d of %d test files: run the whole suite.", query.MaxLimit, tests)
 	}
 }
 
@@ -200,26 +204,6 @@ func someOf(names []string) string {
 		return strings.Join(names[:most], ", ") + " and " + query.Plural(len(names)-most, "other")
 	}
 	return strings.Join(names, ", ")
-}
-
-func commandsFor(r graph.Reader, tests []testHit) []string {
-	list := make([]suite.Test, min(len(tests), query.MaxLimit))
-	for i := range list {
-		list[i] = suite.Test{Path: tests[i].path, Language: tests[i].file.Language}
-		for _, id := range tests[i].cases {
-			list[i].Names = append(list[i].Names, caseName(r, id))
-		}
-	}
-	return suite.For(os.DirFS(r.Root()), list)
-}
-
-// caseName names a test with the classes that hold it.
-func caseName(r graph.Reader, id graph.ID) string {
-	name := r.Symbol(id).Name
-	if owner, ok := r.Owner(id); ok {
-		return caseName(r, owner) + "." + name
-	}
-	return name
 }
 
 func sortHits(hits []hit) []hit {

@@ -28,14 +28,6 @@ type testHit struct {
 	cases []graph.ID
 }
 
-func testHits(tests []testHit) []hit {
-	hits := make([]hit, len(tests))
-	for i, t := range tests {
-		hits[i] = t.hit
-	}
-	return hits
-}
-
 // rankTests lists the test files that can reach the change, the likeliest to run it first.
 func rankTests(g *region, s *seeds) []testHit {
 	live := findLive(g)

@@ -1,83 +1,91 @@
 package tests
 
 import (
-	"bytes"
-	"io/fs"
 	"path"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 )
 
-var pythonProjects = []string{"pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini", "manage.py"}
+// This file holds what pytest, Django and unittest share: the project's folder, its interpreter, and the reporters.
 
-// pytest gives one command for each project. It runs unittest cases too, and `python -m` puts the
-// project's folder on the import path.
-func pytest(repo fs.FS, tests []Test) []string {
-	var commands []string
-	for _, g := range byNearest(repo, tests, pythonProjects...) {
-		if needsManagePy(repo, g.key) {
-			commands = append(commands, djangoTest(g))
-			continue
-		}
-		words := []string{"python3", "-m", "pytest"}
-		named := 0
-		for _, t := range g.tests {
-			file := relative(g.key, t.Path)
-			if len(t.Names) == 0 || named+len(t.Names) > maxNames || !surelyCollected(contents(repo, t.Path), t.Names) {
-				words = append(words, file)
-				continue
-			}
-			named += len(t.Names)
-			for _, name := range t.Names {
-				words = append(words, file+"::"+strings.ReplaceAll(name, ".", "::"))
-			}
-		}
-		commands = append(commands, command(g.key, words...))
-	}
-	return commands
+var (
+	pythonProjects  = []string{"pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini", "manage.py"}
+	pythonTestFiles = []string{"**/test_*.py", "**/*_test.py", "**/tests.py"}
+)
+
+func (t *tree) pythonProject(file string) string {
+	dir, _ := t.nearest(path.Dir(file), pythonProjects...)
+	return dir
 }
 
-// surelyCollected reports whether pytest will find each name in a file. If it misses one, it runs
-// nothing at all: so it is with a module that skips itself, a test under an `if`, and a mixin's method.
-func surelyCollected(source []byte, names []string) bool {
-	if bytes.Contains(source, []byte("importorskip")) || bytes.Contains(source, []byte("allow_module_level")) ||
-		bytes.Contains(source, []byte("__test__")) {
-		return false
-	}
-	return !slices.ContainsFunc(names, func(name string) bool {
-		outer, _, isMethod := strings.Cut(regexp.QuoteMeta(strings.ToValidUTF8(name, "")), `\.`)
-		declaration := `(async )?def ` + outer + `\(`
-		if isMethod && strings.HasPrefix(outer, "Test") {
-			declaration = `class ` + outer + `\b`
-		} else if isMethod {
-			declaration = `class ` + outer + `\([^)]*TestCase\b`
+// virtualEnv finds the closest virtual environment, from dir upwards.
+func (t *tree) virtualEnv(dir string) (home, name string, ok bool) {
+	for home := range upwards(dir) {
+		for _, name := range []string{".venv", "venv", "env"} {
+			if t.has(home, name+"/bin/python") {
+				return home, name, true
+			}
 		}
-		return !regexp.MustCompile(`(?m)^` + declaration).Match(source)
-	})
+	}
+	return "", "", false
 }
 
-// needsManagePy reports whether a project is Django's and has not set pytest up, which then cannot start it.
-func needsManagePy(repo fs.FS, dir string) bool {
-	if !bytes.Contains(contents(repo, path.Join(dir, "manage.py")), []byte("django")) {
-		return false
+// python returns the words that start a project's interpreter in dir. A virtual environment in the repo comes first,
+// since the tools that manage one may go to the network.
+func (t *tree) python(dir string) []string {
+	if home, name, ok := t.virtualEnv(dir); ok {
+		return []string{above(dir, home, name+"/bin/python")}
 	}
-	for ; ; dir = path.Dir(dir) {
-		if exists(repo, dir, "conftest.py") || exists(repo, dir, "pytest.ini") || slices.ContainsFunc(pythonProjects, func(name string) bool {
-			return bytes.Contains(contents(repo, path.Join(dir, name)), []byte("pytest"))
-		}) {
-			return false
+	managers := []struct{ lock, command string }{
+		{"uv.lock", "uv run --frozen python"},
+		{"poetry.lock", "poetry run python"},
+		{"pdm.lock", "pdm run python"},
+		{"Pipfile.lock", "pipenv run python"},
+	}
+	for home := range upwards(dir) {
+		for _, m := range managers {
+			if words := strings.Fields(m.command); t.has(home, m.lock) && t.installed(words[0]) {
+				return words
+			}
 		}
-		if dir == "." {
+	}
+	return []string{"python3"}
+}
+
+// mentionsPytest reports whether a project, or one above it, has set pytest up.
+func (t *tree) mentionsPytest(dir string) bool {
+	for dir := range upwards(dir) {
+		mentions := func(name string) bool { return t.contains(path.Join(dir, name), "pytest") }
+		if t.has(dir, "conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml") || slices.ContainsFunc(pythonProjects, mentions) {
 			return true
 		}
 	}
+	return false
 }
 
-func djangoTest(g group[string]) string {
-	words := []string{"python3", "manage.py", "test"}
-	for _, t := range g.tests {
-		words = append(words, strings.ReplaceAll(strings.TrimSuffix(relative(g.key, t.Path), ".py"), "/", "."))
+func pythonModules(dir string, tests []Test) []string {
+	modules := make([]string, len(tests))
+	for i, t := range tests {
+		module := strings.TrimSuffix(strings.TrimSuffix(below(dir, t.Path), ".py"), "/__init__")
+		if modules[i] = strings.ReplaceAll(module, "/", "."); strings.HasPrefix(module, "-") {
+			modules[i] = relative(dir, t.Path)
+		}
 	}
-	return command(g.key, words...)
+	return modules
+}
+
+// useVirtualEnv puts the environment's programs on the PATH, as activating it does, for the tests that start them.
+func (x *execution) useVirtualEnv() {
+	if home, name, ok := x.tree.virtualEnv(x.Dir); ok {
+		x.Env = append(x.Env, Var{"PATH", filepath.Join(x.root, home, name, "bin"), ":"})
+	}
+}
+
+// installPython lets the interpreter import a reporter.
+func (x *execution) installPython(reporter string) error {
+	x.useVirtualEnv()
+	x.Env = append(x.Env, Var{"PYTHONPATH", x.folder, ":"})
+	_, err := x.install(reporter + ".py")
+	return err
 }

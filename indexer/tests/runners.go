@@ -1,22 +1,79 @@
 package tests
 
-// runnerFor returns the runner of a language, or nil.
-func runnerFor(language string) runner {
-	switch language {
-	case "go":
-		return goTest
-	case "python":
-		return pytest
-	case "typescript", "javascript":
-		return scriptTest
-	case "rust":
-		return cargoTest
-	case "java", "kotlin":
-		return jvmTest
-	case "c", "cpp":
-		return nativeTest
-	case "swift":
-		return swiftTest
+import (
+	"regexp"
+	"slices"
+)
+
+// A runner knows one test program: which files are its own, how to start it, and how to read its report.
+type runner interface {
+	traits() traits
+	// claim reports whether the runner runs a test file, and in which folder it starts.
+	claim(t *tree, file string) (dir string, ok bool)
+	// plan gives the commands for a suite, as a person would type them. The tests come best first; so do the commands.
+	plan(t *tree, s suite) []Invocation
+	// prepare adds what makes the command write a report.
+	prepare(x *execution) error
+	// read passes the report's tests to x.add. It returns errNoReport if there is none.
+	read(x *execution) error
+}
+
+// traits are the plain facts about a runner.
+type traits struct {
+	name string
+	// extensions lists, with spaces between, those of the files that claim is asked about.
+	extensions string
+	// testFiles are globs that find the runner's test files where the graph does not hold them.
+	testFiles []string
+	// markers are the files by which a folder is known to be the runner's project even though no test file is.
+	markers []string
+	// command matches a command line that starts the runner, so that the command in tests.yaml gets a report too.
+	command *regexp.Regexp
+	// buildError matches output which shows that the tests could not run because the code does not build.
+	buildError *regexp.Regexp
+	// unit is the least that the runner can run by itself. Shards do not split it.
+	unit unit
+}
+
+type unit int
+
+const (
+	oneFile unit = iota
+	oneFolder
+	oneProject
+)
+
+// suite is the selected tests of one runner in one project.
+type suite struct {
+	dir   string
+	tests []Test
+	// whole asks for everything that the runner finds by itself, which may be more than tests.
+	whole bool
+}
+
+// runners is in the order in which they are asked to claim a file.
+var runners = slices.Concat([]runner{
+	goTest{}, django{}, unittest{}, pytest{},
+	vitest{}, jest{}, mocha{}, ava{}, playwright{}, bun{}, deno{}, karma{}, nodeTest{},
+	cargo{}, maven{}, gradle{}, ctest{},
+}, wholeSuites)
+
+// assignment is a runner and the folder in which it starts.
+type assignment struct {
+	runner runner
+	dir    string
+}
+
+// assign finds the runner of a test file. The runner is nil if there is none.
+func (t *tree) assign(file string) assignment {
+	for _, r := range runnersOf(file) {
+		if dir, ok := r.claim(t, file); ok {
+			return assignment{r, dir}
+		}
 	}
-	return nil
+	return assignment{}
+}
+
+func runnersOf(file string) []runner {
+	return slices.DeleteFunc(slices.Clone(runners), func(r runner) bool { return !hasExtension(file, r.traits().extensions) })
 }

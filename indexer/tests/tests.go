@@ -1,42 +1,67 @@
-// Package tests turns a list of affected tests into shell commands that run them from the repo's root.
+// Package tests chooses the tests for a change, runs them with the project's own runners, and reads the results.
 //
-// Each language has one file with one runner. A runner reads the project files that decide how tests
-// start (go.mod, package.json) and never runs anything. It may run more than it was given, never less.
+// Select joins what the graph or a recording picks with the rules in .harness/tests.yaml. Plan groups the chosen files by
+// runner and project folder, and gives the commands; it reads the project's files and starts nothing. Run starts those
+// commands, asks each runner for a report, and compares the report with the selection.
+//
+// That comparison is what makes a pass mean something, since most runners exit 0 when a filter matches only some of its
+// files. A file that is missing from the report is tried again in the other ways that the runner knows, such as under
+// another config file. If it is still missing, the run fails. A plan may run more than it was given, never less.
+//
+// Each runner is one file that implements the interface in runners.go.
 package tests
 
 import (
-	"bytes"
-	"io/fs"
 	"path"
-	"regexp"
+	"slices"
 	"strings"
 )
 
 // maxNames is the most tests that a command names one by one. Past it the whole file or package runs.
 const maxNames = 25
 
-// Test is one affected test file.
+// Test is one test file.
 type Test struct {
 	Path     string
 	Language string
-	// Names are the affected tests, each with the classes that hold it ("TestAPI.test_get").
+	// Names are the tests to run, each with the classes that hold it ("TestAPI.test_get").
 	// None means the whole file.
 	Names []string
 }
 
-// A runner gives the commands for tests of its language. The tests come best first; so do the commands.
-type runner func(repo fs.FS, tests []Test) []string
+// Files returns a Test for all of each file.
+func Files(paths ...string) []Test {
+	tests := make([]Test, len(paths))
+	for i, p := range paths {
+		tests[i].Path = p
+	}
+	return tests
+}
 
-// For returns the commands that run tests, keeping their order as far as grouping allows.
-// Tests in a language with no runner get no command.
-func For(repo fs.FS, tests []Test) []string {
-	commands := []string{}
-	for _, g := range groupBy(tests, func(t Test) string { return t.Language }) {
-		if run := runnerFor(g.key); run != nil {
-			commands = append(commands, run(repo, g.tests)...)
+func pathsOf(tests []Test) []string {
+	paths := make([]string, len(tests))
+	for i, t := range tests {
+		paths[i] = t.Path
+	}
+	return paths
+}
+
+// namesOf returns the distinct names of some files' tests, and whether a command may run only those.
+func namesOf(tests []Test) (names []string, named bool) {
+	for _, t := range tests {
+		if len(t.Names) == 0 {
+			return nil, false
+		}
+		for _, name := range t.Names {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+			if len(names) > maxNames {
+				return nil, false
+			}
 		}
 	}
-	return commands
+	return names, len(names) > 0
 }
 
 type group[K comparable] struct {
@@ -61,72 +86,47 @@ func groupBy[K comparable](tests []Test, key func(Test) K) []group[K] {
 	return groups
 }
 
-// nearest returns the closest folder above file that holds one of names.
-func nearest(repo fs.FS, file string, names ...string) (dir string, ok bool) {
-	for dir = path.Dir(file); ; dir = path.Dir(dir) {
-		for _, name := range names {
-			if isFile(repo, path.Join(dir, name)) {
-				return dir, true
-			}
-		}
-		if dir == "." || dir == "/" {
-			return ".", false
-		}
+// within reports whether file is dir or lies below it. Every file is within ".".
+func within(file, dir string) bool {
+	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")
+}
+
+// below returns file as seen from dir, a folder above it.
+func below(dir, file string) string {
+	if file == dir {
+		return "."
 	}
-}
-
-// isFile reports whether name can be read to its end, as a pipe or a link to a device cannot.
-func isFile(repo fs.FS, name string) bool {
-	info, err := fs.Stat(repo, name)
-	return err == nil && info.Mode().IsRegular()
-}
-
-// contents returns a file less any byte-order mark, or nothing if it cannot be read.
-func contents(repo fs.FS, name string) []byte {
-	if !isFile(repo, name) {
-		return nil
+	if dir == "." {
+		return file
 	}
-	data, _ := fs.ReadFile(repo, name)
-	return bytes.TrimPrefix(data, []byte("\ufeff"))
+	return strings.TrimPrefix(file, dir+"/")
 }
 
-// relative returns file as seen from dir, a folder above it, in a form that no program takes for an option.
+// relative is below, in a form that no program takes for an option or a file of options.
 func relative(dir, file string) string {
-	if dir != "." {
-		file = strings.TrimPrefix(file, dir+"/")
-	}
-	if strings.HasPrefix(file, "-") {
+	if file = below(dir, file); strings.HasPrefix(file, "-") || strings.HasPrefix(file, "@") {
 		return "./" + file
 	}
 	return file
 }
 
-// command joins words into a POSIX shell command that runs in dir and leaves the caller's folder alone.
-func command(dir string, words ...string) string {
-	quoted := make([]string, len(words))
-	for i, w := range words {
-		quoted[i] = quote(w)
+func relativePaths(dir string, tests []Test) []string {
+	paths := make([]string, len(tests))
+	for i, t := range tests {
+		paths[i] = relative(dir, t.Path)
 	}
-	line := strings.Join(quoted, " ")
-	if dir == "." {
-		return line
-	}
-	return "(cd " + quote(relative(".", dir)) + " && " + line + ")"
+	return paths
 }
 
-func quote(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=,+@"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
+// above returns name in the folder home as seen from dir, which is home or lies below it.
+func above(dir, home, name string) string {
+	if dir == home {
+		return name
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return strings.Repeat("../", strings.Count(below(home, dir), "/")+1) + name
 }
 
-// exactly returns a regular expression that matches the names and nothing else.
-func exactly(names []string) string {
-	escaped := make([]string, len(names))
-	for i, n := range names {
-		escaped[i] = regexp.QuoteMeta(n)
-	}
-	return "^(" + strings.Join(escaped, "|") + ")$"
+// hasExtension reports whether file ends in one of a list of extensions that spaces separate.
+func hasExtension(file, extensions string) bool {
+	return slices.Contains(strings.Fields(extensions), path.Ext(file))
 }

@@ -1,0 +1,91 @@
+package impact
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+
+	"mars/indexer/change"
+	"mars/indexer/graph"
+	"mars/indexer/query"
+	"mars/indexer/tests"
+)
+
+// analysis is what the graph alone makes of a change.
+type analysis struct {
+	changes []change.File
+	seeds   *seeds
+	region  *region
+	// reaching are the tests that can reach the change. hits adds the files where tests for its new code will go.
+	reaching, hits []testHit
+}
+
+func analyse(ctx context.Context, r graph.Reader, changes []change.File) analysis {
+	a := analysis{changes: changes, seeds: findSeeds(ctx, r, changes)}
+	a.region = growRegion(r, a.seeds)
+	a.reaching = rankTests(a.region, a.seeds)
+	a.hits = slices.Concat(a.reaching, homesOfNewTests(a.seeds, a.reaching))
+	return a
+}
+
+// picks hands the graph's choice to package tests. It keeps each test's route in routes.
+func (a analysis) picks(r graph.Reader, routes map[string][]Hop) (p tests.Picks) {
+	for _, t := range a.hits {
+		routes[t.path] = t.route()
+		pick := tests.Pick{Test: tests.Test{Path: t.path, Language: t.file.Language}, Why: narrate(routes[t.path])}
+		for _, id := range t.cases {
+			pick.Names = append(pick.Names, caseName(r, id))
+		}
+		p.Tests = append(p.Tests, pick)
+	}
+	for _, u := range slices.SortedFunc(maps.Keys(a.seeds.scopes), func(a, b scope) int {
+		return cmp.Or(cmp.Compare(a.folder, b.folder), cmp.Compare(a.family, b.family))
+	}) {
+		p.Projects = append(p.Projects, tests.Project{Dir: u.folder, Cause: a.seeds.scopes[u], Why: "the graph cannot follow a change to it"})
+	}
+	return p
+}
+
+// caseName names a test with the classes that hold it.
+func caseName(r graph.Reader, id graph.ID) string {
+	name := r.Symbol(id).Name
+	if owner, ok := r.Owner(id); ok {
+		return caseName(r, owner) + "." + name
+	}
+	return name
+}
+
+// selectTests sets Selection, and from it Tests and Commands. The rules in tests.yaml or a recording may ask the graph
+// about other changes than those of whole.
+func (res *Result) selectTests(ctx context.Context, r graph.Reader, req Request, whole analysis, limit int) (err error) {
+	routes := map[string][]Hop{}
+	res.Selection, err = tests.Select(ctx, r, tests.Choice{
+		Changes: whole.changes, All: req.All, Recording: req.Recording, Settings: req.Settings, Shard: req.Shard,
+		Graph: func(ctx context.Context, changes []change.File) (tests.Picks, error) {
+			if reflect.DeepEqual(changes, whole.changes) {
+				return whole.picks(r, routes), nil
+			}
+			return analyse(ctx, r, changes).picks(r, routes), ctx.Err()
+		},
+	})
+	if err != nil {
+		return err
+	}
+	why := map[string]string{}
+	for _, reason := range res.Selection.Reasons {
+		why[reason.Path] = reason.Why
+	}
+	res.Tests = query.Cut(&res.Answer, "tests", res.Selection.Paths(), limit)
+	for _, file := range res.Tests {
+		if res.Evidence[file] = why[file]; routes[file] != nil {
+			res.Routes[file] = routes[file]
+		} else {
+			res.Routes[file] = []Hop{fileHop(file, 0, "")}
+		}
+	}
+	commands, err := tests.Commands(r.Root(), req.Settings, res.Selection)
+	res.Commands = query.Cut(&res.Answer, "commands", commands, max(limit, defaultHits))
+	return err
+}
