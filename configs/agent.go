@@ -9,6 +9,7 @@ import (
 type Agent struct {
 	Timeout        time.Duration `mapstructure:"timeout"`
 	Budget         int           `mapstructure:"budget"`
+	MaxCost        Dollars       `mapstructure:"max_cost"`
 	ContextTimeout time.Duration `mapstructure:"context_timeout"`
 	SetupTimeout   time.Duration `mapstructure:"setup_timeout"`
 	MaxRework      int           `mapstructure:"max_rework"`
@@ -18,6 +19,7 @@ func (a Agent) validate() error {
 	return errors.Join(
 		atLeast("agent.timeout", a.Timeout, time.Millisecond),
 		atLeast("agent.budget", a.Budget, 0),
+		a.MaxCost.validate("agent.max_cost"),
 		atLeast("agent.context_timeout", a.ContextTimeout, time.Millisecond),
 		atLeast("agent.setup_timeout", a.SetupTimeout, time.Millisecond),
 		atLeast("agent.max_rework", a.MaxRework, 0),

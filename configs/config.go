@@ -23,6 +23,7 @@ type Config struct {
 	Model     Model     `mapstructure:"model"`
 	Agent     Agent     `mapstructure:"agent"`
 	Budget    Budget    `mapstructure:"budget"`
+	Agents    Agents    `mapstructure:"agents"`
 	Repos     Repos     `mapstructure:"repos"`
 	LSP       LSP       `mapstructure:"lsp"`
 	Forges    Forges    `mapstructure:"forges"`
@@ -55,7 +56,7 @@ func (c *Config) validate() error {
 		c.Server.validate(), c.NATS.validate(), c.Redis.validate(), c.Queue.validate(), c.Worker.validate(),
 		c.Retention.validate(), c.Log.validate(), c.Execution.validate(), c.CodeIntel.validate(),
 		c.Sandbox.validate(), c.Model.validate(), c.Agent.validate(), c.Budget.validate(), c.Repos.validate(), c.LSP.validate(),
-		c.Forges.validate(), c.Notify.validate(),
+		c.Agents.validate(), c.Forges.validate(), c.Notify.validate(),
 	)
 }
 

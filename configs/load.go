@@ -114,7 +114,7 @@ func (c *Config) readFile(settings *viper.Viper, keys []string, in Inputs) error
 		switch {
 		case isSection && value != nil:
 			return failure.New(failure.Refused, "%s: %s is a section, not a value", in.File, key).Try("`mars config` lists its keys")
-		case !isSection && !slices.Contains(keys, key):
+		case !isSection && !slices.Contains(keys, key) && !strings.HasPrefix(key+".", agentsKey+"."):
 			return failure.New(failure.Refused, "%s: unknown key %s", in.File, key).Try("`mars config` lists the keys")
 		case value != nil: // a key with nothing after it keeps its default
 			settings.Set(key, value)

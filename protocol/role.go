@@ -18,6 +18,10 @@ type RoleSpec struct {
 	// MaxTurns replaces the manifest's max_turns. Budget, in tokens, can only lower the worker's own.
 	MaxTurns int `json:"max_turns,omitempty"`
 	Budget   int `json:"budget,omitempty"`
+	// MaxCostUSD, in dollars over all attempts, can only lower the worker's own limit.
+	MaxCostUSD float64 `json:"max_cost_usd,omitempty"`
+	// Agent names one of the worker's agent programs, to run the role in place of mars's own loop.
+	Agent string `json:"agent,omitempty"`
 	// TimeoutMS can only lower the worker's own limit.
 	TimeoutMS int64 `json:"timeout_ms,omitempty"`
 	// CodeIntel replaces the worker's code_intel.enabled.
@@ -56,6 +60,8 @@ const (
 	EndDisposition EndReason = "disposition"
 	EndMaxTurns    EndReason = "max_turns"
 	EndBudget      EndReason = "token_budget"
+	EndCost        EndReason = "cost_budget"
+	EndAgentError  EndReason = "agent_error"
 	EndTimeout     EndReason = "timeout"
 	EndRepetition  EndReason = "repeated_call"
 	EndNoToolCall  EndReason = "no_tool_call"
@@ -84,6 +90,7 @@ type RoleResult struct {
 const (
 	ModelCalls       = "agent:llm_calls"
 	PromptTokens     = "agent:prompt_tokens"
+	CachedTokens     = "agent:cached_tokens" // the part of the prompt tokens that a provider read from its cache
 	CompletionTokens = "agent:completion_tokens"
 	ToolCalls        = "agent:tool_invocations"
 	ToolRefusals     = "agent:tool_refusals" // calls of a real tool that a gate turned away

@@ -107,7 +107,7 @@ func (m *Manifest) set(key string, value *yaml.Node) (err error) {
 	return errors.New("unknown key; the keys are name and roles")
 }
 
-var roleKeys = []string{"prompt", "tools", "model", "trust_level", "max_turns", "schedule", "then", "tickets", "duty"}
+var roleKeys = []string{"prompt", "tools", "model", "agent", "trust_level", "max_turns", "schedule", "then", "tickets", "duty"}
 
 func (r *Role) set(key string, value *yaml.Node) (err error) {
 	switch {
@@ -129,6 +129,8 @@ func (r *Role) set(key string, value *yaml.Node) (err error) {
 		r.promptFile, err = promptPath(text)
 	case "model":
 		r.Model, err = oneOf(text, configs.Tiers)
+	case "agent":
+		r.Agent = text
 	case "trust_level":
 		r.Trust, err = protocol.ParseTrust(strings.ToLower(text))
 	case "max_turns":

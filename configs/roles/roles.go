@@ -1,7 +1,7 @@
 // Package roles reads a repo's role manifest, which is laid key by key over the built-in one.
 //
 // A manifest is the repo's, so it is not trusted: it can narrow what a role may do and choose
-// among the operator's model tiers, and nothing more.
+// among the operator's model tiers and agents, and nothing more.
 package roles
 
 import (
@@ -61,6 +61,7 @@ type Role struct {
 	Prompt   string // the text
 	Tools    []string
 	Model    string         // a tier, or empty for the operator's plain model settings
+	Agent    string         // one of the operator's agent programs, or empty for mars's own loop
 	Trust    protocol.Trust // a ceiling
 	MaxTurns int
 	Schedule cron.Schedule // nil if it has none

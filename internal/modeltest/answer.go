@@ -1,7 +1,6 @@
 package modeltest
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,7 +11,7 @@ type Answer func(w http.ResponseWriter, req Request)
 
 // Say answers with text and no tool call.
 func Say(text string) Answer {
-	return func(w http.ResponseWriter, req Request) { reply(w, req, text, nil) }
+	return func(w http.ResponseWriter, req Request) { req.write(w, req, reply{text: text}) }
 }
 
 // Call answers with tool calls: a name, then its arguments as JSON, and so on.
@@ -23,7 +22,7 @@ func Call(namesAndArguments ...string) Answer {
 			id := fmt.Sprintf("call_%d_%d", req.Number, i/2)
 			calls = append(calls, toolCall{i / 2, id, function{namesAndArguments[i], namesAndArguments[i+1]}})
 		}
-		reply(w, req, "", calls)
+		req.write(w, req, reply{calls: calls})
 	}
 }
 
@@ -63,28 +62,47 @@ func Hang(signals ...func()) Answer {
 	}
 }
 
-func reply(w http.ResponseWriter, req Request, text string, calls []toolCall) {
-	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":10}`, len(req.Body)/4)
-	if !req.Stream {
-		message := encode(Message{Role: "assistant", Content: text, ToolCalls: calls})
-		fmt.Fprintf(w, `{"model":%q,"choices":[{"message":%s,"finish_reason":"stop"}],"usage":%s}`, Name, message, usage)
-		return
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	deltas := []Message{{Role: "assistant", Content: text}}
-	for _, call := range calls {
-		rest := toolCall{Index: call.Index, Function: function{Arguments: call.Function.Arguments}}
-		call.Function.Arguments = ""
-		deltas = append(deltas, Message{ToolCalls: []toolCall{call}}, Message{ToolCalls: []toolCall{rest}})
-	}
-	for _, delta := range deltas {
-		fmt.Fprintf(w, "data: {\"model\":%q,\"choices\":[{\"delta\":%s}]}\n\n", Name, encode(delta))
-	}
-	fmt.Fprint(w, "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"stop\"}]}\n\n")
-	fmt.Fprintf(w, "data: {\"choices\":[],\"usage\":%s}\n\ndata: [DONE]\n\n", usage)
+// Refuse answers as a model that declines the task.
+func Refuse(why string) Answer {
+	return func(w http.ResponseWriter, req Request) { req.write(w, req, reply{refusal: why}) }
 }
 
-func encode[T Message | map[string]string](value T) string {
-	data, _ := json.Marshal(value) // strings and numbers only
-	return string(data)
+// Thinking puts signed reasoning before an answer. The endpoint takes it back only unchanged, and
+// only after the very conversation that led to it.
+func Thinking(answer Answer) Answer {
+	return func(w http.ResponseWriter, req Request) {
+		req.thinks = true
+		answer(w, req)
+	}
+}
+
+// Cut marks an answer as stopped by the limit on output tokens.
+func Cut(answer Answer) Answer {
+	return func(w http.ResponseWriter, req Request) {
+		req.cut = true
+		answer(w, req)
+	}
+}
+
+// Using gives an answer this usage. Of the prompt's tokens, cached were read from the provider's cache.
+func Using(prompt, cached, completion int, answer Answer) Answer {
+	return func(w http.ResponseWriter, req Request) {
+		req.usage = &usage{prompt, cached, completion}
+		answer(w, req)
+	}
+}
+
+// reply is what the model says, in no API's form.
+type reply struct {
+	text, refusal string
+	calls         []toolCall
+}
+
+type usage struct{ prompt, cached, completion int }
+
+func (r Request) used() usage {
+	if r.usage != nil {
+		return *r.usage
+	}
+	return usage{prompt: len(r.Body) / 4, completion: 10}
 }

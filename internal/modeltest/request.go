@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,19 +10,27 @@ import (
 	"slices"
 )
 
-// Request is a chat request as the endpoint got it.
+// Request is a request as the endpoint got it. Whatever its API, Messages has the form of chat
+// completions: the system prompt comes first, and each tool output is a message.
 type Request struct {
-	Number int             `json:"-"` // from 0, over all conversations
-	Body   string          `json:"-"`
-	Header http.Header     `json:"-"`
-	Gone   <-chan struct{} `json:"-"` // closed when the client hangs up
+	Number  int    // from 0, over all conversations
+	API     string // chat, responses or anthropic
+	Body    string
+	Header  http.Header
+	Gone    <-chan struct{} // closed when the client hangs up
+	Refused error           // why the endpoint did not take it
 
-	Model    string    `json:"model"`
-	Stream   bool      `json:"stream"`
-	Messages []Message `json:"messages"`
-	Tools    []struct {
-		Function function `json:"function"`
-	} `json:"tools"`
+	Model     string
+	Stream    bool
+	MaxTokens int
+	Messages  []Message
+
+	tools []string
+	// signature is what reasoning that answers this request is signed with.
+	signature   string
+	write       func(http.ResponseWriter, Request, reply)
+	thinks, cut bool
+	usage       *usage
 }
 
 // Message is one entry of a request's conversation.
@@ -60,12 +69,7 @@ func (r Request) Role() string {
 }
 
 // Offered lists the names of the tools on offer.
-func (r Request) Offered() (names []string) {
-	for _, tool := range r.Tools {
-		names = append(names, tool.Function.Name)
-	}
-	return names
-}
+func (r Request) Offered() []string { return r.tools }
 
 // Pick returns the answer for this turn of the conversation, or the last one.
 func (r Request) Pick(answers []Answer) Answer {
@@ -78,15 +82,28 @@ func (r Request) Pick(answers []Answer) Answer {
 	return answers[min(turn, len(answers)-1)]
 }
 
-// check holds a conversation to the rules that real servers enforce.
+// sign returns the signature of reasoning that follows the messages so far.
+func (r Request) sign() string {
+	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(encode(r.tools)+encode(r.Messages))))
+}
+
+var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,128}$`)
+
+// check holds a conversation to the rules that all three APIs share.
 func (r Request) check() error {
+	for _, name := range r.tools {
+		if !toolName.MatchString(name) {
+			return fmt.Errorf("the tool name %q does not match %s", name, toolName)
+		}
+	}
 	var open, seen []string
 	for _, m := range r.Messages {
 		if m.Role == "tool" {
-			if len(open) == 0 || open[0] != m.ToolCallID {
+			at := slices.Index(open, m.ToolCallID)
+			if at < 0 {
 				return fmt.Errorf("the tool message %q answers no open call", m.ToolCallID)
 			}
-			open = open[1:]
+			open = slices.Delete(open, at, at+1)
 			continue
 		}
 		if len(open) > 0 {

@@ -27,72 +27,71 @@ type ToolFigures struct {
 
 // act runs a reply's calls in order. The call that ends the job is a verdict on the others, which the
 // model gave before it saw their outcome. So it counts only if it comes last and none of them failed.
-func (r *Agent) act(ctx context.Context, reply model.Reply) {
-	t, calls, failed := Turn{reply.Message}, reply.Message.ToolCalls, false
+func (l *Loop) act(ctx context.Context, reply model.Reply) {
+	turn, calls, failed := Turn{reply.Message}, reply.Message.Calls, false
 	for i := range calls {
 		call := &calls[i]
-		if r.Reason != "" || ctx.Err() != nil {
-			r.notice("not run, since the job is ending: "+describeCall(call.Function.Name, string(call.Function.Arguments)), "")
-			continue
-		}
-		if call.ID == "" || r.callIDs[call.ID] {
+		if call.ID == "" || l.callIDs[call.ID] {
 			call.ID = rand.Text()[:9] // the one form that every server takes: nine letters and digits
 		}
-		r.callIDs[call.ID] = true
-		out := r.call(ctx, call, reply.Cut, call.Function.Name == r.EndTool && (failed || i < len(calls)-1))
+		l.callIDs[call.ID] = true
+		out := l.call(ctx, call, call.Name == l.job.EndTool && (failed || i < len(calls)-1))
 		failed = failed || out.Failed
-		t = append(t, model.Message{Role: model.Tool, ToolCallID: call.ID, Content: model.Text(out.Text)})
+		turn = append(turn, model.Message{Role: model.Tool, CallID: call.ID, Text: out.Text, Failed: out.Failed})
 	}
-	if left := r.MaxTurns - r.history.TurnsUsed; left > 0 && left <= warnTurnsLeft {
+	if left := l.job.Meter.Turns - l.history.TurnsUsed; left > 0 && left <= warnTurnsLeft && l.stop.Reason == "" {
 		// Not a message of its own: some chat templates allow no user message after a tool's.
-		t[len(t)-1].Content += model.Text(fmt.Sprintf("\n\n[mars: turns left: %d. End the job with job_disposition_record before they run out.]", left))
+		turn[len(turn)-1].Text += fmt.Sprintf("\n\n[mars: turns left: %d. End the job with %s before they run out.]", left, l.job.EndTool)
 	}
-	r.history.add(t)
-	r.checkpoint(true)
+	l.history.Turns = append(l.history.Turns, turn)
+	l.job.Save(l.history.Conversation, true)
 }
 
-// call runs one call, and returns what the model is told.
-func (r *Agent) call(ctx context.Context, call *model.Call, cut, premature bool) Output {
-	started, name, written := time.Now(), call.Function.Name, string(call.Function.Arguments)
-	args, err := parseArguments(written)
-	var out Output
-	if err != nil {
-		out = Output{Failed: true, Text: fmt.Sprintf("error: the call was not run, because its arguments are not a valid JSON object (%v). Send it again.", err)}
-		if cut {
-			out.Text += " Your reply was cut off at the length limit, so work in smaller pieces."
-		}
-		// Servers parse the history's arguments, and would refuse every later request.
-		call.Function.Arguments = "{}"
-	} else {
-		call.Function.Arguments, written = model.Arguments(args), string(args)
-		out = Output{Failed: true, Text: "error: not recorded. Read the outcome of this reply's other calls first, and then make this call alone."}
-		if !premature {
-			out = r.Call(ctx, name, args)
-			r.Counters[protocol.ToolCalls]++
-		}
+// call runs one call, and returns what the model is told. It repairs what would make servers refuse
+// every later request: an empty name, arguments that do not parse, and an empty output.
+func (l *Loop) call(ctx context.Context, call *model.Call, premature bool) Output {
+	started, written := time.Now(), *call
+	args, err := parseArguments(call.Arguments)
+	call.Name, call.Arguments = cmp.Or(call.Name, "unnamed"), cmp.Or(string(args), "{}")
+	out := Output{Failed: true}
+	switch {
+	case l.stop.Reason != "" || ctx.Err() != nil:
+		l.notice("not run, since the job is ending: "+describeCall(written.Name, written.Arguments), "")
+		return Output{Failed: true, Text: "error: the call was not run, because the job was stopped."}
+	case err != nil && l.cut:
+		out.Text = "error: the call was not run, because your reply was cut off at the length limit. Send it again, in smaller pieces."
+	case err != nil:
+		out.Text = fmt.Sprintf("error: the call was not run, because its arguments are not a valid JSON object (%v). Send it again.", err)
+	case premature:
+		out.Text = "error: not recorded. Read the outcome of this reply's other calls first, and then make this call alone."
+	default:
+		written.Arguments = call.Arguments
+		out = l.job.Call(ctx, written.Name, args)
+		l.job.Meter.Count(protocol.ToolCalls)
 	}
-	switch times := r.repeats.count(name, written); {
+	switch times := l.repeats.count(written.Name, written.Arguments); {
 	case out.Ends:
-		r.end(protocol.EndDisposition, nil)
-		r.history.Disposition = args
+		l.stop.Reason, l.history.Disposition = protocol.EndDisposition, args
 	case times >= stopRepeats:
-		r.end(protocol.EndRepetition, failure.New(failure.Refused, "the model repeated the same call of %s %d times, despite a warning", name, times))
+		err := failure.New(failure.Refused, "the model repeated the same call of %s %d times, despite a warning", written.Name, times)
+		l.stop = Stop{protocol.EndRepetition, err}
 	case times >= warnRepeats:
-		out.Text += fmt.Sprintf("\n\n[mars: warning: you have repeated this very call %d times with nothing new in between. Do something else, or end the job with job_disposition_record. At %d the job is stopped.]", times, stopRepeats)
+		out.Text += fmt.Sprintf("\n\n[mars: warning: you have repeated this very call %d times with nothing new in between. "+
+			"Do something else, or end the job with %s. At %d the job is stopped.]", times, l.job.EndTool, stopRepeats)
 	}
-	r.traceCall(name, written, out, time.Since(started))
-	// Servers refuse a history with an empty name or an empty message.
-	call.Function.Name, out.Text = cmp.Or(name, "unnamed"), cmp.Or(out.Text, "(no output)")
+	l.job.Meter.Trace(ToolEvent(l.history.TurnsUsed, written, out, time.Since(started)))
+	out.Text = cmp.Or(out.Text, "(no output)")
 	return out
 }
 
-func (r *Agent) traceCall(name, args string, out Output, took time.Duration) {
-	title, text := describeCall(name, args), out.Text
-	if len(args) > titleArguments {
-		text = "arguments: " + args + "\n\n" + text
+// ToolEvent returns the trace event of one call.
+func ToolEvent(turn int, call model.Call, out Output, took time.Duration) protocol.Event {
+	text := out.Text
+	if len(call.Arguments) > titleArguments {
+		text = "arguments: " + call.Arguments + "\n\n" + text
 	}
-	figures, _ := json.Marshal(ToolFigures{name, out.Failed, len(out.Text), took.Milliseconds()}) // plain fields
-	r.Trace(protocol.Event{Type: protocol.EventTool, Turn: r.history.TurnsUsed, Title: title, Text: text, Data: figures})
+	figures, _ := json.Marshal(ToolFigures{call.Name, out.Failed, len(out.Text), took.Milliseconds()}) // plain fields
+	return protocol.Event{Type: protocol.EventTool, Turn: turn, Title: describeCall(call.Name, call.Arguments), Text: text, Data: figures}
 }
 
 const titleArguments = 160

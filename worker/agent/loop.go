@@ -1,7 +1,11 @@
 // Package agent runs one conversation between a model and its tools.
 //
-// The loop has one way to succeed: a tool says that the job is over. Prose, silence and every
-// limit end it with another stated reason, so a model that only claims success has not succeeded.
+// Each turn asks the model for a reply and runs the calls in it. The loop has one way to succeed: a
+// tool says that the job is over. Prose, silence and every limit end it with another stated reason,
+// so a model that only claims success has not succeeded.
+//
+// The conversation only ever grows at its end, which lets providers cache it. When it outgrows the
+// model's context it is compacted once, by a lot. Between turns it can be saved and resumed.
 package agent
 
 import (
@@ -9,7 +13,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 
 	"mars/internal/failure"
@@ -36,190 +39,188 @@ type Output struct {
 	Ends   bool // the call ended the job
 }
 
-// Loop is one conversation. Time is bounded by the context of Run.
-type Loop struct {
-	Model Model
-	// Tools is the JSON list of definitions that the model is offered, and Call runs one of them.
-	Tools json.RawMessage
-	Call  func(ctx context.Context, name string, args json.RawMessage) Output
-	// EndTool names the tool that ends the job.
+// Job is what any agent is given, be it the Loop or another program.
+type Job struct {
+	// From is where the conversation starts: a system prompt and a task, or a saved conversation.
+	From  Conversation
+	Meter *Meter
+	// Tools are on offer, and Call runs one of them. EndTool names the one that ends the job.
+	Tools   []model.ToolDefinition
+	Call    func(ctx context.Context, name string, args json.RawMessage) Output
 	EndTool string
-	Trace   func(protocol.Event)
-
 	// Checkpoint, if set, is called after each reply is counted, and after each turn's tools.
 	Checkpoint func(Checkpoint)
-
-	// From is where the conversation starts: a system prompt and a task, or a saved conversation.
-	From Conversation
-	// Spent holds the counters of the job's earlier attempts, which count towards its limits.
-	Spent protocol.Counters
-
-	MaxTurns int
-	Budget   int // tokens over all turns; 0 is no limit
-	// ContextSize is the model's context in tokens, of which MaxOutput are kept for the reply.
-	ContextSize, MaxOutput int
 }
 
-// Ending is how a conversation ended.
-type Ending struct {
-	Reason protocol.EndReason
-	Err    error  // nil only for protocol.EndDisposition
-	Model  string // as the server names it
-	// Counters are the totals of all of the agent's runs, without Loop.Spent.
-	Counters     protocol.Counters
-	Conversation Conversation
-}
-
-// Agent is a Loop at work.
-type Agent struct {
-	Loop
-	Ending
-	history    *history
-	repeats    repeats
-	callIDs    map[string]bool
-	idle       int
-	lastPrompt int // tokens
-}
-
-// Start returns an agent that is ready to run.
-func (l Loop) Start() *Agent {
-	r := &Agent{Loop: l, history: newHistory(l), callIDs: map[string]bool{}}
-	r.Counters = protocol.Counters{}
-	for _, m := range r.history.messages() {
-		r.callIDs[m.ToolCallID] = true
+// Save passes a conversation to the job's Checkpoint.
+func (j Job) Save(conversation Conversation, afterTools bool) {
+	if j.Checkpoint != nil {
+		j.Checkpoint(Checkpoint{conversation.Clone(), j.Meter.Counters(), afterTools})
 	}
-	return r
+}
+
+// Loop is mars's own agent.
+type Loop struct {
+	job     Job
+	model   Model
+	history *history
+	callIDs map[string]bool
+
+	// These belong to the present run.
+	stop    Stop
+	repeats repeats
+	idle    int  // replies in a row that called no tool
+	cut     bool // the last reply ran into the limit on its length
+}
+
+// NewLoop returns a loop that talks to a model with the given limits.
+func NewLoop(job Job, to Model, limits model.Info) *Loop {
+	l := &Loop{job: job, model: to, history: newHistory(job, limits), callIDs: map[string]bool{}}
+	for _, m := range l.history.messages() {
+		l.callIDs[m.CallID] = true
+	}
+	return l
 }
 
 // Run adds message, if there is one, and holds the conversation until a tool ends it or a limit is reached.
-func (r *Agent) Run(ctx context.Context, message string) Ending {
-	r.Reason, r.Err, r.idle, r.repeats = "", nil, 0, repeats{}
+func (l *Loop) Run(ctx context.Context, message string) Ending {
+	ctx, stopClock := l.job.Meter.Timed(ctx)
+	defer stopClock()
+	l.stop, l.repeats, l.idle = Stop{}, repeats{}, 0
 	if message != "" {
-		r.history.Tell(message)
-		r.checkpoint(false)
+		l.history.Tell(message)
+		l.job.Save(l.history.Conversation, false)
 	}
-	if args := r.history.Disposition; args != nil && r.Call(ctx, r.EndTool, args).Ends {
-		r.end(protocol.EndDisposition, nil)
+	if args := l.history.Disposition; args != nil && l.job.Call(ctx, l.job.EndTool, args).Ends {
+		l.stop.Reason = protocol.EndDisposition
 	}
-	for r.Reason == "" {
-		r.step(ctx)
+	for l.stop.Reason == "" {
+		l.step(ctx)
 	}
-	ending := r.Ending
-	ending.Counters, ending.Conversation = maps.Clone(r.Counters), r.history.Clone()
-	return ending
+	return l.job.Meter.Ending(l.stop, l.history.Conversation)
 }
 
-// Close does nothing: the loop holds no process.
-func (r *Agent) Close() error { return nil }
+// Close does nothing, since the loop holds no process.
+func (l *Loop) Close() error { return nil }
 
-func (r *Agent) checkpoint(afterTools bool) {
-	if r.Checkpoint != nil {
-		r.Checkpoint(Checkpoint{r.history.Clone(), maps.Clone(r.Counters), afterTools})
-	}
-}
-
-func (r *Agent) end(reason protocol.EndReason, err error) { r.Reason, r.Err = reason, err }
-
-func (r *Agent) step(ctx context.Context) {
-	spent := int(r.Counters[protocol.PromptTokens] + r.Counters[protocol.CompletionTokens] +
-		r.Spent[protocol.PromptTokens] + r.Spent[protocol.CompletionTokens])
+func (l *Loop) step(ctx context.Context) {
+	reply, ok := l.ask(ctx)
 	switch {
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		r.end(protocol.EndTimeout, failure.New(failure.Refused, "the time limit ran out with no disposition").Try("raise agent.timeout"))
-	case ctx.Err() != nil:
-		r.end(protocol.EndCancelled, ctx.Err())
-	case r.history.TurnsUsed >= r.MaxTurns:
-		r.end(protocol.EndMaxTurns, failure.New(failure.Refused, "max_turns (%d) was reached with no disposition", r.MaxTurns).Try("raise --max-turns, or narrow the task"))
-	case r.Budget > 0 && spent+r.lastPrompt >= r.Budget: // the next request repeats the last one
-		r.end(protocol.EndBudget, failure.New(failure.Refused, "the token budget of %d allows no further turn (%d spent)", r.Budget, spent).Try("raise --budget or agent.budget"))
+	case !ok:
+	case reply.Refusal != "":
+		l.stop = Declined(reply.Refusal)
+	case len(reply.Message.Calls) == 0:
+		l.remind(reply.Message, faultOf(reply))
 	default:
-		r.history.TurnsUsed++
-		if reply, ok := r.ask(ctx); ok && len(reply.Message.ToolCalls) == 0 {
-			r.remind(reply)
-		} else if ok {
-			r.idle = 0
-			r.act(ctx, reply)
-		}
+		l.idle = 0
+		l.act(ctx, reply)
 	}
 }
 
-// ask gets the turn's reply. It shortens the conversation first, and again if the server finds it too long.
-func (r *Agent) ask(ctx context.Context) (model.Reply, bool) {
-	for {
-		before := r.history.tokens()
-		if !r.history.fit() {
-			r.end(protocol.EndContext, failure.New(failure.Refused, "the prompt and the tools need about %d tokens, and the model has room for %d", r.history.tokens(), r.history.room).
-				Try("give the server a larger context and set model.context_size to match, or shorten the task"))
-			return model.Reply{}, false
-		}
-		if after := r.history.tokens(); after < before {
-			r.Counters[protocol.Compactions]++
-			r.notice(fmt.Sprintf("compacted the conversation from about %d to %d tokens", before, after), "")
-		}
-		reply, err := r.Loop.Model.Complete(ctx, model.Request{
-			Messages: r.history.messages(), Tools: r.Tools, MustCall: r.idle > 0, MaxTokens: r.history.maxOutput,
-		})
-		fault, isFault := errors.AsType[*model.Error](err)
-		switch {
-		case err == nil:
-			window := r.history.calibrate(reply.Usage.PromptTokens)
-			if r.account(reply); window == 0 {
-				return reply, true
-			}
-			// The reply was made without the start of the conversation, so it is asked for again.
-			fault = &model.Error{Window: window, Message: fmt.Sprintf("it seems to cut requests at about %d tokens, below model.context_size", window)}
-		case !isFault: // the context ended, which the next step states
-			return reply, false
-		case fault.Kind != model.Overflow:
-			r.end(protocol.EndModelError, failure.New(failure.Refused, "%w", fault).Try("%s", fault.Remedy()))
-			return reply, false
-		}
-		r.notice("the server found the conversation too long", fault.Message)
-		r.history.overflowed(fault.Window)
+// mayAsk reports whether another model call is allowed, and otherwise stops the run.
+func (l *Loop) mayAsk(ctx context.Context) bool {
+	if l.stop = Interrupted(ctx); l.stop.Reason == "" {
+		l.stop = l.job.Meter.Check(l.history.TurnsUsed)
 	}
+	return l.stop.Reason == ""
 }
 
-func (r *Agent) account(reply model.Reply) {
-	usage := reply.Usage
-	if usage.PromptTokens <= 0 {
-		usage = model.Usage{PromptTokens: r.history.tokens(), CompletionTokens: r.history.estimate(size(reply.Message))}
+// ask makes one request for the next reply. Where it returns false, it has either stopped the run
+// or changed the conversation so that the next request may fare better.
+func (l *Loop) ask(ctx context.Context) (model.Reply, bool) {
+	if !l.mayAsk(ctx) {
+		return model.Reply{}, false
 	}
-	r.lastPrompt, r.Ending.Model = usage.PromptTokens, reply.Model
-	r.Counters[protocol.ModelCalls]++
-	r.Counters[protocol.PromptTokens] += int64(usage.PromptTokens)
-	r.Counters[protocol.CompletionTokens] += int64(max(usage.CompletionTokens, 0))
-	figures, _ := json.Marshal(usage) // two numbers
-	r.Trace(protocol.Event{
-		Type: protocol.EventReply, Turn: r.history.TurnsUsed, Text: string(reply.Message.Content), Data: figures,
-		Title: fmt.Sprintf("%d tokens in, %d out", usage.PromptTokens, usage.CompletionTokens),
+	h := l.history
+	if !h.fits() {
+		l.compact(ctx)
+		return model.Reply{}, false
+	}
+	reply, err := l.model.Complete(ctx, model.Request{
+		System: h.System, Messages: h.messages(), Tools: l.job.Tools, MustCall: l.idle > 0, MaxTokens: h.replyTokens(),
 	})
-	r.checkpoint(false)
+	if err != nil {
+		l.recoverFrom(err)
+		return reply, false
+	}
+	window := h.calibrate(reply.Usage.PromptTokens)
+	h.TurnsUsed++
+	l.count(reply, h.tokens())
+	if window > 0 { // the reply was made without the start of the conversation, so it is asked for again
+		l.overflowed(window, fmt.Sprintf("it seems to cut requests at about %d tokens, below model.context_size", window))
+		return reply, false
+	}
+	if l.cut = reply.Cut; l.cut {
+		h.allowLongerReplies()
+	}
+	return reply, true
 }
 
-// remind answers a reply that called no tool. A call written into the text is never run: the text
-// may only be quoting a file.
-func (r *Agent) remind(reply model.Reply) {
-	if r.idle++; r.idle > maxIdleReplies {
-		r.end(protocol.EndNoToolCall, failure.New(failure.Refused, "the model answered %d times in a row without calling a tool", r.idle).
-			Try("use a model that is trained to call tools, and switch tool calling on in its server"))
+func (l *Loop) recoverFrom(err error) {
+	fault, ok := errors.AsType[*model.Error](err)
+	switch {
+	case !ok: // the context has ended, which the next step finds
+	case fault.Kind == model.Overflow:
+		l.overflowed(fault.Window, fault.Message)
+	case fault.Kind == model.MalformedCall:
+		l.history.TurnsUsed++
+		l.remind(model.Message{}, "Your last tool call was not run, because the server could not read it ("+fault.Message+").")
+	case fault.Kind == model.StaleReasoning && l.history.dropReasoning():
+		l.notice("the server no longer accepts the earlier reasoning, so it is left out", fault.Message)
+	default:
+		l.stop = ModelFault(fault)
+	}
+}
+
+func (l *Loop) overflowed(window int, evidence string) {
+	l.notice("the server found the conversation too long", evidence)
+	l.history.overflowed(window)
+}
+
+// count estimates the usage of a reply whose server gave none.
+func (l *Loop) count(reply model.Reply, promptTokens int) {
+	if reply.Usage.PromptTokens == 0 {
+		reply.Usage = model.Usage{PromptTokens: promptTokens, CompletionTokens: l.history.estimate(size(reply.Message))}
+	}
+	l.job.Meter.CountReply(l.history.TurnsUsed, reply)
+	l.job.Save(l.history.Conversation, false)
+}
+
+// faultOf words what is wrong with a reply that called no tool. A call written into the text is
+// never run: the text may only be quoting a file.
+func faultOf(reply model.Reply) string {
+	switch text := reply.Message.Text; {
+	case reply.Cut:
+		return "Your reply was cut off at the length limit. Continue from where it stopped."
+	case strings.TrimSpace(text) == "":
+		return "Your reply was empty."
+	case strings.Contains(text, "tool_call") || strings.Contains(text, "<function") || strings.Contains(text, `"name"`):
+		return "You wrote a tool call as text, so it was not run. Use the tool-calling interface."
+	}
+	return "Your reply called no tool, so nothing happened."
+}
+
+// remind answers a reply that called no tool. An empty reply is left out, since servers refuse it.
+func (l *Loop) remind(reply model.Message, fault string) {
+	if l.idle++; l.idle > maxIdleReplies {
+		err := failure.New(failure.Refused, "the model answered %d times in a row without calling a tool", l.idle).
+			Try("use a model that is trained to call tools, and switch tool calling on in its server")
+		if l.cut {
+			err = failure.New(failure.Refused, "the model's replies were cut off at the length limit before they called a tool").
+				Try("raise model.max_output_tokens, or lower model.effort")
+		}
+		l.stop = Stop{protocol.EndNoToolCall, err}
 		return
 	}
-	text := string(reply.Message.Content)
-	fault := "Your reply called no tool, so nothing happened."
-	switch {
-	case reply.Cut:
-		fault = "Your reply was cut off at the length limit before it called a tool. Be brief."
-	case strings.TrimSpace(text) == "":
-		fault = "Your reply was empty."
-		reply.Message.Content = "(no reply)" // servers refuse an empty message
-	case strings.Contains(text, "tool_call") || strings.Contains(text, "<function") || strings.Contains(text, `"name"`):
-		fault = "You wrote a tool call as text, so it was not run. Use the tool-calling interface."
+	reminder := model.Message{Role: model.User, Text: fault + " Call a tool to go on, or call " + l.job.EndTool + " to end the job."}
+	l.notice("reminded the model to call a tool", reminder.Text)
+	if strings.TrimSpace(reply.Text) == "" {
+		l.history.Turns = append(l.history.Turns, Turn{reminder})
+	} else {
+		l.history.Turns = append(l.history.Turns, Turn{reply, reminder})
 	}
-	reminder := fault + " Call a tool to go on, or call job_disposition_record to end the job."
-	r.notice("reminded the model to call a tool", reminder)
-	r.history.add(Turn{reply.Message, {Role: model.User, Content: model.Text(reminder)}})
 }
 
-func (r *Agent) notice(title, text string) {
-	r.Trace(protocol.Event{Type: protocol.EventNotice, Turn: r.history.TurnsUsed, Title: title, Text: text})
+func (l *Loop) notice(title, text string) {
+	l.job.Meter.Trace(protocol.Event{Type: protocol.EventNotice, Turn: l.history.TurnsUsed, Title: title, Text: text})
 }

@@ -7,30 +7,34 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"mars/configs"
+	"mars/internal/failure"
 	"mars/internal/modeltest"
+	"mars/internal/testenv"
 	"mars/protocol"
 	"mars/worker/model"
 )
 
 var done = modeltest.End("completed")
 
-// fixture is a loop whose tools note their calls. The tool "dump" prints 6 kB.
+// fixture is a job whose tools note their calls. The tool "dump" prints 6 kB.
 type fixture struct {
-	Loop
+	Job
+	cfg    configs.Model
 	server *modeltest.Server
 	ran    []string
 }
 
 func newFixture(server *modeltest.Server) *fixture {
-	cfg := configs.Default().Model
-	cfg.URL = server.URL
-	f := &fixture{server: server}
-	f.Loop = Loop{
-		Model: model.New(cfg), Trace: func(protocol.Event) {}, From: Conversation{System: "the rules", Task: "the task"}, EndTool: "job_disposition_record",
-		MaxTurns: 50, ContextSize: 32768, MaxOutput: 512,
+	f := &fixture{server: server, cfg: configs.Default().Model}
+	f.cfg.URL, f.cfg.Name, f.cfg.ContextSize, f.cfg.MaxOutputTokens = server.URL, modeltest.Name, 32768, 512
+	f.Job = Job{
+		From: Conversation{System: "the rules", Task: "the task"}, EndTool: "job_disposition_record",
+		Meter: &Meter{Trace: func(protocol.Event) {}, Limits: Limits{Turns: 50, Time: time.Hour}},
+		Tools: []model.ToolDefinition{{Name: "dump", Parameters: json.RawMessage(`{"type":"object"}`)}},
 		Call: func(_ context.Context, name string, args json.RawMessage) Output {
 			f.ran = append(f.ran, name+" "+string(args))
 			if name == "dump" {
@@ -42,18 +46,48 @@ func newFixture(server *modeltest.Server) *fixture {
 	return f
 }
 
+func (f *fixture) start(t *testing.T) *Loop {
+	client := model.New(f.cfg)
+	f.Meter.Watch(client)
+	return NewLoop(f.Job, client, client.Limits(t.Context()))
+}
+
 func (f *fixture) expect(t *testing.T, want protocol.EndReason) Ending {
 	t.Helper()
-	ending := f.Start().Run(t.Context(), "")
+	ending := f.start(t).Run(t.Context(), "")
 	if ending.Reason != want || (ending.Err == nil) != (want == protocol.EndDisposition) {
 		t.Fatalf("ended with %s (%v), want %s", ending.Reason, ending.Err, want)
 	}
 	return ending
 }
 
-// numbered calls a tool with new arguments each turn, and ends the job at request number last.
+// onEachAPI runs a test with a way to make fixtures that speak one API, and which no endpoint may refuse.
+func onEachAPI(t *testing.T, test func(*testing.T, func(*modeltest.Server) *fixture)) {
+	for _, api := range []configs.API{configs.APIChat, configs.APIResponses, configs.APIAnthropic} {
+		t.Run(string(api), func(t *testing.T) {
+			test(t, func(server *modeltest.Server) *fixture {
+				t.Cleanup(func() {
+					for _, req := range server.Requests() {
+						if req.Refused != nil {
+							t.Errorf("request %d was refused: %v", req.Number, req.Refused)
+						}
+					}
+				})
+				f := newFixture(server)
+				f.cfg.API = api
+				return f
+			})
+		})
+	}
+}
+
+// numbered calls a tool with new arguments each turn, and ends the job at request number last. It
+// answers a request for a summary with notes.
 func numbered(tool string, last int) func(modeltest.Request) modeltest.Answer {
 	return func(req modeltest.Request) modeltest.Answer {
+		if len(req.Offered()) == 0 {
+			return modeltest.Say("my notes")
+		}
 		if req.Number >= last {
 			return done
 		}
@@ -72,10 +106,10 @@ func TestDispositionCountsOnlyLastAndAfterNoFailure(t *testing.T) {
 
 func TestTurnsStayWhileTheyFitShortened(t *testing.T) {
 	f := newFixture(modeltest.Serve(t, numbered("dump", 5)))
-	f.ContextSize = 3300
+	f.cfg.ContextSize = 4096
 	f.expect(t, protocol.EndDisposition)
-	if got := len(f.server.Requests()[5].Messages); got != 12 {
-		t.Errorf("the last request has %d messages, want all 12", got)
+	if got := f.server.Requests()[5].Messages; len(got) != 12 || !strings.Contains(got[3].Content, "dropped to save room") {
+		t.Errorf("the last request has %d messages, want all 12, the old ones shortened", len(got))
 	}
 }
 
@@ -166,23 +200,21 @@ func TestRepetitionIsWarnedThenStopped(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	f := newFixture(modeltest.Serve(t, numbered("a", 99)))
-	f.MaxTurns = 4
+	f.Meter.Turns = 4
 	f.expect(t, protocol.EndMaxTurns)
 	if requests := f.server.Requests(); len(requests) != 4 || !strings.Contains(requests[3].Last(), "turns left: 1") {
 		t.Errorf("%d requests, ending %q", len(requests), requests[len(requests)-1].Last())
 	}
 
 	f = newFixture(modeltest.Serve(t, numbered("a", 99)))
-	f.Budget = 1000
+	f.Meter.Tokens = 1000
 	if spent := f.expect(t, protocol.EndBudget).Counters[protocol.PromptTokens]; spent < 500 || spent > 1000 {
 		t.Errorf("spent %d of 1000", spent)
 	}
 
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-	defer cancel()
-	if ending := newFixture(modeltest.Script(t, modeltest.Hang())).Start().Run(ctx, ""); ending.Reason != protocol.EndTimeout {
-		t.Errorf("ended with %s", ending.Reason)
-	}
+	f = newFixture(modeltest.Script(t, modeltest.Hang()))
+	f.Meter.Time = 20 * time.Millisecond
+	f.expect(t, protocol.EndTimeout)
 	newFixture(modeltest.Script(t, modeltest.Status(404, "no such model"))).expect(t, protocol.EndModelError)
 }
 
@@ -198,7 +230,7 @@ func TestContextOverflow(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer {
-				if !strings.HasPrefix(req.Prompt(), "the rules\nthe task") {
+				if !strings.Contains(req.Prompt(), "the task") {
 					t.Errorf("the task is gone: %s", req.Prompt())
 				}
 				if len(req.Body)/4+512 <= window {
@@ -209,10 +241,11 @@ func TestContextOverflow(t *testing.T) {
 				}
 				return modeltest.Status(400, test.complaint)
 			}))
-			f.ContextSize = test.configured
+			f.cfg.ContextSize = test.configured
 			ending := f.expect(t, protocol.EndDisposition)
-			last := f.server.Requests()[turns]
-			if ending.Counters[protocol.Compactions] == 0 || len(last.Last()) < 6000 || !strings.Contains(last.Prompt(), "were dropped") {
+			requests := f.server.Requests()
+			last := requests[len(requests)-1]
+			if ending.Counters[protocol.Compactions] == 0 || len(last.Last()) < 6000 || !strings.Contains(last.Prompt(), "my notes") {
 				t.Errorf("%v; the newest output has %d bytes, after %q", ending.Counters, len(last.Last()), last.Prompt())
 			}
 		})
@@ -227,7 +260,7 @@ func TestServerThatCutsRequestsInSilence(t *testing.T) {
 		if tokens > window {
 			cut++
 		}
-		if req.Number == turns {
+		if req.Number >= turns {
 			return done
 		}
 		return modeltest.Status(200, fmt.Sprintf(`{"usage":{"prompt_tokens":%d},
@@ -241,7 +274,7 @@ func TestServerThatCutsRequestsInSilence(t *testing.T) {
 
 func TestWhatCannotFit(t *testing.T) {
 	f := newFixture(modeltest.Serve(t, numbered("dump", 1)))
-	f.ContextSize = 1500
+	f.cfg.ContextSize = 1500
 	f.expect(t, protocol.EndDisposition)
 	if told := f.server.Requests()[1].Last(); !strings.Contains(told, "cut to fit") || len(told) < 1000 {
 		t.Errorf("an output longer than the context became %q", told)
@@ -256,27 +289,184 @@ func TestWhatCannotFit(t *testing.T) {
 }
 
 func TestEveryCheckpointResumes(t *testing.T) {
-	script := []modeltest.Answer{modeltest.Call("a", "{}", "b", "{}"), modeltest.Say("hm"), done, modeltest.Call("c", "{}"), done}
-	server := modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer { return req.Pick(script) })
-	f := newFixture(server)
-	var saved [][]byte
-	f.Checkpoint = func(c Checkpoint) {
-		data, _ := json.Marshal(c.Conversation)
-		saved = append(saved, data)
-	}
-	first := f.Start()
-	first.Run(t.Context(), "")
-	if ending := first.Run(t.Context(), "a test fails"); ending.Counters[protocol.ModelCalls] != 5 || len(saved) != 10 {
-		t.Fatalf("%+v, after %d checkpoints", ending, len(saved))
-	}
-	for i, data := range saved {
-		resumed := newFixture(server)
-		if err := json.Unmarshal(data, &resumed.From); err != nil {
-			t.Fatal(err)
+	onEachAPI(t, func(t *testing.T, newFixture func(*modeltest.Server) *fixture) {
+		script := []modeltest.Answer{modeltest.Call("a", `{ "x": "<b>" }`, "b", "{}"), modeltest.Say("hm"), done, modeltest.Call("c", "{}"), done}
+		server := modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer { return modeltest.Thinking(req.Pick(script)) })
+		f := newFixture(server)
+		var saved [][]byte
+		f.Checkpoint = func(c Checkpoint) {
+			data, _ := json.Marshal(c.Conversation)
+			saved = append(saved, data)
 		}
-		calls := resumed.expect(t, protocol.EndDisposition).Counters[protocol.ModelCalls]
-		if want := []int64{3, 2, 2, 1, 0, 2, 2, 1, 1, 0}[i]; calls != want {
-			t.Errorf("checkpoint %d went on with %d model calls, want %d", i, calls, want)
+		first := f.start(t)
+		first.Run(t.Context(), "")
+		if ending := first.Run(t.Context(), "a test fails"); ending.Counters[protocol.ModelCalls] != 5 || len(saved) != 10 {
+			t.Fatalf("%+v, after %d checkpoints", ending, len(saved))
+		}
+		for i, data := range saved {
+			resumed := newFixture(server)
+			testenv.Must(t, json.Unmarshal(data, &resumed.From))
+			calls := resumed.expect(t, protocol.EndDisposition).Counters[protocol.ModelCalls]
+			if want := []int64{3, 2, 2, 1, 0, 2, 2, 1, 1, 0}[i]; calls != want {
+				t.Errorf("checkpoint %d went on with %d model calls, want %d", i, calls, want)
+			}
+		}
+	})
+}
+
+func TestAStoppedConversationGoesOnWithAnyAPI(t *testing.T) {
+	first := newFixture(modeltest.Script(t, modeltest.Thinking(modeltest.Call("a", "{}", "b", "{"))))
+	first.cfg.API = configs.APIAnthropic
+	ctx, cancel := context.WithCancel(t.Context())
+	first.Call = func(context.Context, string, json.RawMessage) Output {
+		cancel()
+		return Output{}
+	}
+	saved := first.start(t).Run(ctx, "").Conversation
+	onEachAPI(t, func(t *testing.T, newFixture func(*modeltest.Server) *fixture) {
+		f := newFixture(modeltest.Script(t, done))
+		f.From = saved.Continued("go on")
+		f.expect(t, protocol.EndDisposition)
+		if sent := f.server.Requests()[0]; len(sent.Messages) != 6 || sent.Last() != "go on" {
+			t.Errorf("sent %s", sent.Body)
+		}
+	})
+}
+
+func TestReasoningThatNoLongerVerifiesIsLeftOut(t *testing.T) {
+	for _, api := range []configs.API{configs.APIResponses, configs.APIAnthropic} {
+		server := modeltest.Script(t, modeltest.Thinking(done))
+		f, next := newFixture(server), newFixture(server)
+		f.cfg.API, next.cfg.API = api, api
+		next.From = f.expect(t, protocol.EndDisposition).Conversation.Continued("more")
+		next.Tools[0].Name = "another"
+		if next.expect(t, protocol.EndDisposition); server.Requests()[1].Refused == nil {
+			t.Errorf("%s: the endpoint took reasoning that was signed for other tools", api)
 		}
 	}
+}
+
+func TestCompactionLeavesSignedThinkingValid(t *testing.T) {
+	onEachAPI(t, func(t *testing.T, newFixture func(*modeltest.Server) *fixture) {
+		f := newFixture(modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer { return modeltest.Thinking(numbered("dump", 20)(req)) }))
+		f.cfg.ContextSize, f.From = 8192, f.From.Continued("use tabs")
+		ending := f.expect(t, protocol.EndDisposition)
+		requests, summaries := f.server.Requests(), 0
+		for i, req := range requests {
+			if len(req.Offered()) > 0 {
+				continue
+			}
+			summaries++
+			next := requests[i+1].Last()
+			if !strings.Contains(req.Last(), "Agent calls dump") || !strings.Contains(next, "my notes") || !strings.Contains(next, "use tabs") ||
+				!strings.Contains(next, fmt.Sprintf(`Output: {"n":%d}`, i-1)) {
+				t.Errorf("after summary %d came %.600s", summaries, next)
+			}
+		}
+		if c := ending.Counters; summaries < 2 || c[protocol.Compactions] != int64(summaries) || c[protocol.ModelCalls] != int64(len(requests)) {
+			t.Errorf("%d summaries in %d requests: %v", summaries, len(requests), c)
+		}
+	})
+}
+
+func TestRepliesMayBeAsLongAsTheModelAllows(t *testing.T) {
+	onEachAPI(t, func(t *testing.T, newFixture func(*modeltest.Server) *fixture) {
+		f := newFixture(modeltest.Script(t, modeltest.Cut(modeltest.Say("The plan is")), modeltest.Cut(modeltest.Call("write", `{"a":"b`)), done))
+		f.cfg.ContextSize, f.cfg.MaxOutputTokens = 0, 0
+		f.expect(t, protocol.EndDisposition)
+		requests := f.server.Requests()
+		want := []int{8192, 16384} // the endpoint states no limit
+		if f.cfg.API == configs.APIAnthropic {
+			want = []int{modeltest.MaxOutput, modeltest.MaxOutput}
+		}
+		if got := []int{requests[0].MaxTokens, requests[1].MaxTokens}; !slices.Equal(got, want) || len(f.ran) != 1 {
+			t.Errorf("limits of %v, want %v; ran %q", got, want, f.ran)
+		}
+		if m := requests[2].Messages; m[2].Content != "The plan is" || !strings.Contains(m[3].Content, "Continue") || !strings.Contains(m[5].Content, "cut off") {
+			t.Errorf("sent %+v", m)
+		}
+
+		f = newFixture(modeltest.Script(t, done))
+		f.cfg.MaxOutputTokens = 20000
+		if f.expect(t, protocol.EndDisposition); f.server.Requests()[0].MaxTokens != 20000 {
+			t.Errorf("model.max_output_tokens became %d", f.server.Requests()[0].MaxTokens)
+		}
+	})
+}
+
+func TestAnEmptyReplyIsNeverSentBack(t *testing.T) {
+	onEachAPI(t, func(t *testing.T, newFixture func(*modeltest.Server) *fixture) {
+		f := newFixture(modeltest.Script(t, modeltest.Say(""), modeltest.Thinking(modeltest.Say(" \n")), done))
+		if f.expect(t, protocol.EndDisposition); len(f.server.Requests()[2].Messages) != 2 {
+			t.Errorf("sent %s", f.server.Requests()[2].Body)
+		}
+	})
+}
+
+func TestARefusalIsCalledOne(t *testing.T) {
+	check := func(t *testing.T, f *fixture, want string) {
+		said := failure.Line(f.expect(t, protocol.EndModelError).Err)
+		if !strings.Contains(said, want) || strings.Contains(said, "tool calling") || len(f.server.Requests()) != 1 {
+			t.Errorf("got %q after %d requests", said, len(f.server.Requests()))
+		}
+	}
+	onEachAPI(t, func(t *testing.T, newFixture func(*modeltest.Server) *fixture) {
+		check(t, newFixture(modeltest.Script(t, modeltest.Refuse("not this"))), "declined to answer: not this")
+	})
+	check(t, newFixture(modeltest.Script(t, modeltest.Status(200, `{"choices":[{"finish_reason":"content_filter"}]}`))), "content filter")
+}
+
+func TestACallThatTheServerCouldNotReadIsAskedForAgain(t *testing.T) {
+	const groq = `{"error":{"message":"Failed to call a function.","code":"tool_use_failed","failed_generation":"context length"}}`
+	for _, fault := range []modeltest.Answer{modeltest.Status(400, groq), modeltest.Status(200, "data: "+groq+"\n\n")} {
+		f := newFixture(modeltest.Script(t, fault, done))
+		if f.expect(t, protocol.EndDisposition); !strings.Contains(f.server.Requests()[1].Last(), "could not read it") {
+			t.Errorf("sent %s", f.server.Requests()[1].Body)
+		}
+		newFixture(modeltest.Script(t, fault)).expect(t, protocol.EndNoToolCall)
+	}
+}
+
+func TestAJobStopsWithinOneCallOfItsCostLimit(t *testing.T) {
+	onEachAPI(t, func(t *testing.T, newFixture func(*modeltest.Server) *fixture) {
+		server := modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer {
+			return modeltest.Using(1000, 800, 100, numbered("a", 99)(req))
+		})
+		const perCall = 200*3 + 800*0.5 + 100*15
+		f := newFixture(server)
+		f.Meter.Price, f.Meter.MicroUSD = configs.Price{Input: "3", CachedInput: "0.5", Output: "15"}, 4*perCall+1
+		f.Meter.Spent = protocol.Counters{protocol.CostMicroUSD: perCall}
+		c := f.expect(t, protocol.EndCost).Counters
+		if c[protocol.CostMicroUSD] != 4*perCall || c[protocol.CachedTokens] != 4*800 || len(server.Requests()) != 4 {
+			t.Errorf("%v after %d requests", c, len(server.Requests()))
+		}
+	})
+}
+
+func TestAnUnknownPriceIsNotZero(t *testing.T) {
+	if cost := newFixture(modeltest.Script(t, done)).expect(t, protocol.EndDisposition).Counters.CostUSD(); cost != nil {
+		t.Errorf("with no price, the cost is %v", *cost)
+	}
+	f := newFixture(modeltest.Script(t, done))
+	f.Meter.Price = configs.Price{Input: "0", Output: "0"}
+	if cost := f.expect(t, protocol.EndDisposition).Counters.CostUSD(); cost == nil || *cost != 0 {
+		t.Errorf("a free model costs %v", cost)
+	}
+}
+
+func TestWaitingForTheProviderUsesNoneOfTheJobsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		meter, client := &Meter{Trace: func(protocol.Event) {}, Limits: Limits{Time: time.Minute}}, model.New(configs.Model{})
+		meter.Watch(client)
+		started := time.Now()
+		_, stop := meter.Timed(t.Context())
+		time.Sleep(20 * time.Second)
+		stop()
+		ctx, stop := meter.Timed(t.Context())
+		defer stop()
+		client.OnWait(nil, time.Hour)
+		if <-ctx.Done(); time.Since(started) != time.Hour+time.Minute || Interrupted(ctx).Reason != protocol.EndTimeout {
+			t.Errorf("%v after %s", Interrupted(ctx), time.Since(started))
+		}
+	})
 }

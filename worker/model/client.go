@@ -1,23 +1,26 @@
-// Package model talks to OpenAI-compatible chat endpoints.
+// Package model talks to model endpoints: chat completions, OpenAI's Responses and Anthropic's Messages.
 //
-// Such servers agree on less than the name suggests. The client reads every form of reply that is
-// known to occur, and learns from a server's refusals which optional fields to leave out. It uses
-// net/http directly because client libraries reject arguments sent as an object, and drop the
-// reasoning fields that must be sent back.
+// A conversation is a list of Message, which belongs to no API. Each API is one implementation of
+// the api interface, which translates a Request into its JSON and gathers a Reply from its stream.
+// Client adds what they share: it classes faults, learns from a server's refusals what to leave out,
+// and waits out outages. When a provider asks one job to slow down, Throttle holds back the others.
+//
+// The package uses net/http directly. It makes two calls of each API, and it must read replies that
+// the providers' own libraries reject, such as arguments that are sent as an object.
 package model
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,146 +29,171 @@ import (
 
 const (
 	firstPause = time.Second
-	// longestPause also bounds Retry-After: a server that asks for more is out of service for this job.
-	longestPause  = 2 * time.Minute
-	maxReplyBytes = 64 << 20
+	// longestPause bounds the back-off. A server may ask for a longer pause, up to model.max_wait.
+	longestPause = time.Minute
 )
 
-// A redirect would turn the POST into a GET, or carry the conversation to a host that nobody named.
-var web = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-
-// Client serves one conversation at a time.
+// Client calls one model. Complete serves one conversation at a time.
 type Client struct {
-	// OnRetry, if set, hears of each fault that the client waits out.
-	OnRetry func(cause error, pause time.Duration)
+	// OnWait, if set, hears of each pause before it is taken.
+	OnWait func(cause error, pause time.Duration)
+	// OnWaste, if set, hears of the tokens of an answer that broke off, which are paid for all the same.
+	OnWaste func(Usage)
 
 	cfg      configs.Model
-	dialect  dialect
-	answered bool
-	sleep    func(context.Context, time.Duration) error
+	host     string
+	apiName  configs.API
+	api      api
+	info     Info
+	throttle *Throttle
+	// outputLimit is the longest reply that the server allows, once it has complained of more.
+	outputLimit int
+	answered    atomic.Bool
 }
 
 // New returns a client of the endpoint in cfg.
 func New(cfg configs.Model) *Client {
-	return &Client{cfg: cfg, dialect: dialect{stream: cfg.Stream}, sleep: sleep}
+	c := &Client{cfg: cfg, apiName: cfg.ChosenAPI(), api: newAPI(cfg.ChosenAPI(), cfg), throttle: SharedThrottle}
+	if address, err := url.Parse(cfg.URL); err == nil {
+		c.host = address.Host
+	}
+	return c
 }
 
 // Complete returns the model's next message. Its error is an *Error, or that of the context.
 func (c *Client) Complete(ctx context.Context, req Request) (Reply, error) {
-	for retries := 0; ; {
-		sent := c.dialect.body(c.cfg.Name, req)
+	for {
+		source := string(c.apiName) + " " + c.host + " " + c.cfg.Name
+		body, err := c.api.encode(c.fit(req, source), c.info)
+		if err != nil {
+			return Reply{}, c.describe(&Error{Kind: Rejected, Message: err.Error()})
+		}
+		adapted := false
+		reply, err := c.persist(ctx, call{path: c.api.path(), body: body}, nil, func(fault *Error) bool {
+			adapted = c.adapt(req, fault)
+			return adapted
+		})
+		if reply.Message.Reasoning != nil {
+			reply.Message.Reasoning.Source = source
+		}
+		if !adapted {
+			return reply, err
+		}
+	}
+}
+
+// fit returns req within the server's limit on replies, and without any other model's reasoning.
+func (c *Client) fit(req Request, source string) Request {
+	req.MaxTokens = min(req.MaxTokens, cmp.Or(c.outputLimit, req.MaxTokens))
+	req.Messages = slices.Clone(req.Messages)
+	for i, m := range req.Messages {
+		if m.Reasoning != nil && m.Reasoning.Source != source {
+			req.Messages[i].Reasoning = nil
+		}
+	}
+	return req
+}
+
+// adapt changes how the next request is made if the fault says how, and reports whether it did.
+func (c *Client) adapt(req Request, fault *Error) bool {
+	switch {
+	case fault.outputLimit > 0 && fault.outputLimit < min(req.MaxTokens, cmp.Or(c.outputLimit, req.MaxTokens)):
+		c.outputLimit = fault.outputLimit
+		return true
+	case fault.Kind != Rejected && fault.Kind != Unavailable || fault.busy() || fault.remedy != "":
+		return false
+	case c.apiName == configs.APIChat && strings.Contains(fault.Message, "/v1/responses"):
+		// OpenAI's newest models take tools only there, also behind a gateway.
+		if c.cfg.API != "" {
+			fault.remedy = "set model.api to responses"
+			return false
+		}
+		c.apiName, c.api = configs.APIResponses, newAPI(configs.APIResponses, c.cfg)
+		return true
+	}
+	return c.api.adapt(fault.Message)
+}
+
+// answer is a server's response as it came.
+type answer struct {
+	contentType string
+	body        strings.Builder
+}
+
+// persist makes one model call, and repeats it for as long as its faults may pass. It stops at a
+// fault for which giveUp returns true. If raw is set, it receives the answer as it came.
+func (c *Client) persist(ctx context.Context, sent call, raw *answer, giveUp func(*Error) bool) (Reply, error) {
+	var waited time.Duration
+	for retries := 0; ; retries++ {
+		if err := c.awaitTurn(ctx); err != nil {
+			return Reply{}, err
+		}
 		var reply Reply
-		fault := c.exchange(ctx, "chat/completions", &sent, func(body io.Reader) (err error) {
-			reply, err = readReply(body)
+		fault := c.exchange(ctx, sent, func(header http.Header, body io.Reader) (err error) {
+			if raw != nil {
+				*raw = answer{contentType: header.Get("Content-Type")}
+				body = io.TeeReader(body, &raw.body)
+			}
+			reply, err = readReply(body, c.api.newDecoder())
 			return err
 		})
-		switch {
-		case fault == nil:
-			c.answered = true
+		if fault == nil {
+			c.answered.Store(true)
 			return reply, nil
-		case ctx.Err() != nil:
+		}
+		if reply.Usage != (Usage{}) && c.OnWaste != nil {
+			c.OnWaste(reply.Usage)
+		}
+		if ctx.Err() != nil {
 			return Reply{}, ctx.Err()
-		case fault.Kind != Overflow && c.dialect.adapt(sent, fault.Message):
-			continue
-		case fault.Kind != Unavailable || retries >= c.cfg.Retries || fault.retryAfter > longestPause,
-			!c.answered && errors.Is(fault.cause, syscall.ECONNREFUSED): // a wrong address, more likely than a restart
-			return Reply{}, fault
 		}
 		pause := min(firstPause<<min(retries, 10), longestPause)
-		pause = cmp.Or(fault.retryAfter, pause+rand.N(pause/4))
-		retries++
-		if c.OnRetry != nil {
-			c.OnRetry(fault, pause)
+		if fault.retryAfter > pause || fault.retryAfter > 0 && retries < c.cfg.Retries {
+			pause = fault.retryAfter // a shorter one is trusted only at first
 		}
-		if err := c.sleep(ctx, pause); err != nil {
+		if giveUp(fault) || fault.Kind != Unavailable || pause > max(c.cfg.MaxWait, 2*longestPause) {
+			return Reply{}, fault
+		}
+		if fault.busy() {
+			c.throttle.pauseOwn(c.host, pause)
+		}
+		if !c.worthWaiting(fault, retries, waited+pause) {
+			return Reply{}, fault
+		}
+		waited += pause
+		if err := c.wait(ctx, fault, pause); err != nil {
 			return Reply{}, err
 		}
 	}
 }
 
-// Models lists the names of the endpoint's models.
-func (c *Client) Models(ctx context.Context) ([]string, error) {
-	var list struct {
-		Data []struct {
-			ID string `json:"id"`
-		} `json:"data"`
+func (c *Client) worthWaiting(fault *Error, retries int, wait time.Duration) bool {
+	if !c.answered.Load() && errors.Is(fault.cause, syscall.ECONNREFUSED) {
+		return false // a wrong address, more likely than a restart
 	}
-	if fault := c.exchange(ctx, "models", nil, func(body io.Reader) error { return json.NewDecoder(body).Decode(&list) }); fault != nil {
-		return nil, fault
-	}
-	names := make([]string, len(list.Data))
-	for i, entry := range list.Data {
-		names[i] = entry.ID
-	}
-	return names, nil
+	_, networkFault := errors.AsType[*net.OpError](fault.cause)
+	outage := fault.busy() || fault.meant > http.StatusInternalServerError || networkFault && c.answered.Load() ||
+		// Local chat servers answer 500 to a request that they will never take.
+		fault.meant == http.StatusInternalServerError && c.apiName != configs.APIChat
+	return retries < c.cfg.Retries || outage && wait <= c.cfg.MaxWait
 }
 
-// exchange makes one request, and gives it up once the server has been silent for too long.
-func (c *Client) exchange(ctx context.Context, path string, payload *body, read func(io.Reader) error) *Error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	silence := time.AfterFunc(c.cfg.Timeout, func() { cancel(fmt.Errorf("no answer for %s (model.timeout)", c.cfg.Timeout)) })
-	defer silence.Stop()
+var errThrottled = errors.New("the endpoint has asked another job to slow down")
 
-	resp, err := c.send(ctx, path, payload)
-	if err != nil {
-		return c.describe(cmp.Or(context.Cause(ctx), err))
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return c.describe(statusError(resp))
-	}
-	heard := func() { silence.Reset(c.cfg.Timeout) }
-	if err := read(watched{io.LimitReader(resp.Body, maxReplyBytes), heard}); err != nil {
-		return c.describe(cmp.Or(context.Cause(ctx), err))
+func (c *Client) awaitTurn(ctx context.Context) error {
+	for left := c.throttle.Left(c.host); left > 0; left = c.throttle.Left(c.host) {
+		if err := c.wait(ctx, errThrottled, left); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (c *Client) send(ctx context.Context, path string, payload *body) (*http.Response, error) {
-	address, err := url.Parse(c.cfg.URL)
-	if err != nil {
-		return nil, err
+// wait adds up to a quarter to the pause, so that the jobs which wait do not all come back at once.
+func (c *Client) wait(ctx context.Context, cause error, pause time.Duration) error {
+	pause += rand.N(pause/4 + 1)
+	if c.OnWait != nil {
+		c.OnWait(cause, pause)
 	}
-	// People paste the server's root and the full path as often as the base between them.
-	base := strings.TrimSuffix(strings.TrimRight(address.Path, "/"), "/chat/completions")
-	address.Path = cmp.Or(base, "/v1") + "/" + path
-	method, data := http.MethodGet, []byte(nil)
-	if payload != nil {
-		method = http.MethodPost
-		if data, err = json.Marshal(payload); err != nil {
-			return nil, err
-		}
-	}
-	req, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	// Local servers drop a connection after an answer without saying so, and a POST on it would fail.
-	req.Close = true
-	req.Header.Set("Content-Type", "application/json")
-	if c.cfg.APIKey != "" {
-		req.Header.Set("Authorization", "Bearer "+c.cfg.APIKey)
-	}
-	return web.Do(req)
-}
-
-// watched calls heard after every read.
-type watched struct {
-	from  io.Reader
-	heard func()
-}
-
-func (w watched) Read(p []byte) (int, error) {
-	defer w.heard()
-	return w.from.Read(p)
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
-	}
+	return c.throttle.sleep(ctx, pause)
 }

@@ -1,13 +1,16 @@
 package role
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
+	"mars/configs"
 	"mars/configs/roles"
+	"mars/internal/failure"
 	"mars/protocol"
 	"mars/tools"
 	"mars/worker/agent"
@@ -40,44 +43,57 @@ func (j *job) converse(ctx context.Context, prompt Prompt) agent.Ending {
 	return a.Run(ctx, "")
 }
 
+// chosenModel is the model of a job. Its ContextSize is always set.
+type chosenModel struct {
+	configs.Model
+	client *model.Client
+	limits model.Info
+	// program is the agent that runs the role. It has no Command for mars's own loop.
+	program configs.AgentProgram
+}
+
+// chooseModel finds the job's agent and model, and asks the endpoint for the model's limits. With an
+// error, the result still serves to preview a prompt.
+func (j *job) chooseModel(ctx context.Context) (chosen chosenModel, err error) {
+	var agentErr error
+	if name := cmp.Or(j.spec.Agent, j.role.Agent); name != "" {
+		chosen.program, agentErr = j.Config.Agents.Named(name)
+	}
+	chosen.Model, err = j.Config.ModelFor(cmp.Or(chosen.program.Tier, j.role.Model))
+	if err = cmp.Or(agentErr, err); err == nil && j.maxCost() > 0 && !chosen.Price.Known() {
+		err = failure.New(failure.Refused, "a cost limit cannot be kept, because the model's price is unknown").
+			Try("set model.price.input and model.price.output, or those of the role's tier, in dollars for a million tokens")
+	}
+	if _, preview := j.reporter.(unreported); err == nil && !preview {
+		chosen.client = model.New(chosen.Model)
+		chosen.limits = chosen.client.Limits(ctx)
+	}
+	chosen.ContextSize = cmp.Or(chosen.limits.ContextSize, chosen.AssumedContextSize())
+	return chosen, err
+}
+
+func (j *job) maxCost() float64 { return lower(j.Config.Agent.MaxCost.Or(0), j.spec.MaxCostUSD) }
+
 // startAgent returns the job's agent, which the caller must close.
 func (j *job) startAgent(_ context.Context, start agentStart) (roleAgent, error) {
 	j.trace(protocol.Event{Type: protocol.EventPrompt, Title: "system prompt", Text: start.From.System})
 	j.trace(protocol.Event{Type: protocol.EventPrompt, Title: "task", Text: start.From.Task})
 	j.reporter.Progress(protocol.Progress{Stage: j.role.Name, Total: j.maxTurns()})
-	client := model.New(j.model)
-	client.OnRetry = func(cause error, pause time.Duration) {
-		j.trace(protocol.Event{Type: protocol.EventNotice, Title: fmt.Sprintf("trying again in %s: %v", pause.Round(time.Millisecond), cause)})
-	}
-	var offered []tools.Definition
+	meter := &agent.Meter{Price: j.model.Price, Spent: start.Spent, Trace: j.trace, Limits: agent.Limits{
+		Turns: j.maxTurns(), Tokens: lower(j.Config.Agent.Budget, j.spec.Budget), MicroUSD: protocol.MicroUSD(j.maxCost()),
+		Time: lower(j.Config.Agent.Timeout, time.Duration(j.spec.TimeoutMS)*time.Millisecond),
+	}}
+	meter.Watch(j.model.client)
+	work := agent.Job{From: start.From, Meter: meter, Call: j.call, EndTool: roles.DispositionTool, Checkpoint: start.Checkpoint}
 	for _, tool := range j.session.Admitted() {
-		offered = append(offered, tool.Definition())
+		schema, _ := json.Marshal(tool.Schema()) // plain fields
+		work.Tools = append(work.Tools, model.ToolDefinition{Name: tool.Name, Description: tool.Description, Parameters: schema})
 	}
-	definitions, _ := json.Marshal(offered) // plain fields
-	loop := agent.Loop{
-		Model: client, Tools: definitions, Call: j.call, EndTool: roles.DispositionTool, Trace: j.trace,
-		From: start.From, Spent: start.Spent, Checkpoint: start.Checkpoint,
-		MaxTurns: j.maxTurns(), Budget: lower(j.Config.Agent.Budget, j.spec.Budget),
-		ContextSize: j.model.ContextSize, MaxOutput: j.model.MaxOutputTokens,
-	}
-	return &timedAgent{loop.Start(), lower(j.Config.Agent.Timeout, time.Duration(j.spec.TimeoutMS)*time.Millisecond)}, nil
-}
-
-// timedAgent shares the job's time among its runs.
-type timedAgent struct {
-	roleAgent
-	left time.Duration
-}
-
-func (t *timedAgent) Run(ctx context.Context, message string) agent.Ending {
-	ctx, cancel := context.WithTimeout(ctx, t.left)
-	defer cancel()
-	defer func(started time.Time) { t.left -= time.Since(started) }(time.Now())
-	return t.roleAgent.Run(ctx, message)
+	return agent.NewLoop(work, j.model.client, j.model.limits), nil
 }
 
 // lower returns the lower of two limits, of which 0 is none.
-func lower[N int | time.Duration](own, asked N) N {
+func lower[N int | float64 | time.Duration](own, asked N) N {
 	if asked > 0 && (own == 0 || asked < own) {
 		return asked
 	}

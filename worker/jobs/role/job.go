@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"mars/configs"
 	"mars/configs/roles"
 	"mars/internal/failure"
 	"mars/internal/git"
@@ -36,7 +35,7 @@ type job struct {
 	reporter reporter
 
 	role     roles.Role
-	model    configs.Model
+	model    chosenModel
 	modelErr error // a preview needs no model
 	session  *tools.Session
 
@@ -56,7 +55,7 @@ func (e Executor) open(ctx context.Context, of protocol.Job, root string, to rep
 	if j.role, err = manifest.Role(j.spec.Name); err != nil {
 		return nil, err
 	}
-	j.model, j.modelErr = e.Config.ModelFor(j.role.Model)
+	j.model, j.modelErr = j.chooseModel(ctx)
 	j.result = protocol.RoleResult{
 		Role: j.role.Name, Profile: j.Profile, Trust: j.role.TrustUnder(j.Trust, j.Profile), Checks: []protocol.Check{},
 	}

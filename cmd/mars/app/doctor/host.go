@@ -6,18 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 
-	"mars/configs"
 	"mars/coordinator/api"
 	"mars/internal/failure"
 	"mars/internal/git"
 	"mars/protocol"
 	"mars/tools/sandbox"
-	"mars/worker/model"
 )
 
 func (p Patient) home(context.Context) []Check {
@@ -88,43 +84,6 @@ func (p Patient) redis(ctx context.Context) []Check {
 		return fault("redis", Warn, failure.New(failure.Busy, "%s: %w", options.Addr, err).Try("start it, or check redis.url; it is caught up when it is back"))
 	}
 	return finding("redis", OK, "%s answers", options.Addr)
-}
-
-// models asks each distinct endpoint for its list of models, which costs no tokens.
-func (p Patient) models(ctx context.Context) (checks []Check) {
-	var seen []configs.Endpoint
-	for _, tier := range append([]string{""}, configs.Tiers...) {
-		settings, err := p.Config.ModelFor(tier)
-		if slices.Contains(seen, settings.Endpoint) {
-			continue
-		}
-		seen = append(seen, settings.Endpoint)
-		name := strings.TrimSpace("model " + tier)
-		if err != nil {
-			checks = append(checks, fault(name, Warn, err)...)
-		} else {
-			checks = append(checks, probeModel(ctx, name, settings)...)
-		}
-	}
-	return checks
-}
-
-func probeModel(ctx context.Context, check string, settings configs.Model) []Check {
-	names, err := model.New(settings).Models(ctx)
-	if e, ok := errors.AsType[*model.Error](err); ok {
-		if e.Kind == model.Rejected && !e.Unauthorized() {
-			return fault(check, Warn, failure.New(failure.Refused, "no list of models: %w", e).Try("check the path in model.endpoint; some servers have no such list"))
-		}
-		return fault(check, Fail, failure.New(failure.Refused, "%w", e).Try("%s", e.Remedy()))
-	}
-	served := strings.Join(names[:min(len(names), 8)], ", ")
-	if len(names) > 8 {
-		served += fmt.Sprintf(" and %d more", len(names)-8)
-	}
-	if settings.Name == "" && len(names) != 1 || settings.Name != "" && !slices.Contains(names, settings.Name) && !slices.Contains(names, settings.Name+":latest") {
-		return fault(check, Warn, failure.New(failure.NotFound, "model.name is %q, and the endpoint lists [%s]", settings.Name, served).Try("set model.name to one of them"))
-	}
-	return finding(check, OK, "the endpoint lists %s; make sure that it holds model.context_size (%d) tokens", served, settings.ContextSize)
 }
 
 // repoSettings finds entries under repos that would match no job, or fail it.
