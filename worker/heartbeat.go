@@ -12,6 +12,7 @@ import (
 	"mars/internal/bus"
 	"mars/internal/failure"
 	"mars/protocol"
+	"mars/worker/model"
 )
 
 const (
@@ -69,6 +70,8 @@ func (w *worker) beatLoop(ctx context.Context, joined chan<- struct{}) error {
 // beat sends one heartbeat, and stops the jobs that the answer names.
 func (w *worker) beat(ctx context.Context) (protocol.Orders, error) {
 	beat := protocol.Heartbeat{Worker: w.self, Unfit: w.unfit(), Repos: w.mirrors.Repos()}
+	endpoints := modelEndpoints(w.Config, w.self.Host)
+	beat.Pauses = endpoints.pauses(model.SharedThrottle)
 	w.mu.Lock()
 	beat.Worker.Draining = w.draining
 	for lease, task := range w.running {
@@ -76,6 +79,7 @@ func (w *worker) beat(ctx context.Context) (protocol.Orders, error) {
 	}
 	w.mu.Unlock()
 	orders, err := bus.Ask[protocol.Orders](ctx, w.Conn, protocol.HeartbeatSubject, beat)
+	endpoints.obey(model.SharedThrottle, orders.Pauses)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, lease := range orders.Lost {

@@ -17,7 +17,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -53,11 +52,7 @@ type Client struct {
 
 // New returns a client of the endpoint in cfg.
 func New(cfg configs.Model) *Client {
-	c := &Client{cfg: cfg, apiName: cfg.ChosenAPI(), api: newAPI(cfg.ChosenAPI(), cfg), throttle: SharedThrottle}
-	if address, err := url.Parse(cfg.URL); err == nil {
-		c.host = address.Host
-	}
-	return c
+	return &Client{cfg: cfg, host: hostOf(cfg.Endpoint), apiName: cfg.ChosenAPI(), api: newAPI(cfg.ChosenAPI(), cfg), throttle: SharedThrottle}
 }
 
 // Complete returns the model's next message. Its error is an *Error, or that of the context.
@@ -155,7 +150,7 @@ func (c *Client) persist(ctx context.Context, sent call, raw *answer, giveUp fun
 			return Reply{}, fault
 		}
 		if fault.busy() {
-			c.throttle.pauseOwn(c.host, pause)
+			c.throttle.pauseOwn(ThrottleKey(c.cfg.Endpoint), pause)
 		}
 		if !c.worthWaiting(fault, retries, waited+pause) {
 			return Reply{}, fault
@@ -181,7 +176,8 @@ func (c *Client) worthWaiting(fault *Error, retries int, wait time.Duration) boo
 var errThrottled = errors.New("the endpoint has asked another job to slow down")
 
 func (c *Client) awaitTurn(ctx context.Context) error {
-	for left := c.throttle.Left(c.host); left > 0; left = c.throttle.Left(c.host) {
+	key := ThrottleKey(c.cfg.Endpoint)
+	for left := c.throttle.Left(key); left > 0; left = c.throttle.Left(key) {
 		if err := c.wait(ctx, errThrottled, left); err != nil {
 			return err
 		}

@@ -257,7 +257,7 @@ func total(pauses []time.Duration) (sum time.Duration) {
 func TestOne429SlowsEveryJobOnItsEndpoint(t *testing.T) {
 	server := modeltest.Script(t, modeltest.Status(429, "{}", "Retry-After", "20"), modeltest.Say("fine"))
 	first, pauses := client(server.URL, func(m *configs.Model) { m.Retries = 0 })
-	if _, err := first.Complete(t.Context(), hello); err == nil || first.throttle.OwnPauses()[first.host] != 20*time.Second {
+	if _, err := first.Complete(t.Context(), hello); err == nil || first.throttle.OwnPauses()[ThrottleKey(first.cfg.Endpoint)] != 20*time.Second {
 		t.Fatalf("got %v, and pauses of %v", err, first.throttle.OwnPauses())
 	}
 	for want, url := range []string{modeltest.Script(t, modeltest.Say("elsewhere")).URL, server.URL} {

@@ -2,15 +2,35 @@ package model
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
 	"sync"
 	"time"
+
+	"mars/configs"
 )
 
 // SharedThrottle holds back all clients of this process.
-var SharedThrottle = &Throttle{now: time.Now, sleep: sleep}
+var SharedThrottle = NewThrottle()
 
-// Throttle keeps jobs away from an endpoint that has asked one of them to slow down. An endpoint is
-// named by its host and port.
+// NewThrottle returns a throttle that holds nothing back yet.
+func NewThrottle() *Throttle { return &Throttle{now: time.Now, sleep: sleep} }
+
+// ThrottleKey names an endpoint to a Throttle. Providers limit each account by itself, so the API key is part of it.
+func ThrottleKey(e configs.Endpoint) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(hostOf(e)+" "+e.APIKey)))
+}
+
+func hostOf(e configs.Endpoint) string {
+	address, err := url.Parse(e.URL)
+	if err != nil {
+		return ""
+	}
+	return address.Host
+}
+
+// Throttle keeps jobs away from an endpoint that has asked one of them to slow down.
 type Throttle struct {
 	now   func() time.Time
 	sleep func(context.Context, time.Duration) error

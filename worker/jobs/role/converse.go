@@ -60,8 +60,8 @@ func (j *job) chooseModel(ctx context.Context) (chosen chosenModel, err error) {
 		chosen.program, agentErr = j.Config.Agents.Named(name)
 	}
 	chosen.Model, err = j.Config.ModelFor(cmp.Or(chosen.program.Tier, j.role.Model))
-	if err = cmp.Or(agentErr, err); err == nil && j.maxCost() > 0 && !chosen.Price.Known() {
-		err = failure.New(failure.Refused, "a cost limit cannot be kept, because the model's price is unknown").
+	if err = cmp.Or(agentErr, err); err == nil && (j.maxCost() > 0 || j.NeedsPrice) && !chosen.Price.Known() {
+		err = failure.New(failure.Refused, "a cost limit or budget.daily_usd cannot be kept, because the model's price is unknown").
 			Try("set model.price.input and model.price.output, or those of the role's tier, in dollars for a million tokens")
 	}
 	if _, preview := j.reporter.(unreported); err == nil && !preview {
