@@ -78,19 +78,6 @@ type Orders struct {
 	BeatMillis int64 `json:"beat_ms"`
 }
 
-// SourceRequest asks for the commits of a leased job that a worker lacks.
-type SourceRequest struct {
-	Lease Lease    `json:"lease"`
-	Have  []string `json:"have,omitempty"`
-}
-
-// Source answers a SourceRequest.
-type Source struct {
-	Commit  string   `json:"commit"`
-	Bundle  string   `json:"bundle"`            // a file to read; empty if the worker has the commit
-	Shallow []string `json:"shallow,omitempty"` // where the history ends, if the repo is shallow
-}
-
 // Reply answers any request of a worker.
 type Reply[T any] struct {
 	Value T      `json:"value"`

@@ -27,14 +27,6 @@ type Check struct {
 	JobID      string    `json:"job_id,omitempty"`
 }
 
-// Work is the commits that a job made in its private clone.
-type Work struct {
-	Head string `json:"head"`
-	// Others holds commits that Head does not reach, such as those of a side branch or a stash.
-	Others []string `json:"others,omitempty"`
-	Bundle string   `json:"bundle"` // the name of a git bundle in ReturnBucket
-}
-
 // Result is what an executor leaves behind, whether the job succeeded or not.
 type Result struct {
 	// Body is shown as the job's result. Its shape belongs to the job's kind.
@@ -78,6 +70,3 @@ type TraceEntry struct {
 	Index int   `json:"index"`
 	Event Event `json:"event"`
 }
-
-// Heads lists Head, then Others.
-func (w Work) Heads() []string { return append([]string{w.Head}, w.Others...) }

@@ -7,44 +7,68 @@ import (
 	"path/filepath"
 
 	"mars/internal/bus"
+	"mars/internal/source"
 	"mars/protocol"
 	"mars/worker/workspace"
 )
 
 // Checkout makes a private clone at the job's commit, with its history. It is removed when the job ends.
 func (t *Task) Checkout(ctx context.Context) (*workspace.Workspace, error) {
-	source, commit := t.Job.Repo.Root, t.Job.Commit
-	if !t.HasTree() {
-		mirror, fetched, err := t.Mirror(ctx)
-		if err != nil {
-			return nil, err
-		}
-		source, commit = mirror.Dir, fetched
+	return t.CheckoutAt(ctx, t.Job.Commit)
+}
+
+// CheckoutAt is Checkout for any commit of a repo that is on this host. Another host sends only the job's own commit.
+func (t *Task) CheckoutAt(ctx context.Context, commit string) (*workspace.Workspace, error) {
+	_, src, err := t.source(ctx, commit)
+	if err != nil {
+		return nil, err
 	}
 	dir, err := t.Scratch()
 	if err != nil {
 		return nil, err
 	}
-	return workspace.Clone(ctx, source, filepath.Join(dir, workspace.Name(t.Job.Repo)), commit, t.Job.OwnBranch())
+	return workspace.New(ctx, workspace.Options{
+		Source: src, Dir: filepath.Join(dir, workspace.Name(t.Job.Repo)), Branch: t.Job.OwnBranch(),
+	})
 }
 
-// Mirror brings the job's commit into this host's mirror of the repo, which then stays until the job ends.
-func (t *Task) Mirror(ctx context.Context) (mirror *workspace.Mirror, commit string, err error) {
-	if mirror, err = t.worker.mirrors.Open(ctx, t.Job.Repo); err != nil {
-		return nil, "", err
+// WithTree checks the job's commit out, for the call of read, in the one folder that this host keeps for the repo.
+// That folder's graph is the one that this host keeps of the repo.
+func (t *Task) WithTree(ctx context.Context, read func(dir, commit string) error) error {
+	mirror, src, err := t.source(ctx, t.Job.Commit)
+	if err != nil {
+		return err
+	}
+	return mirror.WithTree(ctx, func(dir string) error {
+		if err := workspace.SyncTree(ctx, src, dir); err != nil {
+			return err
+		}
+		return read(dir, src.Commit())
+	})
+}
+
+// source brings a commit into this host's mirror of the repo, which then stays until the job ends.
+func (t *Task) source(ctx context.Context, commit string) (mirror *source.Mirror, src source.Source, err error) {
+	if mirror, err = t.worker.mirrors.Open(ctx, t.Job.Repo.ID); err != nil {
+		return nil, src, err
 	}
 	t.onEnd(mirror.Close)
-	commit, err = mirror.Fetch(ctx, t.Job.Commit, func(have []string, add workspace.AddBundle) (string, error) {
-		source, err := bus.Insist[protocol.Source](ctx, t.worker.Conn, protocol.SourceSubject, protocol.SourceRequest{Lease: t.lease, Have: have})
+	if t.HasTree() {
+		src, err = mirror.Read(ctx, t.Job.Repo.Root, commit)
+		return mirror, src, err
+	}
+	if commit != t.Job.Commit {
+		return nil, src, fmt.Errorf("commit %s is not the job's, and the repo is on another host", commit)
+	}
+	src, err = mirror.Receive(ctx, func(have []string, add func(archive string) error) error {
+		request := protocol.SourceRequest{Lease: t.lease, Have: have}
+		packed, err := bus.Insist[protocol.Source](ctx, t.worker.Conn, protocol.SourceSubject, request)
 		if err != nil {
-			return "", Transient(fmt.Errorf("get the source: %w", err))
+			return Transient(fmt.Errorf("get the source: %w", err))
 		}
-		if source.Bundle == "" {
-			return source.Commit, nil
-		}
-		return source.Commit, t.download(ctx, source.Bundle, func(path string) error { return add(path, source) })
+		return t.download(ctx, packed.Archive, add)
 	})
-	return mirror, commit, err
+	return mirror, src, err
 }
 
 // ReturnWork commits what is uncommitted in a clone, under message, and sends the clone's new

@@ -13,8 +13,8 @@ import (
 	"mars/configs"
 	"mars/internal/bus"
 	"mars/internal/home"
+	"mars/internal/source"
 	"mars/protocol"
-	"mars/worker/workspace"
 )
 
 // reportGrace is how long a stopping worker waits for its interrupted jobs to report.
@@ -37,7 +37,7 @@ type Options struct {
 type worker struct {
 	Options
 	self     protocol.Worker
-	mirrors  *workspace.Mirrors
+	mirrors  source.Cache
 	beatNow  chan struct{}
 	received map[protocol.Lease]time.Time // used only by pullLoop
 
@@ -106,7 +106,7 @@ func newWorker(opts Options) (*worker, error) {
 		}
 	}
 	return &worker{
-		Options: opts, self: self, mirrors: workspace.NewMirrors(opts.Home, opts.Config.Worker.MirrorsMB<<20),
+		Options: opts, self: self, mirrors: source.NewCache(opts.Home, opts.Config.Worker.MirrorsMB<<20),
 		beatNow: make(chan struct{}, 1), running: map[protocol.Lease]*Task{}, received: map[protocol.Lease]time.Time{},
 	}, nil
 }

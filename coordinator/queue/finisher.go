@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"mars/coordinator/gitrepo"
 	"mars/coordinator/store"
 	"mars/internal/bus"
 	"mars/internal/failure"
@@ -48,7 +49,7 @@ func (f *finisher) finish(e *entry, state protocol.State, end attemptEnd) {
 		}
 	}
 	f.recorder.flush(job.Repo.ID)
-	var branches delivery
+	var branches gitrepo.Delivery
 	var err error
 	switch work := end.result.Work; {
 	case work != nil:
@@ -77,17 +78,17 @@ func (f *finisher) finish(e *entry, state protocol.State, end attemptEnd) {
 	}
 	run.Info = e.info()
 	run.Info.Finish(state, end.reason, end.result, now())
-	run.Info.Branch, run.Info.Head, run.Info.OtherBranches = branches.branch, branches.head, branches.others
+	run.Info.Branch, run.Info.Head, run.Info.OtherBranches = branches.Branch, branches.Head, branches.Others
 	f.storeSoon(e, &ending{run: run, dropReport: end.dropReport})
 }
 
 // deliverCheckpoint puts on a branch what a job had saved, when no attempt will go on from there.
-func (f *finisher) deliverCheckpoint(job protocol.Job) (delivery, error) {
+func (f *finisher) deliverCheckpoint(job protocol.Job) (gitrepo.Delivery, error) {
 	saved, err := store.Read(f.ctx, f.Databases, job.Repo.ID, func(db *store.Store) (*store.Checkpoint, error) {
 		return db.Checkpoint(f.ctx, job.ID)
 	})
 	if err != nil || saved == nil || saved.Run != job.Run || !saved.HasWork() {
-		return delivery{}, err
+		return gitrepo.Delivery{}, err
 	}
 	return f.deliver(job, *saved.Work, f.checkpointPath(job.ID, saved.Work.Bundle))
 }

@@ -1,31 +1,28 @@
 package queue
 
 import (
-	"cmp"
 	"io"
-	"slices"
 
-	"mars/internal/git"
+	"mars/coordinator/gitrepo"
+	"mars/internal/source"
 	"mars/protocol"
 )
 
-// maxHaves bounds how many of a worker's commits are looked at.
-const maxHaves = 64
+const heads = "refs/heads/"
 
-// packSource writes a bundle of the commits that a worker lacks for its job.
-func (s *fileServer) packSource(job protocol.Job, req protocol.SourceRequest, files *leaseFiles) (source protocol.Source, err error) {
-	root := job.Repo.Root
-	if source.Commit, err = git.Commit(s.ctx, root, cmp.Or(job.Commit, "HEAD")); err != nil {
-		return source, err
-	}
-	if slices.Contains(req.Have, source.Commit) {
-		return source, nil
-	}
-	if source.Shallow, err = git.Shallow(s.ctx, root); err != nil {
-		return source, err
-	}
-	source.Bundle = "source"
-	return source, files.create(source.Bundle, func(w io.Writer) error {
-		return git.WriteBundle(s.ctx, root, w, []string{source.Commit}, req.Have[:min(len(req.Have), maxHaves)])
+func (c *core) sources() source.Cache { return source.NewCache(c.Home, c.Config.Worker.MirrorsMB<<20) }
+
+// packSource writes the archive of what a worker lacks for its job.
+func (s *fileServer) packSource(job protocol.Job, req protocol.SourceRequest, files *leaseFiles) (packed protocol.Source, err error) {
+	packed.Archive = "source"
+	err = files.create(packed.Archive, func(w io.Writer) (err error) {
+		packed.Commit, err = gitrepo.Pack(s.ctx, s.sources(), job, req.Have, w)
+		return err
 	})
+	return packed, err
+}
+
+// deliver brings the commits in a job's bundle into its repo.
+func (c *core) deliver(job protocol.Job, work protocol.Work, bundle string) (gitrepo.Delivery, error) {
+	return gitrepo.Deliver(c.ctx, c.Home, c.sources(), job, work, bundle)
 }

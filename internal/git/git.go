@@ -65,10 +65,30 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Stream runs git in dir between stdin and stdout, either of which may be nil.
-func Stream(ctx context.Context, dir string, stdin io.Reader, stdout io.Writer, args ...string) error {
+// Repo runs git in one folder, with the same variables and options each time.
+type Repo struct {
+	Dir string
+	// Env holds NAME=value entries, and Options what goes before the subcommand.
+	Env, Options []string
+}
+
+// Offline returns a Repo in which git never fetches. A partial clone would otherwise fetch each object that it
+// lacks, with the commands in its own settings, and write it into the repo.
+func Offline(dir string) Repo {
+	return Repo{Dir: dir, Env: []string{"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_REPLACE_OBJECTS=1"}}
+}
+
+// WithEnv returns a copy of r with more variables.
+func (r Repo) WithEnv(entries ...string) Repo {
+	r.Env = slices.Concat(r.Env, entries)
+	return r
+}
+
+// Stream runs git between stdin and stdout, either of which may be nil.
+func (r Repo) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	var stderr bytes.Buffer
-	cmd := Command(ctx, dir, args...)
+	cmd := Command(ctx, r.Dir, slices.Concat(r.Options, args)...)
+	cmd.Env = append(cmd.Env, r.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		return &Error{subcommand(args), strings.TrimSpace(stderr.String()), errors.Join(ctx.Err(), err)}
@@ -81,6 +101,45 @@ func subcommand(args []string) string {
 		args = args[2:]
 	}
 	return args[0]
+}
+
+// Feed gives git its input and returns what it printed, without the white space around it.
+func (r Repo) Feed(ctx context.Context, input string, args ...string) (string, error) {
+	var stdout strings.Builder
+	err := r.Stream(ctx, strings.NewReader(input), &stdout, args...)
+	return strings.TrimSpace(stdout.String()), err
+}
+
+// Text is Feed with no input.
+func (r Repo) Text(ctx context.Context, args ...string) (string, error) {
+	return r.Feed(ctx, "", args...)
+}
+
+// Run runs git for its effect.
+func (r Repo) Run(ctx context.Context, args ...string) error { return r.Stream(ctx, nil, nil, args...) }
+
+// Records runs a command that was given -z: its input and its output are records that each end with a NUL.
+func (r Repo) Records(ctx context.Context, input []string, args ...string) ([]string, error) {
+	var stdout strings.Builder
+	if err := r.Stream(ctx, strings.NewReader(terminated(input, "\x00")), &stdout, args...); err != nil || stdout.Len() == 0 {
+		return nil, err
+	}
+	return strings.Split(strings.TrimSuffix(stdout.String(), "\x00"), "\x00"), nil
+}
+
+// Lines joins items into input that git reads line by line.
+func Lines(items []string) string { return terminated(items, "\n") }
+
+func terminated(items []string, end string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return strings.Join(items, end) + end
+}
+
+// Stream runs git in dir between stdin and stdout, either of which may be nil.
+func Stream(ctx context.Context, dir string, stdin io.Reader, stdout io.Writer, args ...string) error {
+	return Repo{Dir: dir}.Stream(ctx, stdin, stdout, args...)
 }
 
 // Output runs git in dir and returns what it printed.

@@ -3,6 +3,8 @@ package workspace
 import (
 	"context"
 	"io"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -10,48 +12,79 @@ import (
 	"mars/protocol"
 )
 
-// CommitAll commits whatever is uncommitted and not ignored, and returns HEAD.
+// skipSubmoduleFiles spares git a look into each submodule, whose files are never committed.
+const skipSubmoduleFiles = "--ignore-submodules=dirty"
+
+// CommitAll commits what is uncommitted, but for what LeftOut lists, and returns HEAD.
 func (w *Workspace) CommitAll(ctx context.Context, message string) (string, error) {
-	options, err := git.WithoutRepoFilters(ctx, w.Dir)
+	p, err := w.plan(ctx, skipSubmoduleFiles)
 	if err != nil {
 		return "", err
 	}
-	run := func(args ...string) ([]byte, error) { return git.Output(ctx, w.Dir, slices.Concat(options, args)...) }
-	if _, err := run("add", "--all"); err != nil {
-		return "", err
-	}
-	staged, err := run("diff", "--cached", "--name-only", "--no-ext-diff")
-	if err == nil && len(staged) > 0 {
-		_, err = run("commit", "--quiet", "--no-verify", "--message="+message)
-	}
+	tree, err := w.stage(ctx, w.repo, p)
 	if err != nil {
 		return "", err
+	}
+	if tree != w.resolve(ctx, "HEAD^{tree}") {
+		if _, err := w.repo.Feed(ctx, message, "commit", "--quiet", "--no-verify", "--cleanup=whitespace", "--file=-"); err != nil {
+			return "", err
+		}
 	}
 	return git.Commit(ctx, w.Dir, "HEAD")
 }
 
+// resolve returns the id of a revision, or "" if there is none, as for HEAD on a branch with no commit yet.
+func (w *Workspace) resolve(ctx context.Context, revision string) string {
+	id, _ := w.repo.Text(ctx, "rev-parse", "--verify", "--quiet", revision)
+	return id
+}
+
 // Work commits what is uncommitted, and returns every commit that the job made, or nil if it made none.
-//
-// Its Head is the tip of the job's branch, or HEAD if that has gone on from there. A job that left
-// HEAD on an old commit, as after trying the tests there, so takes nothing back.
 func (w *Workspace) Work(ctx context.Context, message string) (*protocol.Work, error) {
 	head, err := w.CommitAll(ctx, message)
 	if err != nil {
 		return nil, err
 	}
+	at, err := w.position(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return w.collect(ctx, at, head)
+}
+
+// position reads the clone's refs.
+func (w *Workspace) position(ctx context.Context) (protocol.Position, error) {
+	at := protocol.Position{Commit: w.resolve(ctx, "HEAD"), Branches: map[string]string{}}
+	at.Ref, _ = w.repo.Text(ctx, "symbolic-ref", "--quiet", "HEAD") // fails when HEAD is detached
+	refs, err := w.repo.Text(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/stash")
+	for line := range strings.Lines(refs) {
+		id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		if name != "refs/stash" {
+			at.Branches[name] = id
+		} else if stashes, err := w.repo.Text(ctx, "rev-list", "--walk-reflogs", name, "--"); err == nil {
+			at.Stashes = strings.Fields(stashes)
+		}
+	}
+	return at, err
+}
+
+// collect returns the job's commits, of which head is the latest on the line that is checked out, or nil if there are none.
+//
+// The Work's Head is the tip of the job's branch, or head if that has gone on from there. A job that left
+// HEAD on an old commit, as after trying the tests there, so takes nothing back.
+func (w *Workspace) collect(ctx context.Context, at protocol.Position, head string) (*protocol.Work, error) {
 	work := &protocol.Work{Head: w.Base}
-	if tip, err := git.Commit(ctx, w.Dir, "refs/heads/"+w.Branch); err == nil && !git.Reaches(ctx, w.Dir, w.Base, tip) {
+	if tip := at.Branches["refs/heads/"+w.Branch]; tip != "" && !git.Reaches(ctx, w.Dir, w.Base, tip) {
 		work.Head = tip
 	}
 	if git.Reaches(ctx, w.Dir, head, work.Head) {
 		work.Head = head
 	}
-	tips, err := git.Text(ctx, w.Dir, "for-each-ref", "--format=%(objectname)", "refs/heads")
-	if err != nil {
-		return nil, err
+	var tips []string
+	for _, name := range slices.Sorted(maps.Keys(at.Branches)) {
+		tips = append(tips, at.Branches[name])
 	}
-	stashes, _ := git.Text(ctx, w.Dir, "rev-list", "--walk-reflogs", "refs/stash", "--") // fails when there is no stash
-	for _, tip := range slices.Concat(strings.Fields(tips), []string{head}, strings.Fields(stashes)) {
+	for _, tip := range slices.Concat(tips, []string{head}, at.Stashes) {
 		if !slices.ContainsFunc(append(work.Heads(), w.Base), func(kept string) bool { return git.Reaches(ctx, w.Dir, kept, tip) }) {
 			work.Others = append(work.Others, tip)
 		}
@@ -59,10 +92,56 @@ func (w *Workspace) Work(ctx context.Context, message string) (*protocol.Work, e
 	if work.Head == w.Base && len(work.Others) == 0 {
 		return nil, nil
 	}
-	return work, nil
+	var err error
+	work.LFS, err = w.commitLFSObjects(ctx, work.Heads())
+	return work, err
+}
+
+// newLFSObjects lists the LFS objects that the job made and that the history of heads points to.
+func (w *Workspace) newLFSObjects(ctx context.Context, heads []string) (oids []string, err error) {
+	if _, err := os.Stat(string(w.lfs())); err != nil {
+		return nil, nil
+	}
+	objects, err := w.repo.Feed(ctx, git.Lines(heads)+"^"+w.source.Commit()+"\n",
+		"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin")
+	if err != nil {
+		return nil, err
+	}
+	pointers, err := w.repo.Pointers(ctx, strings.Fields(objects))
+	for _, oid := range slices.Compact(slices.Sorted(maps.Values(pointers))) {
+		if _, old := slices.BinarySearch(w.own().LFS, oid); !old && w.lfs().Has(oid) {
+			oids = append(oids, oid)
+		}
+	}
+	return oids, err
+}
+
+// commitLFSObjects returns a commit whose files are the new LFS objects, or "" if there are none.
+func (w *Workspace) commitLFSObjects(ctx context.Context, heads []string) (string, error) {
+	oids, err := w.newLFSObjects(ctx, heads)
+	if err != nil || len(oids) == 0 {
+		return "", err
+	}
+	if w.lfsBlobs == nil {
+		w.lfsBlobs = map[string]string{}
+	}
+	var entries []string
+	for _, oid := range oids {
+		if w.lfsBlobs[oid] == "" {
+			if w.lfsBlobs[oid], err = w.repo.Text(ctx, "hash-object", "-w", "--no-filters", w.lfs().Path(oid)); err != nil {
+				return "", err
+			}
+		}
+		entries = append(entries, "100644 blob "+w.lfsBlobs[oid]+"\t"+oid)
+	}
+	tree, err := w.repo.Feed(ctx, git.Lines(entries), "mktree")
+	if err != nil {
+		return "", err
+	}
+	return w.repo.Feed(ctx, "Git LFS objects, each named by its id\n", "commit-tree", tree)
 }
 
 // WriteBundle writes the commits of work as a git bundle.
 func (w *Workspace) WriteBundle(ctx context.Context, out io.Writer, work *protocol.Work) error {
-	return git.WriteBundle(ctx, w.Dir, out, work.Heads(), []string{w.Base})
+	return w.repo.WriteBundle(ctx, out, work.Commits(), w.Base)
 }

@@ -1,25 +1,58 @@
-// Package workspace gives jobs their source: private clones to work in, and on hosts that lack
-// the repo, a bounded cache of mirrors to clone from.
+// Package workspace gives a job a private clone to work in, and turns what the job did there into commits.
+//
+// A job's branch must differ from its base only by what the job changed. Four things see to that:
+//
+//   - The index records each file as it was written, so git reads no file that the job did not touch (index.go).
+//   - A file that git's line-end or encoding rules would not turn back into its blob is exempt from them (checkout.go).
+//   - Files are checked out as they are stored. No content filter runs, and mars handles Git LFS itself.
+//   - What should not be committed for the job is left out, with a reason (stage.go).
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"net/mail"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"mars/internal/credential"
 	"mars/internal/git"
 	"mars/internal/home"
+	"mars/internal/source"
 	"mars/protocol"
 )
 
-// Workspace is a private clone. It borrows its source's objects and has no remote, so nothing done
-// in it can reach the source.
+// Workspace is a private clone. It holds only what its base commit reaches, and has no remote, so nothing done in
+// it can reach the user's repo. Its methods must not run at the same time as each other, or as a command in it.
 type Workspace struct {
 	Dir    string
 	Base   string // the commit at which it started
 	Branch string // the branch on which it started
+	// Lacks says, in sentences for the job, which of the commit's content is not here.
+	Lacks []string
+
+	source source.Source
+	author mail.Address
+	// repo runs git here with every content filter off.
+	repo git.Repo
+	// absent lists the files whose content a partial clone lacks.
+	absent map[string]bool
+	// lfsBlobs maps the LFS objects that the job made to the blobs in which they travel.
+	lfsBlobs map[string]string
+}
+
+// Options say what to check out, and where.
+type Options struct {
+	Source source.Source
+	Dir    string
+	// Branch is made at the Source's commit. Without one, HEAD is detached.
+	Branch string
+	// Author signs the commits made in the clone, as "Name <address>".
+	Author string
 }
 
 // Name is the folder name for a copy of a repo. Tools often take a project's name from it.
@@ -30,73 +63,125 @@ func Name(repo protocol.Repo) string {
 	return "repo"
 }
 
-// Clone checks commit out of the repo at source into dir, on a new branch. It only reads source.
-func Clone(ctx context.Context, source, dir, commit, branch string) (*Workspace, error) {
-	objects, err := git.Path(ctx, source, "objects")
+// New makes a clone, with its submodules and LFS content.
+func New(ctx context.Context, o Options) (*Workspace, error) {
+	author, err := mail.ParseAddress(cmp.Or(o.Author, "mars <mars@localhost>"))
 	if err != nil {
+		return nil, fmt.Errorf("the commits' author %q: %w", o.Author, err)
+	}
+	w := &Workspace{Dir: o.Dir, Base: o.Source.Commit(), Branch: o.Branch, source: o.Source, author: *author}
+	if err := w.init(ctx); err != nil {
 		return nil, err
 	}
-	shallow, err := git.Shallow(ctx, source)
-	if err != nil {
-		return nil, err
-	}
-	if err := initRepo(ctx, dir, commit); err != nil {
-		return nil, err
-	}
-	if err := os.WriteFile(filepath.Join(dir, ".git", "objects", "info", "alternates"), []byte(objects+"\n"), 0o600); err != nil {
-		return nil, err
-	}
-	if err := markShallow(dir, shallow); err != nil {
-		return nil, err
-	}
-	if err := home.WriteFile(filepath.Join(dir, ".git", "info", "exclude"), []byte(litter)); err != nil {
-		return nil, err
-	}
-	return &Workspace{dir, commit, branch}, git.Run(ctx, dir, "checkout", "--quiet", "-b", branch, commit, "--")
+	return w, w.checkOut(ctx)
 }
 
-// litter is what running tests leaves behind. It stays off the job's branch even if the repo does not ignore it.
-const litter = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n.coverage\n"
-
-// settings make a copy the same on every host, whatever its user's git configuration says. Large
-// files stay as their Git LFS pointers, since there is no remote to fetch them from.
-const settings = `[user]
-	name = mars
-	email = mars@localhost
-[commit]
-	gpgSign = false
-[core]
-	autocrlf = false
-[filter "lfs"]
-	clean =
-	smudge =
-	process =
-	required = false
-`
-
-// initRepo makes an empty repo that can hold commit.
-func initRepo(ctx context.Context, dir, commit string) error {
-	if !git.IsID(commit) {
-		return fmt.Errorf("%q is not a commit id", commit)
+// Clone is New for a repo on this host, with no cache: it copies the history each time. It only reads the repo at root.
+func Clone(ctx context.Context, root, dir, commit, branch string) (*Workspace, error) {
+	src, err := source.Read(ctx, root, commit, filepath.Join(dir, ".git", "source"))
+	if err != nil {
+		return nil, err
 	}
-	if err := home.MkdirAll(dir); err != nil {
+	return New(ctx, Options{Source: src, Dir: dir, Branch: branch})
+}
+
+// Checkout makes a further clone in dir, at a commit of this one: a commit that the job made, its base, or an earlier one.
+// Nothing but that commit's content comes from this clone.
+func (w *Workspace) Checkout(ctx context.Context, dir, commit string) (*Workspace, error) {
+	commit, err := git.Commit(ctx, w.Dir, commit)
+	if err != nil {
+		return nil, err
+	}
+	clean := &Workspace{Dir: dir, Base: commit, Branch: w.Branch, source: w.source, author: w.author}
+	if err := clean.init(ctx); err != nil {
+		return nil, err
+	}
+	if err := w.repo.CopyObjects(ctx, git.Selection{Revisions: commit + "\n^" + w.source.Commit() + "\n"}, clean.repo); err != nil {
+		return nil, err
+	}
+	made, err := w.newLFSObjects(ctx, []string{commit})
+	if err != nil {
+		return nil, err
+	}
+	for _, oid := range made {
+		if _, err := clean.lfs().AddFile(w.lfs().Path(oid)); err != nil {
+			return nil, err
+		}
+	}
+	return clean, clean.checkOut(ctx)
+}
+
+// CopyEdits makes the clone's files like those of the user's checkout at root, whose HEAD must be the clone's base.
+// It leaves out what git ignores there, and untracked credential files. It writes nothing at root.
+func (w *Workspace) CopyEdits(ctx context.Context, root string) error {
+	user := git.Offline(root)
+	var err error
+	if user.Options, err = git.WithoutRepoFilters(ctx, root); err != nil {
 		return err
 	}
-	if err := git.Run(ctx, dir, "init", "--quiet", "--template=", "--object-format="+git.ObjectFormat(commit)); err != nil {
-		return err
-	}
-	path := filepath.Join(dir, ".git", "config")
-	config, err := os.ReadFile(path)
+	changes, err := status(ctx, user, "--ignore-submodules=all")
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, append(config, settings...), 0o600)
+	clone, err := os.OpenRoot(w.Dir)
+	if err != nil {
+		return err
+	}
+	defer clone.Close()
+	for _, c := range changes { // first, so that a file can take a folder's place
+		if err := clone.RemoveAll(c.path); err != nil && !c.isNew {
+			return err
+		}
+	}
+	for _, c := range changes {
+		if err := copyEdit(filepath.Join(root, c.path), clone, c); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// markShallow tells git where a shallow source's history ends.
-func markShallow(dir string, commits []string) error {
-	if len(commits) == 0 {
+func copyEdit(from string, clone *os.Root, c change) error {
+	info, err := os.Lstat(from)
+	if c.deleted || err != nil || info.IsDir() {
 		return nil
 	}
-	return os.WriteFile(filepath.Join(dir, ".git", "shallow"), []byte(strings.Join(commits, "\n")+"\n"), 0o600)
+	if err := errors.Join(clone.MkdirAll(filepath.Dir(c.path), 0o755), clone.RemoveAll(c.path)); err != nil {
+		return err
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		target, err := os.Readlink(from)
+		return errors.Join(err, clone.Symlink(target, c.path))
+	}
+	if c.isNew && credential.Likely(c.path, head(from, 4<<10)) {
+		return nil
+	}
+	return copyFile(from, clone, c.path, info.Mode().Perm())
 }
+
+// setUpList is the file in .git that lists what the set-up command made.
+const setUpList = "set-up-paths"
+
+// KeepOutOfCommits marks the paths that a set-up command made in the clone at dir. They are not the job's work, so they
+// are neither committed nor reported as left out.
+func KeepOutOfCommits(dir string, paths []string) error {
+	var patterns, list strings.Builder
+	for _, path := range paths {
+		patterns.WriteString(git.Pattern(path) + "\n")
+		list.WriteString(strings.TrimSuffix(path, "/") + "\x00")
+	}
+	gitDir := filepath.Join(dir, ".git")
+	return errors.Join(
+		home.Append(filepath.Join(gitDir, "info", "exclude"), patterns.String()),
+		home.Append(filepath.Join(gitDir, setUpList), list.String()),
+	)
+}
+
+func (w *Workspace) gitPath(name ...string) string {
+	return filepath.Join(w.Dir, ".git", filepath.Join(name...))
+}
+
+func (w *Workspace) lfs() git.LFSStore { return git.LFSStore(w.gitPath("lfs", "objects")) }
+
+// own is the Source's part that this clone is of.
+func (w *Workspace) own() source.Repo { return w.source.Repos[0] }

@@ -52,13 +52,9 @@ func (e Executor) index(ctx context.Context, task *worker.Task) (result Result, 
 		result.Report, err = e.refresh(ctx, task, task.Job.Repo.Root)
 		return result, err
 	}
-	mirror, commit, err := task.Mirror(ctx)
-	if err != nil {
-		return result, err
-	}
-	result.Commit = commit
-	err = mirror.WithTree(ctx, commit, func() error {
-		result.Report, err = e.refresh(ctx, task, mirror.Dir)
+	err = task.WithTree(ctx, func(dir, commit string) (err error) {
+		result.Commit = commit
+		result.Report, err = e.refresh(ctx, task, dir)
 		return err
 	})
 	return result, err

@@ -82,7 +82,7 @@ func TestAWorkerSeesNothingOfAnotherWorkersJob(t *testing.T) {
 	read := func(conn *bus.Conn, lease protocol.Lease, file string) (protocol.Chunk, error) {
 		return bus.Insist[protocol.Chunk](t.Context(), conn, protocol.ReadSubject, protocol.ReadRequest{Lease: lease, File: file})
 	}
-	chunk, err := read(w.conn, a.Lease(), source.Bundle)
+	chunk, err := read(w.conn, a.Lease(), source.Archive)
 	testenv.Must(t, err)
 	contains(t, string(chunk.Data), "git bundle")
 	_, err = read(w.conn, a.Lease(), "../../../secrets/nats-operator")
@@ -91,7 +91,7 @@ func TestAWorkerSeesNothingOfAnotherWorkersJob(t *testing.T) {
 	testenv.Must(t, curious.Flush())
 	pending, _, _ := overheard.Pending()
 	equal(t, "messages overheard", pending, 0)
-	_, err = read(curious, protocol.Lease{Job: a.Job.ID, Token: "guess"}, source.Bundle)
+	_, err = read(curious, protocol.Lease{Job: a.Job.ID, Token: "guess"}, source.Archive)
 	contains(t, err.Error(), "lease is lost")
 }
 

@@ -63,7 +63,7 @@ func TestSourceTravelsIncrementallyAndJobsPinACommit(t *testing.T) {
 	testenv.Commit(t, r.repo, "Bulk", map[string]string{"bulk.bin": string(bulk)})
 	r.addRemote("far")
 	shipped := func(attempt *run) (bytes uint64) {
-		_, _, err := attempt.Mirror(attempt.ctx)
+		_, err := attempt.Checkout(attempt.ctx)
 		testenv.Must(t, err)
 		files, _ := filepath.Glob(filepath.Join(r.home.Work(), "coordinator-*", attempt.Job.ID+"*", "*"))
 		for _, path := range files {
@@ -84,7 +84,7 @@ func TestSourceTravelsIncrementallyAndJobsPinACommit(t *testing.T) {
 	testenv.Commit(t, r.repo, "Three", map[string]string{"a.txt": "three\n"})
 	first.succeed()
 	second := r.next()
-	if bytes := shipped(second); bytes == 0 || bytes > 2000 {
+	if bytes := shipped(second); bytes == 0 || bytes > 8000 {
 		t.Fatalf("the second bundle has %d bytes, want only the new commit", bytes)
 	}
 	equal(t, "a.txt at the pinned commit", r.edit(second, "b.txt"), "two\n")
@@ -164,7 +164,7 @@ func TestTheMirrorCacheIsBounded(t *testing.T) {
 		r.edit(r.next(), "b.txt")
 		r.ends(job, protocol.StateSucceeded)
 	}
-	mirrors, _ := filepath.Glob(filepath.Join(far.home.Cache("mirrors"), "*", ".git"))
+	mirrors, _ := filepath.Glob(filepath.Join(far.home.Cache("sources"), "*", "files"))
 	equal(t, "mirrors", len(mirrors), 1)
 	contains(t, mirrors[0], job.RepoID)
 }

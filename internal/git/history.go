@@ -1,0 +1,49 @@
+package git
+
+import (
+	"context"
+	"regexp"
+	"strings"
+)
+
+var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+
+// IsID reports whether s is a full object id.
+func IsID(s string) bool { return objectID.MatchString(s) }
+
+// ObjectFormat names the hash function of the repo that id comes from.
+func ObjectFormat(id string) string {
+	if len(id) == 64 {
+		return "sha256"
+	}
+	return "sha1"
+}
+
+// Reaches reports whether the commit ancestor is in the history of head. In doubt, it is not.
+func Reaches(ctx context.Context, dir, head, ancestor string) bool {
+	return head == ancestor || Run(ctx, dir, "merge-base", "--is-ancestor", ancestor, head) == nil
+}
+
+// Has reports whether the repo holds the commit with this id.
+func Has(ctx context.Context, dir, id string) bool {
+	_, err := Commit(ctx, dir, id)
+	return err == nil
+}
+
+// Promisors names the remotes from which a partial clone gets the objects that it lacks. Other repos have none.
+func (r Repo) Promisors(ctx context.Context) (names []string) {
+	for key, value := range r.Settings(ctx, `^(remote\..*\.promisor|extensions\.partialclone)$`) {
+		if key == "extensions.partialclone" {
+			names = append(names, value)
+		} else if IsTrue(value) {
+			names = append(names, strings.TrimSuffix(strings.TrimPrefix(key, "remote."), ".promisor"))
+		}
+	}
+	return names
+}
+
+// Known returns those of ids that are commits of the repo.
+func (r Repo) Known(ctx context.Context, ids []string) ([]string, error) {
+	out, err := r.Feed(ctx, Lines(ids), "rev-list", "--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin")
+	return strings.Fields(out), err
+}
