@@ -44,6 +44,13 @@ tasks:
     env: {MARS_TEST_LSP: "1"}
     cmds: [go test -count=1 -timeout 25m -run TestRealServers ./tools]
 
+  test:runners:
+    desc: Run mars test against the slow runners too, such as Cargo, Maven, Gradle and Playwright; see docs/testing.md
+    env: {MARS_TEST_RUNNERS: "1"}
+    cmds:
+      - .ci/install-runners all
+      - go test -count=1 -timeout 25m -run Runners ./indexer/tests
+
   test:live:
     desc: Run a role job against the real endpoint in MARS_MODEL_ENDPOINT; see docs/first-run.md
     env: {MARS_LIVE: "1"}
