@@ -1,0 +1,103 @@
+package record
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mars/indexer/graph"
+	"mars/indexer/query"
+)
+
+// sources is what a Recorder needs to know of the code. It is read from the graph before the suite runs.
+type sources struct {
+	files map[string]*source
+	// caches names the Python functions that keep a result, as trace nodes. Those in hiddenCaches are not run on a hit.
+	caches, hiddenCaches []node
+	// unwatched holds patterns of files that may be read where no collector looks, such as by go:embed.
+	unwatched []string
+}
+
+type source struct {
+	shape
+	family  string
+	isTest  bool
+	imports []string // the files that it depends on
+	// configures marks a runner's config script and what it imports. The runner may bundle those and run them unseen.
+	configures bool
+}
+
+func readSources(r graph.Reader) sources {
+	s := sources{files: map[string]*source{}}
+	for _, file := range r.Files() {
+		family := familyOf(file.Language)
+		if !query.IsCode(file) || file.Flags&graph.Broken != 0 || !slices.Contains([]string{goFamily, pythonFamily, scriptFamily}, family) {
+			continue
+		}
+		text, err := r.Source(file.ID)
+		if err != nil {
+			continue // it has just changed, and the graph will decide for it
+		}
+		symbols, lines := r.Symbols(file.ID), splitLines(text)
+		src := &source{shape: shapeOf(symbols, lines), family: family, isTest: query.IsTest(file)}
+		for _, dependency := range r.Dependencies(file.ID) {
+			src.imports = append(src.imports, r.File(dependency.File).Path)
+		}
+		s.files[file.Path] = src
+		switch family {
+		case pythonFamily:
+			s.findCaches(file.Path, symbols, lines)
+		case goFamily:
+			s.unwatched = append(s.unwatched, readBeforeGoTests(file.Path, src.functions, lines)...)
+		case scriptFamily:
+			for _, match := range jsonImport.FindAllSubmatch(text, -1) {
+				s.unwatched = append(s.unwatched, path.Join(path.Dir(file.Path), string(match[1])))
+			}
+		}
+	}
+	for file, src := range s.files {
+		if src.family == scriptFamily && strings.Contains(path.Base(file), ".config.") {
+			s.markConfig(file)
+		}
+	}
+	return s
+}
+
+// jsonImport matches an import that Node's own loader reads without going through the fs module.
+var jsonImport = regexp.MustCompile(`["'](\.[^"'\n]*\.json)["'],?\s*\{?\s*(?:with|assert)\b`)
+
+func (s *sources) markConfig(file string) {
+	if src := s.files[file]; src != nil && !src.configures {
+		src.configures = true
+		for _, imported := range src.imports {
+			s.markConfig(imported)
+		}
+	}
+}
+
+func (s *sources) findCaches(file string, symbols []graph.Symbol, lines []string) {
+	for _, symbol := range symbols {
+		if !query.IsCallable(symbol) || symbol.Flags&graph.TestCase != 0 || symbol.StartLine < 1 || symbol.EndLine > len(lines) {
+			continue
+		}
+		first, last := bodyOf(symbol, lines)
+		first = min(first, last+1)
+		header, body := lines[symbol.StartLine-1:first-1], lines[first-1:last]
+		if hasCacheDecorator(header) {
+			s.hiddenCaches = append(s.hiddenCaches, codeNode(file, symbol.StartLine))
+		} else if keepsResult(header, body) {
+			s.caches = append(s.caches, codeNode(file, symbol.StartLine))
+		}
+	}
+}
+
+// pythonCaches returns the list that the Python collector reads.
+func (s *sources) pythonCaches() []byte {
+	var list []byte
+	for _, n := range slices.Concat(s.caches, s.hiddenCaches) {
+		list = fmt.Appendln(list, n)
+	}
+	return list
+}
