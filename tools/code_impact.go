@@ -1,10 +1,13 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 
 	"mars/indexer/graph"
 	"mars/indexer/impact"
+	"mars/indexer/tests/record"
+	"mars/internal/repo"
 )
 
 func init() {
@@ -25,6 +28,11 @@ type codeImpactArgs struct {
 
 func codeImpact(ctx context.Context, s *Session, a codeImpactArgs) (impact.Result, error) {
 	return askGraph(ctx, s, func(r graph.Reader) (impact.Result, error) {
-		return impact.Of(ctx, r, impact.Request{Paths: a.Paths, BaseRef: a.BaseRef, Diff: a.Diff, Limit: a.Limit})
+		return impact.Of(ctx, r, impact.Request{Paths: a.Paths, BaseRef: a.BaseRef, Diff: a.Diff, Limit: a.Limit, Recording: s.recording()})
 	})
+}
+
+// recording is the repo's latest `mars test --record`. A job's clone uses that of the repo that it came from.
+func (s *Session) recording() record.Stored {
+	return record.Stored{File: record.Path(s.Home, repo.ID(cmp.Or(s.Repo, s.Root)))}
 }

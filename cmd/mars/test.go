@@ -17,6 +17,7 @@ import (
 	"mars/indexer/impact"
 	"mars/indexer/query"
 	"mars/indexer/tests"
+	"mars/indexer/tests/record"
 	"mars/internal/failure"
 	"mars/tools/sandbox"
 )
@@ -27,9 +28,11 @@ func init() { addCommand(newTest) }
 type testCommand struct {
 	*app
 	base, shard, junit string
-	list, all          bool
+	recording          string
+	list, all, record  bool
 
-	root string
+	root     string
+	recorder *record.Recorder // set by choose, with --record
 }
 
 func newTest(a *app) *cobra.Command {
@@ -46,7 +49,12 @@ func newTest(a *app) *cobra.Command {
 	flags.BoolVar(&c.all, "all", false, "take every test")
 	flags.StringVar(&c.shard, "shard", "", "take share I of N, written as `I/N`")
 	flags.StringVar(&c.junit, "junit", "", "write a JUnit report to this `file`")
+	flags.BoolVar(&c.record, "record", false, "run every test, and keep what each executes for later selections")
+	flags.StringVar(&c.recording, "recording", "", "write the recording to this `file`, or read it from there (default: in the mars home)")
 	cmd.MarkFlagsMutuallyExclusive("list", "junit")
+	for _, other := range []string{"list", "base", "shard"} {
+		cmd.MarkFlagsMutuallyExclusive("record", other)
+	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if flags.Changed("base") && c.base == "" && !c.all { // else an unset variable in CI would pass with no tests
 			return failure.New(failure.Usage, "--base is empty").Try("give a branch or a commit, or use --all")
@@ -56,7 +64,12 @@ func newTest(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		c.root = r.Root
+		c.root, c.all = r.Root, c.all || c.record
+		defer func() {
+			if c.recorder != nil {
+				_ = c.recorder.Close() // what stays is in the system's temporary folder
+			}
+		}()
 		selection, err := c.choose(ctx)
 		if err != nil {
 			return err
@@ -70,7 +83,7 @@ func newTest(a *app) *cobra.Command {
 }
 
 func (c *testCommand) choose(ctx context.Context) (selection tests.Selection, err error) {
-	req := impact.Request{All: c.all}
+	req := impact.Request{All: c.all, Recording: c.storedRecording(), Outputs: c.outputs()}
 	if c.shard != "" {
 		if req.Shard, err = tests.ParseShard(c.shard); err != nil {
 			return selection, err
@@ -92,6 +105,11 @@ func (c *testCommand) choose(ctx context.Context) (selection tests.Selection, er
 	}
 	defer index.Close()
 	err = index.Read(ctx, func(r graph.Reader) error {
+		if c.record {
+			if err := c.startRecording(ctx, r); err != nil {
+				return err
+			}
+		}
 		result, err := impact.Of(ctx, r, req)
 		switch selection = result.Selection; {
 		case err != nil || len(result.ChangedPaths) > 0 || req.All:
@@ -157,7 +175,11 @@ func (c *testCommand) run(ctx context.Context, s tests.Selection) error {
 	if err := c.writeJUnit(tests.Report{NotRun: []tests.Reason{{Path: ".", Why: "mars test did not finish"}}}); err != nil {
 		return err // now rather than after the tests, and an older report is gone
 	}
-	report, err := tests.Run(ctx, tests.Request{Root: c.root, Selection: s, Output: output, Exec: c.exec})
+	req := tests.Request{Root: c.root, Selection: s, Output: output, Exec: c.exec}
+	if c.record {
+		req.Wrap = c.recorder.Wrap
+	}
+	report, err := tests.Run(ctx, req)
 	if err != nil {
 		return err
 	}
@@ -173,6 +195,9 @@ func (c *testCommand) run(ctx context.Context, s tests.Selection) error {
 	}{
 		testList{s.Paths(), report.Commands, s.All, s.Source, s.Reasons}, report.OK(), report.Results, report.NotRun, report.Notes,
 	}, report.WriteSummary)
+	if err == nil && c.record {
+		err = c.saveRecording(ctx, report)
+	}
 	if err == nil && !report.OK() {
 		return exitCode(1)
 	}

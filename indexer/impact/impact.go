@@ -33,6 +33,7 @@ type Request struct {
 	// These go to tests.Select, whose Choice describes them.
 	All       bool
 	Recording tests.Recording
+	Outputs   []string
 	Settings  fs.FS
 	Shard     tests.Shard
 }
@@ -193,7 +194,7 @@ func (res *Result) explain(s *seeds, reaching int) {
 	switch {
 	case res.Status != graph.Fresh && len(s.paths) > 0:
 		res.Note("The graph is %s, so users of the change may be missing.", res.Status)
-	case reaching == 0 && len(s.touched) > 0:
+	case reaching == 0 && (res.Selection.Source != tests.SourceRecording || len(res.Tests) == 0) && len(s.touched) > 0:
 		res.Note("Tests: none known to reach this change. That does not make it safe.")
 	}
 }

@@ -62,7 +62,7 @@ func caseName(r graph.Reader, id graph.ID) string {
 func (res *Result) selectTests(ctx context.Context, r graph.Reader, req Request, whole analysis, limit int) (err error) {
 	routes := map[string][]Hop{}
 	res.Selection, err = tests.Select(ctx, r, tests.Choice{
-		Changes: whole.changes, All: req.All, Recording: req.Recording, Settings: req.Settings, Shard: req.Shard,
+		Changes: whole.changes, All: req.All, Recording: req.Recording, Outputs: req.Outputs, Settings: req.Settings, Shard: req.Shard,
 		Graph: func(ctx context.Context, changes []change.File) (tests.Picks, error) {
 			if reflect.DeepEqual(changes, whole.changes) {
 				return whole.picks(r, routes), nil

@@ -55,6 +55,8 @@ type Choice struct {
 	All       bool
 	Graph     GraphFunc
 	Recording Recording // may be nil
+	// Outputs are the files in the repo that the command itself writes, such as a report. They are no part of a change.
+	Outputs []string
 	// Settings is as in Request.
 	Settings fs.FS
 	Shard    Shard
@@ -160,6 +162,9 @@ func (s *selector) follow(ctx context.Context) error {
 // isRuledOut reports whether the rules alone decide what a change needs. A list of tests replaces the guess for a file
 // that the graph cannot read. For source it only adds, so that a rule cannot lose a function's own tests by accident.
 func (s *selector) isRuledOut(c change.File) bool {
+	if slices.Contains(s.Outputs, c.Path) {
+		return true
+	}
 	file, indexed := s.r.FileByPath(c.Path)
 	isSource := indexed && file.Flags&graph.Config == 0 || !indexed && len(runnersOf(c.Path)) > 0
 	return slices.ContainsFunc(s.config.Rules, func(r rule) bool { return r.Changed.match(c.Path) && (!isSource || r.runs("none")) })

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -148,14 +150,16 @@ func (b *builder) linkImports(t *trace) {
 		n := t.nodes[i]
 		file, line, isCode := n.code()
 		src := b.files[file]
-		switch {
-		case !isCode || src == nil || src.family != pythonFamily:
-		case line > 0:
-			t.link(n, codeNode(file, 0))
-		default:
-			for _, imported := range src.imports {
-				t.link(n, codeNode(imported, 0))
-			}
+		if !isCode || src == nil || src.family != pythonFamily {
+			continue
+		}
+		loaded := []string{file}
+		if line == 0 {
+			// A module's package is loaded before it.
+			loaded = []string{path.Join(path.Dir(strings.TrimSuffix(file, "/__init__.py")), "__init__.py")}
+		}
+		for _, module := range slices.Concat(loaded, src.imports[line]) {
+			t.link(n, codeNode(module, 0))
 		}
 	}
 }
@@ -173,19 +177,19 @@ func (b *builder) recording(after tree, report tests.Report) *Recording {
 		return id
 	}
 	idOf(nil)
-	for _, path := range slices.Sorted(maps.Keys(b.tree.ids)) {
+	for _, name := range slices.Sorted(maps.Keys(b.tree.ids)) {
 		file := &File{Uncommitted: true}
-		rec.Files[path] = file
-		if b.tree.ids[path] != after.ids[path] {
+		rec.Files[name] = file
+		if b.tree.ids[name] != after.ids[name] {
 			continue
 		}
-		file.ID, file.Uncommitted = b.tree.ids[path], b.tree.uncommitted[path]
-		use, src := b.usage[path], b.files[path]
+		file.ID, file.Uncommitted = b.tree.ids[name], b.tree.uncommitted[name]
+		use, src := b.usage[name], b.files[name]
 		if use == nil {
 			continue
 		}
 		file.Readers, file.Users = idOf(use.readers), idOf(use.users)
-		if !use.readUnseen && file.Readers != 0 && !b.isUnwatched(path) {
+		if !use.readUnseen && file.Readers != 0 && !b.isUnwatched(name) {
 			file.ReadIn = use.readIn
 		}
 		if src == nil {

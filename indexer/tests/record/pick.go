@@ -33,7 +33,7 @@ func (rec *Recording) Pick(
 	if err != nil {
 		return tests.Picks{}, false, err
 	}
-	coveredIn := map[string][]string{}
+	coveredIn := coverage{}
 	for _, c := range changes {
 		coveredIn[c.Path] = p.followChange(ctx, c)
 	}
@@ -49,8 +49,12 @@ func (rec *Recording) Pick(
 	if err := p.addUnreliable(ctx, all, unexplained, now); err != nil {
 		return tests.Picks{}, false, err
 	}
-	return p.picks(all, direct), true, nil
+	projects, err := p.projects(ctx, all, changes, coveredIn)
+	return tests.Picks{Tests: p.ranked(all, direct), Projects: projects}, true, err
 }
+
+// coverage gives, for each changed path, the language families in which the recording alone knows what it affects.
+type coverage map[string][]string
 
 type picker struct {
 	rec     *Recording
@@ -208,7 +212,7 @@ func (p *picker) followCommits(now tree) (unexplained []string) {
 
 // addUncovered adds the graph's tests for the changes that the recording does not cover. That depends on the test's
 // language: a trace of Python says nothing of a browser test that reaches the same function.
-func (p *picker) addUncovered(ctx context.Context, all tests.Picks, changes []change.File, coveredIn map[string][]string) error {
+func (p *picker) addUncovered(ctx context.Context, all tests.Picks, changes []change.File, coveredIn coverage) error {
 	var families []string
 	for _, pick := range all.Tests {
 		if family := p.familyOfTest(pick.Path); !slices.Contains(families, family) {
@@ -289,9 +293,9 @@ func (p *picker) differences(ctx context.Context, paths []string, now tree) ([]c
 	return differences, nil
 }
 
-// picks ranks the tests: those that touched the change, then the graph's, then those that touched another commit's
+// ranked orders the tests: those that touched the change, then the graph's, then those that touched another commit's
 // changes. Within each group the graph's order holds.
-func (p *picker) picks(all tests.Picks, direct map[string]string) tests.Picks {
+func (p *picker) ranked(all tests.Picks, direct map[string]string) []tests.Pick {
 	chosen, group := map[string]tests.Pick{}, map[string]int{}
 	for path, why := range p.why {
 		file, _ := p.r.FileByPath(path)
@@ -310,16 +314,22 @@ func (p *picker) picks(all tests.Picks, direct map[string]string) tests.Picks {
 	for i, pick := range all.Tests {
 		rank[pick.Path] = i - len(all.Tests)
 	}
-	picks := tests.Picks{Tests: slices.SortedFunc(maps.Values(chosen), func(a, b tests.Pick) int {
+	return slices.SortedFunc(maps.Values(chosen), func(a, b tests.Pick) int {
 		return cmp.Or(group[a.Path]-group[b.Path], rank[a.Path]-rank[b.Path], strings.Compare(a.Path, b.Path))
-	})}
-	// A whole suite is still taken if the recording has ruled out none of it, or if part of it is unknown.
+	})
+}
+
+// projects returns the suites that are still taken whole: those for a change that the recording does not cover, and
+// those with a part of which it knows nothing.
+func (p *picker) projects(ctx context.Context, all tests.Picks, changes []change.File, coveredIn coverage) ([]tests.Project, error) {
+	isCovered := func(c change.File) bool { return len(coveredIn[c.Path]) > 0 }
+	uncovered, err := p.askGraph(ctx, slices.DeleteFunc(slices.Clone(changes), isCovered))
+	projects := slices.Clone(uncovered.Projects)
 	for _, project := range all.Projects {
-		isRuledOut := func(pick tests.Pick) bool { return query.Within(pick.Path, project.Dir) && chosen[pick.Path].Path == "" }
 		overlaps := func(dir string) bool { return query.Within(dir, project.Dir) || query.Within(project.Dir, dir) }
-		if !slices.ContainsFunc(all.Tests, isRuledOut) || slices.ContainsFunc(p.rec.Unrecorded, overlaps) {
-			picks.Projects = append(picks.Projects, project)
+		if slices.ContainsFunc(p.rec.Unrecorded, overlaps) && !slices.Contains(projects, project) {
+			projects = append(projects, project)
 		}
 	}
-	return picks
+	return projects, err
 }

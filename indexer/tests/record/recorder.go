@@ -95,7 +95,8 @@ func (rec *Recorder) Wrap(inv *tests.Invocation) {
 }
 
 // ErrNothingRecorded means that no test file left a trace.
-var ErrNothingRecorded = errors.New("no test was recorded: mars records go test, pytest, Django's runner, unittest, vitest, jest and node --test")
+var ErrNothingRecorded = failure.New(failure.Refused,
+	"no test was recorded: mars records go test, pytest, Django's runner, unittest, vitest, jest and node --test")
 
 // Finish makes the recording from the traces and from the report of the run.
 func (rec *Recorder) Finish(ctx context.Context, report tests.Report) (*Recording, error) {

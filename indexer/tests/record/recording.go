@@ -52,6 +52,11 @@ type Test struct {
 	Partial string `json:"partial,omitempty"`
 }
 
+// PartialTests returns the tests whose traces are incomplete.
+func (rec *Recording) PartialTests() []Test {
+	return slices.DeleteFunc(slices.Clone(rec.Tests), func(t Test) bool { return t.Partial == "" })
+}
+
 // File is one file of the recorded tree.
 type File struct {
 	ID          string `json:"id"` // as git hashes it; empty if the file changed during the run

@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -24,7 +25,8 @@ type source struct {
 	shape
 	family  string
 	isTest  bool
-	imports []string // the files that it depends on
+	// imports lists the files that it imports, by the first line of the function that does so, or by 0 at the top level.
+	imports map[int][]string
 	// configures marks a runner's config script and what it imports. The runner may bundle those and run them unseen.
 	configures bool
 }
@@ -42,8 +44,8 @@ func readSources(r graph.Reader) sources {
 		}
 		symbols, lines := r.Symbols(file.ID), splitLines(text)
 		src := &source{shape: shapeOf(symbols, lines), family: family, isTest: query.IsTest(file)}
-		for _, dependency := range r.Dependencies(file.ID) {
-			src.imports = append(src.imports, r.File(dependency.File).Path)
+		if family != goFamily {
+			src.imports = importsOf(r, symbols)
 		}
 		s.files[file.Path] = src
 		switch family {
@@ -65,13 +67,29 @@ func readSources(r graph.Reader) sources {
 	return s
 }
 
+func importsOf(r graph.Reader, symbols []graph.Symbol) map[int][]string {
+	imports := map[int][]string{}
+	for _, symbol := range symbols {
+		line := 0
+		if query.IsCallable(symbol) {
+			line = symbol.StartLine
+		}
+		for _, edge := range r.Outbound(symbol.ID) {
+			if edge.Type == graph.Imports && !edge.TypeOnly {
+				imports[line] = append(imports[line], r.File(edge.To.File).Path)
+			}
+		}
+	}
+	return imports
+}
+
 // jsonImport matches an import that Node's own loader reads without going through the fs module.
 var jsonImport = regexp.MustCompile(`["'](\.[^"'\n]*\.json)["'],?\s*\{?\s*(?:with|assert)\b`)
 
 func (s *sources) markConfig(file string) {
 	if src := s.files[file]; src != nil && !src.configures {
 		src.configures = true
-		for _, imported := range src.imports {
+		for _, imported := range slices.Concat(slices.Collect(maps.Values(src.imports))...) {
 			s.markConfig(imported)
 		}
 	}

@@ -257,7 +257,11 @@ function watchJest() {
 }
 
 function install() {
-  session.connect();
+  try {
+    session.connect();
+  } catch {
+    return; // the process that starts the files of `node --test` has no inspector, and runs no test
+  }
   post("Profiler.enable");
   // Without counts, V8 reports a function once in its life, and not again for the next test file.
   post("Profiler.startPreciseCoverage", { callCount: true, detailed: false });

@@ -117,7 +117,7 @@ class Collector:
                     handler = watcher
             for (suffix, name), name_scope in LIBRARY_SCOPES.items():
                 if code.co_name == name and code.co_filename.endswith(suffix):
-                    self.scopes[key], handler = name_scope, self.on_scope
+                    self.scopes[key], handler = name_scope, self.on_teardown if name == "finish" else self.on_scope
         else:
             return None
         self.kept.append(code)
@@ -157,6 +157,11 @@ class Collector:
         if scope.startswith(TEMPLATE):
             self.compiled_templates.add(scope)
         self.link(self.user(frame.f_back), scope)
+
+    def on_teardown(self, frame: FrameType) -> None:
+        """A shared fixture's teardown counts for its users, and not for the test that happens to be the last."""
+        if self.scope_of(frame):
+            self.credited.clear()
 
     def on_module(self, frame: FrameType) -> None:
         node = self.nodes[id(frame.f_code)]
