@@ -16,7 +16,7 @@ import (
 type Checkpoint struct {
 	// Spent is all that this attempt has used, such as tokens. It counts whatever becomes of the attempt.
 	Spent protocol.Counters
-	// State, if not nil, is what Resume gives the next attempt.
+	// State, if not nil, is what Resume gives the next attempt. The files of the clone that was given to Resume are saved with it.
 	State json.RawMessage
 }
 
@@ -24,8 +24,31 @@ type Checkpoint struct {
 // out of reach; the checkpoint is then sent later.
 func (t *Task) Checkpoint(c Checkpoint) {
 	next := unsentCheckpoint{Checkpoint: protocol.Checkpoint{Spent: maps.Clone(c.Spent), Result: protocol.Result{State: c.State}}}
+	if c.State != nil && t.clone != nil {
+		var err error
+		if next.Result.Work, next.bundlePath, err = t.bundleChanges(); err != nil {
+			// A state that is ahead of the saved files would tell the next attempt of edits that it does not have.
+			t.Log.Warn().Err(err).Msg("could not save the job's files in a checkpoint")
+			t.unsaved.Store(true)
+			next.Result, next.bundlePath = protocol.Result{}, ""
+		}
+	}
 	t.outbox.addCheckpoint(next)
 	t.outbox.waitBriefly()
+}
+
+// bundleChanges writes the clone's work to a bundle. It returns no work if the last checkpoint holds it already.
+func (t *Task) bundleChanges() (work *protocol.Work, bundlePath string, err error) {
+	unsaved := t.unsaved.Swap(false)
+	work, changed, err := t.clone.Snapshot(t.leased, t.snapshot)
+	if err != nil || !changed && !unsaved {
+		return nil, "", err
+	}
+	if t.snapshot = work; work == nil {
+		return &protocol.Work{}, "", nil // the job has taken all its changes back
+	}
+	bundlePath, err = t.spool(func(file *os.File) error { return t.clone.WriteBundle(t.leased, file, work) })
+	return new(*work), bundlePath, err
 }
 
 // Resumed is where a job starts from.
@@ -40,7 +63,7 @@ type Resumed struct {
 // Resume returns what earlier attempts, or the job that this one continues, have saved. It brings
 // the commits and edits of the last checkpoint into clone, which must be fresh, or nil for a job that has none.
 func (t *Task) Resume(ctx context.Context, clone *workspace.Workspace) (Resumed, error) {
-	t.saved = clone
+	t.clone = clone
 	if !t.requeued && t.Job.Continues == "" {
 		return Resumed{}, nil
 	}
@@ -54,6 +77,10 @@ func (t *Task) Resume(ctx context.Context, clone *workspace.Workspace) (Resumed,
 			resumed.State, err = os.ReadFile(path)
 			return err
 		})
+	}
+	if err == nil && saved.Work != nil && clone != nil {
+		t.snapshot = saved.Work
+		err = t.download(ctx, saved.Work.Bundle, func(path string) error { return clone.Restore(ctx, path, saved.Work) })
 	}
 	return resumed, err
 }

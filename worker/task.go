@@ -35,8 +35,9 @@ type Task struct {
 	// requeued means that the job has been handed out before, and so may have a checkpoint.
 	requeued bool
 	outbox   outbox
-	// saved is the clone whose files checkpoints hold, if the job has one.
-	saved *workspace.Workspace
+	// clone is the one whose files checkpoints hold, if the job has one. snapshot is what the last of them held.
+	clone    *workspace.Workspace
+	snapshot *protocol.Work
 	// unsaved means that the files of a checkpoint were not stored, so the next must hold them even if they are unchanged.
 	unsaved  atomic.Bool
 	objects  atomic.Int64

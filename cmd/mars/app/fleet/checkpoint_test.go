@@ -4,6 +4,8 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -170,4 +172,65 @@ func TestAPauseReachesTheWorkersOfTheSameEndpointOnly(t *testing.T) {
 	equal(t, "pauses for the worker that was refused", len(tell("refused", protocol.Pauses{"a": hour})), 0)
 	equal(t, "the same endpoint is paused", tell("same", protocol.Pauses{"a": 0})["a"] > hour/2, true)
 	equal(t, "pauses for another endpoint", len(tell("other", protocol.Pauses{"b": 0})), 0)
+}
+
+// checkpointEdits commits one file, leaves another uncommitted, and saves a checkpoint. It returns the commit.
+func (r *rig) checkpointEdits(attempt *run) (commit string) {
+	clone, err := attempt.Checkout(attempt.ctx)
+	testenv.Must(r.t, err)
+	_, err = attempt.Resume(attempt.ctx, clone)
+	testenv.Must(r.t, err)
+	testenv.Commit(r.t, clone.Dir, "A step", map[string]string{"done.txt": "committed"})
+	testenv.Must(r.t, os.WriteFile(filepath.Join(clone.Dir, "draft.txt"), []byte("uncommitted"), 0o644))
+	attempt.Checkpoint(worker.Checkpoint{State: json.RawMessage(`1`)})
+	attempt.Checkpoint(worker.Checkpoint{State: json.RawMessage(`2`)})
+	return testenv.Git(r.t, clone.Dir, "rev-parse", "HEAD")
+}
+
+func TestAnotherHostGoesOnWithTheCommitsAndEditsOfACheckpoint(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("0"))
+	first := r.addRemote("first")
+	job := r.submit(r.role("x"))
+	commit := r.checkpointEdits(r.next())
+	first.stop()
+	testenv.Until(t, "the job is queued again", func() bool { return r.job(job.ID).State == protocol.StateQueued })
+	r.restart()
+
+	r.addRemote("second")
+	attempt := r.next()
+	clone, err := attempt.Checkout(attempt.ctx)
+	testenv.Must(t, err)
+	resumed, err := attempt.Resume(attempt.ctx, clone)
+	testenv.Must(t, err)
+	equal(t, "the state", string(resumed.State), "2")
+	equal(t, "HEAD", testenv.Git(t, clone.Dir, "rev-parse", "HEAD"), commit)
+	equal(t, "what is uncommitted", testenv.Git(t, clone.Dir, "status", "--porcelain"), "?? draft.txt")
+	attempt.succeed()
+	r.ends(job, protocol.StateSucceeded)
+	left, _ := filepath.Glob(r.home.Path("checkpoints", "*"))
+	equal(t, "checkpoints left on disk", len(left), 0)
+}
+
+func TestAJobThatNoAttemptFinishesStillDeliversItsCheckpoint(t *testing.T) {
+	t.Parallel()
+	for state, end := range map[protocol.State]func(*rig, *remote, *run){
+		protocol.StateFailed: func(_ *rig, _ *remote, attempt *run) { attempt.fail(worker.Transient(errors.New("down"))) },
+		protocol.StateCancelled: func(r *rig, w *remote, attempt *run) {
+			w.stop()
+			testenv.Until(t, "the job is queued again", func() bool { return r.job(attempt.Job.ID).State == protocol.StateQueued })
+			_, err := r.Cancel(t.Context(), attempt.Job.ID)
+			testenv.Must(t, err)
+		},
+	} {
+		r := newRig(t, slots("0"), func(r *rig) { r.config.Queue.MaxAttempts = 1 })
+		w := r.addRemote("w")
+		job := r.submit(r.role("x"))
+		attempt := r.next()
+		commit := r.checkpointEdits(attempt)
+		end(r, w, attempt)
+		job = r.ends(job, state)
+		equal(t, "the commit below the edits", testenv.Git(t, r.repo, "rev-parse", job.Branch+"^"), commit)
+		equal(t, "the edit", testenv.Git(t, r.repo, "show", job.Branch+":draft.txt"), "uncommitted")
+	}
 }
