@@ -12,6 +12,8 @@ type Agent struct {
 	MaxCost        Dollars       `mapstructure:"max_cost"`
 	ContextTimeout time.Duration `mapstructure:"context_timeout"`
 	SetupTimeout   time.Duration `mapstructure:"setup_timeout"`
+	TestTimeout    time.Duration `mapstructure:"test_timeout"`
+	MaxRepairs     int           `mapstructure:"max_repairs"`
 	MaxRework      int           `mapstructure:"max_rework"`
 }
 
@@ -22,6 +24,8 @@ func (a Agent) validate() error {
 		a.MaxCost.validate("agent.max_cost"),
 		atLeast("agent.context_timeout", a.ContextTimeout, time.Millisecond),
 		atLeast("agent.setup_timeout", a.SetupTimeout, time.Millisecond),
+		atLeast("agent.test_timeout", a.TestTimeout, time.Millisecond),
+		atLeast("agent.max_repairs", a.MaxRepairs, 0),
 		atLeast("agent.max_rework", a.MaxRework, 0),
 	)
 }

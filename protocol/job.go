@@ -85,6 +85,10 @@ type Job struct {
 	Continues string `json:"continues,omitempty"`
 	// Trust is the role's stored trust, read as the job is handed to a worker. It is empty if none is stored.
 	Trust Trust `json:"trust,omitempty"`
+	// BranchPoint is where a role job's commit left the default branch, or the revision that it is to be compared with.
+	BranchPoint string `json:"branch_point,omitempty"`
+	// TakenTickets are the ids of the tickets that other jobs have in hand, which a role job with no task passes over.
+	TakenTickets []string `json:"taken_tickets,omitempty"`
 	// NeedsPrice says that the fleet has a daily budget, which a model with no known price would escape.
 	// It too is set as the job is handed out.
 	NeedsPrice bool `json:"needs_price,omitempty"`

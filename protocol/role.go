@@ -12,6 +12,11 @@ type RoleSpec struct {
 	Handoff string `json:"handoff,omitempty"`
 	// Base is the commit against which the job's changes are seen. It defaults to the job's own.
 	Base string `json:"base,omitempty"`
+	// CompareWith names the revision that a reviewer compares with, in place of the default branch. Unlike Base, it has no
+	// say in where the roles and the set-up come from.
+	CompareWith string `json:"compare_with,omitempty"`
+	// Message is what a person says to a job that continues another.
+	Message string `json:"message,omitempty"`
 	// Since is the commit after which changes count as this job's own, where it takes over unfinished work.
 	// It defaults to the job's own commit.
 	Since string `json:"since,omitempty"`
@@ -84,6 +89,8 @@ type RoleResult struct {
 	// Checks are the commands that the role ran and recorded itself. Verification is what mars ran.
 	Checks       []Check       `json:"checks"`
 	Verification *Verification `json:"verification,omitempty"`
+	// LeftOut is what the role left in its clone that is not on its branch.
+	LeftOut []LeftOut `json:"left_out,omitempty"`
 }
 
 // Counters of a role's loop. Tokens are the endpoint's own figures, or estimates where it gives none.

@@ -2,7 +2,9 @@ package tools
 
 import (
 	"context"
+	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"mars/internal/credential"
 	"mars/internal/failure"
@@ -21,4 +23,20 @@ func (s *Session) refuseCredential(ctx context.Context, name string, head []byte
 func (s *Session) wrote(name string) bool {
 	written, own := s.authored.Load(name)
 	return own && written == s.stamp(name)
+}
+
+// ReadableFiles lists the files and symlinks that git does not ignore, less those that are kept from the caller.
+func (s *Session) ReadableFiles(ctx context.Context) ([]string, error) {
+	names, err := s.filesMatching(ctx, "", "")
+	return slices.DeleteFunc(names, func(name string) bool {
+		if info, err := s.files.Lstat(name); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			return false
+		}
+		file, head, err := s.open(name)
+		if err != nil {
+			return true
+		}
+		_ = file.Close()
+		return s.refuseCredential(ctx, name, head) != nil
+	}), err
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -100,4 +101,39 @@ func TestFindingsCarryFileAndLine(t *testing.T) {
 func TestCommandOutputIsTidied(t *testing.T) {
 	wantOutput(t, hostSession(t, nil), "shell_exec", `{"shell_command": "printf '\\033[31mred\\033[0m\\n'; yes wait | head -100"}`,
 		"red\nwait\nwait\nwait\n[the line above comes 97 more times]\n")
+}
+
+func TestCommandsUseTheProjectsOwnPrograms(t *testing.T) {
+	s := hostSession(t, map[string]string{"pyproject.toml": "", "src/pkg/__init__.py": ""})
+	testenv.Write(t, s.Root, map[string]string{".venv/bin/git": "#!/bin/sh\necho own ${PYTHONPATH%%:*}\n"})
+	testenv.Must(t, os.Chmod(s.Root+"/.venv/bin/git", 0o755))
+	wantOutput(t, s, "shell_exec", `{"argv": ["git"]}`, "own "+s.Root+"/src\n")
+	wantOutput(t, s, "git_status", `{}`, "on branch main\n?? .venv/bin/git")
+}
+
+func TestRunTestsReturnsOnlyTheFailures(t *testing.T) {
+	testenv.Need(t, "python3")
+	const test = "import unittest\nimport %s\n\n\nclass T(unittest.TestCase):\n" +
+		"    def test_it(self) -> None:\n        self.assertEqual(%[1]s.f(), 1)\n"
+	const source = "def f() -> int:\n    return 1\n"
+	s := hostSession(t, map[string]string{
+		"a.py": source, "b.py": source, "test_a.py": fmt.Sprintf(test, "a"), "test_b.py": fmt.Sprintf(test, "b"), ".gitignore": "*.pyc\n",
+	})
+	var checks []protocol.Check
+	s.RecordCheck = func(_ context.Context, check protocol.Check) error {
+		checks = append(checks, check)
+		return nil
+	}
+	wantOutput(t, s, "run_tests", `{}`, "No test ran: nothing has changed, or no test reaches the change. Give paths, or all.")
+	mustCall(t, s, "file_edit", `{"path": "a.py", "old": "1", "new": "22"}`)
+	for args, want := range map[string]string{`{}`: "0 passed, 1 failed", `{"all": true}`: "1 passed, 1 failed"} {
+		call := mustCall(t, s, "run_tests", args)
+		if call.ExitCode != 1 || !strings.HasPrefix(call.Output, want) || strings.Count(call.Output, "FAILED") != 1 ||
+			!strings.Contains(call.Output, "22 != 1") {
+			t.Errorf("%s gave %s", args, call.Output)
+		}
+	}
+	if len(checks) != 2 || checks[0].Passed {
+		t.Errorf("recorded %+v", checks)
+	}
 }

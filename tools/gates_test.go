@@ -23,6 +23,7 @@ var needs = map[string]protocol.Trust{
 	"git_push":          protocol.TrustAutonomous,
 	"mars_cli":          protocol.TrustContributor,
 	"record_decision":   protocol.TrustContributor,
+	"run_tests":         protocol.TrustContributor,
 	"shell_exec":        protocol.TrustContributor,
 	"ticket_create":     protocol.TrustContributor,
 	"tool_create":       protocol.TrustContributor,

@@ -85,7 +85,8 @@ func (s *Session) runCheck(ctx context.Context, check protocol.Check) (processRe
 		return processResult{}, errors.New("checks cannot be recorded in this session")
 	}
 	check.Time = time.Now().UTC()
-	r, err := s.execute(ctx, s.runner(), checkTimeout, sandbox.Command{Argv: check.Command}, fmt.Sprintf("recorded as check %q", check.Name))
+	r, err := s.execute(ctx, s.runner(), checkTimeout, sandbox.Command{Argv: InProject(s.Root, check.Command)},
+		fmt.Sprintf("recorded as check %q", check.Name))
 	if err != nil {
 		return r, err
 	}

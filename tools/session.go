@@ -45,6 +45,10 @@ type Options struct {
 	Audit func(context.Context, Call)
 	// BeforePush, if set, must succeed before git_push sends anything: a job that has pushed is never retried.
 	BeforePush func(context.Context) error
+	// Base, if set, is the commit from which run_tests counts the change. WholeSuite has it run every test instead, for a
+	// caller that is to do without the graph.
+	Base       string
+	WholeSuite bool
 	// Roles, if set, are the names that a disposition may suggest.
 	Roles []string
 }

@@ -49,7 +49,8 @@ func shellExec(ctx context.Context, s *Session, a shellExecArgs) (r shellExecRes
 	if searches(a.Argv) {
 		r.breadth = shellSearch
 	}
-	r.processResult, err = s.execute(ctx, s.runner(), time.Duration(a.TimeoutSeconds)*time.Second, sandbox.Command{Argv: a.Argv})
+	command := sandbox.Command{Argv: InProject(s.Root, a.Argv)}
+	r.processResult, err = s.execute(ctx, s.runner(), time.Duration(a.TimeoutSeconds)*time.Second, command)
 	return r, err
 }
 

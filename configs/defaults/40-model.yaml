@@ -46,6 +46,9 @@ agent:
   # The most time for the graph's refresh before the first turn, and for a repo's set-up command.
   context_timeout: 1m
   setup_timeout: 20m
+  # The most time for one test command, and how often one job is sent its new test failures to repair.
+  test_timeout: 30m
+  max_repairs: 2
   # How often one lifecycle may send work back for changes.
   max_rework: 3
 

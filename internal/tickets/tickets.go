@@ -59,12 +59,12 @@ func List(ctx context.Context, t tree.Tree, states ...string) ([]Ticket, error) 
 	return all, nil
 }
 
-// Next returns the most urgent ticket in a state, the oldest among equals, or nil.
-func Next(ctx context.Context, t tree.Tree, state string) (*Ticket, error) {
+// Next returns the most urgent ticket in a state, the oldest among equals, or nil. It passes over the ids in taken.
+func Next(ctx context.Context, t tree.Tree, state string, taken ...string) (*Ticket, error) {
 	all, err := List(ctx, t, state)
 	var best *Ticket
 	bestRank := 0
-	for _, ticket := range all {
+	for _, ticket := range slices.DeleteFunc(all, func(t Ticket) bool { return slices.Contains(taken, t.ID) }) {
 		text, err := t.Read(ctx, ticket.Path)
 		if err != nil {
 			return nil, err

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -27,6 +26,7 @@ import (
 	"mars/internal/git"
 	"mars/internal/home"
 	"mars/tools/sandbox"
+	"mars/worker/workspace"
 )
 
 // usualInputs match the files in which projects declare their dependencies.
@@ -70,7 +70,7 @@ func (s Step) Run(ctx context.Context) (cached bool, err error) {
 	if err != nil {
 		return cached, err
 	}
-	return cached, exclude(s.Dir, record.Paths)
+	return cached, workspace.KeepOutOfCommits(s.Dir, record.Paths)
 }
 
 func (s Step) key(ctx context.Context) (string, error) {
@@ -121,18 +121,4 @@ func (s Step) execute(ctx context.Context, kept result) (record, error) {
 		return r, err
 	}
 	return r, git.Run(ctx, s.Dir, "checkout", "--quiet", "--force", branch, "--")
-}
-
-// exclude keeps what set-up made out of the job's commits.
-func exclude(dir string, paths []string) error {
-	var patterns strings.Builder
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	for _, name := range paths {
-		patterns.WriteString("/" + literal.Replace(name) + "\n")
-	}
-	info := filepath.Join(dir, ".git", "info")
-	if err := home.MkdirAll(info); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(info, "exclude"), []byte(patterns.String()), 0o600)
 }

@@ -29,7 +29,7 @@ roles:
     model: coding
     tools: [code_index, code_search, code_snippet, code_trace, code_impact, code_map,
       file_read, file_search, grep, git_status, git_diff, git_log, git_show, git_blame, job_disposition_record,
-      file_write, file_edit, shell_exec, git_commit, record_decision, mars_cli]
+      file_write, file_edit, shell_exec, run_tests, git_commit, record_decision, mars_cli]
     then: [qa]
     tickets: backlog
     duty: >-
@@ -41,9 +41,9 @@ roles:
     model: coding
     tools: [code_index, code_search, code_snippet, code_trace, code_impact, code_map,
       file_read, file_search, grep, git_status, git_diff, git_log, git_show, git_blame, job_disposition_record,
-      shell_exec, mars_cli]
+      shell_exec, run_tests, mars_cli]
     tickets: in-review
-    duty: Verify the uncommitted changes, or the latest commit if there are none.
+    duty: Verify the change so far, with whatever is uncommitted.
 
   reviewer:
     prompt: roles/reviewer.md
@@ -51,4 +51,4 @@ roles:
     tools: [code_index, code_search, code_snippet, code_trace, code_impact, code_map,
       file_read, file_search, grep, git_status, git_diff, git_log, git_show, git_blame, job_disposition_record]
     tickets: in-review
-    duty: Review the uncommitted changes, or the latest commit if there are none.
+    duty: Review the change so far, with whatever is uncommitted.

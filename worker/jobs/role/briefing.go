@@ -22,14 +22,26 @@ const (
 )
 
 // assignment is a job's task, with the tickets that it is about in full and the others by name.
-type assignment struct{ task, tickets, others string }
+type assignment struct {
+	task, tickets, others string
+	// isDuty says that the task is the role's standing duty, which is the same in every repo.
+	isDuty bool
+}
+
+// searchText is what the graph is searched for. The words of a standing duty would only find code that happens to share them.
+func (a assignment) searchText() string {
+	if a.isDuty {
+		return a.tickets
+	}
+	return a.task + "\n" + a.tickets
+}
 
 var ticketID = regexp.MustCompile(`\bT-\d+\b`)
 
 func (j *job) assignment(ctx context.Context) (a assignment, err error) {
 	files := tree.Tree{Root: j.root}
 	if a.task = strings.TrimSpace(j.spec.Task); a.task == "" && j.role.Tickets != "" {
-		next, err := tickets.Next(ctx, files, j.role.Tickets)
+		next, err := tickets.Next(ctx, files, j.role.Tickets, j.TakenTickets...)
 		if err != nil {
 			return a, err
 		}
@@ -37,7 +49,7 @@ func (j *job) assignment(ctx context.Context) (a assignment, err error) {
 			a.task, j.result.Ticket = fmt.Sprintf("Ticket %s (%s)", next.ID, next.Path), next.Path
 		}
 	}
-	a.task = cmp.Or(a.task, j.role.Duty, generalDuty)
+	a.isDuty, a.task = a.task == "", cmp.Or(a.task, j.role.Duty, generalDuty)
 	open, err := tickets.List(ctx, files, tickets.Open...)
 	if err != nil {
 		return a, err
@@ -103,10 +115,15 @@ func (j *job) decisions(ctx context.Context) string {
 	return join(texts...)
 }
 
-// changeBase is the commit after which the change under way begins, or empty if only uncommitted
-// changes count. With none of those, a role that judges changes is given the latest commit.
+// changeBase is the commit after which the change under way begins, or empty if only uncommitted changes count.
+// A role that judges changes is given the whole branch. On the default branch, with nothing uncommitted, it is given the
+// latest commit.
 func (j *job) changeBase(ctx context.Context) string {
-	if j.spec.Base != "" || j.role.Tickets != tickets.InReview || !j.Repo.Git {
+	judges := j.role.Tickets == tickets.InReview && j.Repo.Git
+	if j.BranchPoint != "" && (judges || j.spec.CompareWith != "") {
+		return j.BranchPoint
+	}
+	if j.spec.Base != "" || !judges {
 		return j.spec.Base
 	}
 	if dirty, err := git.Dirty(ctx, j.root, "--untracked-files=no"); dirty || err != nil {
@@ -128,7 +145,9 @@ func (j *job) change(ctx context.Context, base string) string {
 	if len(diff.text) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Committed since %.12s:\n%s", base, excerpt(strings.ToValidUTF8(string(diff.text), "?"), diff.room, "git_diff with that base_ref gives the rest"))
+	messages, _ := git.Text(ctx, j.root, "log", "--max-count=20", "--reverse", "--format=%h %B", base+"..HEAD", "--")
+	return fmt.Sprintf("Committed since %.12s:\n%s\n\n%s", base, excerpt(messages, j.share(32, 4<<10), "git_log gives the rest"),
+		excerpt(strings.ToValidUTF8(string(diff.text), "?"), diff.room, "git_diff with that base_ref gives the rest"))
 }
 
 // head keeps one byte more than room of what is written to it.

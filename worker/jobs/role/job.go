@@ -33,6 +33,8 @@ type job struct {
 	spec     protocol.RoleSpec
 	root     string
 	reporter reporter
+	// lacks says which of the commit's content the tree does not have.
+	lacks []string
 
 	role     roles.Role
 	model    chosenModel
@@ -59,7 +61,11 @@ func (e Executor) open(ctx context.Context, of protocol.Job, root string, to rep
 	j.result = protocol.RoleResult{
 		Role: j.role.Name, Profile: j.Profile, Trust: j.role.TrustUnder(j.Trust, j.Profile), Checks: []protocol.Check{},
 	}
-	j.session, err = tools.Open(j.sessionOptions(manifest))
+	options := j.sessionOptions(manifest)
+	if options.Base = cmp.Or(j.changeBase(ctx), j.userCommit()); options.Base == "" {
+		options.Base, _ = git.Commit(ctx, root, "HEAD") // a folder may have no commit
+	}
+	j.session, err = tools.Open(options)
 	return j, err
 }
 
@@ -100,7 +106,7 @@ func (j *job) sessionOptions(manifest roles.Manifest) tools.Options {
 	o := tools.Options{
 		Gates: tools.Gates{Profile: j.Profile, Trust: j.result.Trust, Allowlist: allowlist, Job: true},
 		Root:  j.root, Role: j.role.Name, Roles: manifest.Names(), Home: j.Home, Config: &cfg, Program: j.Program,
-		Sandbox: j.sandbox(), BeforePush: j.reporter.NoRetry, RecordCheck: j.recordCheck,
+		Sandbox: j.sandbox(), BeforePush: j.reporter.NoRetry, RecordCheck: j.recordCheck, WholeSuite: j.spec.WithoutGraph,
 		// One output may fill a quarter of the context.
 		MaxOutputBytes: min(tools.DefaultMaxOutputBytes, j.contextBytes()/4),
 	}
@@ -111,15 +117,12 @@ func (j *job) sessionOptions(manifest roles.Manifest) tools.Options {
 }
 
 func (j *job) sandbox() *sandbox.Sandbox {
-	box, settings := sandbox.New(j.Home, j.Config.Sandbox, j.Repo.ID, j.root), j.Config.Repos.For(j.Repo.ID)
-	box.ReadOnly, box.Env = append(box.ReadOnly, settings.Mounts...), append(box.Env, settings.Env...)
-	// In a private clone, every untracked file is the job's own or the set-up command's.
-	box.HideSecrets = box.HideSecrets && j.root == j.Repo.Root
+	box := j.site().Sandbox(j.root)
 	if j.spec.WithoutGraph { // a mars binary in the sandbox could build a graph of its own
 		installed, _ := exec.LookPath("mars")
 		box.Hidden = append(box.Hidden, slices.DeleteFunc([]string{j.Program, installed}, func(path string) bool { return path == "" })...)
 	}
-	return &box
+	return box
 }
 
 // recordCheck needs no lock, since the loop makes one call at a time.
@@ -139,6 +142,8 @@ func (j *job) offered() (names []string) {
 	}
 	return names
 }
+
+func (j *job) offers(tool string) bool { return slices.Contains(j.offered(), tool) }
 
 // withheld lists the role's tools that the profile or the trust level closes.
 func (j *job) withheld() []string {
