@@ -68,10 +68,7 @@ func runArchive(t *testing.T, file string) {
 	for line := range strings.Lines(string(archive.Comment)) {
 		switch directive, rest, _ := strings.Cut(strings.TrimSpace(line), " "); directive {
 		case "select":
-			for _, word := range strings.Fields(rest) {
-				parts := strings.Split(word, "::")
-				selection.Tests = append(selection.Tests, Test{Path: parts[0], Names: parts[1:]})
-			}
+			selection.Tests = append(selection.Tests, testsIn(rest)...)
 		case "whole":
 			selection.Projects = append(selection.Projects, rest)
 		case "link":
