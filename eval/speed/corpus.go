@@ -97,7 +97,11 @@ func (c *corpus) addFunction(root string) (string, error) {
 }
 
 func (c *corpus) measure(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{c.coldIndex, c.secondClone, c.refreshAndSearch, c.server, c.scaling} {
+	steps := []func(context.Context) error{c.coldIndex, c.selectTests}
+	if !c.onlySelection {
+		steps = append(steps, c.secondClone, c.refreshAndSearch, c.server, c.scaling)
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -106,7 +110,7 @@ func (c *corpus) measure(ctx context.Context) error {
 }
 
 func (c *corpus) longRuns() int {
-	if c.bytes > longRunBytes {
+	if c.bytes > longRunBytes || c.onlySelection {
 		return 1
 	}
 	return min(c.runs, 3)

@@ -1,7 +1,7 @@
 // Command bench times the mars binary on folders of source, as whole processes, and
 // prints a table for each. If codegraph is on PATH, it is timed in the same run.
 //
-//	bench [-mars PATH] [-runs N] FOLDER...
+//	bench [-mars PATH] [-runs N] [-selection] FOLDER...
 //
 // It works on copies and in a mars home of its own. With no folder it takes Go's source.
 package main
@@ -23,6 +23,7 @@ import (
 func main() {
 	mars := flag.String("mars", "./mars", "the binary to measure")
 	runs := flag.Int("runs", 5, "how often to repeat each short measurement; the median is printed")
+	selection := flag.Bool("selection", false, "after one cold index, time only the choice of tests")
 	parse := flag.Bool(parseOnlyFlag, false, "only parse the folder, which is the floor for indexing it")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -30,7 +31,7 @@ func main() {
 	if *parse {
 		err = parseOnly(ctx, flag.Arg(0))
 	} else {
-		err = measureAll(ctx, os.Stdout, *mars, max(*runs, 1), flag.Args())
+		err = (&bench{runs: max(*runs, 1), onlySelection: *selection}).measureAll(ctx, os.Stdout, *mars, flag.Args())
 	}
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -43,10 +44,11 @@ type bench struct {
 	mars, peer string // peer is empty when it is not installed
 	runs       int
 	scratch    string
+
+	onlySelection bool
 }
 
-func measureAll(ctx context.Context, out io.Writer, mars string, runs int, folders []string) (err error) {
-	b := &bench{runs: runs}
+func (b *bench) measureAll(ctx context.Context, out io.Writer, mars string, folders []string) (err error) {
 	if b.mars, err = filepath.Abs(mars); err != nil {
 		return err
 	}

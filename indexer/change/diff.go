@@ -98,7 +98,7 @@ func (p *parser) flush() {
 	p.entry = entry{}
 	switch {
 	case e.to == "":
-	case e.renamed:
+	case e.renamed && e.from != "":
 		p.files = append(p.files, File{Path: e.from, Deleted: true}, File{Path: e.to, Added: true})
 	default:
 		p.files = append(p.files, File{Path: e.to, Added: e.added, Deleted: e.deleted, Hunks: e.hunks})

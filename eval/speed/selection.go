@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// statementTemplates give a statement that does nothing, by the extension of its file.
+var statementTemplates = map[string]string{".go": "_ = %d", ".py": "_ = %d", ".ts": "void %d;"}
+
+// selectTests times the way from an edit to a list of tests, with the graph as it was before the edit. The two programs
+// take turns, so that a change in the machine's load falls on both.
+func (c *corpus) selectTests(ctx context.Context) error {
+	const commit = "git init --quiet && git add --all && git -c user.name=bench -c user.email=bench@example.com " +
+		"-c gc.auto=0 -c commit.gpgSign=false commit --quiet --no-verify --allow-empty --message 'Before the edit'"
+	for _, root := range []string{c.root, c.peerRoot} {
+		if root == c.root || c.peer != "" {
+			cmd := exec.CommandContext(ctx, "sh", "-c", commit)
+			cmd.Dir = root
+			if _, err := timed(cmd, ""); err != nil {
+				return err
+			}
+		}
+	}
+	var peers []sample
+	mars, err := median(c.runs, func(int) (sample, error) {
+		if c.peer != "" {
+			peer, err := c.peerSelects(ctx)
+			if peers = append(peers, peer); err != nil {
+				return sample{}, err
+			}
+		}
+		if err := c.addStatement(ctx, c.root); err != nil {
+			return sample{}, err
+		}
+		return timed(c.marsCommand(ctx, c.home, "test", "--list", "--repo", c.root), "Selected")
+	})
+	var peer sample
+	if err == nil && c.peer != "" {
+		peer, err = median(c.runs, func(i int) (sample, error) { return peers[i], nil })
+	}
+	c.table.faster("Listing the tests after an edit to `"+c.edited+"`", mars, peer)
+	return err
+}
+
+func (c *corpus) peerSelects(ctx context.Context) (sample, error) {
+	if err := c.addStatement(ctx, c.peerRoot); err != nil {
+		return sample{}, err
+	}
+	sync, err := c.runPeer(ctx, c.peerRoot, "", "sync")
+	if err != nil {
+		return sample{}, err
+	}
+	affected, err := c.runPeer(ctx, c.peerRoot, "affectedTests", "affected", "--json", c.edited)
+	return sample{wall: sync.wall + affected.wall, cpu: sync.cpu + affected.cpu}, err
+}
+
+// addStatement adds a line at the start of a function in the middle of the edited file.
+func (c *corpus) addStatement(ctx context.Context, root string) error {
+	functions, err := functionsOf(ctx, root, c.edited)
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(root, c.edited)
+	source, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	lines := strings.Split(string(source), "\n")
+	for _, f := range functions[len(functions)/2:] {
+		if head := lines[f.NameLine-1]; f.EndLine > f.NameLine && (strings.HasSuffix(head, "{") || strings.HasSuffix(head, ":")) {
+			c.added++
+			first := lines[f.NameLine]
+			statement := first[:len(first)-len(strings.TrimLeft(first, " \t"))] + fmt.Sprintf(statementTemplates[filepath.Ext(file)], c.added)
+			return os.WriteFile(file, []byte(strings.Join(slices.Insert(lines, f.NameLine, statement), "\n")), 0o644)
+		}
+	}
+	return fmt.Errorf("%s has no function to edit", c.edited)
+}
