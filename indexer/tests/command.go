@@ -81,8 +81,11 @@ func (c ownCommand) invocation(tests []Test, whole bool) Invocation {
 		line := strings.NewReplacer(append(pairs, junitPlaceholder, `"$`+junitVariable+`"`)...).Replace(string(c))
 		inv.runner, inv.Program = shellLine{report: c.has(junitPlaceholder)}, []string{"sh", "-ec", line}
 	} else {
-		if at < 0 {
-			at = len(simple.words)
+		// Options go before the placeholder, or else right after the runner's name, since some runners take none after a path.
+		for n := 1; at < 0; n++ {
+			if r.traits().command.MatchString(strings.Join(simple.words[:n], " ") + " ") {
+				at = n
+			}
 		}
 		inv.runner, inv.Env, inv.Program = r, simple.env, simple.words[:at:at]
 		for _, word := range simple.words[at:] {

@@ -207,6 +207,25 @@ func (t *tree) bin(dir, program string, arguments ...string) []string {
 	return append([]string{"npx", "--no-install", program}, arguments...)
 }
 
+var buildCommand = regexp.MustCompile(`^((npm run|(pnpm|yarn|bun)( run)?) (build|compile|generate)\S*|(npx )?prisma generate|tsc( -b| --build)?)$`)
+
+// buildSteps returns the commands with which `npm test` builds the package in dir first, to be run in the folder from.
+// Without them, tests that load the built files would pass on those of an earlier build. Linters and type checks are left out.
+func (t *tree) buildSteps(dir, from string) (steps [][]string) {
+	scripts, tsconfig := t.manifest(dir).Scripts, path.Join(dir, "tsconfig.json")
+	emits := t.contains(tsconfig, `"outDir"`) && !t.contains(tsconfig, `"noEmit": true`) && !t.contains(tsconfig, `"emitDeclarationOnly": true`)
+	for _, c := range append(splitScript(scripts["pretest"]), splitScript(scripts["test"])...) {
+		switch program := c.words[0]; {
+		case !buildCommand.MatchString(strings.Join(c.words, " ")), program == "tsc" && !emits:
+		case program == "tsc", program == "prisma":
+			steps = append(steps, t.bin(from, program, c.words[1:]...))
+		default:
+			steps = append(steps, c.words)
+		}
+	}
+	return steps
+}
+
 // useNodeModules puts the packages' programs on the PATH, as a script has them.
 func (x *execution) useNodeModules() {
 	for _, home := range slices.Backward(slices.Collect(upwards(x.Dir))) {

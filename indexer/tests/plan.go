@@ -114,7 +114,7 @@ func (t *tree) runnerOfProject(dir string) runner {
 	return nil
 }
 
-// planSuite fills in what is the same for every runner. What a whole suite leaves out is asked for by name.
+// planSuite fills in what runners share. What a whole suite leaves out is asked for by name.
 func (t *tree) planSuite(r runner, s suite) []Invocation {
 	invocations := r.plan(t, s)
 	for i := range invocations {
@@ -122,6 +122,9 @@ func (t *tree) planSuite(r runner, s suite) []Invocation {
 		inv.Runner, inv.runner = r.traits().name, r
 		if inv.Dir == "" {
 			inv.Dir = s.dir
+		}
+		if _, isNpm := r.(wholeSuite); i == 0 && !isNpm && r.traits().extensions == scriptExtensions {
+			inv.Before = t.buildSteps(s.dir, inv.Dir)
 		}
 		if inv.Whole && inv.next == nil {
 			inv.next = func(missing []Test) []Invocation { return t.planSuite(r, suite{dir: s.dir, tests: missing}) }

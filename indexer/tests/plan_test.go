@@ -100,6 +100,14 @@ func TestCommands(t *testing.T) {
 				"(cd n && node --import tsx --test test/a.ts)",
 			},
 		},
+		"a test script's build is kept, and its checks are not": {
+			files: files{
+				"a/package.json": `{"scripts":{"pretest":"npm run lint && npm run build","test":"tsc && node --test"}}`,
+				"b/package.json": `{"scripts":{"test":"tsc && node --test"}}`, "b/tsconfig.json": `{"compilerOptions":{"outDir":"dist"}}`,
+			},
+			tests: "a/a.test.js b/b.test.js", installed: []string{"tsc"},
+			want: []string{"(cd a && npm run build && node --test a.test.js)", "(cd b && tsc && node --test b.test.js)"},
+		},
 		"script runners": {
 			files: files{
 				"package.json": "\ufeff" + `{"devDependencies":{"vitest":"1"}}`, "node_modules/.bin/vitest": "", "node_modules/.bin/jest": "",
