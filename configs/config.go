@@ -20,6 +20,7 @@ type Config struct {
 	Execution Execution `mapstructure:"execution"`
 	CodeIntel CodeIntel `mapstructure:"code_intel"`
 	Sandbox   Sandbox   `mapstructure:"sandbox"`
+	Commits   Commits   `mapstructure:"commits"`
 	Model     Model     `mapstructure:"model"`
 	Agent     Agent     `mapstructure:"agent"`
 	Budget    Budget    `mapstructure:"budget"`
@@ -55,7 +56,7 @@ func (c *Config) validate() error {
 	return errors.Join(
 		c.Server.validate(), c.NATS.validate(), c.Redis.validate(), c.Queue.validate(), c.Worker.validate(),
 		c.Retention.validate(), c.Log.validate(), c.Execution.validate(), c.CodeIntel.validate(),
-		c.Sandbox.validate(), c.Model.validate(), c.Agent.validate(), c.Budget.validate(), c.Repos.validate(), c.LSP.validate(),
+		c.Sandbox.validate(), c.Commits.validate(), c.Model.validate(), c.Agent.validate(), c.Budget.validate(), c.Repos.validate(), c.LSP.validate(),
 		c.Agents.validate(), c.Forges.validate(), c.Notify.validate(),
 	)
 }

@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,10 @@ type Sandbox struct {
 	ReadOnly             []string `mapstructure:"read_only"`
 	Env                  []string `mapstructure:"env"`
 	AllowCredentialFiles bool     `mapstructure:"allow_credential_files"`
+	MemoryMB             int64    `mapstructure:"memory_mb"`
+	Processes            int64    `mapstructure:"processes"`
+	CPUSeconds           int64    `mapstructure:"cpu_seconds"`
+	DiskMB               int64    `mapstructure:"disk_mb"`
 }
 
 func (s Sandbox) validate() error {
@@ -25,5 +30,17 @@ func (s Sandbox) validate() error {
 			return badValue("sandbox.env", fmt.Errorf("%q must be a variable's name, and not one of mars's own", name))
 		}
 	}
-	return nil
+	return errors.Join(
+		limitInRange("sandbox.memory_mb", s.MemoryMB, 0), limitInRange("sandbox.processes", s.Processes, 8),
+		limitInRange("sandbox.cpu_seconds", s.CPUSeconds, 1), limitInRange("sandbox.disk_mb", s.DiskMB, 1),
+	)
+}
+
+// limitInRange also has an upper bound, so that a limit in megabytes can be counted in bytes.
+func limitInRange(key string, value, least int64) error {
+	const most = 1_000_000_000
+	if value > most {
+		return badValue(key, fmt.Errorf("%d must be at most %d", value, most))
+	}
+	return atLeast(key, value, least)
 }

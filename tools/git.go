@@ -83,6 +83,7 @@ func (s *Session) changeGit(ctx context.Context, runner sandbox.Runner, args ...
 	if box, confined := runner.(sandbox.Sandbox); confined {
 		// These command lines are mars's own and print no secret, while a push may need the repo's login.
 		box.HideSecrets = false
+		box.Job, box.Cache = nil, "" // git needs neither, and mounting the cache takes time
 		runner = box
 	}
 	return s.execute(ctx, runner, gitTimeout, sandbox.Command{Argv: append(argv, args...), Env: []string{"GIT_TERMINAL_PROMPT=0"}})

@@ -10,10 +10,11 @@ import (
 
 func init() {
 	register(Tool{
-		Name:        "git_commit",
-		Description: "Stage and commit the given paths, or all changes. Untracked credential files are left out, and no hook runs.",
-		Access:      Mutating,
-		Timeout:     2 * gitTimeout,
+		Name: "git_commit",
+		Description: "Stage and commit the given paths, or all changes. " +
+			"Untracked credential files are left out, and so are large new files that you do not name. No hook runs.",
+		Access:  Mutating,
+		Timeout: 2 * gitTimeout,
 	}, gitCommit)
 }
 
@@ -48,6 +49,16 @@ func gitCommit(ctx context.Context, s *Session, a gitCommitArgs) (r gitCommitRes
 		if s.holdsCredential(ctx, name) {
 			add = append(add, ":(exclude,literal)"+name)
 			notes = append(notes, "left out "+name+", which looks like a credential file")
+		}
+	}
+	large, err := git.Offline(s.Root).LargeFiles(ctx, untracked)
+	if err != nil {
+		return r, err
+	}
+	for _, name := range large {
+		if !slices.Contains(specs, ":(literal)"+name) {
+			add = append(add, ":(exclude,literal)"+name)
+			notes = append(notes, fmt.Sprintf("left out %s, which is new and larger than %d MB; name it in paths to commit it", name, git.LargeFileMB))
 		}
 	}
 	if r.processResult, err = s.changeGit(ctx, s.runner(), add...); err != nil || r.Code != 0 {

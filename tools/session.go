@@ -85,7 +85,7 @@ func Open(o Options) (*Session, error) {
 		return nil, fmt.Errorf("open the repo: %w", err)
 	}
 	s := &Session{Options: o, files: files, counters: protocol.Counters{}, resources: map[string]*resource{}}
-	s.Sandbox, box.Own = &box, s.wrote
+	s.Sandbox, box.Own, box.Job = &box, s.wrote, sandbox.NewJob()
 	if dir, err := repo.RealPath(o.Home.Dir); err == nil {
 		if name, err := filepath.Rel(o.Root, dir); err == nil && filepath.IsLocal(name) {
 			s.homeInRepo = name
@@ -102,7 +102,7 @@ func (s *Session) Close() error {
 			err = errors.Join(err, value.Close())
 		}
 	}
-	return err
+	return errors.Join(err, s.Sandbox.Job.Close())
 }
 
 // Counters returns the totals of the calls so far.
@@ -120,7 +120,7 @@ func (s *Session) Disposition() *protocol.Disposition {
 }
 
 // runner runs processes as the profile says. Only the host profile runs them unconfined.
-func (s *Session) runner() sandbox.Runner {
+func (s *Session) runner() sandbox.Starter {
 	if s.Profile == protocol.ProfileHost {
 		return sandbox.Host{Root: s.Root}
 	}

@@ -15,7 +15,7 @@ func init() {
 	register(Tool{
 		Name: "shell_exec",
 		Description: "Run a command in the repo's root, with no input, and return its output and exit code. " +
-			"Give argv or shell_command. Whatever it starts ends with it.",
+			"Give argv or shell_command. Whatever it starts ends with it, unless you name it as a server.",
 		Access:  Mutating,
 		Timeout: longestCommand + time.Minute,
 	}, shellExec)
@@ -27,6 +27,8 @@ type shellExecArgs struct {
 	Argv           []string `json:"argv" help:"The program and its arguments, which no shell reads."`
 	ShellCommand   string   `json:"shell_command" help:"A command line for the shell, with pipes and redirection."`
 	TimeoutSeconds int      `json:"timeout_seconds" default:"300" min:"1" max:"3600" help:"Kill it after this long."`
+	Server         string   `json:"server" help:"Keep the command running under this name, for later commands to reach on localhost. Start it again after edits. With no command, shows its latest output."`
+	Stop           bool     `json:"stop" help:"Stop the named server."`
 }
 
 type shellExecResult struct {
@@ -37,6 +39,13 @@ type shellExecResult struct {
 func (r shellExecResult) exploration() exploration { return r.breadth }
 
 func shellExec(ctx context.Context, s *Session, a shellExecArgs) (r shellExecResult, err error) {
+	if a.Stop && a.Server == "" {
+		return r, badArgument("stop", `needs the name of a "server"`)
+	}
+	if a.Server != "" && (a.Stop || len(a.Argv) == 0 && a.ShellCommand == "") {
+		r.processResult, err = s.askServer(a.Server, a.Stop)
+		return r, err
+	}
 	if (len(a.Argv) == 0) == (a.ShellCommand == "") {
 		return r, badArgument("argv", `or "shell_command" is required, and not both`)
 	}
@@ -45,6 +54,10 @@ func shellExec(ctx context.Context, s *Session, a shellExecArgs) (r shellExecRes
 	}
 	if a.ShellCommand != "" {
 		a.Argv = []string{shell(), "-c", a.ShellCommand}
+	}
+	if a.Server != "" {
+		r.processResult, err = s.startServer(ctx, a.Server, InProject(s.Root, a.Argv))
+		return r, err
 	}
 	if searches(a.Argv) {
 		r.breadth = shellSearch

@@ -28,7 +28,7 @@ func (t *Task) CheckoutAt(ctx context.Context, commit string) (*workspace.Worksp
 		return nil, err
 	}
 	return workspace.New(ctx, workspace.Options{
-		Source: src, Dir: filepath.Join(dir, workspace.Name(t.Job.Repo)), Branch: t.Job.OwnBranch(),
+		Source: src, Dir: filepath.Join(dir, workspace.Name(t.Job.Repo)), Branch: t.Job.OwnBranch(), Author: t.worker.Config.Commits.Author,
 	})
 }
 

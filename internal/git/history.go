@@ -2,6 +2,10 @@ package git
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -46,4 +50,19 @@ func (r Repo) Promisors(ctx context.Context) (names []string) {
 func (r Repo) Known(ctx context.Context, ids []string) ([]string, error) {
 	out, err := r.Feed(ctx, Lines(ids), "rev-list", "--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin")
 	return strings.Fields(out), err
+}
+
+// Depth returns a text that changes whenever a shallow or partial repo gets more of its past, which makes
+// earlier copies of its history incomplete.
+func Depth(gitDir string) string {
+	sum := sha256.New()
+	shallow, _ := os.ReadFile(filepath.Join(gitDir, "shallow")) // most repos have none
+	sum.Write(shallow)
+	packs, _ := os.ReadDir(filepath.Join(gitDir, "objects", "pack"))
+	for _, file := range packs {
+		if strings.HasSuffix(file.Name(), ".promisor") {
+			sum.Write([]byte(file.Name()))
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
 }

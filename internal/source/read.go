@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path"
@@ -82,17 +81,7 @@ func (r *reader) addRepo(ctx context.Context, from git.Repo, repo Repo) error {
 // history returns the packs of the repo's commit, and makes the one that is new.
 func (r *reader) history(ctx context.Context, from git.Repo, gitDir string, repo Repo) (History, error) {
 	shallow, _ := os.ReadFile(filepath.Join(gitDir, "shallow")) // most repos have none
-	packs, _ := os.ReadDir(filepath.Join(gitDir, "objects", "pack"))
-	h := History{First: repo.Commit, Shallow: strings.Fields(string(shallow)), Partial: len(from.Promisors(ctx)) > 0}
-	depth := sha256.New()
-	depth.Write(shallow)
-	for _, file := range packs {
-		if strings.HasSuffix(file.Name(), ".promisor") {
-			depth.Write([]byte(file.Name()))
-		}
-	}
-	h.Depth = fmt.Sprintf("%x", depth.Sum(nil)[:8])
-
+	h := History{First: repo.Commit, Shallow: strings.Fields(string(shallow)), Partial: len(from.Promisors(ctx)) > 0, Depth: git.Depth(gitDir)}
 	ancestor, err := r.nearestAncestor(ctx, from, repo, h.Depth)
 	if err != nil || ancestor.Commit == repo.Commit {
 		return ancestor.History, err

@@ -54,7 +54,7 @@ type History struct {
 	Shallow []string `json:"shallow,omitempty"`
 	// Partial means that the repo is a partial clone, and that the packs may lack objects.
 	Partial bool `json:"partial,omitempty"`
-	// Depth changes whenever a shallow or partial repo gets more of its past, which makes earlier packs incomplete.
+	// Depth is git.Depth when the packs were made.
 	Depth string `json:"depth"`
 }
 

@@ -91,6 +91,9 @@ func (d *gitDir) changed(ctx context.Context, root string) (change, error) {
 	if err != nil {
 		return change{}, err
 	}
+	if after, err = d.history.withUsersStashes(d.before, after); err != nil {
+		return change{}, err
+	}
 	c := change{d, after, differing(d.before, after)}
 	if len(c.names) == 0 {
 		return c, nil

@@ -53,7 +53,7 @@ func inspect(ctx context.Context, root string) (checkout, error) {
 		return c, err
 	}
 	for fields := strings.Split(string(list), "\x00"); len(fields) >= 3; fields = fields[3:] {
-		key, value := splitSetting(fields[2])
+		key, value := git.SplitSetting(fields[2])
 		if file, ok := strings.CutPrefix(fields[1], "file:"); ok {
 			c.settings = append(c.settings, setting{fields[0], home.PathFrom(root, file), key, value})
 		}
@@ -91,7 +91,7 @@ func (w *workspace) carryGitSettings(settings []setting) error {
 			ignoreFile = home.PathFrom(w.root, s.value)
 		}
 		if personalKeys().MatchString(s.key) {
-			config.WriteString(formatSetting(s.key, s.value))
+			config.WriteString(git.FormatSetting(s.key, s.value))
 		}
 	}
 	var ignore []byte
@@ -101,16 +101,15 @@ func (w *workspace) carryGitSettings(settings []setting) error {
 	for _, path := range w.placeholders {
 		ignore = fmt.Appendf(ignore, "\n/%s/\n", w.relative(path)) // or `git clean` would fail on it
 	}
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "\n", "?")
 	for _, path := range w.covered {
-		ignore = fmt.Appendf(ignore, "\n/%s\n", literal.Replace(w.relative(path))) // or `git add -A` would stage its cover
+		ignore = fmt.Appendf(ignore, "\n%s\n", git.Pattern(w.relative(path))) // or `git add -A` would stage its cover
 	}
 	for name, content := range map[string][]byte{"config": []byte(config.String()), "ignore": ignore} {
 		source := filepath.Join(w.scratch.Dir, name)
 		if err := os.WriteFile(source, content, 0o600); err != nil {
 			return err
 		}
-		w.mounts = append(w.mounts, mount{"--ro-bind", source, filepath.Join(userHome(), ".config", "git", name)})
+		w.mounts = append(w.mounts, bindReadOnly(source, filepath.Join(userHome(), ".config", "git", name)))
 	}
 	return nil
 }

@@ -3,7 +3,7 @@
 //
 // A confined process sees an empty file system with a few things mounted into
 // it: the system's programs, the user's toolchains, the workspace, a cache and
-// a private /tmp. What is not named is not there, so a secret in a place that
+// its job's /tmp. What is not named is not there, so a secret in a place that
 // nobody thought of stays hidden. The secrets that a user keeps in the workspace
 // itself are covered (secrets.go).
 //
@@ -19,4 +19,7 @@
 //
 // Commands that may write one workspace take turns, so none can move things
 // while mars prepares or clears up for another.
+//
+// What lasts between a job's commands is in job.go, and the cache that jobs share
+// in cache.go. The limits on memory, processes, CPU and disk are in limits.go.
 package sandbox

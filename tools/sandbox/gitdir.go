@@ -23,9 +23,12 @@ var (
 	settingEntries = strings.Fields(`config config.worktree hooks info commondir gitdir modules worktrees`)
 )
 
-// realObjects is where the repository's objects are mounted, read-only. The
-// stand-in borrows from there, so no command can damage the history.
-const realObjects = "/var/lib/mars/objects"
+// The repository's objects are mounted read-only. The stand-in borrows from there, so no command can damage the history.
+const (
+	realObjects   = "/var/lib/mars/objects"
+	stagedObjects = "/var/lib/mars/staged"
+	lfsObjects    = "/var/lib/mars/lfs/objects" // git-lfs looks beside each borrowed folder
+)
 
 // gitDir is a real git directory and the stand-in that a command gets in its place.
 type gitDir struct {
@@ -35,6 +38,8 @@ type gitDir struct {
 	before map[string][]byte
 	// covered are the credential files. Once staged, they would count as tracked, and be shown.
 	covered []string
+	// history is what the command sees in place of the objects and stashes. It is nil if it sees them all.
+	history *history
 }
 
 func isState(name string) bool {
@@ -43,8 +48,8 @@ func isState(name string) bool {
 	return known && !strings.HasSuffix(name, ".lock")
 }
 
-func standIn(path, folder string) (*gitDir, error) {
-	d := &gitDir{real: path, standIn: folder, mounts: mounts{{"--bind", folder, path}}}
+func standIn(path, folder string, shown *history) (*gitDir, error) {
+	d := &gitDir{real: path, standIn: folder, history: shown, mounts: mounts{bind(folder, path)}}
 	if err := os.MkdirAll(filepath.Join(folder, "refs"), 0o700); err != nil {
 		return nil, err
 	}
@@ -52,7 +57,7 @@ func standIn(path, folder string) (*gitDir, error) {
 	if d.before, err = readState(path); err != nil {
 		return nil, err
 	}
-	for name, content := range d.before {
+	for name, content := range shown.withoutUsersStashes(d.before) {
 		if err := writeFile(filepath.Join(folder, name), content); err != nil {
 			return nil, err
 		}
@@ -70,10 +75,22 @@ func standIn(path, folder string) (*gitDir, error) {
 	if !isDir(objects) {
 		return d, nil // a linked worktree's own directory
 	}
-	d.mounts = append(d.mounts, mount{"--ro-bind", objects, realObjects})
-	borrowed := alternates(objects, nil)
-	for _, dir := range borrowed {
-		d.mounts = append(d.mounts, readOnly(dir))
+	var borrowed []string
+	if shown != nil {
+		borrowed = []string{stagedObjects}
+		d.mounts = append(d.mounts, bindReadOnly(shown.objects(), realObjects), bindReadOnly(shown.staged, stagedObjects))
+		if refs := filepath.Join(path, "info", "refs"); isFile(refs) { // `git gc` lists the stash there too
+			d.mounts = append(d.mounts, bindReadOnly(os.DevNull, refs))
+		}
+	} else {
+		borrowed = alternates(objects, nil)
+		d.mounts = append(d.mounts, bindReadOnly(objects, realObjects))
+		for _, dir := range borrowed {
+			d.mounts = append(d.mounts, readOnly(dir))
+		}
+		if lfs := filepath.Join(path, "lfs", "objects"); isDir(lfs) {
+			d.mounts = append(d.mounts, bindReadOnly(lfs, lfsObjects))
+		}
 	}
 	list := strings.Join(append(borrowed, realObjects), "\n") + "\n"
 	return d, writeFile(filepath.Join(folder, "objects", "info", "alternates"), []byte(list))

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -65,35 +64,14 @@ func withoutLogins(ctx context.Context, file string) (text string, differs bool)
 	}
 	var clean strings.Builder
 	for _, entry := range strings.FieldsFunc(string(list), func(r rune) bool { return r == 0 }) {
-		key, value := splitSetting(entry)
+		key, value := git.SplitSetting(entry)
 		if loginKey().MatchString(key) && !strings.HasPrefix(key, "alias.") {
 			differs = true
 			continue
 		}
 		shownKey, shownValue := plain.WithoutPasswords(key), plain.WithoutPasswords(value)
 		differs = differs || shownKey != key || shownValue != value
-		clean.WriteString(formatSetting(shownKey, shownValue))
+		clean.WriteString(git.FormatSetting(shownKey, shownValue))
 	}
 	return clean.String(), differs
-}
-
-// splitSetting reads one entry of `git config --list -z`.
-func splitSetting(entry string) (key, value string) {
-	key, value, hasValue := strings.Cut(entry, "\n")
-	if !hasValue {
-		value = "true"
-	}
-	return key, value
-}
-
-var configQuote = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-
-// formatSetting writes one setting, with its section, as git reads it.
-func formatSetting(key, value string) string {
-	dot := strings.LastIndex(key, ".")
-	section, subsection, nested := strings.Cut(key[:max(dot, 0)], ".")
-	if nested {
-		section += ` "` + configQuote.Replace(subsection) + `"`
-	}
-	return fmt.Sprintf("[%s]\n\t%s = \"%s\"\n", section, key[dot+1:], configQuote.Replace(value))
 }

@@ -2,7 +2,7 @@ package sandbox
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,11 +14,25 @@ import (
 // mount is one bwrap operation that puts something at dest.
 type mount struct {
 	op, source, dest string
+	// An overlay shows source with the folder above, if any, over it,
+	// and keeps what is written to it under the folder layer.
+	above, layer string
 }
 
-func readOnly(path string) mount { return mount{"--ro-bind", path, path} }
-func writable(path string) mount { return mount{"--bind", path, path} }
+func bind(source, dest string) mount { return mount{op: "--bind", source: source, dest: dest} }
+func bindReadOnly(source, dest string) mount {
+	return mount{op: "--ro-bind", source: source, dest: dest}
+}
+
+func readOnly(path string) mount { return bindReadOnly(path, path) }
+func writable(path string) mount { return bind(path, path) }
 func private(path string) mount  { return mount{op: "--tmpfs", dest: path} }
+
+// overlay shows the folder source at dest, and keeps what is written there under the folder layer.
+func overlay(source, layer, dest string) (mount, error) {
+	err := errors.Join(os.MkdirAll(filepath.Join(layer, "files"), 0o700), os.MkdirAll(filepath.Join(layer, "work"), 0o700))
+	return mount{op: "--overlay", source: source, dest: dest, layer: layer}, err
+}
 
 // isBind reports whether m shows the host's own files at their own path.
 func (m mount) isBind() bool { return m.source == m.dest }
@@ -33,6 +47,14 @@ func (ms mounts) args() []string {
 	})
 	var args []string
 	for _, m := range ordered {
+		if m.layer != "" {
+			args = append(args, "--overlay-src", m.source)
+			if m.above != "" {
+				args = append(args, "--overlay-src", m.above)
+			}
+			args = append(args, m.op, filepath.Join(m.layer, "files"), filepath.Join(m.layer, "work"), m.dest)
+			continue
+		}
 		args = append(args, m.op)
 		if m.source != "" {
 			args = append(args, m.source)
@@ -63,11 +85,47 @@ func (ms mounts) hiding(paths []string) mounts {
 			if isDir(target) {
 				covered = append(covered, private(dest))
 			} else {
-				covered = append(covered, mount{"--ro-bind", os.DevNull, dest})
+				covered = append(covered, bindReadOnly(os.DevNull, dest))
 			}
 		}
 	}
 	return covered
+}
+
+// withTmp puts a host folder at /tmp. Commands can write it, so bwrap must make no mount point by a path that leads
+// through it: each folder of /tmp that has a mount below it is a file system of its own.
+func (ms mounts) withTmp(dir string) (mounts, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	all := mounts{bind(dir, "/tmp")}
+	for _, m := range ms {
+		below, inTmp := strings.CutPrefix(m.dest, "/tmp/")
+		top, _, deeper := strings.Cut(below, "/")
+		if inTmp && isLink(filepath.Join(dir, top)) {
+			if err := os.Remove(filepath.Join(dir, top)); err != nil {
+				return nil, err
+			}
+		}
+		if inTmp && deeper && !slices.Contains(all, private("/tmp/"+top)) {
+			all = append(all, private("/tmp/"+top))
+		}
+	}
+	return append(all, slices.DeleteFunc(ms, func(m mount) bool { return m == private("/tmp") })...), nil
+}
+
+// inMemory lists the folders inside whose files take up memory.
+func (ms mounts) inMemory() (dirs []string) {
+	last := map[string]mount{}
+	for _, m := range ms {
+		last[m.dest] = m
+	}
+	for dest, m := range last {
+		if m.op == "--tmpfs" || m.op == "--dev" {
+			dirs = append(dirs, dest)
+		}
+	}
+	return dirs
 }
 
 // pins mounts each folder between root and path on itself. A mount point cannot
@@ -93,8 +151,8 @@ func systemMounts() mounts {
 	ms := mounts{
 		{op: "--proc", dest: "/proc"},
 		// Root may write these files without any capability.
-		{"--ro-bind", "/proc/sys", "/proc/sys"},
-		{"--ro-bind-try", "/proc/sysrq-trigger", "/proc/sysrq-trigger"},
+		readOnly("/proc/sys"),
+		{op: "--ro-bind-try", source: "/proc/sysrq-trigger", dest: "/proc/sysrq-trigger"},
 		{op: "--dev", dest: "/dev"},
 		private("/tmp"),
 		private("/var/tmp"),
@@ -110,7 +168,7 @@ func systemMounts() mounts {
 	return ms
 }
 
-// view lists everything that a confined process sees but the workspace.
+// view lists everything that a confined process sees but the workspace and the cache.
 func (s Sandbox) view() (mounts, error) {
 	home := userHome()
 	if realHome, err := filepath.EvalSymlinks(home); err == nil && within(s.Root, realHome) {
@@ -133,13 +191,7 @@ func (s Sandbox) view() (mounts, error) {
 	for _, path := range s.Writable {
 		ms = append(ms, writable(path))
 	}
-	if s.Cache == "" {
-		return append(ms, private(CacheDir)), nil
-	}
-	if err := os.MkdirAll(s.Cache, 0o700); err != nil {
-		return nil, fmt.Errorf("make the sandbox's cache: %w", err)
-	}
-	return append(ms, mount{"--bind", s.Cache, CacheDir}), nil
+	return ms, nil
 }
 
 // userHome is also HOME inside, where it is empty but for toolchains.

@@ -35,3 +35,5 @@ func awaitExit(pid int) error {
 		}
 	}
 }
+
+func blockSize(disk *unix.Statfs_t) int64 { return disk.Bsize }

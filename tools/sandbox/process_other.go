@@ -5,8 +5,12 @@ package sandbox
 import (
 	"errors"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func awaitExit(int) error { return errors.ErrUnsupported }
+
+func blockSize(disk *unix.Statfs_t) int64 { return int64(disk.Bsize) }

@@ -74,7 +74,7 @@ func TestWritesReachOnlyTheWorkspaceAndTheCache(t *testing.T) {
 	outside, mounted := testenv.Dir(t), testenv.Dir(t)
 	testenv.Write(t, mounted, map[string]string{"dep": "dep"})
 	box := boxed(t, testenv.Dir(t))
-	box.Cache, box.ReadOnly = filepath.Join(testenv.Dir(t), "cache"), []string{mounted}
+	box.Cache, box.FillsCache, box.ReadOnly = filepath.Join(testenv.Dir(t), "cache"), true, []string{mounted}
 
 	succeeds(t, box, "printf a > file; printf b > "+CacheDir+"/kept; echo c > /tmp/private; cat "+mounted+"/dep")
 	wantFile(t, filepath.Join(box.Root, "file"), "a")

@@ -190,7 +190,7 @@ func (w *workspace) coverSecrets(ctx context.Context, c checkout) error {
 
 func (w *workspace) cover(path, text string) error {
 	source := filepath.Join(w.scratch.Dir, fmt.Sprint("cover", len(w.mounts)))
-	w.mounts = append(w.mounts, mount{"--ro-bind", source, path})
+	w.mounts = append(w.mounts, bindReadOnly(source, path))
 	return os.WriteFile(source, []byte(text), 0o600)
 }
 

@@ -12,14 +12,18 @@ import (
 	"slices"
 	"strings"
 
+	"mars/internal/git"
 	"mars/internal/home"
 )
 
-// workspace is what mars sets up around one command that may write, and takes down after it.
+// workspace is what mars sets up around one command, and takes down after it.
 type workspace struct {
 	root    string
 	scratch *home.Scratch
-	mounts  mounts
+	// writes is false for a command whose changes to the workspace are refused or thrown away.
+	writes bool
+	// mounts go over the work tree.
+	mounts mounts
 	// gitDirs are the stand-ins, the shared git directory before a linked worktree's own.
 	gitDirs []*gitDir
 	// unseen are the folders that the command cannot reach: the hidden ones, and the real git directories.
@@ -36,7 +40,7 @@ type workspace struct {
 	unmountable map[string]string
 }
 
-func (s Sandbox) openWorkspace(ctx context.Context) (*workspace, error) {
+func (s Sandbox) openWorkspace(ctx context.Context, writes bool) (*workspace, error) {
 	if s.Scratch != "" {
 		_, _ = home.Sweep(s.Scratch) // what a killed mars left; it only takes up room
 	}
@@ -44,7 +48,7 @@ func (s Sandbox) openWorkspace(ctx context.Context) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{root: s.Root, scratch: scratch, unmountable: map[string]string{}}
+	w := &workspace{root: s.Root, writes: writes, scratch: scratch, unmountable: map[string]string{}}
 	for _, path := range s.Hidden {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			w.unseen = append(w.unseen, resolved)
@@ -72,16 +76,24 @@ func (w *workspace) prepare(ctx context.Context, s Sandbox) error {
 	if w.covered, err = w.secrets.toCover(ctx, w.repos); err != nil {
 		return err
 	}
-	locked, err := w.protect(checkout.protected())
-	if err != nil {
-		return err
+	if w.writes {
+		locked, err := w.protect(checkout.protected())
+		if err != nil {
+			return err
+		}
+		for _, mark := range w.repos {
+			locked = append(locked, lockedPart(w.root, mark))
+		}
+		w.mountTree(locked, checkout.gitDirs)
 	}
-	for _, mark := range w.repos {
-		locked = append(locked, lockedPart(w.root, mark))
-	}
-	w.mountTree(locked, checkout.gitDirs)
 	for i, path := range checkout.gitDirs {
-		dir, err := standIn(path, filepath.Join(w.scratch.Dir, fmt.Sprint("git", i)))
+		var shown *history
+		if s.HideSecrets && i == 0 {
+			if shown, err = w.history(ctx, s.History, git.Offline(w.root), path); err != nil {
+				return fmt.Errorf("copy the history without the stashes: %w", err)
+			}
+		}
+		dir, err := standIn(path, filepath.Join(w.scratch.Dir, fmt.Sprint("git", i)), shown)
 		if err != nil {
 			return fmt.Errorf("copy %s: %w", path, err)
 		}
@@ -90,19 +102,18 @@ func (w *workspace) prepare(ctx context.Context, s Sandbox) error {
 		w.mounts = append(w.mounts, dir.mounts...)
 	}
 	if s.HideSecrets {
-		if err := w.coverSecrets(ctx, checkout); err != nil {
+		if err := errors.Join(w.coverSecrets(ctx, checkout), w.hideNestedStashes(ctx, s.History, checkout)); err != nil {
 			return err
 		}
 	}
 	return w.carryGitSettings(checkout.settings)
 }
 
-// mountTree makes the work tree writable, but for the locked paths, and pins what must stay in its place.
+// mountTree makes the locked paths read-only, and pins what must stay in its place.
 func (w *workspace) mountTree(locked, gitDirs []string) {
 	inside := func(dirs []string, path string) bool {
 		return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, path) })
 	}
-	w.mounts = mounts{writable(w.root)}
 	for _, path := range slices.Concat(locked, gitDirs, w.covered) {
 		for _, pin := range pins(w.root, path) {
 			if !inside(locked, pin.dest) && !inside(gitDirs, pin.dest) && !slices.Contains(w.mounts, pin) {

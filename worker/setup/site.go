@@ -47,7 +47,7 @@ func (s Site) Install(ctx context.Context, dir, commit string, output io.Writer)
 	ctx, cancel := context.WithTimeout(ctx, s.Config.Agent.SetupTimeout)
 	defer cancel()
 	box := s.Sandbox(dir)
-	box.Network = true
+	box.Network, box.FillsCache = true, true // the command is the operator's, and runs on the user's own commit
 	step := Step{
 		Settings: s.Settings(), Dir: dir, Commit: commit, Runner: *box, Output: output,
 		Cache: filepath.Join(s.Home.Cache("setup"), s.Repo.ID),
