@@ -48,7 +48,7 @@ func Start(ctx context.Context, r graph.Reader, scratch string) (_ *Recorder, er
 	}
 	scripts, err := fs.Sub(collectors, "collectors")
 	if err == nil {
-		err = errors.Join(os.CopyFS(rec.folder, scripts), os.WriteFile(rec.path("python-caches"), rec.sources.pythonCaches(), 0o600))
+		err = errors.Join(os.CopyFS(rec.folder, scripts), os.WriteFile(rec.path("python-caches"), rec.sources.caches, 0o600))
 	}
 	if err == nil {
 		rec.goPlan, err = newGoPlan(r, rec.root, rec.path("go-plans"))

@@ -15,16 +15,19 @@ import (
 // sources is what a Recorder needs to know of the code. It is read from the graph before the suite runs.
 type sources struct {
 	files map[string]*source
-	// caches names the Python functions that keep a result, as trace nodes. Those in hiddenCaches are not run on a hit.
-	caches, hiddenCaches []node
+	// caches tells the Python collector which functions keep a result. A line holds the first and last line of the work
+	// that is done only once, and the function's node.
+	caches []byte
+	// hiddenCaches are those of them that do not run at all once the result is kept.
+	hiddenCaches []node
 	// unwatched holds patterns of files that may be read where no collector looks, such as by go:embed.
 	unwatched []string
 }
 
 type source struct {
 	shape
-	family  string
-	isTest  bool
+	family string
+	isTest bool
 	// imports lists the files that it imports, by the first line of the function that does so, or by 0 at the top level.
 	imports map[int][]string
 	// configures marks a runner's config script and what it imports. The runner may bundle those and run them unseen.
@@ -96,26 +99,26 @@ func (s *sources) markConfig(file string) {
 }
 
 func (s *sources) findCaches(file string, symbols []graph.Symbol, lines []string) {
+	var functions []pythonFunction
+	var starts []int
+	storedBy := map[string][]string{}
 	for _, symbol := range symbols {
 		if !query.IsCallable(symbol) || symbol.Flags&graph.TestCase != 0 || symbol.StartLine < 1 || symbol.EndLine > len(lines) {
 			continue
 		}
 		first, last := bodyOf(symbol, lines)
 		first = min(first, last+1)
-		header, body := lines[symbol.StartLine-1:first-1], lines[first-1:last]
-		if hasCacheDecorator(header) {
-			s.hiddenCaches = append(s.hiddenCaches, codeNode(file, symbol.StartLine))
-		} else if keepsResult(header, body) {
-			s.caches = append(s.caches, codeNode(file, symbol.StartLine))
+		f := pythonFunction{name: symbol.Name, header: lines[symbol.StartLine-1 : first-1], body: lines[first-1 : last]}
+		functions, starts = append(functions, f), append(starts, symbol.StartLine)
+		storedBy[f.name] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(append(f.lastingStores(), storedBy[f.name])...))))
+	}
+	for i, f := range functions {
+		n, bodyStart := codeNode(file, starts[i]), starts[i]+len(f.header)
+		if hasCacheDecorator(f.header) {
+			s.hiddenCaches = append(s.hiddenCaches, n)
+			s.caches = fmt.Appendln(s.caches, starts[i], bodyStart+len(f.body), n)
+		} else if first, last, found := f.guardedWork(storedBy); found {
+			s.caches = fmt.Appendln(s.caches, bodyStart+first, bodyStart+last, n)
 		}
 	}
-}
-
-// pythonCaches returns the list that the Python collector reads.
-func (s *sources) pythonCaches() []byte {
-	var list []byte
-	for _, n := range slices.Concat(s.caches, s.hiddenCaches) {
-		list = fmt.Appendln(list, n)
-	}
-	return list
 }

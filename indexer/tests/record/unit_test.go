@@ -3,30 +3,40 @@ package record
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"mars/internal/testenv"
 )
 
-func TestKeepsResult(t *testing.T) {
-	for text, want := range map[string]bool{
-		"def f():\n global x\n x = load()":                                                true,
-		"def f(self):\n if self._x is None:\n  self._x = load()":                          true,
-		"def f(cls):\n if not hasattr(cls, '_x'):\n  cls._x = load()":                     true,
-		"def f(k):\n if k not in TABLE:\n  TABLE[k] = load(k)":                            true,
-		"def f(k):\n try:\n  return TABLE[k]\n except KeyError:\n  v = TABLE[k] = load()": true,
-		"def f(k):\n v = TABLE.get(k)\n if v is None:\n  TABLE.setdefault(k, load())":     true,
-		"def f():\n v = cache.get('k')\n if v is None:\n  cache.set('k', load())":         true,
-		"def f(self):\n self.x = load()":                                                  false,
-		"def f(self):\n if self.state == 'up':\n  self.state = 'down'":                    false,
-		"def f(request):\n if 'k' not in request.session:\n  request.session['k'] = 1":    false,
-		"def f(k):\n seen = {}\n if k not in seen:\n  seen[k] = 1":                        false,
-		"def f():\n if not debug:\n  run(debug=1)":                                        false,
+func TestGuardedWork(t *testing.T) {
+	// Each case is a function, and the lines of its body that run only once, counted from 1.
+	for text, want := range map[string]string{
+		"def f():\n global x\n if not x:\n  x = load()\n use(x)":                          "2-3",
+		"def f():\n global x\n if x is None: x = load()\n use(x)":                         "2-2",
+		"def f(self):\n if self._x is None:\n  self._x = load()\n  check()\n use()":       "1-3",
+		"def f(self):\n if self._x is None:\n  self.fill()\n use()":                       "1-2",
+		"def f(self):\n if self.ready:\n  return\n self.ready = True\n load()":            "1-4",
+		"def f(cls):\n if not hasattr(cls, '_x'):\n  cls._x = load()":                     "1-2",
+		"def f(k):\n if k not in TABLE:\n  TABLE[k] = load(k)":                            "1-2",
+		"def f(k):\n try:\n  return TABLE[k]\n except KeyError:\n  v = TABLE[k] = load()": "2-4",
+		"def f(k):\n try:\n  v = TABLE[k]\n except KeyError:\n  TABLE[k] = load()\n g()":  "2-4",
+		"def f(k):\n v = TABLE.get(k)\n if v is None:\n  TABLE.setdefault(k, load())":     "1-3",
+		"def f():\n v = cache.get('k')\n if v is None:\n  cache.set('k', load())":         "1-3",
+		"def f(self):\n if not self.used:\n  warn()\n self.used = True\n serve()":         "",
+		"def f(self):\n if self.state == 'up':\n  self.state = 'down'":                    "",
+		"def f(request):\n if 'k' not in request.session:\n  request.session['k'] = 1":    "",
+		"def f(k):\n seen = {}\n if k not in seen:\n  seen[k] = 1":                        "",
+		"def f():\n if not debug:\n  run(debug=1)":                                        "",
 	} {
-		lines := strings.Split(text, "\n")
-		if got := keepsResult(lines[:1], lines[1:]); got != want {
-			t.Errorf("got %t for\n%s", got, text)
+		lines, got := strings.Split(text, "\n"), ""
+		f := pythonFunction{header: lines[:1], body: lines[1:]}
+		if first, last, found := f.guardedWork(map[string][]string{"fill": {"self._x"}}); found {
+			got = fmt.Sprintf("%d-%d", first+1, last+1)
+		}
+		if got != want {
+			t.Errorf("got %q, want %q for\n%s", got, want, text)
 		}
 	}
 }

@@ -59,7 +59,9 @@ class Collector:
         self.root = root + "/"
         self.output = os.open(f"{folder}/python-{os.getpid()}.trace", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         with open(f"{folder}/../python-caches", encoding="utf-8") as lines:
-            self.cache_functions = set(lines.read().split("\n"))
+            rows = [line.rstrip("\n").split(" ", 2) for line in lines]
+        # The functions that keep a result, each with the lines that compute it.
+        self.cache_lines = {node: range(int(first), int(last) + 1) for first, last, node in rows}
         self.owner = os.environ.get(OWNER_VARIABLE, START)
         self.written: set[tuple[str, str]] = set()
         self.paths: dict[str, str | None] = {}
@@ -109,8 +111,8 @@ class Collector:
                 # The main module is on the stack for as long as the tests run.
                 self.scopes[key] = lambda frame: None if frame.f_globals.get("__name__") == "__main__" else node
                 handler = self.on_module
-            elif node in self.cache_functions:
-                self.scopes[key], handler = lambda frame: node, self.on_scope
+            elif node in self.cache_lines:
+                self.scopes[key], handler = lambda frame: node if frame.f_lineno in self.cache_lines[node] else None, self.on_scope
         elif code.co_filename.endswith(self.watched_files):
             for (suffix, name), watcher in self.watched.items():
                 if code.co_name == name and code.co_filename.endswith(suffix):
@@ -145,7 +147,7 @@ class Collector:
             self.credited.add(key)
 
     def on_scope(self, frame: FrameType) -> None:
-        scope = self.scope_of(frame)
+        scope = self.nodes.get(id(frame.f_code)) or self.scope_of(frame)
         if scope is None:
             return
         entries = self.entries[scope] = self.entries.get(scope, 0) + 1
