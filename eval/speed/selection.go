@@ -76,7 +76,8 @@ func (c *corpus) addStatement(ctx context.Context, root string) error {
 		if head := lines[f.NameLine-1]; f.EndLine > f.NameLine && (strings.HasSuffix(head, "{") || strings.HasSuffix(head, ":")) {
 			c.added++
 			first := lines[f.NameLine]
-			statement := first[:len(first)-len(strings.TrimLeft(first, " \t"))] + fmt.Sprintf(statementTemplates[filepath.Ext(file)], c.added)
+			indent := strings.TrimSuffix(first, strings.TrimLeft(first, " \t"))
+			statement := indent + fmt.Sprintf(statementTemplates[filepath.Ext(file)], c.added)
 			return os.WriteFile(file, []byte(strings.Join(slices.Insert(lines, f.NameLine, statement), "\n")), 0o644)
 		}
 	}

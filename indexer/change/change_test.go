@@ -37,16 +37,31 @@ func TestParseNamesTheFiles(t *testing.T) {
 		diff string
 		want []string
 	}{
-		"git":               {"diff --git a/x y.go b/x y.go\nindex 1..2\n--- a/x y.go\t\n+++ b/x y.go\t\n" + hunk, []string{"x y.go"}},
-		"quoted":            {`diff --git "a/\303\251.go" "b/\303\251.go"` + "\nold mode 100644\nnew mode 100755\n", []string{"é.go"}},
-		"no prefix":         {"diff --git a/x.go a/x.go\n--- a/x.go\n+++ a/x.go\n" + hunk, []string{"a/x.go"}},
-		"mnemonic prefix":   {"diff --git i/x.go w/x.go\n--- i/x.go\n+++ w/x.go\n" + hunk, []string{"x.go"}},
-		"diff -u":           {"--- x.go.orig\t2020-01-01\n+++ x.go\t2020-01-02\n" + hunk + "--- a/y.go\n+++ b/y.go\n" + hunk, []string{"x.go", "y.go"}},
-		"added, deleted":    {"--- /dev/null\n+++ b/n.go\n@@ -0,0 +1 @@\n+a\n--- a/o.go\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n", []string{"+n.go", "-o.go"}},
-		"rename":            {"diff --git a/old.go b/d/new.go\nsimilarity index 100%\nrename from old.go\nrename to d/new.go\n", []string{"+d/new.go", "-old.go"}},
-		"binary":            {"diff --git a/i.png b/i.png\nnew file mode 100644\nBinary files /dev/null and b/i.png differ\n", []string{"+i.png"}},
+		"git":             {"diff --git a/x y.go b/x y.go\nindex 1..2\n--- a/x y.go\t\n+++ b/x y.go\t\n" + hunk, []string{"x y.go"}},
+		"quoted":          {`diff --git "a/\303\251.go" "b/\303\251.go"` + "\nold mode 100644\nnew mode 100755\n", []string{"é.go"}},
+		"no prefix":       {"diff --git a/x.go a/x.go\n--- a/x.go\n+++ a/x.go\n" + hunk, []string{"a/x.go"}},
+		"mnemonic prefix": {"diff --git i/x.go w/x.go\n--- i/x.go\n+++ w/x.go\n" + hunk, []string{"x.go"}},
+		"diff -u": {
+			"--- x.go.orig\t2020-01-01\n+++ x.go\t2020-01-02\n" + hunk + "--- a/y.go\n+++ b/y.go\n" + hunk,
+			[]string{"x.go", "y.go"},
+		},
+		"added, deleted": {
+			"--- /dev/null\n+++ b/n.go\n@@ -0,0 +1 @@\n+a\n--- a/o.go\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n",
+			[]string{"+n.go", "-o.go"},
+		},
+		"rename": {
+			"diff --git a/old.go b/d/new.go\nsimilarity index 100%\nrename from old.go\nrename to d/new.go\n",
+			[]string{"+d/new.go", "-old.go"},
+		},
+		"binary": {
+			"diff --git a/i.png b/i.png\nnew file mode 100644\nBinary files /dev/null and b/i.png differ\n",
+			[]string{"+i.png"},
+		},
 		"header look-alike": {"--- a/q.sql\n+++ b/q.sql\n@@ -1 +1 @@\n--- old comment\n+++ new\n", []string{"q.sql"}},
-		"in an e-mail":      {"Subject: x\n---\n x.go | 2\n\ndiff --git a/x.go b/x.go\n--- a/x.go\n+++ b/x.go\n" + hunk + "-- \n2.39\n", []string{"x.go"}},
+		"in an e-mail": {
+			"Subject: x\n---\n x.go | 2\n\ndiff --git a/x.go b/x.go\n--- a/x.go\n+++ b/x.go\n" + hunk + "-- \n2.39\n",
+			[]string{"x.go"},
+		},
 	} {
 		for _, diff := range []string{c.diff, "\ufeff" + strings.ReplaceAll(c.diff, "\n", "\r\n")} {
 			files, err := Parse(diff)
@@ -108,13 +123,16 @@ func TestVersionsOfADiffThatFitsNeitherSide(t *testing.T) {
 		t.Error("the diff was fitted to a file that it does not describe")
 	}
 	here, other, ok := files[0].Versions([]byte("a\r\nc\r\n"))
-	if diff := cmp.Diff([]Version{{[]string{"a", "c"}, []int{2}}, {[]string{"a", "b"}, []int{2}}}, []Version{here, other}); !ok || diff != "" {
+	want := []Version{{[]string{"a", "c"}, []int{2}}, {[]string{"a", "b"}, []int{2}}}
+	if diff := cmp.Diff(want, []Version{here, other}); !ok || diff != "" {
 		t.Error(ok, diff)
 	}
 }
 
 func TestSinceSeesEveryKindOfChangeAndWritesNothing(t *testing.T) {
-	dir := testenv.Repo(t, map[string]string{"edited": "a\n", "staged": "a\n", "deleted": "a\n", "touched": "a\n", ".gitignore": "ignored\n"})
+	dir := testenv.Repo(t, map[string]string{
+		"edited": "a\n", "staged": "a\n", "deleted": "a\n", "touched": "a\n", ".gitignore": "ignored\n",
+	})
 	testenv.Write(t, dir, map[string]string{"staged": "b\n"})
 	testenv.Git(t, dir, "add", "staged")
 	testenv.Write(t, dir, map[string]string{"edited": "b\n", "new/é 1": "", "ignored": ""})

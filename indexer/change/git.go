@@ -130,7 +130,8 @@ func howToGet(ctx context.Context, root, ref string) string {
 	case m != nil && shallow:
 		return fmt.Sprintf("this clone is shallow; run `git fetch --deepen=%s origin`", cmp.Or(m[2], "1"))
 	case branchName.MatchString(branch):
-		return fmt.Sprintf("if it is a branch of origin, run `git fetch%s origin %s:refs/remotes/origin/%[2]s`; else %s", depth, branch, plain)
+		fetch := fmt.Sprintf("git fetch%s origin %s:refs/remotes/origin/%[2]s", depth, branch)
+		return "if it is a branch of origin, run `" + fetch + "`; else " + plain
 	}
 	return plain
 }

@@ -324,8 +324,8 @@ func (r *goReport) endPackage(e goEvent, status Status) {
 // expectsResults is false for a file of helpers or benchmarks, or one of which only such were selected.
 func (r *goReport) expectsResults(test Test) bool {
 	declared := declaredTests(r.x.tree, test.Path)
-	isBenchmarkOrExample := func(name string) bool { return !goTestName.MatchString(name) && !slices.Contains(declared, name) }
-	return len(declared) > 0 && (len(test.Names) == 0 || slices.ContainsFunc(test.Names, func(n string) bool { return !isBenchmarkOrExample(n) }))
+	reports := func(name string) bool { return goTestName.MatchString(name) || slices.Contains(declared, name) }
+	return len(declared) > 0 && (len(test.Names) == 0 || slices.ContainsFunc(test.Names, reports))
 }
 
 func (r *goReport) folderOf(importPath string) string {

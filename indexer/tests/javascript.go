@@ -207,13 +207,15 @@ func (t *tree) bin(dir, program string, arguments ...string) []string {
 	return append([]string{"npx", "--no-install", program}, arguments...)
 }
 
-var buildCommand = regexp.MustCompile(`^((npm run|(pnpm|yarn|bun)( run)?) (build|compile|generate)\S*|(npx )?prisma generate|tsc( -b| --build)?)$`)
+var buildCommand = regexp.MustCompile(
+	`^((npm run|(pnpm|yarn|bun)( run)?) (build|compile|generate)\S*|(npx )?prisma generate|tsc( -b| --build)?)$`)
 
 // buildSteps returns the commands with which `npm test` builds the package in dir first, to be run in the folder from.
 // Without them, tests that load the built files would pass on those of an earlier build. Linters and type checks are left out.
 func (t *tree) buildSteps(dir, from string) (steps [][]string) {
 	scripts, tsconfig := t.manifest(dir).Scripts, path.Join(dir, "tsconfig.json")
-	emits := t.contains(tsconfig, `"outDir"`) && !t.contains(tsconfig, `"noEmit": true`) && !t.contains(tsconfig, `"emitDeclarationOnly": true`)
+	emits := t.contains(tsconfig, `"outDir"`) && !t.contains(tsconfig, `"noEmit": true`) &&
+		!t.contains(tsconfig, `"emitDeclarationOnly": true`)
 	for _, c := range append(splitScript(scripts["pretest"]), splitScript(scripts["test"])...) {
 		switch program := c.words[0]; {
 		case !buildCommand.MatchString(strings.Join(c.words, " ")), program == "tsc" && !emits:
@@ -336,7 +338,8 @@ func (c configured) starts(dir, folder string) (starts []start) {
 	found = append(found, start{dir: dir, env: env})
 	for home := range upwards(folder) {
 		for _, name := range c.t.matching(home, c.program+"*") {
-			if within(home, dir) && (hasExtension(name, scriptExtensions) && strings.Contains(name, "config") || path.Ext(name) == ".json") {
+			isConfig := hasExtension(name, scriptExtensions) && strings.Contains(name, "config") || path.Ext(name) == ".json"
+			if isConfig && within(home, dir) {
 				found = append(found, start{home, env, []string{"--config", name}})
 			}
 		}

@@ -120,7 +120,8 @@ func (x *execution) readBuildReports(glob string) error {
 		module, _, _ := x.tree.jvmModule(report)
 		if err := x.addJUnit(data, func(s junit.Suite, t junit.Test) (string, string) {
 			// A class with a display name has that in the report, but the report's own name has the real one.
-			for _, class := range []string{strings.TrimSuffix(strings.TrimPrefix(path.Base(report), "TEST-"), ".xml"), t.Classname, s.Name} {
+			ofReport := strings.TrimSuffix(strings.TrimPrefix(path.Base(report), "TEST-"), ".xml")
+			for _, class := range []string{ofReport, t.Classname, s.Name} {
 				outer, _, _ := strings.Cut(class, "$")
 				if i := slices.IndexFunc(files[outer], func(file string) bool { return within(file, module) }); i >= 0 {
 					return files[outer][i], qualified(t)

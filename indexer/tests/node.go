@@ -56,7 +56,8 @@ func (nodeTest) prepare(x *execution) error {
 	x.useNodeModules()
 	reporter, err := x.install("mars_node.mjs")
 	x.Options = append(x.Options,
-		"--test-reporter=spec", "--test-reporter-destination=stdout", "--test-reporter="+reporter, "--test-reporter-destination="+x.reportFile())
+		"--test-reporter=spec", "--test-reporter-destination=stdout",
+		"--test-reporter="+reporter, "--test-reporter-destination="+x.reportFile())
 	return err
 }
 

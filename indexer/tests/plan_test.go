@@ -44,7 +44,9 @@ func TestCommands(t *testing.T) {
 			want: []string{"go test ./a ./b ./c"},
 		},
 		"go enters a nested module and sets tags": {
-			files: files{"svc/go.mod": "", "svc/db/db_test.go": "\ufeff//go:build (integration || e2e) && !plan9 && !cgo\r\n\r\npackage db"},
+			files: files{
+				"svc/go.mod": "", "svc/db/db_test.go": "\ufeff//go:build (integration || e2e) && !plan9 && !cgo\r\n\r\npackage db",
+			},
 			tests: "svc/db/db_test.go::TestDB",
 			want:  []string{"(cd svc && CGO_ENABLED=0 go test -tags integration ./db -run '^(TestDB)$')"},
 		},
@@ -52,7 +54,8 @@ func TestCommands(t *testing.T) {
 			tests: "a_test.go::BenchmarkA", want: []string{"go test . -run '^$' -bench '^(BenchmarkA)$' -benchtime 1x"},
 		},
 		"all of a Go module includes the files with tags": {
-			files: files{"go.mod": "", "b/b_test.go": "//go:build race\npackage b"}, tests: "a/a_test.go::TestA b/b_test.go", whole: []string{"."},
+			files: files{"go.mod": "", "b/b_test.go": "//go:build race\npackage b"},
+			tests: "a/a_test.go::TestA b/b_test.go", whole: []string{"."},
 			want: []string{"go test ./...", "go test -race ./b"},
 		},
 		"a whole folder is not its whole project": {
@@ -61,11 +64,14 @@ func TestCommands(t *testing.T) {
 		"pytest": {
 			files: files{"lib/pyproject.toml": "", "lib/tests/test_a.py": "class TestA:\n"}, installed: []string{"pytest"},
 			tests: "lib/tests/test_a.py::TestA.test_x lib/tests/test_b.py -x_test.py",
-			want:  []string{"(cd lib && python3 -m pytest tests/test_a.py::TestA::test_x tests/test_b.py)", "python3 -m pytest ./-x_test.py"},
+			want: []string{
+				"(cd lib && python3 -m pytest tests/test_a.py::TestA::test_x tests/test_b.py)", "python3 -m pytest ./-x_test.py",
+			},
 		},
 		"pytest is given no name that it may fail to find": {
 			files: files{
-				"test_skip.py": "np = pytest.importorskip('numpy')\ndef test_x(): pass\n", "test_if.py": "if WIN:\n    def test_x(): pass\n",
+				"test_skip.py":  "np = pytest.importorskip('numpy')\ndef test_x(): pass\n",
+				"test_if.py":    "if WIN:\n    def test_x(): pass\n",
 				"test_mixin.py": "class Shared:\n", "test_unit.py": "\ufeffclass Unit(unittest.TestCase):\r\n", "conftest.py": "",
 			},
 			tests: "test_skip.py::test_x test_if.py::test_x test_mixin.py::Shared.test_x test_unit.py::Unit.test_x",
@@ -110,7 +116,8 @@ func TestCommands(t *testing.T) {
 		},
 		"script runners": {
 			files: files{
-				"package.json": "\ufeff" + `{"devDependencies":{"vitest":"1"}}`, "node_modules/.bin/vitest": "", "node_modules/.bin/jest": "",
+				"package.json":             "\ufeff" + `{"devDependencies":{"vitest":"1"}}`,
+				"node_modules/.bin/vitest": "", "node_modules/.bin/jest": "",
 				"ui/package.json": `{"scripts":{"test":"jest --ci"},"devDependencies":{"vitest":"1"}}`, "lib/package.json": `{}`,
 				"n.test.js": `const test = require('node:test')`, "lib/a.test.ts": "const source = `import test from 'node:test'`",
 				"pnp/package.json": `{"scripts":{"test":"react-scripts test"}}`, "pnp/.pnp.cjs": "",
@@ -142,7 +149,9 @@ func TestCommands(t *testing.T) {
 			},
 		},
 		"gradle names each class of a Kotlin file": {
-			files: files{"gradlew": "", "app/build.gradle.kts": "", "app/src/test/kotlin/Tests.kt": "internal class A\nabstract class B\nclass C"},
+			files: files{
+				"gradlew": "", "app/build.gradle.kts": "", "app/src/test/kotlin/Tests.kt": "internal class A\nabstract class B\nclass C",
+			},
 			tests: "app/src/test/kotlin/Tests.kt::A.works", want: []string{"(cd app && ../gradlew test --tests '*A*' --tests '*C*')"},
 		},
 		"gradle runs common tests on every platform": {
@@ -156,7 +165,8 @@ func TestCommands(t *testing.T) {
 			},
 		},
 		"make needs a target": {
-			files: files{"Makefile": "all:", "lib/Makefile": "check: all"}, tests: "a_test.c lib/b_test.c", want: []string{"(cd lib && make check)"},
+			files: files{"Makefile": "all:", "lib/Makefile": "check: all"},
+			tests: "a_test.c lib/b_test.c", want: []string{"(cd lib && make check)"},
 		},
 		"runners without a report take the whole project": {
 			files: files{"Package.swift": "", "Gemfile": "gem 'rails'\ngem 'rspec-rails'"},
@@ -218,7 +228,8 @@ func TestNamesStayTextInTheShell(t *testing.T) {
 	for _, name := range []string{"a b.py", "it's.py", "a$(echo x)b.py", "a;b", "[id].test.ts", "é*.py", "a\nb", "{junit}"} {
 		dir := t.TempDir()
 		testenv.Write(t, dir, files{name + "/keep": ""})
-		inv := Invocation{Dir: name, Env: []Var{{"A", name, ""}, {"A", "first", ":"}}, Program: []string{"sh", "-c", `printf %s "$A$0"`, name}}
+		inv := Invocation{Dir: name, Env: []Var{{"A", name, ""}, {"A", "first", ":"}}}
+		inv.Program = []string{"sh", "-c", `printf %s "$A$0"`, name}
 		own := ownCommand(`printf %s first: {files} "{files}"`).invocation(Files(name), false)
 		for _, argv := range [][]string{{"sh", "-c", inv.String()}, inv.argv(), own.argv()} {
 			cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)

@@ -165,7 +165,8 @@ func TestARecordingReplacesTheGraphButNotTheRules(t *testing.T) {
 	recording := &oneRecorded{}
 	result, err := choose(r, impact.Request{Paths: []string{"shop/price.py", "db/schema/items.sql"}, Recording: recording})
 	querytest.WantList(t, result.Tests, "tests/test_smoke.py", "tests/db/test_items.py")
-	if err != nil || result.Selection.Source != "recording" || result.Evidence["tests/test_smoke.py"] != "executed it" || len(recording.asked) != 1 {
+	querytest.WantList(t, []string{result.Selection.Source, result.Evidence["tests/test_smoke.py"]}, "recording", "executed it")
+	if err != nil || len(recording.asked) != 1 {
 		t.Errorf("%+v, asked about %v, %v", result.Selection, recording.asked, err)
 	}
 }

@@ -26,18 +26,33 @@ var wholeSuites = []runner{
 	wholeSuite{name: "bazel", extensions: nativeExtensions + " " + jvmExtensions, marker: "MODULE.bazel", command: "bazel test //..."},
 	wholeSuite{name: "bazel", extensions: nativeExtensions + " " + jvmExtensions, marker: "WORKSPACE", command: "bazel test //..."},
 	wholeSuite{name: "swift", extensions: ".swift", testFiles: "**/Tests/**/*Tests.swift", marker: "Package.swift", command: "swift test"},
-	wholeSuite{name: "rspec", extensions: ".rb", testFiles: "**/*_spec.rb", marker: "Gemfile", holds: "rspec", command: "bundle exec rspec"},
+	wholeSuite{
+		name: "rspec", extensions: ".rb", testFiles: "**/*_spec.rb",
+		marker: "Gemfile", holds: "rspec", command: "bundle exec rspec",
+	},
 	wholeSuite{name: "rspec", extensions: ".rb", testFiles: "**/*_spec.rb", marker: ".rspec", command: "rspec"},
-	wholeSuite{name: "rails", extensions: ".rb", testFiles: "**/*_test.rb", marker: "Gemfile", holds: "rails", command: "bundle exec rails test"},
+	wholeSuite{
+		name: "rails", extensions: ".rb", testFiles: "**/*_test.rb",
+		marker: "Gemfile", holds: "rails", command: "bundle exec rails test",
+	},
 	wholeSuite{name: "rake", extensions: ".rb", testFiles: "**/{*_test,test_*}.rb", marker: "Gemfile", command: "bundle exec rake test"},
 	wholeSuite{name: "rake", extensions: ".rb", testFiles: "**/{*_test,test_*}.rb", marker: "Rakefile", command: "rake test"},
-	wholeSuite{name: "pest", extensions: ".php", testFiles: "**/*Test.php", marker: "composer.json", holds: "pestphp/pest", command: "vendor/bin/pest"},
+	wholeSuite{
+		name: "pest", extensions: ".php", testFiles: "**/*Test.php",
+		marker: "composer.json", holds: "pestphp/pest", command: "vendor/bin/pest",
+	},
 	wholeSuite{name: "phpunit", extensions: ".php", testFiles: "**/*Test.php", marker: "composer.json", command: "vendor/bin/phpunit"},
 	wholeSuite{name: "dotnet", extensions: ".cs .fs", testFiles: "**/*{Test,Tests}.{cs,fs}", marker: "*.sln*", command: "dotnet test"},
-	wholeSuite{name: "dotnet", extensions: ".cs .fs", testFiles: "**/*{Test,Tests}.{cs,fs}", marker: "*.[cf]sproj", command: "dotnet test"},
+	wholeSuite{
+		name: "dotnet", extensions: ".cs .fs", testFiles: "**/*{Test,Tests}.{cs,fs}",
+		marker: "*.[cf]sproj", command: "dotnet test",
+	},
 	wholeSuite{name: "mix", extensions: ".exs", testFiles: "**/*_test.exs", marker: "mix.exs", outermost: true, command: "mix test"},
 	wholeSuite{name: "sbt", extensions: jvmExtensions, marker: "build.sbt", outermost: true, command: "sbt test"},
-	wholeSuite{name: "flutter", extensions: ".dart", testFiles: "**/*_test.dart", marker: "pubspec.yaml", holds: "flutter:", command: "flutter test"},
+	wholeSuite{
+		name: "flutter", extensions: ".dart", testFiles: "**/*_test.dart",
+		marker: "pubspec.yaml", holds: "flutter:", command: "flutter test",
+	},
 	wholeSuite{name: "dart", extensions: ".dart", testFiles: "**/*_test.dart", marker: "pubspec.yaml", command: "dart test"},
 	wholeSuite{name: "npm", extensions: scriptExtensions, marker: "package.json", holds: `"test":`, command: "npm test"},
 	wholeSuite{name: "make", extensions: nativeExtensions, marker: "Makefile.am", outermost: true, command: "make check"},
@@ -46,7 +61,10 @@ var wholeSuites = []runner{
 }
 
 func (w wholeSuite) traits() traits {
-	return traits{name: w.name, extensions: w.extensions, testFiles: strings.Fields(w.testFiles), markers: []string{w.marker}, unit: oneProject}
+	return traits{
+		name: w.name, extensions: w.extensions, unit: oneProject,
+		testFiles: strings.Fields(w.testFiles), markers: []string{w.marker},
+	}
 }
 
 func (w wholeSuite) claim(t *tree, file string) (found string, ok bool) {
