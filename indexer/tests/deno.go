@@ -25,26 +25,34 @@ func (deno) traits() traits {
 
 func (deno) claim(t *tree, file string) (string, bool) {
 	dir, ok := t.claimScript(file, "deno")
-	if home, found := t.nearest(path.Dir(file), denoConfigs...); found && within(home, dir) {
+	_, byScript := commandNaming(t.manifest(dir).commands, "deno test", below(dir, file))
+	if home, found := t.nearest(path.Dir(file), denoConfigs...); found && !byScript && within(home, dir) {
 		dir = home
 	}
 	return dir, ok
 }
 
-// plan takes the permissions of the project's own test task. Without one it allows everything, as other runners do.
-func (deno) plan(t *tree, s suite) []Invocation {
+// plan takes the permissions of the task that names a file, or else of the first that runs tests.
+// Without one it allows everything, as other runners do.
+func (deno) plan(t *tree, s suite) (invocations []Invocation) {
 	kept := keptOptions{
 		withValue: "-c --config --import-map --preload",
-		flags:     "-[ARWNESP] -[RWNESP]=* --allow-* --deny-* --permission-set* --unstable* --no-check* --env-file*",
+		flags:     "-[ARWNESP] -[RWNESP]=* --allow-* --deny-* --permission-set* --unstable* --no-* --env-file*",
 	}
-	how := start{dir: s.dir, options: []string{"--allow-all"}}
-	for _, c := range slices.Concat(denoTasks(t, s.dir), t.manifest(s.dir).commands) {
-		if at := c.programAt("deno test"); at >= 0 && !slices.Contains(c.words, "task") {
-			how = start{s.dir, c.env, kept.of(c.words[at+1:])}
-			break
+	commands := slices.Concat(denoTasks(t, s.dir), t.manifest(s.dir).commands)
+	startOf := func(test Test) start {
+		c, ok := commandNaming(commands, "deno test", below(s.dir, test.Path))
+		if i := slices.IndexFunc(commands, func(c simpleCommand) bool { return c.programAt("deno test") >= 0 }); i < 0 {
+			return start{dir: s.dir, options: []string{"--allow-all"}}
+		} else if !ok {
+			c = commands[i]
 		}
+		return start{s.dir, c.env, kept.of(c.words)}
 	}
-	return []Invocation{how.invocation(t.bin(s.dir, "deno", "test"), suite{tests: s.tests})}
+	for _, g := range groupBy(s.tests, func(test Test) string { return startOf(test).key() }) {
+		invocations = append(invocations, startOf(g.tests[0]).invocation(t.bin(s.dir, "deno", "test"), suite{tests: g.tests}))
+	}
+	return invocations
 }
 
 // denoTasks returns the commands of the tasks in deno.json, those of `test` first.

@@ -147,16 +147,29 @@ func (k keptOptions) of(words []string) (kept []string) {
 }
 
 // programAt finds a program among a command's words: as its name, or as a file in node_modules. The program may be
-// followed by a word that the command must have too, as in "bun test".
+// followed by its subcommand, as in "bun test", or by an option that the command must have somewhere.
 func (c simpleCommand) programAt(program string) int {
 	program, needed, _ := strings.Cut(program, " ")
-	if needed != "" && !slices.Contains(c.words, needed) {
-		return -1
-	}
-	return slices.IndexFunc(c.words, func(word string) bool {
+	at := slices.IndexFunc(c.words, func(word string) bool {
 		name := strings.TrimPrefix(strings.TrimSuffix(path.Base(word), path.Ext(word)), "_")
 		return word == program || word == "_"+program || name == program && strings.Contains(word, "node_modules/")
 	})
+	if i := slices.Index(c.words[at+1:], needed); needed != "" && (i < 0 || i > 0 && needed[0] != '-') {
+		return -1
+	}
+	return at
+}
+
+// commandNaming returns the first of a program's commands that has a file, or a folder or glob with it, as an argument.
+func commandNaming(commands []simpleCommand, program, file string) (simpleCommand, bool) {
+	for _, c := range commands {
+		if at := c.programAt(program); at >= 0 && slices.ContainsFunc(c.words[at+2:], func(word string) bool {
+			return path.Clean(word) != "." && matches(path.Clean(word), file)
+		}) {
+			return c, true
+		}
+	}
+	return simpleCommand{}, false
 }
 
 // starts lists the ways in which the scripts in dir start a program, the likeliest first.
@@ -244,6 +257,11 @@ var runnerImport = regexp.MustCompile(
 // imports, then each package.json above it what it uses.
 func (t *tree) scriptRunner(file string) (name, dir string) {
 	home, _ := t.nearest(path.Dir(file), "package.json")
+	for _, runtime := range []string{"bun", "deno"} { // these can run tests that were written for other runners
+		if _, ok := commandNaming(t.manifest(home).commands, runtime+" test", below(home, file)); ok {
+			return runtime, home
+		}
+	}
 	programs := []string{
 		"vitest", "react-scripts test", "jest", "mocha", "ava", "ng test", "karma", "bun test", "deno test", "node --test", "tsx --test",
 	}

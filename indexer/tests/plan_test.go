@@ -128,6 +128,15 @@ func TestCommands(t *testing.T) {
 				"node --test n.test.js", "(cd pnp && yarn run react-scripts test --watchAll=false --runTestsByPath c.test.js)",
 			},
 		},
+		"a script that names a folder gives it its runtime": {
+			files: files{"bun/a.test.ts": "import { it } from 'vitest'", "deno/b/deno.json": "{}", "package.json": `{"scripts":{
+				"test": "vitest", "test:all": "bun run test", "test:bun": "bun test --preload ./p.ts bun/*",
+				"test:deno": "deno test -R deno/a && deno test --allow-net deno/b"}}`},
+			tests: "bun/a.test.ts deno/a/a.test.ts deno/b/b.test.ts",
+			want: []string{
+				"bun test --preload ./p.ts ./bun/a.test.ts", "deno test -R deno/a/a.test.ts", "deno test --allow-net deno/b/b.test.ts",
+			},
+		},
 		"a JavaScript runner that mars does not know": {
 			files: files{"package.json": `{"scripts":{"test":"jasmine"}}`, "spec/a.spec.js": "describe('a', () => {})"},
 			tests: "spec/a.spec.js", want: []string{"npm test"},
