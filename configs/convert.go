@@ -30,7 +30,7 @@ func convert(from, to reflect.Type, value any) (any, error) {
 	text := strings.TrimSpace(fmt.Sprint(value))
 	switch {
 	case to == reflect.TypeFor[time.Duration]():
-		return parseDuration(text)
+		return ParseDuration(text)
 	case to.Kind() == reflect.String && strings.HasPrefix(text, "~"):
 		return home.ExpandTilde(text), nil
 	case to.Kind() == reflect.Bool:
@@ -53,8 +53,8 @@ func convert(from, to reflect.Type, value any) (any, error) {
 	return value, nil
 }
 
-// parseDuration is time.ParseDuration with days, such as 30d.
-func parseDuration(text string) (time.Duration, error) {
+// ParseDuration is time.ParseDuration with days, such as 30d.
+func ParseDuration(text string) (time.Duration, error) {
 	if number, ok := strings.CutSuffix(text, "d"); ok {
 		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
 			return time.Duration(days) * 24 * time.Hour, nil

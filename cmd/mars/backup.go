@@ -1,13 +1,10 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +16,8 @@ func init() {
 	addCommand(newBackup)
 	addCommand(newRestore)
 }
+
+// Backup and restore work on the home's files, and not through a coordinator: they must work when those are damaged.
 
 type backupResult struct {
 	Path  string `json:"path"`
@@ -40,7 +39,8 @@ func newBackup(a *app) *cobra.Command {
 				return err
 			}
 			if len(damaged) > 0 {
-				return failure.New(failure.Internal, "backed up %d repos to %s, but left out what is damaged: %s", result.Repos, result.Path, strings.Join(damaged, ", ")).
+				return failure.New(failure.Internal, "backed up %d repos to %s, but left out what is damaged: %s",
+					result.Repos, result.Path, strings.Join(damaged, ", ")).
 					Try("bring back an earlier backup with `mars restore DIR --force`")
 			}
 			return a.print(result, func(w io.Writer) { fmt.Fprintf(w, "Backed up %d repos to %s.\n", result.Repos, result.Path) })
@@ -60,17 +60,17 @@ func newRestore(a *app) *cobra.Command {
 		if err := store.CheckBackup(ctx, result.Path); err != nil {
 			return err
 		}
-		if result.Replaced, err = a.saveBeforeRestore(ctx, *force); err != nil {
+		if result.Replaced, err = store.SaveBeforeRestore(ctx, a.home, *force); err != nil {
 			return err
 		}
 		if result.Repos, err = store.Restore(ctx, a.home, result.Path); err != nil {
 			return err
 		}
-		_, source, err := a.openMetrics(ctx)
+		service, err := a.metricsService(ctx)
 		if err != nil {
 			return err
 		}
-		if err := source.Rebuild(ctx); err != nil {
+		if err := service.RebuildMetrics(ctx); err != nil {
 			a.notef("Redis was not rebuilt (%v); run `mars metrics --rebuild` when it is up.", err)
 		}
 		return a.print(result, func(w io.Writer) {
@@ -81,32 +81,4 @@ func newRestore(a *app) *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-// saveBeforeRestore backs up the home's own records, if it has any, and returns where. Damaged files are moved there.
-func (a *app) saveBeforeRestore(ctx context.Context, force bool) (string, error) {
-	if a.homeIsEmpty(ctx) {
-		return "", nil
-	}
-	if !force {
-		return "", failure.New(failure.Refused, "the mars home %s has records of its own", a.home.Dir).Try("add --force to replace them; they are backed up first")
-	}
-	dir := a.home.Path("backups", "before-restore-"+time.Now().UTC().Format("20060102T150405.000"))
-	_, damaged, err := store.Backup(ctx, a.home, dir)
-	for _, path := range damaged {
-		err = errors.Join(err, store.MoveAside(path, dir))
-	}
-	return dir, err
-}
-
-// homeIsEmpty is false also when that cannot be told.
-func (a *app) homeIsEmpty(ctx context.Context) bool {
-	ledger, err := store.OpenLedger(ctx, a.home.Ledger())
-	if err != nil {
-		return false
-	}
-	defer ledger.Close()
-	repos, listErr := ledger.Repos(ctx)
-	stored, err := store.StoredRepos(a.home.Dir)
-	return listErr == nil && err == nil && len(repos)+len(stored) == 0
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/coordinator/store"
 	"mars/eval/benchmark"
 	"mars/internal/failure"
 	"mars/internal/repo"
@@ -40,7 +39,7 @@ func newBenchmark(a *app) *cobra.Command {
 		Example: "  mars code-intel benchmark --history 50\n  mars code-intel benchmark --changed-paths tree.go --expected-tests tree_test.go",
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&b.repos, "repo", []string{"."}, "a repo's `folder`; repeat it for a batch")
+	flags.StringArrayVar(&b.repos, "repo", []string{"."}, "a `repo`: a folder inside it, its name or its id; repeat it for a batch")
 	flags.StringVar(&b.one.Name, "case", "current", "the case's `name`")
 	flags.IntVar(&b.one.Trials, "trials", 2, "trials of each case; the arms take turns to go first")
 	flags.StringSliceVar(&b.one.Changed, "changed-paths", nil, "the changed `paths` (default: the uncommitted changes)")
@@ -131,9 +130,9 @@ func (b *benchmarkCommand) cases(ctx context.Context) (cases []benchmark.Case, e
 
 // casesOf returns, with an error too, a case that reports it.
 func (b *benchmarkCommand) casesOf(ctx context.Context, c benchmark.Case, path string) (cases []benchmark.Case, err error) {
-	if c.Repo, err = repo.Resolve(ctx, path); err != nil {
+	if c.Repo, err = b.repo(ctx, path); c.Repo.Root == "" { // checkOutputs makes the other refusals
 		c.Repo.Root = path
-	} else if b.history > 0 {
+	} else if err = nil; b.history > 0 {
 		c.Name = "history"
 		if cases, err = benchmark.FromHistory(ctx, c.Repo, b.history, c.Trials); err == nil {
 			return cases, nil
@@ -177,7 +176,7 @@ func (b *benchmarkCommand) keep(ctx context.Context, report protocol.Benchmark, 
 		var text bytes.Buffer
 		if strings.EqualFold(filepath.Ext(b.report), ".md") {
 			benchmark.WriteText(&text, report)
-		} else if err := (&app{stdout: &text}).printJSON(shown); err != nil {
+		} else if err := (&console{stdout: &text}).printJSON(shown); err != nil {
 			return err
 		}
 		if err := errors.Join(os.MkdirAll(filepath.Dir(b.report), 0o755), os.WriteFile(b.report, text.Bytes(), 0o644)); err != nil {
@@ -191,9 +190,11 @@ func (b *benchmarkCommand) keep(ctx context.Context, report protocol.Benchmark, 
 	if err != nil {
 		return err
 	}
-	ledger, err := b.ledger(ctx)
+	service, err := b.service(ctx)
 	if err != nil {
 		return err
 	}
-	return ledger.AddReport(ctx, store.Report{Kind: store.ReportBenchmark, Title: benchmark.Title(report), CreatedAt: time.Now(), Body: body})
+	return service.AddReport(ctx, protocol.EvalReport{
+		Kind: protocol.ReportBenchmark, Title: benchmark.Title(report), CreatedAt: time.Now(), Body: body,
+	})
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os/exec"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/protocol"
 	"mars/tools/sandbox"
@@ -18,7 +18,7 @@ import (
 
 func init() {
 	addCommand(func(a *app) *cobra.Command {
-		return group("checks", "Run a command and keep its outcome as evidence", newChecksRun(a), newChecksList(a))
+		return group("checks", "Run a command and keep its outcome as evidence", newChecksRun(a), a.serverFlags(newChecksList(a)))
 	})
 }
 
@@ -52,7 +52,11 @@ func newChecksRun(a *app) *cobra.Command {
 		if ctx.Err() != nil {
 			return ctx.Err() // an interrupted check says nothing of the role
 		}
-		if err := a.record(ctx, r, func(db *store.Store) error { return db.AddCheck(ctx, check) }); err != nil {
+		service, err := a.service(ctx)
+		if err != nil {
+			return err
+		}
+		if err := service.AddCheck(ctx, r.Root, check); err != nil {
 			return err
 		}
 		if err := a.print(check, func(io.Writer) {}); err != nil || check.Passed {
@@ -64,16 +68,16 @@ func newChecksRun(a *app) *cobra.Command {
 }
 
 // runAttached runs a command on mars's own streams, and gives its exit code as a shell would.
-func (a *app) runAttached(ctx context.Context, dir string, argv []string) int {
+func (c *console) runAttached(ctx context.Context, dir string, argv []string) int {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, a.stdin, a.stdout, a.stderr
-	if a.json {
-		cmd.Stdout = a.stderr
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, c.stdin, c.stdout, c.stderr
+	if c.json {
+		cmd.Stdout = c.stderr
 	}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 10 * time.Second
 	if err := cmd.Run(); cmd.ProcessState == nil {
-		a.notef("mars: %v", err)
+		c.notef("mars: %v", err)
 		return sandbox.ExitNotFound
 	}
 	return sandbox.ExitCode(cmd.ProcessState)
@@ -81,11 +85,13 @@ func (a *app) runAttached(ctx context.Context, dir string, argv []string) int {
 
 func newChecksList(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List a repo's recorded checks", Args: cobra.NoArgs}
-	latest := latestFlags(a, cmd, func(db *store.Store, ctx context.Context, limit int) ([]protocol.Check, error) {
-		return db.Checks(ctx, "", limit)
-	})
-	cmd.RunE = func(*cobra.Command, []string) error {
-		checks, err := latest()
+	name, limit := repoFlag(cmd), limitFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		service, root, err := a.serviceFor(cmd.Context(), cmp.Or(*name, "."))
+		if err != nil {
+			return err
+		}
+		checks, err := service.Checks(cmd.Context(), root, *limit)
 		if err != nil {
 			return err
 		}
@@ -96,7 +102,7 @@ func newChecksList(a *app) *cobra.Command {
 					outcome = "passed"
 				}
 				took := time.Duration(c.DurationMS) * time.Millisecond
-				return []any{c.Time.Local().Format(time.DateTime), c.Name, c.Role, outcome, c.ExitCode, took, strings.Join(c.Command, " ")}
+				return []any{localTime(c.Time), c.Name, c.Role, outcome, c.ExitCode, took, strings.Join(c.Command, " ")}
 			})
 		})
 	}

@@ -1,60 +1,48 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"mars/coordinator/api"
-	"mars/coordinator/store"
-	"mars/coordinator/usage"
 	"mars/internal/failure"
 	"mars/protocol"
 )
 
 func init() {
 	addCommand(func(a *app) *cobra.Command {
-		return group("code-intel", "Measure whether the code graph helps", newCodeIntelMetrics(a))
+		return group("code-intel", "Measure whether the code graph helps", a.serverFlags(newCodeIntelMetrics(a)))
 	})
 }
 
 func newCodeIntelMetrics(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "metrics", Short: "Set a repo's role jobs with the graph beside those without", Args: cobra.NoArgs}
-	path, days := repoFlag(cmd), cmd.Flags().Int("window-days", api.DefaultWindowDays, "count the jobs of this many `days`")
+	name, days := repoFlag(cmd), windowFlag(cmd, "count the jobs of this many `days`")
 	a.dbFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *days < 1 || *days > api.MaxWindowDays {
-			return failure.New(failure.Usage, "--window-days must be from 1 to %d", api.MaxWindowDays)
+		if a.dbFile != "" && a.remote() {
+			return failure.New(failure.Usage, "--db names a file on this host, and cannot go with --server")
 		}
-		ctx := cmd.Context()
-		r, err := a.repo(ctx, *path)
+		service, root, err := a.serviceFor(cmd.Context(), cmp.Or(*name, "."))
 		if err != nil {
 			return err
 		}
-		if _, err := os.Stat(a.home.DB(r.ID)); err != nil && a.dbFile != "" {
+		if _, err := os.Stat(a.home.DBOverride); err != nil && a.dbFile != "" {
 			a.notef("--db %s does not exist, so it holds no jobs", a.dbFile)
 		}
-		runs, err := recorded(ctx, a, r.ID, func(db *store.Store) ([]store.Finished, error) {
-			return db.Jobs(ctx, protocol.KindRole, time.Now().AddDate(0, 0, -*days))
-		})
+		usage, err := service.GraphUsage(cmd.Context(), root, *days)
 		if err != nil {
 			return err
 		}
-		out := struct {
-			RepoPath string `json:"repo_path"`
-			DBPath   string `json:"db_path"`
-			usage.Summary
-		}{r.Root, a.home.DB(r.ID), usage.Summarize(runs)}
-		out.WindowDays = *days
-		return a.print(out, func(w io.Writer) { writeUsage(w, out.Summary) })
+		return a.print(usage, func(w io.Writer) { writeUsage(w, usage) })
 	}
 	return cmd
 }
 
-func writeUsage(w io.Writer, s usage.Summary) {
+func writeUsage(w io.Writer, s protocol.GraphUsage) {
 	if s.Jobs == 0 {
 		fmt.Fprintf(w, "No role job finished in the last %d days. `mars run ROLE` runs one.\n", s.WindowDays)
 		return

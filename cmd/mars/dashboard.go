@@ -1,35 +1,32 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
-	"mars/coordinator/api"
+	"mars/coordinator"
 )
 
-func init() { addCommand(newDashboard) }
+func init() { addFleetCommand(newDashboard) }
 
 func newDashboard(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use: "dashboard", Short: "Print a new sign-in link to the running server's dashboard", Args: cobra.NoArgs,
+		Use: "dashboard", Short: "Print a link that signs one browser in to the server's dashboard", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			address, err := api.Find(cmd.Context(), a.home)
-			if err != nil {
-				return err
-			}
-			if address == nil {
-				return errNotServing()
-			}
-			token, err := api.Token(a.home)
-			if err != nil {
-				return err
+			server, err := a.server(cmd.Context())
+			if server == nil {
+				return cmp.Or[error](err, coordinator.ErrNotServing())
 			}
 			link := struct {
 				URL    string `json:"url"`
 				SignIn string `json:"sign_in"`
-			}{address.URL, api.SignInLink(address.URL, token)}
+			}{URL: server.URL()}
+			if link.SignIn, err = server.SignInLink(cmd.Context()); err != nil {
+				return err
+			}
 			return a.print(link, func(w io.Writer) { fmt.Fprintln(w, link.SignIn) })
 		},
 	}

@@ -35,7 +35,7 @@ func TestTheDashboardLinkSignsInToARealServer(t *testing.T) {
 		t.Errorf("the dashboard is not served: %s", page)
 	}
 	_, code, _ := strings.Cut(link["sign_in"], "code=")
-	var session api.Session
+	var session api.Pass
 	testenv.Must(t, json.Unmarshal([]byte(call(http.MethodPost, api.Prefix+"/session", code)), &session))
 	testenv.Until(t, "Prometheus counts the job", func() bool {
 		return strings.Contains(call(http.MethodGet, "/metrics", session.Pass), `mars_jobs_finished_total{kind="index",state="succeeded"} 1`)

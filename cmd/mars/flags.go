@@ -1,8 +1,13 @@
 package main
 
 import (
+	"fmt"
+	"strconv"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"mars/protocol"
 )
 
 const settingKey = "mars-setting"
@@ -24,9 +29,44 @@ func settingOverrides(flags *pflag.FlagSet) map[string]string {
 	return overrides
 }
 
-// repoFlag adds --repo. Resolve its value with app.repo.
+// repoFlag adds --repo. Resolve its value with app.findRepo, or with app.repo to work on the repo's files.
 func repoFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("repo", ".", "the repo, or any `folder` inside it")
+	return cmd.Flags().String("repo", ".", "the `repo`: a folder inside it, its name, its id or its remote URL")
+}
+
+// repoFilterFlag adds --repo to a command that otherwise covers every repo.
+func repoFilterFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("repo", "", "only this `repo`: a folder inside it, its name, its id or its remote URL")
+}
+
+// boundedInt is the value of a flag that takes a number from 1 to most.
+type boundedInt struct {
+	value *int
+	most  int
+}
+
+func (b boundedInt) String() string { return strconv.Itoa(*b.value) }
+func (b boundedInt) Type() string   { return "int" }
+
+func (b boundedInt) Set(text string) (err error) {
+	if *b.value, err = strconv.Atoi(text); err != nil || *b.value < 1 || *b.value > b.most {
+		return fmt.Errorf("it must be from 1 to %d", b.most)
+	}
+	return nil
+}
+
+// limitFlag adds --limit to a command that lists the newest of something.
+func limitFlag(cmd *cobra.Command) *int {
+	limit := new(protocol.DefaultListLength)
+	cmd.Flags().Var(boundedInt{limit, protocol.MaxListLength}, "limit", "list at most this `many`, newest first")
+	return limit
+}
+
+// windowFlag adds --window-days.
+func windowFlag(cmd *cobra.Command, usage string) *int {
+	days := new(protocol.DefaultWindowDays)
+	cmd.Flags().Var(boundedInt{days, protocol.MaxWindowDays}, "window-days", usage)
+	return days
 }
 
 // profileFlags adds the flags that app.profile reads.

@@ -5,109 +5,49 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"mars/coordinator/api"
-	"mars/coordinator/store"
 	"mars/internal/failure"
-	"mars/internal/plain"
 	"mars/protocol"
 )
 
 func init() {
-	addCommand(func(a *app) *cobra.Command {
-		return group("jobs", "Submit, list and steer jobs", newJobsList(a), newJobsShow(a), newJobsWait(a), newJobsCancel(a), newJobsRetry(a))
+	addFleetCommand(func(a *app) *cobra.Command {
+		return group("jobs", "Submit, list and steer jobs", newJobsList(a), newJobsWait(a), newJobsRetry(a),
+			byID(a, "show ID", "Show one job with its result", protocol.Service.Job, a.printJob),
+			byID(a, "cancel ID", "End a queued or running job for good", protocol.Service.Cancel, a.printJob))
 	})
-}
-
-// jobReader is the server if one is up, and otherwise the databases.
-type jobReader interface {
-	traceReader
-	Jobs(ctx context.Context, filter protocol.JobFilter) ([]protocol.JobInfo, error)
-}
-
-func (a *app) history(ctx context.Context) (*store.Databases, error) {
-	ledger, err := a.ledger(ctx)
-	history := &store.Databases{Home: a.home, Ledger: ledger}
-	if err == nil {
-		err = history.CloseAbandoned(ctx)
-	}
-	return history, err
-}
-
-func (a *app) jobReader(ctx context.Context) (jobReader, error) {
-	history, err := a.history(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if client, err := api.Connect(ctx, a.home); client != nil || err != nil {
-		return client, err
-	}
-	return history, nil
-}
-
-// knownRepo resolves a --repo value that may also be the id or the remote URL of a known repo.
-func (a *app) knownRepo(ctx context.Context, name string) (store.Repo, error) {
-	name = plain.WithoutPasswords(name)
-	r, err := a.repo(ctx, name)
-	if class, _ := failure.Describe(err); class != failure.NotFound {
-		return store.Repo{ID: r.ID, Root: r.Root}, err
-	}
-	ledger, openErr := a.ledger(ctx)
-	if openErr != nil {
-		return store.Repo{}, openErr
-	}
-	repos, listErr := ledger.Repos(ctx)
-	for _, known := range repos {
-		if known.ID == name || known.Root == name || known.Remote == name {
-			return known, nil
-		}
-	}
-	if strings.Contains(name, "://") {
-		err = failure.New(failure.NotFound, "%s is not registered", name).Try("run `mars register --remote` with that URL")
-	}
-	return store.Repo{}, cmp.Or(listErr, err)
 }
 
 func newJobsList(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List jobs, newest first", Args: cobra.NoArgs}
 	var filter protocol.JobFilter
-	name := cmd.Flags().String("repo", "", "only the jobs of the repo with this `folder` or id")
-	cmd.Flags().StringVar((*string)(&filter.State), "state", "", "only jobs in this `state`: queued, running, succeeded, failed or cancelled")
-	cmd.Flags().StringVar((*string)(&filter.Kind), "kind", "", "only jobs of this `kind`: index, role or trial")
-	cmd.Flags().IntVar(&filter.Limit, "limit", api.DefaultJobs, "list at most this `many`")
+	name, limit, flags := repoFilterFlag(cmd), limitFlag(cmd), cmd.Flags()
+	flags.StringVar((*string)(&filter.State), "state", "", "only jobs in this `state`: queued, running, succeeded, failed or cancelled")
+	flags.StringVar((*string)(&filter.Kind), "kind", "", "only jobs of this `kind`, such as index or role")
+	flags.StringVar((*string)(&filter.Outcome), "outcome", "", "only jobs with this `outcome`, such as needs_input")
+	flags.StringVar(&filter.SubmittedBy, "submitted-by", "", "only the jobs that were submitted under this `name`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx := cmd.Context()
-		if filter.Limit < 1 {
-			return failure.New(failure.Usage, "--limit must be at least 1")
-		}
-		if filter.Limit > api.MaxJobs {
-			return failure.New(failure.Usage, "--limit must be at most %d", api.MaxJobs)
-		}
 		if err := filter.Validate(); err != nil {
 			return failure.New(failure.Usage, "%w", err)
 		}
-		if *name != "" {
-			r, err := a.knownRepo(ctx, *name)
-			if err != nil {
-				return err
-			}
-			filter.RepoID = r.ID
-		}
-		reader, err := a.jobReader(ctx)
+		service, root, err := a.serviceFor(cmd.Context(), *name)
 		if err != nil {
 			return err
 		}
-		jobs, err := reader.Jobs(ctx, filter)
+		filter.RepoID, filter.Limit = root, *limit
+		jobs, err := service.Jobs(cmd.Context(), filter)
 		if err != nil {
 			return err
 		}
-		if len(jobs) == filter.Limit && !cmd.Flags().Changed("limit") {
+		if len(jobs) == filter.Limit && !flags.Changed("limit") {
 			defer a.notef("These are the newest %d; --limit shows more.", filter.Limit)
 		}
 		return a.printJobs(jobs)
@@ -115,51 +55,143 @@ func newJobsList(a *app) *cobra.Command {
 	return cmd
 }
 
-func newJobsShow(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use: "show ID", Short: "Show one job with its result", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			reader, err := a.jobReader(cmd.Context())
-			if err != nil {
-				return err
-			}
-			job, err := reader.Job(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
+// verdictOf turns jobs that did not succeed into exit code 1. Their errors have been printed with them.
+func verdictOf(jobs ...protocol.JobInfo) error {
+	for _, job := range jobs {
+		if job.State != protocol.StateSucceeded {
+			return exitCode(1)
+		}
+	}
+	return nil
+}
+
+func newJobsWait(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "wait ID...", Short: "Wait for jobs to finish; exit 1 unless all succeeded", Args: cobra.MinimumNArgs(1)}
+	timeout := cmd.Flags().Duration("timeout", 0, "give up after this `long`; the jobs go on")
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		ctx, cancel := cmd.Context(), func() {}
+		if *timeout > 0 {
+			ctx, cancel = context.WithTimeout(ctx, *timeout)
+		}
+		defer cancel()
+		service, err := a.service(ctx)
+		if err != nil {
+			return err
+		}
+		jobs := make([]protocol.JobInfo, len(ids))
+		for i := 0; i < len(ids) && err == nil; i++ {
+			jobs[i], err = service.Job(ctx, ids[i]) // a wrong id is refused before any wait
+		}
+		if err == nil {
+			jobs, err = a.awaitJobs(ctx, service, jobs)
+		}
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return failure.New(failure.Busy, "not finished after %s", timeout.Round(time.Millisecond)).Try("`mars jobs show ID` says where a job is")
+		}
+		if err != nil {
+			return err
+		}
+		if len(jobs) == 1 {
+			err = a.printJob(jobs[0])
+		} else {
+			err = a.printJobs(jobs)
+		}
+		return cmp.Or(err, verdictOf(jobs...))
+	}
+	return cmd
+}
+
+func newJobsRetry(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "retry ID", Short: "Run a failed or cancelled job again, under the same id", Args: cobra.ExactArgs(1)}
+	wait := waitFlag(cmd)
+	profileFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		target, err := a.fleetFor(ctx, *wait)
+		if err != nil {
+			return err
+		}
+		job, err := target.Retry(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if !*wait {
 			return a.printJob(job)
-		},
+		}
+		jobs, err := a.awaitJobs(ctx, target, []protocol.JobInfo{job})
+		if err != nil {
+			return err
+		}
+		return cmp.Or(a.printJob(jobs[0]), verdictOf(jobs...))
+	}
+	return cmd
+}
+
+// awaitJobs waits for jobs to finish, and returns them as they ended. Meanwhile it shows progress
+// on a terminal, and says once why a job is waiting.
+func (c *console) awaitJobs(ctx context.Context, f protocol.JobService, jobs []protocol.JobInfo) ([]protocol.JobInfo, error) {
+	var current atomic.Int64
+	finished, done := make([]protocol.JobInfo, len(jobs)), make(chan error, 1)
+	go func() {
+		for i, job := range jobs {
+			current.Store(int64(i))
+			var err error
+			if finished[i], err = f.Wait(ctx, job.ID); err != nil {
+				done <- err
+				return
+			}
+		}
+		done <- nil
+	}()
+	show, finish := c.progress()
+	defer finish()
+	for said := ""; ; {
+		select {
+		case err := <-done:
+			return finished, err
+		case <-time.After(4 * redrawEvery):
+		}
+		at := int(current.Load())
+		job, err := f.Job(ctx, jobs[at].ID)
+		switch {
+		case err != nil: // the wait reports it
+		case job.Waiting != "" && job.Waiting != said:
+			said = job.Waiting
+			c.notef("job %s is waiting: %s", job.ID, said)
+		case len(jobs) > 1:
+			show(protocol.Progress{Stage: "jobs", Done: at, Total: len(jobs)})
+		case job.Progress != nil:
+			show(*job.Progress)
+		default:
+			show(protocol.Progress{Stage: fmt.Sprint(job.State)})
+		}
 	}
 }
 
-func (a *app) printJobs(jobs []protocol.JobInfo) error {
-	return a.print(jobs, func(w io.Writer) {
-		table(w, jobs, "No jobs.", "ID\tKIND\tSTATE\tCREATED\tREPO\tNOTE", func(job protocol.JobInfo) []any {
-			note, cut := plain.Cut(cmp.Or(job.Waiting, job.Error, job.Branch), 160)
-			if cut {
-				note += "..."
-			}
-			return []any{job.ID, strings.TrimSpace(string(job.Kind) + " " + job.Role), job.State, localTime(job.CreatedAt), job.Repo, note}
-		})
+func (c *console) printJobs(jobs []protocol.JobInfo) error {
+	return c.print(jobs, func(w io.Writer) { writeJobs(w, jobs) })
+}
+
+func writeJobs(w io.Writer, jobs []protocol.JobInfo) {
+	table(w, jobs, "No jobs.", "ID\tKIND\tSTATE\tCREATED\tREPO\tNOTE", func(job protocol.JobInfo) []any {
+		note := shorten(cmp.Or(job.Waiting, job.Error, job.Branch), 160)
+		return []any{job.ID, strings.TrimSpace(string(job.Kind) + " " + job.Role), job.State, localTime(job.CreatedAt), job.Repo, note}
 	})
 }
 
-func (a *app) printJob(job protocol.JobInfo) error {
-	return a.print(job, func(w io.Writer) {
+func (c *console) printJob(job protocol.JobInfo) error {
+	return c.print(job, func(w io.Writer) {
 		took := ""
 		if job.StartedAt != nil && job.FinishedAt != nil {
 			took = job.FinishedAt.Sub(*job.StartedAt).String()
 		}
-		for _, field := range [][2]string{
+		writeFields(w, [][2]string{
 			{"id", job.ID}, {"kind", string(job.Kind)}, {"role", job.Role}, {"repo", job.Repo}, {"state", string(job.State)},
 			{"waiting", job.Waiting}, {"attempts", fmt.Sprint(job.Attempts)}, {"worker", job.Worker}, {"created", localTime(job.CreatedAt)},
+			{"by", job.SubmittedBy}, {"cancel by", job.CancelledBy},
 			{"took", took}, {"commit", job.Commit}, {"branch", job.Branch}, {"also", strings.Join(job.OtherBranches, " ")},
 			{"error", job.Error}, {"result", indentJSON(job.Result)},
-		} {
-			if field[1] != "" {
-				fmt.Fprintf(w, "%-9s %s\n", field[0], field[1])
-			}
-		}
+		})
 	})
 }
 
@@ -171,5 +203,3 @@ func indentJSON(value json.RawMessage) string {
 	}
 	return out.String()
 }
-
-func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/coordinator/store"
 	"mars/internal/bus"
 	"mars/internal/plain"
 	"mars/protocol"
@@ -19,22 +18,17 @@ const followEvery = 150 * time.Millisecond
 
 func init() { addSubcommand("jobs", newJobsLogs) }
 
-type traceReader interface {
-	Job(ctx context.Context, id string) (protocol.JobInfo, error)
-	Trace(ctx context.Context, id string, after int64) ([]protocol.Event, error)
-}
-
 func newJobsLogs(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "logs ID", Short: "Show a job's trace", Args: cobra.ExactArgs(1)}
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on until the job has finished")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		reader, err := a.jobReader(ctx)
+		service, err := a.service(ctx)
 		if err != nil {
 			return err
 		}
 		events := []protocol.Event{}
-		job, err := readTrace(ctx, reader, args[0], *follow, func(event protocol.Event) {
+		job, err := readTrace(ctx, service, args[0], *follow, func(event protocol.Event) {
 			if a.json {
 				events = append(events, event)
 			} else {
@@ -52,7 +46,9 @@ func newJobsLogs(a *app) *cobra.Command {
 }
 
 // readTrace shows a job's events so far, or with follow until it has finished, and returns the job.
-func readTrace(ctx context.Context, reader traceReader, id string, follow bool, show func(protocol.Event)) (protocol.JobInfo, error) {
+func readTrace(
+	ctx context.Context, reader protocol.JobService, id string, follow bool, show func(protocol.Event),
+) (protocol.JobInfo, error) {
 	for after := int64(0); ; {
 		// The state is read first: a job that had finished by then has its whole trace stored.
 		job, err := reader.Job(ctx, id)
@@ -67,7 +63,7 @@ func readTrace(ctx context.Context, reader traceReader, id string, follow bool, 
 			show(event)
 			after = event.Seq
 		}
-		if len(events) == store.TracePage {
+		if len(events) == protocol.TracePage {
 			continue
 		}
 		if !follow || job.State.Final() {

@@ -8,9 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/configs"
-	"mars/coordinator/api"
-	"mars/coordinator/store"
+	"mars/client"
 	"mars/internal/failure"
 	"mars/protocol"
 )
@@ -49,7 +47,7 @@ func waitFlag(cmd *cobra.Command) *bool {
 
 func newJobsSubmit(a *app, kind protocol.Kind, build requestBuilder) *cobra.Command {
 	cmd := &cobra.Command{Use: string(kind), Short: fmt.Sprintf("Queue a job of kind %s", kind), Args: cobra.NoArgs}
-	names := cmd.Flags().StringArray("repo", []string{"."}, "the repo: a `folder` inside it, its id or its remote URL (repeatable)")
+	names := cmd.Flags().StringArray("repo", []string{"."}, "the `repo`: a folder inside it, its name, its id or its remote URL (repeatable)")
 	all := cmd.Flags().Bool("all", false, "one job for each registered repo")
 	key := cmd.Flags().String("key", "", "an idempotency `key`: a repo has at most one job with it")
 	ref := cmd.Flags().String("ref", "", "start from this `revision`")
@@ -78,43 +76,6 @@ func newJobsSubmit(a *app, kind protocol.Kind, build requestBuilder) *cobra.Comm
 	return cmd
 }
 
-// askedProfile is empty unless the user set a profile, so that the server's applies.
-func (a *app) askedProfile() (protocol.Profile, error) {
-	if a.cfg.Source("execution.profile") == configs.SourceDefault {
-		return "", nil
-	}
-	return a.profile()
-}
-
-func (a *app) chosenRepos(ctx context.Context, names []string, all bool) (repos []store.Repo, err error) {
-	if all {
-		ledger, err := a.ledger(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return ledger.Registered(ctx)
-	}
-	repos = make([]store.Repo, len(names))
-	for i, name := range names {
-		if repos[i], err = a.knownRepo(ctx, name); err != nil {
-			return nil, err
-		}
-	}
-	return repos, nil
-}
-
-// fleetFor returns the running server, or with none up a private fleet, which only a command that waits can use.
-func (a *app) fleetFor(ctx context.Context, wait bool) (protocol.Fleet, error) {
-	client, err := api.Connect(ctx, a.home)
-	switch {
-	case client != nil || err != nil:
-		return client, err
-	case !wait:
-		return nil, errNotServing().Try("start `mars serve`, or add --wait to run the job in this process")
-	}
-	return a.fleet(ctx, false)
-}
-
 // submit queues every request that it can. One repo's refusal does not hold back the others.
 func (a *app) submit(ctx context.Context, requests []protocol.Request, wait bool) error {
 	target, err := a.fleetFor(ctx, wait)
@@ -129,7 +90,7 @@ func (a *app) submit(ctx context.Context, requests []protocol.Request, wait bool
 			jobs = append(jobs, job)
 			continue
 		}
-		if refused = cmp.Or(refused, err); ctx.Err() != nil || errors.Is(err, api.ErrUnreachable) {
+		if refused = cmp.Or(refused, err); ctx.Err() != nil || errors.Is(err, client.ErrUnreachable) {
 			break
 		}
 		if len(requests) > 1 {

@@ -3,53 +3,30 @@ package main
 import (
 	"cmp"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"mars/coordinator/store"
 	"mars/protocol"
 )
 
-func init() { addCommand(newRepos) }
-
-type repoRow struct {
-	store.Repo
-	DB        string            `json:"db_path"`
-	LastIndex *protocol.JobInfo `json:"last_index"`
-}
+func init() { addFleetCommand(newRepos) }
 
 func newRepos(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use: "repos", Short: "List the registered repos", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			ledger, err := a.ledger(ctx)
-			if err != nil {
-				return err
-			}
-			repos, err := ledger.Registered(ctx)
-			if err != nil {
-				return err
-			}
-			rows := make([]repoRow, len(repos))
-			for i, r := range repos {
-				rows[i] = repoRow{Repo: r, DB: a.home.DB(r.ID)}
-				jobs, err := ledger.Jobs(ctx, protocol.JobFilter{RepoID: r.ID, Kind: protocol.KindIndex, Limit: 1})
-				if err != nil {
-					return err
-				}
-				if len(jobs) > 0 {
-					rows[i].LastIndex = &jobs[0]
-				}
-			}
-			return a.print(rows, func(w io.Writer) {
-				table(w, rows, "No repo is registered. Add one with `mars register --repo DIR`.", "ID\tSOURCE\tSCHEDULES\tLAST INDEX", repoCells)
-			})
-		},
+	cmd := &cobra.Command{Use: "repos", Short: "List the registered repos", Args: cobra.NoArgs}
+	group := cmd.Flags().String("group", "", "only the repos in this `group`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		repos, err := a.registeredRepos(cmd.Context(), *group)
+		if err != nil {
+			return err
+		}
+		const none = "No repo is registered. Add one with `mars register --repo DIR`."
+		return a.print(repos, func(w io.Writer) { table(w, repos, none, "ID\tNAME\tSOURCE\tSCHEDULES\tLAST INDEX\tGROUPS", repoCells) })
 	}
+	return cmd
 }
 
-func repoCells(r repoRow) []any {
+func repoCells(r protocol.RepoActivity) []any {
 	schedules, index := "off", "never"
 	if r.Schedules {
 		schedules = "on"
@@ -57,5 +34,5 @@ func repoCells(r repoRow) []any {
 	if job := r.LastIndex; job != nil {
 		index = string(job.State) + ", " + localTime(*cmp.Or(job.FinishedAt, &job.CreatedAt))
 	}
-	return []any{r.ID, cmp.Or(r.Remote, r.Root), schedules, index}
+	return []any{r.ID, r.Name, cmp.Or(r.Remote, r.Root), schedules, index, strings.Join(r.Groups, ",")}
 }

@@ -6,17 +6,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"mars/configs"
 	"mars/configs/roles"
-	"mars/coordinator/api"
-	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/plain"
-	"mars/internal/repo"
 	"mars/internal/tree"
 	"mars/protocol"
 	"mars/worker/jobs/role"
@@ -28,7 +26,7 @@ func init() {
 		_ = cmd.MarkFlagRequired("role") // defined just above
 		modelEndpointFlag(cmd)
 		return func(ctx context.Context, req *protocol.Request) error {
-			server, err := api.Find(ctx, a.home)
+			server, err := a.server(ctx)
 			if err = cmp.Or(err, a.refuseEndpointWithFleet(server != nil)); err != nil {
 				return err
 			}
@@ -37,11 +35,6 @@ func init() {
 			return err
 		}
 	}
-}
-
-func (a *app) roleExecutor() (role.Executor, error) {
-	program, err := os.Executable()
-	return role.Executor{Home: a.home, Config: a.cfg, Program: program}, err
 }
 
 func taskFlag(cmd *cobra.Command) *string {
@@ -75,8 +68,9 @@ func (f *limitFlags) spec(a *app) (protocol.RoleSpec, error) {
 
 // askedCodeIntel is nil unless this very command was told, so that otherwise the worker's setting applies.
 func (a *app) askedCodeIntel() *protocol.CodeIntelChoice {
-	if source := a.cfg.Source("code_intel.enabled"); source == configs.SourceFlag || source == configs.SourceEnv {
-		return &protocol.CodeIntelChoice{Enabled: a.cfg.CodeIntel.Enabled, Source: string(source)}
+	const key = "code_intel.enabled"
+	if a.setForThisCommand(key) {
+		return &protocol.CodeIntelChoice{Enabled: a.cfg.CodeIntel.Enabled, Source: string(a.cfg.Source(key))}
 	}
 	return nil
 }
@@ -98,8 +92,9 @@ func addRoleFlags(cmd *cobra.Command) *roleFlags {
 }
 
 // initIfMissing writes the built-in roles into a repo that has no manifest, under the host profile only.
-func (f *roleFlags) initIfMissing(ctx context.Context, a *app, r repo.Repo, profile protocol.Profile) error {
-	if profile != protocol.ProfileHost || f.noInit {
+// It leaves a mirror alone, and a repo on another host.
+func (f *roleFlags) initIfMissing(ctx context.Context, a *app, r protocol.RepoInfo, profile protocol.Profile) error {
+	if profile != protocol.ProfileHost || f.noInit || a.remote() || r.Remote != "" {
 		return nil
 	}
 	manifest, err := roles.Load(ctx, tree.Tree{Root: r.Root})
@@ -111,31 +106,32 @@ func (f *roleFlags) initIfMissing(ctx context.Context, a *app, r repo.Repo, prof
 	return err
 }
 
-// storedTrust reads a role's trust, and makes no database where there is none.
-func (a *app) storedTrust(ctx context.Context, r repo.Repo, name string) (protocol.Trust, error) {
-	levels, err := recorded(ctx, a, r.ID, func(db *store.Store) ([]protocol.Trust, error) {
-		level, err := db.Trust(ctx, name)
-		return []protocol.Trust{level}, err
-	})
-	if len(levels) == 0 {
-		return "", err
+// printPrompt prints what the model of a request would be given in the tree at root, which is r's or a clone of it.
+func (a *app) printPrompt(ctx context.Context, r protocol.RepoInfo, req protocol.Request, root string) error {
+	folder, err := a.folder(ctx, r.Root)
+	if err != nil {
+		return err
 	}
-	return levels[0], err
-}
-
-// printPrompt prints what the model of a request would be given in the tree at root.
-func (a *app) printPrompt(ctx context.Context, r repo.Repo, req protocol.Request, root string) error {
-	executor, err := a.roleExecutor()
+	service, err := a.service(ctx)
+	if err != nil {
+		return err
+	}
+	levels, err := service.Trust(ctx, r.Root, false)
 	if err != nil {
 		return err
 	}
 	job := protocol.Job{
-		Kind: req.Kind, Repo: protocol.Repo{ID: r.ID, Root: r.Root, Git: r.Git},
+		Kind: req.Kind, Repo: protocol.Repo{ID: r.ID, Root: r.Root, Git: folder.Git},
 		Profile: req.Profile, Commit: req.Ref, NeedsTree: req.NeedsTree, Spec: req.Spec,
 	}
-	if job.Trust, err = a.storedTrust(ctx, r, req.Role.Name); err != nil {
+	if at := slices.IndexFunc(levels, func(level protocol.TrustChange) bool { return level.Role == req.Role.Name }); at >= 0 {
+		job.Trust = levels[at].Level
+	}
+	program, err := os.Executable()
+	if err != nil {
 		return err
 	}
+	executor := role.Executor{Home: a.home, Config: a.cfg, Program: program}
 	prompt, err := executor.Preview(ctx, job, root)
 	if err != nil {
 		return err
@@ -147,9 +143,9 @@ func (a *app) printPrompt(ctx context.Context, r repo.Repo, req protocol.Request
 }
 
 // watchRole waits for a role job, and tells on stderr what it does, a line a step.
-func (a *app) watchRole(ctx context.Context, f protocol.Fleet, job protocol.JobInfo) (protocol.JobInfo, error) {
-	a.notef("%s: job %s", job.Role, job.ID)
-	return readTrace(ctx, &waitTeller{Fleet: f, a: a}, job.ID, true, func(event protocol.Event) {
+func (c *console) watchRole(ctx context.Context, f protocol.JobService, job protocol.JobInfo) (protocol.JobInfo, error) {
+	c.notef("%s: job %s", job.Role, job.ID)
+	return readTrace(ctx, &waitTeller{JobService: f, console: c}, job.ID, true, func(event protocol.Event) {
 		line := event.Title
 		switch event.Type {
 		case protocol.EventPrompt:
@@ -158,23 +154,23 @@ func (a *app) watchRole(ctx context.Context, f protocol.Fleet, job protocol.JobI
 			line, _ = plain.Cut(plain.Line(event.Text), 300)
 		}
 		if line != "" {
-			a.notef("  %s", plain.Line(line))
+			c.notef("  %s", plain.Line(line))
 		}
 	})
 }
 
 // waitTeller says once why a job that is being followed cannot start.
 type waitTeller struct {
-	protocol.Fleet
-	a    *app
-	said string
+	protocol.JobService
+	console *console
+	said    string
 }
 
 func (w *waitTeller) Job(ctx context.Context, id string) (protocol.JobInfo, error) {
-	job, err := w.Fleet.Job(ctx, id)
+	job, err := w.JobService.Job(ctx, id)
 	if job.Waiting != "" && job.Waiting != w.said {
 		w.said = job.Waiting
-		w.a.notef("  waiting: %s", job.Waiting)
+		w.console.notef("  waiting: %s", job.Waiting)
 	}
 	return job, err
 }
@@ -183,6 +179,14 @@ func writeChecks(w io.Writer, checks []protocol.Check) {
 	table(w, checks, "No check was recorded.", "CHECK\tROLE\tEXIT\tCOMMAND", func(c protocol.Check) []any {
 		return []any{c.Name, c.Role, c.ExitCode, strings.Join(c.Command, " ")}
 	})
+}
+
+// check refuses the flags that would be ignored in silence if the jobs go to a server.
+func (f *roleFlags) check(a *app, served bool) error {
+	if f.dryRun && a.remote() {
+		return failure.New(failure.Usage, "--dry-run builds the prompt from the repo's files, so it must run on the server's host")
+	}
+	return a.refuseEndpointWithFleet(served)
 }
 
 // refuseEndpointWithFleet keeps --model-endpoint from being ignored in silence.

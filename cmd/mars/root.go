@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"mars/protocol"
 )
 
 // A builder makes a command. Each command's file adds its builder from init.
@@ -17,6 +20,11 @@ var builders []builder
 
 // addCommand adds a top-level command.
 func addCommand(build func(*app) *cobra.Command) { addSubcommand("", build) }
+
+// addFleetCommand adds a top-level command that asks only the coordinator, and so takes --server.
+func addFleetCommand(build func(*app) *cobra.Command) {
+	addCommand(func(a *app) *cobra.Command { return a.serverFlags(build(a)) })
+}
 
 // addSubcommand adds a command below a top-level one that another file defines.
 func addSubcommand(parent string, build func(*app) *cobra.Command) {
@@ -41,6 +49,26 @@ func group(use, short string, children ...*cobra.Command) *cobra.Command {
 	}
 	cmd.AddCommand(children...)
 	return cmd
+}
+
+// byID makes a command that calls a Service method with its one argument, and prints the answer.
+func byID[T any](
+	a *app, use, short string, call func(protocol.Service, context.Context, string) (T, error), show func(T) error,
+) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			service, err := a.service(cmd.Context())
+			if err != nil {
+				return err
+			}
+			answer, err := call(service, cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return show(answer)
+		},
+	}
 }
 
 func newRoot(a *app) *cobra.Command {

@@ -9,13 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/internal/repo"
 	"mars/internal/tree"
 	"mars/protocol"
 	"mars/worker/jobs/role"
 )
 
-func init() { addCommand(newRun) }
+func init() { addFleetCommand(newRun) }
 
 func newRun(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -26,8 +25,9 @@ func newRun(a *app) *cobra.Command {
 	served := cmd.Flags().Bool("fleet", false, "send the job to the running server")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
+		*served = *served || a.remote()
 		spec, err := flags.spec(a)
-		if err = cmp.Or(err, a.refuseEndpointWithFleet(*served)); err != nil {
+		if err = cmp.Or(err, flags.check(a, *served)); err != nil {
 			return err
 		}
 		spec.Name, spec.Task = args[0], *task
@@ -35,7 +35,7 @@ func newRun(a *app) *cobra.Command {
 		if req.Profile, err = a.profile(); err != nil {
 			return err
 		}
-		r, err := a.repo(ctx, *flags.repo)
+		r, err := a.findRepo(ctx, *flags.repo)
 		if err != nil {
 			return err
 		}
@@ -53,6 +53,9 @@ func newRun(a *app) *cobra.Command {
 // checkRole refuses, before anything is written or queued, a role that could not run. A server's
 // workers have models of their own.
 func (a *app) checkRole(ctx context.Context, t tree.Tree, name string, served bool) error {
+	if a.remote() {
+		return nil // the server checks the role
+	}
 	manifest, err := role.LoadManifest(ctx, t)
 	if err != nil {
 		return err
@@ -64,7 +67,7 @@ func (a *app) checkRole(ctx context.Context, t tree.Tree, name string, served bo
 	return err
 }
 
-func (a *app) runRole(ctx context.Context, flags *roleFlags, r repo.Repo, req protocol.Request, served bool) error {
+func (a *app) runRole(ctx context.Context, flags *roleFlags, r protocol.RepoInfo, req protocol.Request, served bool) error {
 	f, err := a.fleet(ctx, served)
 	if err != nil {
 		return err

@@ -1,21 +1,35 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
-	"sync"
+	stdlog "log"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"mars/client"
 	"mars/cmd/mars/app/fleet"
+	"mars/configs"
+	"mars/coordinator"
 	"mars/coordinator/api"
-	"mars/coordinator/refresh"
-	"mars/coordinator/schedule"
-	"mars/coordinator/store"
-	"mars/indexer/graphs"
+	"mars/coordinator/broker"
+	"mars/coordinator/web"
+	"mars/internal/bus"
+	"mars/internal/failure"
+	"mars/internal/home"
 	"mars/internal/repo"
+	"mars/protocol"
 )
 
 func init() { addCommand(newServe) }
@@ -26,7 +40,7 @@ func newServe(a *app) *cobra.Command {
 		Example: "  mars serve --repo .",
 	}
 	flags := cmd.Flags()
-	paths := flags.StringArray("repo", nil, "register the repo that holds this `folder` (repeatable)")
+	paths := flags.StringArray("repo", nil, "register this `repo`: a folder inside it, its name or its id (repeatable)")
 	settingFlag(flags, "concurrency", "worker.concurrency", "the `number` of jobs at once; 0 runs only the coordinator; default: the CPUs")
 	settingFlag(flags, "addr", "server.addr", "the `address` of the dashboard and the API; default: 127.0.0.1:9090")
 	settingFlag(flags, "nats-listen", "nats.listen", "the `address` at which workers reach the embedded NATS server")
@@ -50,20 +64,22 @@ func newServe(a *app) *cobra.Command {
 
 // serve checks all that can be refused before it changes anything, and runs until ctx ends.
 func (a *app) serve(ctx context.Context, repos []repo.Repo) (err error) {
-	opts, err := a.fleetOptions(true)
+	opts, err := a.fleetOptions(a.stderr)
 	if err != nil {
 		return err
 	}
-	lock, err := api.Acquire(ctx, a.home)
+	lock, err := client.Acquire(ctx, a.home)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
-	web, err := a.listenHTTP(&opts)
+	// The port is taken before the fleet starts, so that a busy one is refused with nothing begun.
+	site, err := listenHTTP(a.home, a.cfg.Server, opts.Log)
 	if err != nil {
 		return err
 	}
-	defer web.close()
+	defer site.close()
+	opts.OnFinish = site.prometheus.Observe
 	f, err := fleet.Start(ctx, opts)
 	if err != nil {
 		return err
@@ -71,74 +87,124 @@ func (a *app) serve(ctx context.Context, repos []repo.Repo) (err error) {
 	// The fleet drains first, while clients can still see their jobs end.
 	defer func() { err = errors.Join(err, f.Close()) }()
 	for _, r := range repos {
-		if err := keepRegistered(ctx, f.Ledger, r); err != nil {
+		if _, err := f.Register(ctx, protocol.Registration{Repo: r.Root}); err != nil {
 			return err
 		}
 	}
-
-	dutyCtx, stopDuties := context.WithCancel(ctx)
-	var duties sync.WaitGroup
-	defer duties.Wait()
-	defer stopDuties()
-	look := a.startDuties(dutyCtx, &duties, f)
-	address, err := web.serve(f, look)
-	if err != nil {
+	f.Go(f.Coordinator.WatchRepos)
+	if err := site.serve(f.Coordinator); err != nil {
 		return err
 	}
-	if address.NATSURL, address.Embedded = f.BrokerURL, f.BrokerURL != ""; !address.Embedded {
-		address.NATSURL = a.cfg.NATS.URL
+	address := client.Address{
+		URL: site.url, Certificate: site.certificate, NATSURL: cmp.Or(f.BrokerURL, a.cfg.NATS.URL), Embedded: f.BrokerURL != "", PID: os.Getpid(),
 	}
-	address.RedisURL = a.cfg.Redis.URL
 	if err := lock.Announce(address); err != nil {
 		return err
 	}
-	if err := a.printServing(web, f); err != nil {
+	if err := a.printServing(ctx, f); err != nil {
 		return err
 	}
 	select {
 	case <-ctx.Done():
 		return nil
-	case <-f.Done():
-		return f.Err()
+	case <-f.Queue.Done():
+		return f.Queue.Err()
 	}
 }
 
-// startDuties starts what makes jobs by itself. It returns the function that looks at one repo now.
-func (a *app) startDuties(ctx context.Context, duties *sync.WaitGroup, f *fleet.Fleet) func(context.Context, store.Repo) error {
-	duties.Go(func() { schedule.Run(ctx, f, f.Ledger, f.Log) })
-	if !a.cfg.CodeIntel.Enabled {
-		return func(context.Context, store.Repo) error { return nil }
+func (a *app) printServing(ctx context.Context, f *fleet.Fleet) error {
+	ctx = context.WithoutCancel(ctx) // a client may already have seen the server and stopped it, which is no failure
+	server, err := a.server(ctx)
+	if err != nil {
+		return err
 	}
-	poller := &refresh.Poller{
-		Refresh: f.Refresh, Ledger: f.Ledger, Every: a.cfg.Server.Poll, Log: f.Log,
-		Fingerprint: func(ctx context.Context, root string) (uint64, error) {
-			return graphs.Fingerprint(ctx, a.cfg.CodeIntel, root)
-		},
-	}
-	duties.Go(func() { poller.Run(ctx) })
-	return poller.Look
-}
-
-func (a *app) printServing(web *webServer, f *fleet.Fleet) error {
 	serving := struct {
 		Serving bool   `json:"serving"`
 		URL     string `json:"url"`
 		SignIn  string `json:"sign_in"`
 		NATSURL string `json:"nats_url,omitempty"`
-	}{true, web.url, web.signIn, f.BrokerURL}
+	}{Serving: true, URL: server.URL(), NATSURL: f.BrokerURL}
+	if serving.SignIn, err = server.SignInLink(ctx); err != nil {
+		return err
+	}
 	return a.print(serving, func(w io.Writer) {
-		fmt.Fprintf(w, "mars is serving, under the execution profile %s. Stop it with Ctrl-C.\nDashboard: %s\n", f.Profile, serving.SignIn)
+		fmt.Fprintf(w, "mars is serving, under the execution profile %s. Stop it with Ctrl-C.\n", f.Coordinator.Profile)
+		fmt.Fprintf(w, "Dashboard: %s\n", serving.SignIn)
 		if serving.NATSURL != "" {
 			fmt.Fprintf(w, "Workers:   %s\n", serving.NATSURL)
 		}
 	})
 }
 
-// keepRegistered registers a repo, and leaves the settings of one that is registered already.
-func keepRegistered(ctx context.Context, ledger *store.Ledger, r repo.Repo) error {
-	known, err := ledger.Repo(ctx, r.ID)
-	if err != nil || known != nil && known.Registered {
+// webServer is the HTTP side of `mars serve`.
+type webServer struct {
+	listener    net.Listener
+	server      *http.Server
+	prometheus  *api.Prometheus
+	certificate []byte
+	url         string
+}
+
+func listenHTTP(h home.Home, settings configs.Server, log zerolog.Logger) (*webServer, error) {
+	security, err := webTLS(h, settings)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", settings.Addr)
+	if err != nil {
+		return nil, failure.New(failure.Refused, "%w", err).Try("choose another address with --addr; port 0 picks a free one")
+	}
+	w := &webServer{listener: listener, prometheus: api.NewPrometheus(), server: &http.Server{
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, ErrorLog: stdlog.New(log, "", 0),
+	}}
+	scheme, addr := "http", listener.Addr().(*net.TCPAddr)
+	if security != nil {
+		scheme, w.listener, w.certificate = "https", tls.NewListener(listener, security), security.Certificates[0].Certificate[0]
+	}
+	host := addr.IP.String()
+	if addr.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	w.url = scheme + "://" + net.JoinHostPort(host, strconv.Itoa(addr.Port))
+	return w, nil
+}
+
+// webTLS returns nil only for a loopback address, since every request carries a token.
+func webTLS(h home.Home, settings configs.Server) (*tls.Config, error) {
+	if settings.TLSCert != "" {
+		pair, err := tls.LoadX509KeyPair(settings.TLSCert, settings.TLSKey)
+		if err != nil {
+			return nil, failure.New(failure.Refused, "server.tls_cert and server.tls_key: %w", err)
+		}
+		return &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}, nil
+	}
+	if host, _, _ := net.SplitHostPort(settings.Addr); bus.IsLoopback(host) {
+		return nil, nil
+	}
+	security, err := broker.ServerTLS(h)
+	if err != nil {
+		return nil, err
+	}
+	// No authority has signed this certificate, so users on other hosts need a copy of it, for --server-ca.
+	public := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: security.Certificates[0].Certificate[0]})
+	return security, home.WriteFile(h.Path("server.crt"), public)
+}
+
+// serve starts to answer requests.
+func (w *webServer) serve(c *coordinator.Coordinator) error {
+	token, err := client.HomeToken(c.Home)
+	if err != nil {
 		return err
 	}
-	return ledger.Register(ctx, store.Repo{ID: r.ID, Root: r.Root})
+	server := api.Server{
+		Coordinator: c, Auth: c.Authenticator(token), Prometheus: w.prometheus, Dashboard: web.Handler(), Version: buildVersion(),
+	}
+	w.server.Handler = server.Handler()
+	go func() { _ = w.server.Serve(w.listener) }() // returns when close is called
+	return nil
+}
+
+func (w *webServer) close() {
+	_ = w.server.Close() // the fleet has stopped, so no request can be answered anyway
+	_ = w.listener.Close()
 }

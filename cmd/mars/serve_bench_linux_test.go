@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"mars/coordinator/metrics"
 	"mars/internal/testenv"
+	"mars/protocol"
 )
 
 // BenchmarkIdleServe watches a server with 1,000 registered repos of ten files each, once all are indexed.
@@ -27,7 +27,7 @@ func BenchmarkIdleServe(b *testing.B) {
 		args = append(args, "--repo", dir)
 	}
 	proc := fmt.Sprint("/proc/", s.serve(args...).Process.Pid)
-	for done := int64(0); done < repos; done = ask[metrics.Summary](s, "metrics").Jobs.Succeeded {
+	for done := int64(0); done < repos; done = ask[protocol.Metrics](s, "metrics").Jobs.Succeeded {
 		s.untilIdle()
 	}
 	field := func(file string, at int) float64 {

@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"testing"
 
-	"mars/coordinator/metrics"
 	"mars/internal/testenv"
 	"mars/protocol"
 )
@@ -129,7 +128,7 @@ func TestServeLosesNothingToKill9(t *testing.T) {
 			t.Errorf("job %s did not succeed", job.ID)
 		}
 	}
-	if m := ask[metrics.Summary](s, "metrics"); m.Jobs.Succeeded != int64(len(jobs)) || m.Counters[protocol.IndexRefreshes] != int64(len(jobs)) {
+	if m := ask[protocol.Metrics](s, "metrics"); m.Jobs.Succeeded != int64(len(jobs)) || m.Counters[protocol.IndexRefreshes] != int64(len(jobs)) {
 		t.Errorf("metrics = %+v, want each of %d jobs counted once", m.Totals, len(jobs))
 	}
 	for dir, files := range before {
@@ -154,7 +153,7 @@ func TestServeRefreshesARepoThatChangesAndTellsMetricsOfItsRedis(t *testing.T) {
 	ask[struct{}](s, "register", "--repo", dir)
 	indexed := func(files int64) {
 		testenv.Until(t, fmt.Sprint(files, " files were indexed"), func() bool {
-			m := ask[metrics.Summary](s, "metrics")
+			m := ask[protocol.Metrics](s, "metrics")
 			return m.Source == "redis" && m.Counters[protocol.IndexFilesIndexed] == files
 		})
 	}
@@ -227,7 +226,7 @@ func TestAWorkerOnTheSameHomeFollowsItsServer(t *testing.T) {
 		t.Fatalf("after the restore, the jobs are %+v", jobs)
 	}
 	ask[[]protocol.JobInfo](s, "jobs", "submit", "index", "--repo", dir, "--wait")
-	if m := ask[metrics.Summary](s, "metrics"); m.Jobs.Succeeded != 2 {
+	if m := ask[protocol.Metrics](s, "metrics"); m.Jobs.Succeeded != 2 {
 		t.Fatalf("metrics = %+v, want the restored job and the new one", m.Totals)
 	}
 }

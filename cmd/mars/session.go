@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/protocol"
 	"mars/tools"
@@ -72,13 +71,13 @@ func (a *app) session(ctx context.Context, f *sessionFlags, watch bool) (*tools.
 		Gates: gates, Root: r.Root, Role: f.role, MaxOutputBytes: f.maxOutput,
 		Home: a.home, Config: a.cfg, Watch: watch, Program: program, Repo: r.Root,
 		RecordCheck: func(ctx context.Context, check protocol.Check) error {
-			return a.record(ctx, r, func(db *store.Store) error { return db.AddCheck(ctx, check) })
+			return a.briefly(ctx, func(service protocol.Service) error { return service.AddCheck(ctx, r.Root, check) })
 		},
 		Audit: func(ctx context.Context, call tools.Call) {
-			entry := store.ToolCall{
+			entry := protocol.LoggedCall{
 				Tool: call.Tool, Role: f.role, Profile: gates.Profile, Trust: gates.Trust, OK: call.ExitCode == 0, Time: time.Now(),
 			}
-			if err := a.record(ctx, r, func(db *store.Store) error { return db.AddToolCall(ctx, entry) }); err != nil {
+			if err := a.briefly(ctx, func(service protocol.Service) error { return service.AddToolCall(ctx, r.Root, entry) }); err != nil {
 				a.notef("mars: %s ran, but could not be recorded: %v", call.Tool, err)
 			}
 		},

@@ -17,7 +17,6 @@ import (
 
 	"mars/configs"
 	"mars/configs/roles"
-	"mars/coordinator/store"
 	"mars/eval/smoke"
 	"mars/internal/failure"
 	"mars/internal/repo"
@@ -109,7 +108,7 @@ func (s *smokeCommand) prepare(ctx context.Context) (err error) {
 	r.OnResult = func(result smoke.Result) {
 		s.notef("%s", strings.TrimSpace(fmt.Sprintf("%s: %s %s", result.Name(), result.Status, result.FailureClass)))
 	}
-	r.Ledger, err = s.ledger(ctx)
+	r.Service, err = s.service(ctx)
 	return cmp.Or(s.refuseEndpointWithFleet(s.served), err)
 }
 
@@ -187,7 +186,9 @@ func (s *smokeCommand) storeReport(ctx context.Context, report smoke.Report) err
 	if err != nil || s.cleanupOnly {
 		return err
 	}
-	return s.runner.Ledger.AddReport(ctx, store.Report{Kind: store.ReportSmoke, Title: report.Title(), CreatedAt: time.Now(), Body: body})
+	return s.runner.Service.AddReport(ctx, protocol.EvalReport{
+		Kind: protocol.ReportSmoke, Title: report.Title(), CreatedAt: time.Now(), Body: body,
+	})
 }
 
 func writeSmoke(w io.Writer, report smoke.Report) {

@@ -11,18 +11,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mars/configs/roles"
-	"mars/coordinator/lifecycle"
+	"mars/coordinator/workflow/lifecycle"
 	"mars/internal/failure"
-	"mars/internal/git"
 	"mars/internal/home"
-	"mars/internal/repo"
 	"mars/internal/tree"
 	"mars/protocol"
 	"mars/worker/workspace"
 )
 
-func init() { addCommand(newStart) }
+func init() { addFleetCommand(newStart) }
 
 func newStart(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -32,74 +29,131 @@ func newStart(a *app) *cobra.Command {
 	flags := addRoleFlags(cmd)
 	goal := cmd.Flags().String("goal", "", "what to achieve; default: resume, or else take the next backlog ticket")
 	cmd.Flags().StringVar(goal, "task", "", "the same as --goal")
-	served := cmd.Flags().Bool("fleet", false, "send the jobs to the running server")
+	served := cmd.Flags().Bool("fleet", false, "have the running server run the lifecycle, and follow it")
 	abandon := cmd.Flags().Bool("abandon", false, "end the unfinished lifecycle instead of resuming it")
+	detach := cmd.Flags().Bool("detach", false, "leave the lifecycle to the running server, and return at once")
 	cmd.MarkFlagsMutuallyExclusive("goal", "task")
-	cmd.MarkFlagsMutuallyExclusive("abandon", "dry-run")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.MarkFlagsMutuallyExclusive("abandon", "dry-run", "detach")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
-		driver, err := a.driver(ctx, flags)
-		if err = cmp.Or(a.refuseEndpointWithFleet(*served), err); err != nil {
+		s := startCommand{app: a, flags: flags, served: *served || *detach || a.remote(), detach: *detach}
+		s.req = protocol.LifecycleRequest{Goal: *goal, Abandon: *abandon}
+		if s.req.Limits, err = flags.spec(a); err != nil {
 			return err
 		}
-		if *abandon {
-			l, err := driver.Abandon(ctx, strings.TrimSpace(*goal))
-			if err != nil {
-				return err
-			}
-			return a.printLifecycle(*l)
-		}
-		if driver.Profile == protocol.ProfileObserver {
-			a.notef("Under the observer profile mars only plans. --execution-profile isolated allows edits.")
-		}
-		l, resumed, err := driver.Choose(ctx, strings.TrimSpace(*goal))
-		switch {
-		case err != nil:
+		s.req.Profile, err = a.profile()
+		if err := cmp.Or(flags.check(a, s.served), err); err != nil {
 			return err
-		case l == nil:
-			return a.printLifecycle(lifecycle.Lifecycle{
-				Status: lifecycle.NoWork, Steps: []lifecycle.Step{}, Queue: []string{},
-				Reason: "There is nothing to do: no --goal, no lifecycle to resume, and no committed ticket in docs/tickets/backlog.",
-			})
-		case flags.dryRun:
-			return a.previewStep(ctx, driver.Repo, driver.Next(l))
-		case resumed:
-			a.notef("Resuming %s at %s: %s", l.ID, l.Queue[0], l.Goal)
-		default:
-			a.noteLeftAside(ctx, driver)
 		}
-		return a.drive(ctx, flags, driver, l, *served)
+		if s.target, err = a.findRepo(ctx, *flags.repo); err != nil {
+			return err
+		}
+		s.req.Repo = s.target.Root
+		return s.run(ctx)
 	}
 	return cmd
 }
 
-func (a *app) driver(ctx context.Context, flags *roleFlags) (d lifecycle.Driver, err error) {
-	d = lifecycle.Driver{Home: a.home, MaxRework: a.cfg.Agent.MaxRework}
-	if d.Spec, err = flags.spec(a); err != nil {
-		return d, err
-	}
-	if d.Profile, err = a.profile(); err != nil {
-		return d, err
-	}
-	if d.Repo, err = a.repo(ctx, *flags.repo); err != nil {
-		return d, err
-	}
-	d.Store, err = a.store(ctx, d.Repo)
-	return d, err
+// startCommand is one run of `mars start`.
+type startCommand struct {
+	*app
+	flags          *roleFlags
+	served, detach bool
+	target         protocol.RepoInfo
+	req            protocol.LifecycleRequest
 }
 
-// noteLeftAside says what a new lifecycle leaves as it is. These are only notes, so errors are dropped.
-func (a *app) noteLeftAside(ctx context.Context, driver lifecycle.Driver) {
-	if other, _ := driver.Unfinished(ctx, ""); other != nil {
-		a.notef("The lifecycle for %q is unfinished. `mars start` with no goal resumes it, and --abandon ends it.", other.Goal)
+func (s startCommand) run(ctx context.Context) error {
+	if s.req.Abandon {
+		return s.abandon(ctx)
 	}
-	if dirty, _ := git.Dirty(ctx, driver.Repo.Root); dirty {
-		a.notef("The roles start from HEAD, so they do not see your uncommitted changes.")
+	if s.req.Profile == protocol.ProfileObserver {
+		s.notef("Under the observer profile mars only plans. --execution-profile isolated allows edits.")
 	}
+	if !s.served || s.flags.dryRun {
+		if done, err := s.rehearse(ctx); done || err != nil {
+			return err
+		}
+	}
+	service, err := s.fleet(ctx, s.served)
+	if err != nil {
+		return err
+	}
+	start, err := service.StartLifecycle(ctx, s.req)
+	if err != nil {
+		return err
+	}
+	if start.Workflow == nil {
+		return s.printNothingToDo()
+	}
+	if start.Resumed {
+		s.notef("Resuming %s at %s: %s", start.Workflow.ID, start.Next.Role.Name, start.Workflow.Title)
+	}
+	for _, note := range start.Notes {
+		s.notef("%s", note)
+	}
+	if err := s.flags.initIfMissing(ctx, s.app, s.target, s.req.Profile); err != nil {
+		return err
+	}
+	if s.detach {
+		return s.print(start.Workflow, func(w io.Writer) {
+			fmt.Fprintf(w, "The server is running lifecycle %s. `mars workflows show %[1]s` says where it is.\n", start.Workflow.ID)
+		})
+	}
+	return s.follow(ctx, service, *start.Workflow)
+}
+
+func (s startCommand) abandon(ctx context.Context) error {
+	service, err := s.service(ctx)
+	if err != nil {
+		return err
+	}
+	ended, err := service.StartLifecycle(ctx, s.req)
+	if err != nil {
+		return err
+	}
+	return s.printWorkflowAsLifecycle(*ended.Workflow)
+}
+
+// rehearse asks what would run, and stores nothing. It prints the prompt for --dry-run, and otherwise
+// refuses a role that could not run in this process. done means that there is nothing more to do.
+func (s startCommand) rehearse(ctx context.Context) (done bool, err error) {
+	service, err := s.ownService(ctx)
+	if err != nil {
+		return false, err
+	}
+	s.req.DryRun = true
+	plan, err := service.StartLifecycle(ctx, s.req)
+	switch {
+	case err != nil:
+		return false, err
+	case plan.Workflow == nil:
+		return true, s.printNothingToDo()
+	case s.flags.dryRun:
+		return true, s.previewStep(ctx, s.target, *plan.Next)
+	}
+	return false, s.checkRole(ctx, tree.Tree{Root: s.target.Root, Commit: plan.Next.Role.Base}, plan.Next.Role.Name, false)
+}
+
+// follow shows each role at work until the lifecycle ends or pauses.
+func (s startCommand) follow(ctx context.Context, service protocol.Service, w protocol.Workflow) error {
+	w, err := s.followWorkflow(ctx, service, w, !s.served)
+	switch {
+	case ctx.Err() != nil && s.served:
+		s.notef("The server goes on with the lifecycle. `mars workflows cancel %s` ends it.", w.ID)
+	case ctx.Err() != nil:
+		s.notef("`mars start` resumes where this stopped.")
+	case err == nil && !w.State.Final():
+		return failure.New(failure.Busy, "%s", cmp.Or(w.Error, w.Reason)).Try("then `mars start` resumes")
+	}
+	if err != nil {
+		return err
+	}
+	return s.printWorkflowAsLifecycle(w)
 }
 
 // previewStep prints a step's prompt from a private clone, as its job would build it.
-func (a *app) previewStep(ctx context.Context, r repo.Repo, req protocol.Request) error {
+func (a *app) previewStep(ctx context.Context, r protocol.RepoInfo, req protocol.Request) error {
 	scratch, err := home.NewScratch(a.home.Work(), "preview-"+protocol.NewID(time.Now()))
 	if err != nil {
 		return err
@@ -112,61 +166,22 @@ func (a *app) previewStep(ctx context.Context, r repo.Repo, req protocol.Request
 	return a.printPrompt(ctx, r, req, clone.Dir)
 }
 
-func (a *app) drive(ctx context.Context, flags *roleFlags, driver lifecycle.Driver, l *lifecycle.Lifecycle, served bool) error {
-	base := tree.Tree{Root: driver.Repo.Root, Commit: l.Base}
-	if err := a.checkRole(ctx, base, l.Queue[0], served); err != nil {
-		return err
-	}
-	if err := a.refuseSecondRun(ctx, driver.Repo, driver.Next(l).Key, served); err != nil {
-		return err
-	}
-	if !l.PlanOnly {
-		a.noteUntrusted(ctx, driver, base)
-	}
-	f, err := a.fleet(ctx, served)
-	if err != nil {
-		return err
-	}
-	if err := flags.initIfMissing(ctx, a, driver.Repo, driver.Profile); err != nil {
-		return err
-	}
-	err = driver.Drive(ctx, l, f, func(ctx context.Context, job protocol.JobInfo) (protocol.JobInfo, error) {
-		return a.watchRole(ctx, f, job)
+func (c *console) printNothingToDo() error {
+	return c.printLifecycle(lifecycle.Lifecycle{
+		Status: lifecycle.NoWork, Steps: []lifecycle.Step{}, Queue: []string{},
+		Reason: "There is nothing to do: no --goal, no lifecycle to resume, and no committed ticket in docs/tickets/backlog.",
 	})
+}
+
+func (c *console) printWorkflowAsLifecycle(w protocol.Workflow) error {
+	l, err := lifecycle.Of(w)
 	if err != nil {
-		if ctx.Err() != nil {
-			a.notef("`mars start` resumes where this stopped.")
-		}
 		return err
 	}
-	return a.printLifecycle(*l)
+	return c.printLifecycle(*l)
 }
 
-// refuseSecondRun keeps a private fleet from running a step that the server still has.
-func (a *app) refuseSecondRun(ctx context.Context, r repo.Repo, key string, served bool) error {
-	ledger, err := a.ledger(ctx)
-	if err != nil || served {
-		return err
-	}
-	unfinished, err := ledger.Unfinished(ctx)
-	for _, job := range unfinished[""] {
-		if job.RepoID == r.ID && job.Key == key {
-			return failure.New(failure.Refused, "the lifecycle's job %s is in the server's queue", job.ID).Try("resume with --fleet")
-		}
-	}
-	return err
-}
-
-// noteUntrusted says, before any tokens are spent, that the engineer will not be able to edit.
-func (a *app) noteUntrusted(ctx context.Context, driver lifecycle.Driver, base tree.Tree) {
-	manifest, loadErr := roles.Load(ctx, base)
-	stored, err := a.storedTrust(ctx, driver.Repo, roles.Engineer)
-	if loadErr == nil && err == nil && manifest.Roles[roles.Engineer].TrustUnder(stored, driver.Profile) == protocol.TrustObserver {
-		a.notef("The engineer has observer trust, and cannot edit. `mars trust set engineer %s contributor --reason WHY` raises it.", driver.Repo.Root)
-	}
-}
-
-func (a *app) printLifecycle(l lifecycle.Lifecycle) error {
+func (c *console) printLifecycle(l lifecycle.Lifecycle) error {
 	out := struct {
 		lifecycle.Lifecycle
 		Checks []protocol.Check `json:"checks"`
@@ -177,7 +192,7 @@ func (a *app) printLifecycle(l lifecycle.Lifecycle) error {
 	if l.Head == l.Base {
 		out.Branch = "" // it was never made
 	}
-	err := a.print(out, func(w io.Writer) {
+	err := c.print(out, func(w io.Writer) {
 		if len(l.Steps) == 0 {
 			fmt.Fprintln(w, l.Reason)
 			return

@@ -1,21 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"mars/coordinator/store"
+	"mars/protocol"
 	"mars/tools"
 )
 
 func init() {
 	addCommand(func(a *app) *cobra.Command {
-		return group("tools", "List and run the tools that agents use", newToolsList(a), newToolsRun(a), newToolsHistory(a))
+		return group("tools", "List and run the tools that agents use", newToolsList(a), newToolsRun(a), a.serverFlags(newToolsHistory(a)))
 	})
 }
 
@@ -70,15 +70,19 @@ func newToolsRun(a *app) *cobra.Command {
 
 func newToolsHistory(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "history", Short: "List the mutating calls made from the command line and over MCP", Args: cobra.NoArgs}
-	latest := latestFlags(a, cmd, (*store.Store).ToolCalls)
-	cmd.RunE = func(*cobra.Command, []string) error {
-		calls, err := latest()
+	name, limit := repoFlag(cmd), limitFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		service, root, err := a.serviceFor(cmd.Context(), cmp.Or(*name, "."))
+		if err != nil {
+			return err
+		}
+		calls, err := service.ToolCalls(cmd.Context(), root, *limit)
 		if err != nil {
 			return err
 		}
 		return a.print(calls, func(w io.Writer) {
-			table(w, calls, "No mutating call is recorded.", "TIME\tTOOL\tROLE\tPROFILE\tTRUST\tOK", func(c store.ToolCall) []any {
-				return []any{c.Time.Local().Format(time.DateTime), c.Tool, c.Role, c.Profile, c.Trust, c.OK}
+			table(w, calls, "No mutating call is recorded.", "TIME\tTOOL\tROLE\tPROFILE\tTRUST\tOK", func(c protocol.LoggedCall) []any {
+				return []any{localTime(c.Time), c.Tool, c.Role, c.Profile, c.Trust, c.OK}
 			})
 		})
 	}

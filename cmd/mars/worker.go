@@ -10,10 +10,12 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"mars/coordinator/api"
+	"mars/client"
+	"mars/coordinator"
 	"mars/coordinator/broker"
 	"mars/internal/bus"
 	"mars/internal/failure"
+	"mars/internal/home"
 	"mars/protocol"
 	"mars/worker"
 )
@@ -41,7 +43,7 @@ func (a *app) work(ctx context.Context) error {
 	if a.cfg.Worker.Slots() == 0 {
 		return failure.New(failure.Usage, "a worker needs a concurrency of at least 1")
 	}
-	opts, err := a.fleetOptions(true)
+	opts, err := a.fleetOptions(a.stderr)
 	if err != nil {
 		return err
 	}
@@ -61,17 +63,17 @@ func (a *app) work(ctx context.Context) error {
 // dialFleet connects to nats.url, or without one to the server of this home.
 func (a *app) dialFleet(ctx context.Context, log zerolog.Logger) (*bus.Conn, error) {
 	settings := a.cfg.NATS
-	local, err := api.Find(ctx, a.home)
+	local, err := client.Find(ctx, a.home)
 	if err != nil {
 		return nil, err
 	}
 	var options []nats.Option
 	if settings.URL == "" {
 		if local == nil {
-			return nil, errNotServing().Try("start `mars serve`, or pass --nats-url and --creds")
+			return nil, coordinator.ErrNotServing().Try("start `mars serve`, or pass --nats-url and --creds")
 		}
 		if settings.URL = local.NATSURL; local.Embedded {
-			options = append(options, nats.SetCustomDialer(homeDialer{a}))
+			options = append(options, nats.SetCustomDialer(homeDialer{a.home}))
 		}
 	}
 	var creds *bus.Credentials
@@ -88,14 +90,14 @@ func (a *app) dialFleet(ctx context.Context, log zerolog.Logger) (*bus.Conn, err
 }
 
 // homeDialer follows this home's server, whose port may change when it restarts.
-type homeDialer struct{ app *app }
+type homeDialer struct{ home home.Home }
 
 func (d homeDialer) Dial(network, _ string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	address, err := api.Find(ctx, d.app.home)
+	address, err := client.Find(ctx, d.home)
 	if address == nil || err != nil || !address.Embedded {
-		return nil, errNotServing()
+		return nil, coordinator.ErrNotServing()
 	}
 	server, err := url.Parse(address.NATSURL)
 	if err != nil {

@@ -1,91 +1,87 @@
 package api
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
+
+	"mars/coordinator/auth"
+	"mars/internal/failure"
+	"mars/protocol"
 )
 
-// A browser never holds the token. It gets passes: expiry times signed with the token, so the server
-// stores nothing and a new token ends them all. They travel as bearer tokens and never as cookies,
-// which a browser would also hand to every other port of the host.
-const (
-	// LinkLife is short because a link is printed, and so ends up in logs.
-	LinkLife    = time.Hour
-	sessionLife = 7 * 24 * time.Hour
-)
-
-// The purposes of a pass.
-const (
-	linkPass    = "link"
-	sessionPass = "session"
-)
-
-// access names the pass that a route takes, beside the token.
-type access string
-
-const (
-	tokenOnly access = ""
-	signingIn access = linkPass
-	signedIn  access = sessionPass
-)
-
-// SignInLink returns an address that signs a browser in to the dashboard of the server at url.
-func SignInLink(url, token string) string {
-	return url + "/#/sign-in?code=" + newPass(token, linkPass, time.Now().Add(LinkLife))
+// access says who may call a route.
+type access struct {
+	right protocol.Right
+	// wholeFleet refuses a token that is limited to some repos.
+	wholeFleet bool
+	// pass is the kind of pass that the route takes beside a token. A session is opened with a link that
+	// may be in a log, and is kept in a browser, so it neither runs a model nor does what an admin may.
+	pass auth.Purpose
 }
 
-func newPass(token, purpose string, expires time.Time) string {
-	claim := fmt.Sprintf("%s.%d", purpose, expires.Unix())
-	mac := hmac.New(sha256.New, []byte(token))
-	mac.Write([]byte(claim))
-	return fmt.Sprintf("%s.%x", claim, mac.Sum(nil)[:16])
+var (
+	read      = access{right: protocol.RightRead, pass: auth.Session}
+	submit    = access{right: protocol.RightSubmit, pass: auth.Session}
+	admin     = access{right: protocol.RightAdmin}
+	operator  = access{right: protocol.RightAdmin, wholeFleet: true}
+	signingIn = access{right: protocol.RightRead, pass: auth.Link}
+	scraping  = access{right: protocol.RightRead, pass: auth.Session, wholeFleet: true}
+)
+
+func (a access) byTokenOnly() access {
+	a.pass = ""
+	return a
 }
 
-// readPass returns the purpose of a pass, or "" if it is not one that token signed or has expired.
-func readPass(token, pass string) string {
-	purpose, rest, _ := strings.Cut(pass, ".")
-	seconds, _, _ := strings.Cut(rest, ".")
-	unix, err := strconv.ParseInt(seconds, 10, 64)
-	expires := time.Unix(unix, 0)
-	if err != nil || !hmac.Equal([]byte(pass), []byte(newPass(token, purpose, expires))) || time.Now().After(expires) {
-		return ""
+// check returns why a caller may not have this access, if it may not.
+func (a access) check(caller auth.Caller) error {
+	switch {
+	case caller.Showed == auth.Link && a.pass != auth.Link:
+		return auth.ErrUnknown
+	case caller.Showed == auth.Session && a.pass != auth.Session:
+		return failure.New(failure.Forbidden, "a dashboard session may not do this").Try("send a token")
+	case !caller.Right.Admits(a.right):
+		return failure.New(failure.Forbidden, "this needs the right %s, and the token %s has %s", a.right, caller.Name, caller.Right).
+			Try("ask an admin for another token")
+	case a.wholeFleet && !caller.Repos.WholeFleet():
+		return failure.New(failure.Forbidden, "this concerns the whole fleet, and the token %s is limited to some repos", caller.Name).
+			Try("ask an admin for another token")
 	}
-	return purpose
+	return nil
 }
 
-// require lets a request through if it carries the token, or the pass that need names.
-func (s *Server) require(need access, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		scheme, credential, _ := strings.Cut(req.Header.Get("Authorization"), " ")
+// require calls next for a request whose caller has the access. Credentials travel as bearer tokens
+// and never as cookies, which a browser would also hand to every other port of the host.
+func (s *Server) require(need access, next func(http.ResponseWriter, *http.Request, request)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
+		scheme, credential, _ := strings.Cut(raw.Header.Get("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") {
 			credential = ""
 		}
-		purpose := readPass(s.Token, credential)
-		const remedy = "send the content of secrets/api-token, under the mars home, as a bearer token"
-		switch {
-		case credential != "" && hmac.Equal([]byte(credential), []byte(s.Token)), purpose != "" && purpose == string(need):
-			next.ServeHTTP(w, req)
-		case purpose == sessionPass:
-			refuse(w, http.StatusForbidden, "a dashboard session may not do this", remedy)
-		default:
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, http.StatusUnauthorized, "the token is missing, wrong or expired", remedy)
+		caller, err := s.Auth.Authenticate(raw.Context(), credential)
+		if err == nil {
+			err = need.check(caller)
 		}
+		if err != nil {
+			writeError(w, err)
+			return
+		}
+		next(w, raw, request{ctx: raw.Context(), service: s.Coordinator.As(caller.Principal), caller: caller, credential: credential})
 	})
 }
 
-// Session is what a browser keeps. It opens every route but POST /jobs and POST /session.
-type Session struct {
+// Pass is what a browser holds in place of a token: the code of a sign-in link, or a session.
+type Pass struct {
 	Pass      string    `json:"pass"`
 	ExpiresAt time.Time `json:"expires_at"`
 }
 
-func (s *Server) signIn(request) (Session, error) {
-	expires := time.Now().UTC().Add(sessionLife).Truncate(time.Second)
-	return Session{newPass(s.Token, sessionPass, expires), expires}, nil
+func (s *Server) newPass(purpose auth.Purpose) func(request) (Pass, error) {
+	return func(req request) (Pass, error) {
+		secret, expires, err := s.Auth.NewPass(req.ctx, req.caller, purpose)
+		return Pass{secret, expires}, err
+	}
 }
+
+func (s *Server) signOut(req request) (Done, error) { return done, s.Auth.EndPass(req.ctx, req.caller) }

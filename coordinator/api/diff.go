@@ -38,9 +38,9 @@ type DiffFile struct {
 	Binary      bool   `json:"binary"`
 }
 
-func (s *Server) diff(req request) (Diff, error) {
+func getDiff(req request) (Diff, error) {
 	diff := Diff{Files: []DiffFile{}}
-	job, err := s.Fleet.Job(req.ctx, req.id)
+	job, err := req.service.Job(req.ctx, req.id)
 	if err != nil || job.Head == "" || job.Commit == "" {
 		return diff, err
 	}

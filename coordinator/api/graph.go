@@ -1,16 +1,15 @@
 package api
 
 import (
-	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 
-	"mars/indexer"
 	"mars/indexer/graph"
-	"mars/indexer/graphs"
 	"mars/indexer/impact"
-	"mars/indexer/query"
 	"mars/internal/failure"
+	"mars/protocol"
+	"mars/tools"
 )
 
 const (
@@ -47,8 +46,8 @@ type Impact struct {
 	Stops map[string][]impact.Hop `json:"routes"`
 }
 
-func (s *Server) graph(req request) (answer Graph, err error) {
-	err = s.readGraph(req, (*indexer.Index).ReadAsIs, func(r graph.Reader) error {
+func (s *Server) getGraph(req request) (answer Graph, err error) {
+	describe := func(r graph.Reader) error {
 		totals, skipped := r.Totals(), r.Skipped()
 		listed := append([]graph.Skipped{}, skipped[:min(len(skipped), maxSkipped)]...)
 		answer = Graph{
@@ -59,25 +58,34 @@ func (s *Server) graph(req request) (answer Graph, err error) {
 			answer.Languages = map[string]int{}
 		}
 		return nil
+	}
+	err = s.withTools(req, func(session *tools.Session) error {
+		index, err := session.Graph()
+		if err != nil {
+			return err
+		}
+		return index.ReadAsIs(req.ctx, describe)
 	})
 	return answer, err
 }
 
-func (s *Server) impact(req request, change ImpactRequest) (answer Impact, err error) {
-	if change.Limit < 0 || change.Limit > query.MaxLimit {
-		return answer, failure.New(failure.Usage, "limit must be from 1 to %d", query.MaxLimit)
+func (s *Server) findImpact(req request, change ImpactRequest) (answer Impact, err error) {
+	args, err := json.Marshal(change)
+	if err != nil {
+		return answer, err
 	}
-	err = s.readGraph(req, (*indexer.Index).Read, func(r graph.Reader) error {
-		result, err := impact.Of(req.ctx, r, impact.Request{Paths: change.Paths, BaseRef: change.BaseRef, Diff: change.Diff, Limit: change.Limit})
-		answer = Impact{result, result.Routes}
+	err = s.withTools(req, func(session *tools.Session) error {
+		call, err := session.Call(req.ctx, "code_impact", args)
+		answer.Result, _ = call.Result.(impact.Result)
+		answer.Stops = answer.Routes
 		return err
 	})
 	return answer, err
 }
 
-// readGraph calls use with the graph of the request's repo, as read provides it.
-func (s *Server) readGraph(req request, read func(*indexer.Index, context.Context, func(graph.Reader) error) error, use func(graph.Reader) error) error {
-	repo, err := s.knownRepo(req.ctx, req.id)
+// withTools calls use with an observer's tools in the request's repo.
+func (s *Server) withTools(req request, use func(*tools.Session) error) error {
+	repo, err := req.service.Repo(req.ctx, req.id)
 	if err != nil {
 		return err
 	}
@@ -87,12 +95,16 @@ func (s *Server) readGraph(req request, read func(*indexer.Index, context.Contex
 	case <-req.ctx.Done():
 		return req.ctx.Err()
 	}
-	index, err := graphs.Open(s.Home, s.Config.CodeIntel, repo.Root)
+	session, err := tools.Open(tools.Options{
+		Gates: tools.Gates{Profile: protocol.ProfileObserver, Trust: protocol.TrustObserver},
+		Root:  repo.Root, Home: s.Coordinator.Home, Config: s.Coordinator.Config,
+	})
 	if errors.Is(err, fs.ErrNotExist) {
-		return failure.New(failure.NotFound, "the folder %s has gone", repo.Root).Try("if it moved, run `mars register --moved-from` with that path")
+		return failure.New(failure.NotFound, "the folder %s has gone", repo.Root).
+			Try("if it moved, run `mars register --moved-from` with that path")
 	} else if err != nil {
 		return err
 	}
-	defer index.Close()
-	return read(index, req.ctx, use)
+	defer session.Close()
+	return use(session)
 }

@@ -39,8 +39,11 @@ type (
 		Description string `json:"description"`
 	}
 	docOperation struct {
-		ID         string             `json:"operationId"`
-		Summary    string             `json:"summary"`
+		ID      string `json:"operationId"`
+		Summary string `json:"summary"`
+		// Right is the least right that a token needs. WholeFleet refuses a token that is limited to some repos.
+		Right      protocol.Right     `json:"x-right,omitempty"`
+		WholeFleet bool               `json:"x-whole-fleet,omitempty"`
 		Security   []requirement      `json:"security,omitzero"` // an empty list means none is needed
 		Parameters []docParameter     `json:"parameters,omitempty"`
 		Body       *payload           `json:"requestBody,omitempty"`
@@ -65,12 +68,14 @@ type (
 
 // valueSchemas says what Go's types alone do not.
 var valueSchemas = map[reflect.Type]*jsonschema.Schema{
-	reflect.TypeFor[json.RawMessage]():  {Description: "Any JSON value."},
-	reflect.TypeFor[time.Time]():        {Type: "string", Format: "date-time"},
-	reflect.TypeFor[protocol.Kind]():    oneOf(protocol.Kinds),
-	reflect.TypeFor[protocol.State]():   oneOf(protocol.States),
-	reflect.TypeFor[protocol.Profile](): oneOf(protocol.Profiles),
-	reflect.TypeFor[protocol.Trust]():   oneOf(protocol.TrustLevels),
+	reflect.TypeFor[json.RawMessage]():        {Description: "Any JSON value."},
+	reflect.TypeFor[time.Time]():              {Type: "string", Format: "date-time"},
+	reflect.TypeFor[protocol.Kind]():          oneOf(protocol.Kinds),
+	reflect.TypeFor[protocol.State]():         oneOf(protocol.States),
+	reflect.TypeFor[protocol.Profile]():       oneOf(protocol.Profiles),
+	reflect.TypeFor[protocol.Right]():         oneOf(protocol.Rights),
+	reflect.TypeFor[protocol.WorkflowState](): oneOf(protocol.WorkflowStates),
+	reflect.TypeFor[protocol.Trust]():         oneOf(protocol.TrustLevels),
 }
 
 func oneOf[T ~string](values []T) *jsonschema.Schema {
@@ -94,7 +99,7 @@ func (s *Server) openAPI(request) (json.RawMessage, error) {
 	data, err := json.Marshal(document{
 		OpenAPI: "3.1.0", Info: documentInfo{"mars", s.Version}, Security: []requirement{{"token": {}}}, Paths: paths,
 		Components: components{d.schemas, map[string]securityScheme{
-			"token": {"http", "bearer", "The content of secrets/api-token, under the mars home."},
+			"token": {"http", "bearer", "A token from `mars tokens create`, or the content of secrets/api-token under the mars home."},
 		}},
 	})
 	return data, errors.Join(d.err, err)
@@ -107,10 +112,11 @@ type describer struct {
 }
 
 func (d *describer) operation(r route) docOperation {
-	op := docOperation{ID: r.name, Summary: r.summary, Responses: map[string]payload{
+	op := docOperation{ID: r.name, Summary: r.summary, Right: r.access.right, WholeFleet: r.access.wholeFleet}
+	op.Responses = map[string]payload{
 		"200":     d.payload("Done.", r.answer),
 		"default": d.payload("A failure, with what to try.", reflect.TypeFor[failure.Body]()),
-	}}
+	}
 	if strings.Contains(r.path, "{id}") {
 		op.Parameters = append(op.Parameters, docParameter{Name: "id", In: "path", Required: true, Schema: &jsonschema.Schema{Type: "string"}})
 	}
@@ -129,9 +135,17 @@ func (d *describer) unversioned() map[string]map[string]docOperation {
 	healthy, unhealthy := d.payload("Yes.", reflect.TypeFor[Health]()), d.payload("No.", reflect.TypeFor[Health]())
 	text := payload{Description: "The text format.", Content: map[string]mediaType{"text/plain": {&jsonschema.Schema{Type: "string"}}}}
 	return map[string]map[string]docOperation{
-		"/healthz": {"get": {ID: "isAlive", Summary: "Ask whether the process answers.", Security: []requirement{}, Responses: map[string]payload{"200": healthy}}},
-		"/readyz":  {"get": {ID: "isReady", Summary: "Ask whether the server takes jobs.", Security: []requirement{}, Responses: map[string]payload{"200": healthy, "503": unhealthy}}},
-		"/metrics": {"get": {ID: "scrape", Summary: "Get the Prometheus metrics.", Responses: map[string]payload{"200": text}}},
+		"/healthz": {"get": {
+			ID: "isAlive", Summary: "Ask whether the process answers.", Security: []requirement{}, Responses: map[string]payload{"200": healthy},
+		}},
+		"/readyz": {"get": {
+			ID: "isReady", Summary: "Ask whether the server takes jobs.", Security: []requirement{},
+			Responses: map[string]payload{"200": healthy, "503": unhealthy},
+		}},
+		"/metrics": {"get": {
+			ID: "scrape", Summary: "Get the Prometheus metrics.", Right: scraping.right, WholeFleet: scraping.wholeFleet,
+			Responses: map[string]payload{"200": text},
+		}},
 	}
 }
 
@@ -159,5 +173,7 @@ func (p param) schema() *jsonschema.Schema {
 	if p.most == 0 {
 		return oneOf(p.choices)
 	}
-	return &jsonschema.Schema{Type: "integer", Minimum: new(float64(p.least)), Maximum: new(float64(p.most)), Default: json.RawMessage(strconv.Itoa(p.fallback))}
+	return &jsonschema.Schema{
+		Type: "integer", Minimum: new(float64(p.least)), Maximum: new(float64(p.most)), Default: json.RawMessage(strconv.Itoa(p.fallback)),
+	}
 }

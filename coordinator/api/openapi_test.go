@@ -3,19 +3,18 @@ package api_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"mars/cmd/mars/app/servetest"
 	"mars/coordinator/api"
-	"mars/coordinator/store"
-	"mars/internal/modeltest"
 	"mars/internal/testenv"
 	"mars/protocol"
 )
@@ -26,6 +25,8 @@ type content struct {
 
 type operation struct {
 	OperationID string
+	Right       protocol.Right `json:"x-right"`
+	WholeFleet  bool           `json:"x-whole-fleet"`
 	Security    *[]any
 	Parameters  []struct{ Name, In string }
 	RequestBody *content
@@ -39,9 +40,9 @@ type description struct {
 
 // each calls visit with every operation as "METHOD /path".
 func (d description) each(visit func(request string, op operation)) {
-	for path, methods := range d.Paths {
-		for method, op := range methods {
-			visit(strings.ToUpper(method)+" "+path, op)
+	for _, path := range slices.Sorted(maps.Keys(d.Paths)) {
+		for _, method := range slices.Sorted(maps.Keys(d.Paths[path])) {
+			visit(strings.ToUpper(method)+" "+path, d.Paths[path][method])
 		}
 	}
 }
@@ -67,32 +68,16 @@ func (d description) check(c content, text string) error {
 // Every described operation is called on a fleet with real data, and must answer in the described shape.
 func TestAnswersMatchTheDescription(t *testing.T) {
 	t.Parallel()
-	s := servetest.Start(t, modeltest.Write("new.go", "package calc\n"), modeltest.End("completed"))
-	root := testenv.Repo(t, servetest.Project)
-	repoID, done := s.Index(root).RepoID, s.Finish(s.Engineer(root, "Add a file."))
-	held, cancelled := s.Engineer(root, servetest.Hold), s.Engineer(root, servetest.Hold)
-	_, err := s.Cancel(t.Context(), cancelled.ID)
-	testenv.Must(t, err)
-	s.Finish(cancelled)
-	s.Record(root, func(db *store.Store) error {
-		return db.AddCheck(t.Context(), protocol.Check{Name: "tests", Role: "qa", Command: []string{"true"}, Time: time.Now()})
-	})
-	s.AddReports("a report")
-
-	ids := map[string]string{
-		"getJob": done.ID, "getJobTrace": done.ID, "getJobDiff": done.ID, "cancelJob": held.ID, "retryJob": cancelled.ID,
-		"getRepo": repoID, "getRepoGraph": repoID, "refreshRepo": repoID, "indexRepo": repoID, "findImpact": repoID, "getReport": "1",
-	}
-	bodies := map[string]string{"submitJob": fmt.Sprintf(`{"kind":"index","repo":%q}`, repoID), "findImpact": `{"paths":["calc.go"]}`}
-	d := get[description](t, s, "/openapi.json")
+	f := newFixture(t)
+	s, d := f.Server, get[description](t, f.Server, "/openapi.json")
 	d.each(func(request string, op operation) {
-		body := bodies[op.OperationID]
+		sample, body := f.sample(request, op)
 		if op.RequestBody != nil {
 			if err := d.check(*op.RequestBody, body); err != nil {
 				t.Errorf("%s takes a body that its description refuses: %v", request, err)
 			}
 		}
-		r := send(t, s, strings.Replace(request, "{id}", ids[op.OperationID], 1), body)
+		r := send(t, s, sample, body)
 		described := op.Responses[strconv.Itoa(r.status)]
 		mediaType, _, _ := strings.Cut(r.header.Get("Content-Type"), ";")
 		if _, ok := described.Content[mediaType]; !ok || r.status != http.StatusOK {
@@ -131,6 +116,9 @@ func TestTheManualHasEveryOperationAndParameter(t *testing.T) {
 		row, ok := rows[request]
 		if !ok {
 			t.Errorf("docs/api.md has no row for %s", request)
+		}
+		if ok && op.Right != "" && !strings.Contains(row, "| "+string(op.Right)) {
+			t.Errorf("docs/api.md: the row of %s lacks the right %s", request, op.Right)
 		}
 		for _, p := range op.Parameters {
 			if ok && p.In == "query" && !strings.Contains(row, "`"+p.Name) {

@@ -52,7 +52,7 @@ func (p *Prometheus) Observe(job protocol.JobInfo) {
 	}
 }
 
-func (p *Prometheus) handler(fleet Fleet) http.Handler {
+func (p *Prometheus) handler(fleet protocol.FleetService) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(p.finished, p.waited, p.taken, statusCollector{fleet},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -68,7 +68,7 @@ var (
 )
 
 // statusCollector reads the fleet once a scrape, so that the figures belong to one moment.
-type statusCollector struct{ fleet Fleet }
+type statusCollector struct{ fleet protocol.FleetService }
 
 func (c statusCollector) Describe(descs chan<- *prometheus.Desc) {
 	prometheus.DescribeByCollect(c, descs)

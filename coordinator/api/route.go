@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"mars/coordinator"
+	"mars/coordinator/auth"
 	"mars/internal/failure"
 	"mars/protocol"
 )
@@ -19,22 +21,24 @@ type route struct {
 	name, summary string
 	access        access
 	params        []param
+	maxBodyBytes  int64
 	body, answer  reflect.Type // body is nil if the operation takes none
 	handle        func(request, *http.Request) (any, error)
 }
 
 // operation makes a route that takes no body. pattern is a method and a path below Prefix.
-func operation[Answer any](pattern, name, summary string, handle func(request) (Answer, error), params ...param) route {
+func operation[Answer any](pattern, name string, need access, summary string, handle func(request) (Answer, error), params ...param) route {
 	method, path, _ := strings.Cut(pattern, " ")
 	return route{
-		method: method, path: path, name: name, summary: summary, access: signedIn, params: params, answer: reflect.TypeFor[Answer](),
+		method: method, path: path, name: name, summary: summary, access: need, params: params,
+		maxBodyBytes: protocol.MaxMessageBytes, answer: reflect.TypeFor[Answer](),
 		handle: func(req request, _ *http.Request) (any, error) { return handle(req) },
 	}
 }
 
 // operationWith makes a route that takes a JSON body.
-func operationWith[Body, Answer any](pattern, name, summary string, handle func(request, Body) (Answer, error)) route {
-	r := operation[Answer](pattern, name, summary, nil)
+func operationWith[Body, Answer any](pattern, name string, need access, summary string, handle func(request, Body) (Answer, error)) route {
+	r := operation[Answer](pattern, name, need, summary, nil)
 	r.body = reflect.TypeFor[Body]()
 	r.handle = func(req request, raw *http.Request) (any, error) {
 		body, err := readJSON[Body](raw)
@@ -46,17 +50,18 @@ func operationWith[Body, Answer any](pattern, name, summary string, handle func(
 	return r
 }
 
-func (r route) needs(a access) route {
-	r.access = a
+func (r route) takingUpTo(bodyBytes int64) route {
+	r.maxBodyBytes = bodyBytes
 	return r
 }
 
-func (r route) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
-	raw.Body = http.MaxBytesReader(w, raw.Body, protocol.MaxMessageBytes)
+func (r route) serve(w http.ResponseWriter, raw *http.Request, req request) {
+	raw.Body = http.MaxBytesReader(w, raw.Body, r.maxBodyBytes)
 	query, err := r.checkQuery(raw.URL.RawQuery)
 	var answer any
 	if err == nil {
-		answer, err = r.handle(request{raw.Context(), raw.PathValue("id"), query}, raw)
+		req.id, req.query = raw.PathValue("id"), query
+		answer, err = r.handle(req, raw)
 	}
 	if err != nil {
 		writeError(w, err)
@@ -75,7 +80,8 @@ func (r route) checkQuery(raw string) (url.Values, error) {
 		at := slices.IndexFunc(r.params, func(p param) bool { return p.name == name })
 		switch {
 		case at < 0:
-			return nil, failure.New(failure.Usage, "%s %s has no parameter %q", r.method, r.path, name).Try("%s/openapi.json lists the parameters", Prefix)
+			return nil, failure.New(failure.Usage, "%s %s has no parameter %q", r.method, r.path, name).
+				Try("%s/openapi.json lists the parameters", Prefix)
 		case len(values) > 1:
 			return nil, failure.New(failure.Usage, "%s is given more than once", name)
 		}
@@ -117,12 +123,18 @@ func names[T ~string](values []T) []string {
 
 // request is what a handler gets, after the checks.
 type request struct {
-	ctx   context.Context
-	id    string // the {id} of the path
-	query url.Values
+	ctx context.Context
+	// service is the coordinator as the caller may see it.
+	service    *coordinator.Service
+	caller     auth.Caller
+	credential string
+	id         string // the {id} of the path
+	query      url.Values
 }
 
 func (r request) text(p param) string { return r.query.Get(p.name) }
+
+func (r request) isTrue(p param) bool { return r.text(p) == "true" }
 
 func (r request) number(p param) int {
 	if n, err := strconv.Atoi(r.text(p)); err == nil {

@@ -10,7 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"mars/client"
 	"mars/cmd/mars/app/servetest"
+	"mars/coordinator"
 	"mars/coordinator/api"
 	"mars/coordinator/store"
 	"mars/indexer/graph"
@@ -36,7 +38,8 @@ func TestSubmitWaitAndCount(t *testing.T) {
 	if byPath := get[[]protocol.JobInfo](t, s, "/jobs?repo="+url.QueryEscape(job.Repo)); len(byPath) != 1 {
 		t.Errorf("by the path that it was submitted with: %+v", byPath)
 	}
-	if none, err := api.NewClient(api.Address{URL: s.URL}, s.Token).Jobs(t.Context(), protocol.JobFilter{RepoID: "new", Limit: 1}); err != nil || none == nil || len(none) > 0 {
+	fresh := protocol.JobFilter{RepoID: testenv.Repo(t, servetest.Project), Limit: 1}
+	if none, err := client.New(s.URL, s.Token, nil).Jobs(t.Context(), fresh); err != nil || none == nil || len(none) > 0 {
 		t.Errorf("a command's list for a new repo: %v, %v", none, err)
 	}
 	steps := get[[]store.Step](t, s, "/metrics/timeline?step=3600&steps=2")
@@ -58,7 +61,8 @@ func TestSubmitWaitAndCount(t *testing.T) {
 func TestBadRequestsAreNamed(t *testing.T) {
 	t.Parallel()
 	s := servetest.Start(t)
-	impact := "POST /api/v1/repos/" + s.Index(testenv.Repo(t, servetest.Project)).RepoID + "/impact"
+	repoID := s.Index(testenv.Repo(t, servetest.Project)).RepoID
+	impact := "POST /api/v1/repos/" + repoID + "/impact"
 	for _, c := range []struct {
 		request, body string
 		status        int
@@ -82,6 +86,13 @@ func TestBadRequestsAreNamed(t *testing.T) {
 		{"POST /api/v1/jobs", `{"kind":"index","rep":"x"}`, http.StatusBadRequest, "rep"},
 		{"POST /api/v1/jobs", `{} {}`, http.StatusBadRequest, "one object"},
 		{"POST /api/v1/jobs", `{"key":"` + strings.Repeat("k", protocol.MaxMessageBytes) + `"}`, http.StatusConflict, "512 KiB"},
+		{"POST /api/v1/jobs", `{"kind":"role","repo":"` + repoID + `","role":{"name":"enginer"}}`, http.StatusBadRequest, "engineer"},
+		{"POST /api/v1/jobs", `{"kind":"index","repo":"` + repoID + `","continues":"none"}`, http.StatusConflict, "no finished job"},
+		{"GET /api/v1/workflows?kind=lifecylce", "", http.StatusBadRequest, "lifecycle"},
+		{"POST /api/v1/tokens", `{"name":"mars:schedule","rights":"read"}`, http.StatusBadRequest, "name"},
+		{"POST /api/v1/tokens", `{"name":"ci","rights":"write"}`, http.StatusBadRequest, "submit"},
+		{"POST /api/v1/tokens", `{"name":"ci","rights":"read","repos":[""]}`, http.StatusNotFound, "mars repos"},
+		{"POST /api/v1/repos", `{}`, http.StatusBadRequest, "remote"},
 		{impact, `{"paths":["../other"]}`, http.StatusBadRequest, "outside the repo"},
 		{impact, `{"limit":5000}`, http.StatusBadRequest, "2000"},
 		{impact, `{"base_ref":"no-such-branch"}`, http.StatusNotFound, "no-such-branch"},
@@ -150,11 +161,11 @@ func TestRolesShowTheTrustThatAJobWouldGet(t *testing.T) {
 	for _, role := range []string{"engineer", "qa"} {
 		s.Record(root, func(db *store.Store) error {
 			testenv.Must(t, db.AddCheck(t.Context(), protocol.Check{Role: role, Passed: role == "qa", Time: time.Now()}))
-			return db.SetTrust(t.Context(), store.TrustChange{Role: role, Level: protocol.TrustAutonomous, Reason: "earned"})
+			return db.SetTrust(t.Context(), protocol.TrustChange{Role: role, Level: protocol.TrustAutonomous, Reason: "earned"})
 		})
 	}
-	roles := get[api.RepoDetail](t, s, repo).Roles
-	for _, want := range []api.Role{
+	roles := get[coordinator.RepoDetail](t, s, repo).Roles
+	for _, want := range []coordinator.Role{
 		{Name: "engineer", Trust: protocol.TrustAutonomous, TrustSource: "stored", TrustReason: "earned", Bad: 1},
 		{Name: "qa", Trust: protocol.TrustObserver, TrustSource: "manifest", Good: 1},
 		{Name: "reviewer", Trust: protocol.TrustObserver, TrustSource: "default"},
@@ -164,7 +175,7 @@ func TestRolesShowTheTrustThatAJobWouldGet(t *testing.T) {
 		}
 	}
 	testenv.Commit(t, root, "Break the manifest", map[string]string{".harness/manifest.yaml": "rolls: {}\n"})
-	if detail := get[api.RepoDetail](t, s, repo); !strings.Contains(detail.RolesProblem, "rolls") || len(detail.Checks) != 2 {
+	if detail := get[coordinator.RepoDetail](t, s, repo); !strings.Contains(detail.RolesProblem, "rolls") || len(detail.Checks) != 2 {
 		t.Errorf("with a broken manifest: %+v", detail)
 	}
 }
@@ -175,11 +186,11 @@ func TestReposArePagedAndSearched(t *testing.T) {
 	s.Seed(30, 300)
 	queued := protocol.JobInfo{ID: protocol.NewID(time.Now()), Run: 1, RepoID: "service-0012", State: protocol.StateQueued}
 	testenv.Must(t, s.Ledger.IndexJobs(t.Context(), "", []protocol.JobInfo{queued}, nil))
-	page := get[store.RepoPage](t, s, "/repos?search=SERVICE-001&offset=2&limit=3")
+	page := get[protocol.RepoPage](t, s, "/repos?search=SERVICE-001&offset=2&limit=3")
 	if first := page.Repos[0]; page.Total != 10 || len(page.Repos) != 3 || first.ID != queued.RepoID || first.Queued != 1 || first.LastJob.ID != queued.ID {
 		t.Errorf("got %+v", page)
 	}
-	if page := get[store.RepoPage](t, s, "/repos?search=%25"); page.Total != 0 || page.Repos == nil {
+	if page := get[protocol.RepoPage](t, s, "/repos?search=%25"); page.Total != 0 || page.Repos == nil {
 		t.Errorf("a percent sign is no wildcard: %+v", page)
 	}
 }

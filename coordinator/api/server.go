@@ -1,47 +1,34 @@
-// Package api is the coordinator's HTTP API, and the client through which other commands use it.
+// Package api is the coordinator's HTTP API.
 //
-// One table (routes.go) gives each operation its path, its parameters and its Go types. Requests are
-// checked against that table and the OpenAPI description is made from it, so the two cannot part.
+// One table (routes.go) gives each operation its path, the access that it needs, its parameters and
+// its Go types. Requests are checked against that table, and the OpenAPI description is made from
+// it, so the two always agree. A request passes the guard against other sites' pages (guard.go), is
+// authenticated and checked for its right (auth.go), and then calls the coordinator's Service as
+// its caller, which confines it to the caller's repos.
 package api
 
 import (
-	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strings"
 
-	"mars/configs"
-	"mars/coordinator/metrics"
-	"mars/coordinator/store"
+	"mars/client"
+	"mars/coordinator"
+	"mars/coordinator/auth"
 	"mars/internal/failure"
-	"mars/internal/home"
-	"mars/protocol"
 )
 
 // Prefix starts the path of every API route.
-const Prefix = "/api/v1"
-
-// Fleet is what the API serves.
-type Fleet interface {
-	protocol.Fleet
-	Jobs(ctx context.Context, filter protocol.JobFilter) ([]protocol.JobInfo, error)
-	Status(ctx context.Context) (protocol.Status, error)
-	Ready() error
-}
+const Prefix = client.Prefix
 
 // Server holds what the handlers need.
 type Server struct {
-	Home    home.Home
-	Config  *configs.Config
-	Fleet   Fleet
-	Ledger  *store.Ledger
-	Metrics *metrics.Metrics
-	// Refresh queues an index job for a registered repo, unless one has seen the tree as it stands.
-	Refresh    func(ctx context.Context, repo store.Repo) error
-	Prometheus *Prometheus
+	Coordinator *coordinator.Coordinator
+	Auth        *auth.Authenticator
+	Prometheus  *Prometheus
 	// Dashboard serves every other path, to anyone. Its files hold no data.
 	Dashboard http.Handler
-	Token     string
 	Version   string
 
 	graphReaders chan struct{}
@@ -53,18 +40,19 @@ func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
 	for _, r := range s.routes() {
-		mux.Handle(r.method+" "+Prefix+r.path, s.require(r.access, r))
+		mux.Handle(r.method+" "+Prefix+r.path, s.require(r.access, r.serve))
 		methods[r.path] = append(methods[r.path], r.method)
 	}
 	for path, allowed := range methods {
-		mux.Handle(Prefix+path, s.require(signedIn, wrongMethod(allowed)))
+		mux.Handle(Prefix+path, s.require(read, wrongMethod(allowed)))
 	}
-	mux.Handle("/api/", s.require(signedIn, http.HandlerFunc(noRoute)))
-	mux.Handle("GET /metrics", s.require(signedIn, s.Prometheus.handler(s.Fleet)))
+	mux.Handle("/api/", s.require(read, noRoute))
+	scrape := s.Prometheus.handler(s.Coordinator.As(auth.System("prometheus")))
+	mux.Handle("GET /metrics", s.require(scraping, func(w http.ResponseWriter, raw *http.Request, _ request) { scrape.ServeHTTP(w, raw) }))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, Health{"ok"}) })
 	mux.HandleFunc("GET /readyz", s.ready)
 	mux.Handle("/", s.Dashboard)
-	return guard(s.Config.Server, mux)
+	return guard(s.Coordinator.Config.Server, mux)
 }
 
 // Health answers the health checks.
@@ -73,35 +61,33 @@ type Health struct {
 }
 
 func (s *Server) ready(w http.ResponseWriter, _ *http.Request) {
-	if s.Fleet.Ready() != nil {
+	if s.Coordinator.Ready() != nil {
 		writeJSON(w, http.StatusServiceUnavailable, Health{"not ready"})
 		return
 	}
 	writeJSON(w, http.StatusOK, Health{"ok"})
 }
 
-func noRoute(w http.ResponseWriter, req *http.Request) {
+func noRoute(w http.ResponseWriter, req *http.Request, _ request) {
 	writeError(w, failure.New(failure.NotFound, "the API has no path %q", req.URL.Path).Try("%s/openapi.json lists the paths", Prefix))
 }
 
-func wrongMethod(allowed []string) http.HandlerFunc {
-	return func(w http.ResponseWriter, req *http.Request) {
+func wrongMethod(allowed []string) func(http.ResponseWriter, *http.Request, request) {
+	return func(w http.ResponseWriter, req *http.Request, _ request) {
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		refuse(w, http.StatusMethodNotAllowed, "this path does not take "+req.Method, "use "+strings.Join(allowed, " or "))
 	}
 }
 
-var statusOf = map[failure.Class]int{
-	failure.Internal: http.StatusInternalServerError,
-	failure.Usage:    http.StatusBadRequest,
-	failure.NotFound: http.StatusNotFound,
-	failure.Refused:  http.StatusConflict,
-	failure.Busy:     http.StatusServiceUnavailable,
-}
-
 func writeError(w http.ResponseWriter, err error) {
+	if errors.Is(err, auth.ErrUnknown) {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		const remedy = "send a token from `mars tokens create`, or the content of secrets/api-token under the mars home, as a bearer token"
+		refuse(w, http.StatusUnauthorized, err.Error(), remedy)
+		return
+	}
 	class, _ := failure.Describe(err)
-	writeJSON(w, statusOf[class], failure.JSON(err))
+	writeJSON(w, client.StatusOf[class], failure.JSON(err))
 }
 
 // refuse turns a request away with a status that no class of failure has.

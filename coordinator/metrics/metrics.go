@@ -15,39 +15,11 @@ import (
 	"mars/configs"
 	"mars/coordinator/store"
 	"mars/internal/failure"
-	"mars/internal/home"
 	"mars/internal/sqlite"
 	"mars/protocol"
 )
 
-// Summary is the answer of `mars metrics`.
-type Summary struct {
-	Source     string `json:"source"` // redis or sqlite
-	WindowDays int    `json:"window_days"`
-	Totals
-	Repos []RepoTotals `json:"repos"`
-	// Warning says why Redis was not the source although it is configured, and which repos could not be read.
-	Warning string `json:"warning,omitempty"`
-}
-
-// Totals are finished jobs by state, and the sums of their counters.
-type Totals struct {
-	Jobs struct {
-		Succeeded int64 `json:"succeeded"`
-		Failed    int64 `json:"failed"`
-		Cancelled int64 `json:"cancelled"`
-	} `json:"jobs"`
-	Counters protocol.Counters `json:"counters"`
-}
-
-// RepoTotals are one repo's Totals.
-type RepoTotals struct {
-	ID   string `json:"id"`
-	Path string `json:"path"`
-	Totals
-}
-
-func (t *Totals) add(total store.Total) {
+func add(t *protocol.Totals, total store.Total) {
 	switch total.Name {
 	case store.StateTotal(protocol.StateSucceeded):
 		t.Jobs.Succeeded += total.Value
@@ -62,8 +34,7 @@ func (t *Totals) add(total store.Total) {
 
 // Metrics reads the fleet's totals, and keeps Redis in step.
 type Metrics struct {
-	home      home.Home
-	ledger    *store.Ledger
+	databases *store.Databases
 	redis     *redis.Client // nil without redis.url
 	prefix    string
 	retention time.Duration
@@ -71,12 +42,12 @@ type Metrics struct {
 }
 
 // Open makes no connection yet.
-func Open(h home.Home, cfg *configs.Config, ledger *store.Ledger) (*Metrics, error) {
-	m := &Metrics{home: h, ledger: ledger, retention: cfg.Retention.Jobs, wake: make(chan struct{}, 1)}
+func Open(databases *store.Databases, cfg *configs.Config) (*Metrics, error) {
+	m := &Metrics{databases: databases, retention: cfg.Retention.Jobs, wake: make(chan struct{}, 1)}
 	if cfg.Redis.URL == "" {
 		return m, nil
 	}
-	host, err := h.HostID()
+	host, err := databases.Home.HostID()
 	if err != nil {
 		return nil, err
 	}
@@ -93,12 +64,12 @@ func (m *Metrics) Close() error {
 	return m.redis.Close()
 }
 
-// Read returns the totals of the last days UTC days, today included. It catches Redis up and reads
-// from there; if Redis is not configured or does not answer, it reads the databases.
-func (m *Metrics) Read(ctx context.Context, days int) (Summary, error) {
-	repos, err := m.ledger.Repos(ctx)
+// Read returns a scope's totals of the last days UTC days, today included. It catches Redis up and
+// reads from there; if Redis is not configured or does not answer, it reads the databases.
+func (m *Metrics) Read(ctx context.Context, scope protocol.Scope, days int) (protocol.Metrics, error) {
+	repos, err := m.databases.Ledger.Repos(ctx, scope)
 	if err != nil {
-		return Summary{}, err
+		return protocol.Metrics{}, err
 	}
 	var warnings []string
 	if m.redis != nil {
@@ -113,13 +84,13 @@ func (m *Metrics) Read(ctx context.Context, days int) (Summary, error) {
 		if r.Finished == 0 {
 			continue
 		}
-		totals[i], err = store.With(ctx, m.home.DB(r.ID), func(db *store.Store) ([]store.Total, error) {
+		totals[i], err = store.Read(ctx, m.databases, r.ID, func(db *store.Store) ([]store.Total, error) {
 			return db.Totals(ctx, firstDay(days))
 		})
 		if sqlite.IsDamaged(err) {
 			warnings = append(warnings, fmt.Sprintf("The sums lack %s: %s.", r.Root, failure.Line(err)))
 		} else if err != nil {
-			return Summary{}, err
+			return protocol.Metrics{}, err
 		}
 	}
 	summary := summarize("sqlite", days, repos, totals)
@@ -129,15 +100,16 @@ func (m *Metrics) Read(ctx context.Context, days int) (Summary, error) {
 
 func firstDay(days int) string { return store.Day(time.Now().UTC().AddDate(0, 0, 1-days)) }
 
-func summarize(source string, days int, repos []store.Repo, totals [][]store.Total) Summary {
-	summary := Summary{Source: source, WindowDays: days, Totals: Totals{Counters: protocol.Counters{}}, Repos: []RepoTotals{}}
+func summarize(source string, days int, repos []protocol.RepoInfo, totals [][]store.Total) protocol.Metrics {
+	summary := protocol.Metrics{Source: source, WindowDays: days, Repos: []protocol.RepoTotals{}}
+	summary.Counters = protocol.Counters{}
 	from := firstDay(days)
 	for i, r := range repos {
-		own := RepoTotals{r.ID, r.Root, Totals{Counters: protocol.Counters{}}}
+		own := protocol.RepoTotals{ID: r.ID, Path: r.Root, Totals: protocol.Totals{Counters: protocol.Counters{}}}
 		for _, total := range totals[i] {
 			if total.Day >= from {
-				own.add(total)
-				summary.add(total)
+				add(&own.Totals, total)
+				add(&summary.Totals, total)
 			}
 		}
 		summary.Repos = append(summary.Repos, own)

@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"mars/coordinator/store"
+	"mars/protocol"
 )
 
 // Redis holds, under mars:<host id>:
@@ -47,7 +48,7 @@ func connect(url string) (*redis.Client, error) {
 func (m *Metrics) totalsKey(repoID string) string { return m.prefix + "totals:" + repoID }
 
 // catchUp copies to Redis what it lacks of each repo.
-func (m *Metrics) catchUp(ctx context.Context, repos []store.Repo) error {
+func (m *Metrics) catchUp(ctx context.Context, repos []protocol.RepoInfo) error {
 	pipe := m.redis.Pipeline()
 	pipe.Ping(ctx)
 	marks := make([]*redis.StringCmd, len(repos))
@@ -61,7 +62,7 @@ func (m *Metrics) catchUp(ctx context.Context, repos []store.Repo) error {
 	for i, r := range repos {
 		if mark, _ := marks[i].Int64(); mark != r.Finished {
 			// One damaged database must not hold the others back, but a Redis that has gone would fail them all, slowly.
-			if err := m.copyRepo(ctx, r.ID); err != nil {
+			if err := m.databases.Use(ctx, r.ID, func(db *store.Store) error { return m.copyRepo(ctx, db, r.ID) }); err != nil {
 				if failed = err; m.redis.Ping(ctx).Err() != nil {
 					break
 				}
@@ -73,12 +74,7 @@ func (m *Metrics) catchUp(ctx context.Context, repos []store.Repo) error {
 
 // copyRepo copies one repo. WATCH makes it start again if Redis is flushed meanwhile, or if
 // another process copies the same repo.
-func (m *Metrics) copyRepo(ctx context.Context, repoID string) error {
-	db, err := store.Open(ctx, m.home.DB(repoID))
-	if err != nil {
-		return err
-	}
-	defer db.Close()
+func (m *Metrics) copyRepo(ctx context.Context, db *store.Store, repoID string) (err error) {
 	for range raceTries {
 		// A flush is noticed only by those who watch a key that exists.
 		if err := m.redis.HSetNX(ctx, m.totalsKey(repoID), markField, 0).Err(); err != nil {
@@ -162,7 +158,7 @@ func (m *Metrics) copyResults(ctx context.Context, tx *redis.Tx, db *store.Store
 }
 
 // fromRedis returns each repo's totals, and fails rather than return any that are behind.
-func (m *Metrics) fromRedis(ctx context.Context, repos []store.Repo) ([][]store.Total, error) {
+func (m *Metrics) fromRedis(ctx context.Context, repos []protocol.RepoInfo) ([][]store.Total, error) {
 	if err := m.catchUp(ctx, repos); err != nil {
 		return nil, err
 	}

@@ -34,17 +34,18 @@ func (call afterResults) ProcessPipelineHook(next redis.ProcessPipelineHook) red
 func TestAFlushDuringTheFirstCopyLosesNoResult(t *testing.T) {
 	ctx, h, cfg := t.Context(), home.Home{Dir: t.TempDir()}, configs.Default()
 	cfg.Redis.URL = testenv.StartRedis(t).URL
-	ledger, err := store.OpenLedger(ctx, h.Ledger())
+	databases, err := store.OpenDatabases(ctx, h, h.Ledger())
 	testenv.Must(t, err)
-	defer ledger.Close()
+	defer databases.Close()
 	job := protocol.JobInfo{ID: "j", RepoID: "r", State: protocol.StateSucceeded, FinishedAt: new(time.Now())}
-	last, err := store.With(ctx, h.DB("r"), func(db *store.Store) (int64, error) {
-		return db.Finish(ctx, []store.Finished{{Info: job}})
-	})
-	testenv.Must(t, err)
-	testenv.Must(t, ledger.IndexJobs(ctx, "", []protocol.JobInfo{job}, map[string]int64{"r": last}))
+	var last int64
+	testenv.Must(t, databases.Use(ctx, "r", func(db *store.Store) (err error) {
+		last, err = db.Finish(ctx, []store.Finished{{Info: job}})
+		return err
+	}))
+	testenv.Must(t, databases.Ledger.IndexJobs(ctx, "", []protocol.JobInfo{job}, map[string]int64{"r": last}))
 
-	m, err := Open(h, cfg, ledger)
+	m, err := Open(databases, cfg)
 	testenv.Must(t, err)
 	defer m.Close()
 	flushed := false

@@ -51,7 +51,7 @@ func (m *Metrics) Sync(ctx context.Context) error {
 	if m.redis == nil {
 		return nil
 	}
-	repos, err := m.ledger.Repos(ctx)
+	repos, err := m.databases.Ledger.Repos(ctx, nil)
 	if err != nil {
 		return err
 	}

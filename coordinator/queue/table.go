@@ -18,7 +18,6 @@ type table struct {
 	unstarted map[jobWork]*entry
 	turns     *turns
 	workers   map[string]*member
-	repos     map[string]bool // those that have had a job
 	changed   map[*entry]bool // since the ledger last saw them
 	// wakeDispatcher says that a job or a slot may have become free.
 	wakeDispatcher signal
@@ -27,7 +26,7 @@ type table struct {
 func newTable() *table {
 	return &table{
 		jobs: map[string]*entry{}, keys: map[jobKey]*entry{}, unstarted: map[jobWork]*entry{}, turns: newTurns(),
-		workers: map[string]*member{}, repos: map[string]bool{}, changed: map[*entry]bool{}, wakeDispatcher: newSignal(),
+		workers: map[string]*member{}, changed: map[*entry]bool{}, wakeDispatcher: newSignal(),
 	}
 }
 
@@ -47,7 +46,7 @@ func sharedWork(job protocol.Job) (work jobWork, shared bool) {
 }
 
 func (t *table) add(e *entry) {
-	t.jobs[e.Job.ID], t.repos[e.Job.Repo.ID] = e, true
+	t.jobs[e.Job.ID] = e
 	if e.Job.Key != "" {
 		t.keys[e.key()] = e
 	}

@@ -75,7 +75,7 @@ func (s *scheduler) note(ctx context.Context, root string, err error) {
 }
 
 // fireRepo reads the manifest at HEAD, which is the one that the job will see.
-func (s *scheduler) fireRepo(ctx context.Context, repo store.Repo, now time.Time) error {
+func (s *scheduler) fireRepo(ctx context.Context, repo protocol.RepoInfo, now time.Time) error {
 	manifest, err := roles.Load(ctx, tree.Tree{Root: repo.Root, Commit: "HEAD"})
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (s *scheduler) fireRepo(ctx context.Context, repo store.Repo, now time.Time
 	return err
 }
 
-func (s *scheduler) fire(ctx context.Context, repo store.Repo, role roles.Role, now time.Time) error {
+func (s *scheduler) fire(ctx context.Context, repo protocol.RepoInfo, role roles.Role, now time.Time) error {
 	prefix := "schedule/" + role.Name + "/"
 	last, err := s.ledger.LastKeyed(ctx, repo.ID, prefix)
 	if err != nil || last != nil && last.FinishedAt == nil {

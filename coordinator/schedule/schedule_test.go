@@ -1,4 +1,4 @@
-package schedule
+package schedule_test
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 	"mars/cmd/mars/app/fleet"
 	"mars/configs"
 	"mars/configs/roles"
-	"mars/coordinator/store"
+	"mars/coordinator/schedule"
 	"mars/internal/home"
 	"mars/internal/repo"
 	"mars/internal/testenv"
@@ -22,21 +22,22 @@ func TestSchedulesFireOnceAndNeverOverlap(t *testing.T) {
 	f, err := fleet.Start(ctx, fleet.Options{Home: home.Home{Dir: testenv.Dir(t)}, Config: cfg, Log: zerolog.Nop(), Profile: protocol.ProfileObserver})
 	testenv.Must(t, err)
 	defer f.Close()
+	ledger := f.Queue.Databases.Ledger
 	const hourly = "roles: {reviewer: {schedule: hourly}}"
 	for _, r := range []struct {
 		manifest  string
 		schedules bool
 	}{{hourly, true}, {hourly, false}, {"broken: [", true}} {
 		root := testenv.Repo(t, map[string]string{roles.ManifestPath: r.manifest})
-		testenv.Must(t, f.Ledger.Register(ctx, store.Repo{ID: repo.ID(root), Root: root, Schedules: r.schedules}))
+		testenv.Must(t, ledger.SaveRepo(ctx, protocol.RepoInfo{ID: repo.ID(root), Root: root, Registered: true, Schedules: r.schedules}))
 	}
 	start := time.Now().UTC().Truncate(time.Hour).Add(48 * time.Hour)
 	at := func(minutes int) time.Time { return start.Add(time.Duration(minutes) * time.Minute) }
-	s := newScheduler(f, f.Ledger, zerolog.Nop(), at(1))
+	s := schedule.NewScheduler(f, ledger, zerolog.Nop(), at(1))
 	expect := func(why string, now, count, slot int) protocol.JobInfo {
 		t.Helper()
-		s.pass(ctx, at(now))
-		jobs, err := f.Ledger.Jobs(ctx, protocol.JobFilter{})
+		s.Pass(ctx, at(now))
+		jobs, err := ledger.Jobs(ctx, protocol.JobFilter{})
 		testenv.Must(t, err)
 		if len(jobs) != count || count > 0 && jobs[0].Key != "schedule/reviewer/"+at(slot).Format(time.RFC3339) {
 			t.Fatalf("%s: got %+v", why, jobs)
@@ -54,8 +55,8 @@ func TestSchedulesFireOnceAndNeverOverlap(t *testing.T) {
 	first := expect("on time, and only where schedules are on", 60, 1, 60)
 	expect("while the last job is unfinished", 120, 1, 60)
 	finish(first)
-	s = newScheduler(f, f.Ledger, zerolog.Nop(), at(59))
+	s = schedule.NewScheduler(f, ledger, zerolog.Nop(), at(59))
 	expect("the same time again, after a restart", 61, 1, 60)
-	s = newScheduler(f, f.Ledger, zerolog.Nop(), at(310))
+	s = schedule.NewScheduler(f, ledger, zerolog.Nop(), at(310))
 	expect("after hours with no server", 310, 2, 300)
 }

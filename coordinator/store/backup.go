@@ -22,7 +22,7 @@ type database struct{ schema, name string }
 // databases lists the ledger, then each repo's database.
 func databases(h home.Home) ([]database, error) {
 	list := []database{{"ledger", filepath.Base(h.Ledger())}}
-	ids, err := StoredRepos(h.Dir)
+	ids, err := storedRepos(h.Dir)
 	for _, id := range ids {
 		list = append(list, database{"repo", home.Home{}.DB(id)})
 	}
@@ -73,8 +73,8 @@ func touch(ctx context.Context, path, schema string) error {
 	return db.Close()
 }
 
-// MoveAside moves a damaged database into dir with its write-ahead log, so that it can be replaced.
-func MoveAside(path, dir string) error {
+// moveAside moves a damaged database into dir with its write-ahead log, so that it can be replaced.
+func moveAside(path, dir string) error {
 	to := filepath.Join(dir, "damaged", filepath.Base(filepath.Dir(path)), filepath.Base(path))
 	if err := home.MkdirAll(filepath.Dir(to)); err != nil {
 		return err
@@ -106,4 +106,31 @@ func copyDatabase(ctx context.Context, schema, from, to string, atRest bool) err
 		return fmt.Errorf("copy %s: %w", from, err)
 	}
 	return nil
+}
+
+// CheckHome reads each database that a home has, until ctx ends. It returns how many are sound, and what is wrong with the others.
+func CheckHome(ctx context.Context, h home.Home) (sound int, problems []error) {
+	files, err := databases(h)
+	if err != nil {
+		return 0, []error{err}
+	}
+	for _, file := range files {
+		path := h.Path(file.name)
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		db, err := open(ctx, path, file.schema)
+		if err == nil {
+			err = errors.Join(sqlite.Check(ctx, db), db.Close())
+		}
+		switch {
+		case ctx.Err() != nil:
+			return sound, problems
+		case err != nil:
+			problems = append(problems, sqlite.NameDamage(path, err))
+		default:
+			sound++
+		}
+	}
+	return sound, problems
 }

@@ -41,7 +41,11 @@ func OpenDatabases(ctx context.Context, h home.Home, ledgerPath string) (*Databa
 	if err != nil {
 		return nil, err
 	}
-	return &Databases{Home: h, Ledger: ledger}, nil
+	d := &Databases{Home: h, Ledger: ledger}
+	if err := d.importLifecycles(ctx); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
 }
 
 // Close closes the ledger and the stores.

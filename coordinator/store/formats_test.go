@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"mars/coordinator/store"
+	"mars/internal/failure"
 	"mars/internal/home"
 	"mars/internal/testenv"
 	"mars/protocol"
@@ -20,22 +21,25 @@ import (
 
 // records is one of everything that users store.
 type records struct {
-	Repo      store.Repo
+	Repo      protocol.RepoInfo
 	Run       store.Finished
 	Totals    []store.Total
 	Event     protocol.Event
 	Check     protocol.Check
-	Trust     store.TrustChange
-	ToolCall  store.ToolCall
+	Trust     protocol.TrustChange
+	ToolCall  protocol.LoggedCall
 	Lifecycle json.RawMessage
-	Report    store.Report
+	Report    protocol.EvalReport
 }
 
 // sample is what every folder of testdata/formats holds. Those files never change; a new format adds a folder.
 func sample() records {
 	const id, commit = "m0000000aaaaaaaa", "1111111111111111111111111111111111111111"
 	at := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	repo := store.Repo{ID: "api-0123456789", Root: "/srv/api", Registered: true, Remote: "https://git.example.com/api.git", Schedules: true, Finished: 1}
+	repo := protocol.RepoInfo{
+		ID: "api-0123456789", Name: "api", Root: "/srv/api", Registered: true, Remote: "https://git.example.com/api.git",
+		Schedules: true, Finished: 1,
+	}
 	return records{
 		Repo: repo,
 		Run: store.Finished{
@@ -53,28 +57,29 @@ func sample() records {
 		Totals:    []store.Total{{Day: "2026-01-02", Name: protocol.GraphToolCalls, Value: 3}, {Day: "2026-01-02", Name: "jobs:succeeded", Value: 1}},
 		Event:     protocol.Event{Seq: 1, Attempt: 2, Time: at, Type: "tool", Turn: 1, Title: "grep", Text: "a\nb", Data: json.RawMessage(`{"ok":true}`)},
 		Check:     protocol.Check{Name: "unit", Role: "engineer", Command: []string{"go", "test"}, ExitCode: 1, DurationMS: 7, Time: at, JobID: id},
-		Trust:     store.TrustChange{Role: "engineer", Level: protocol.TrustAutonomous, Reason: "a good month", Actor: "operator", Time: at},
-		ToolCall:  store.ToolCall{Tool: "file_write", Role: "mcp-client", Profile: protocol.ProfileHost, Trust: protocol.TrustContributor, OK: true, Time: at},
+		Trust:     protocol.TrustChange{Role: "engineer", Level: protocol.TrustAutonomous, Reason: "a good month", Actor: "operator", Time: at},
+		ToolCall:  protocol.LoggedCall{Tool: "file_write", Role: "mcp-client", Profile: protocol.ProfileHost, Trust: protocol.TrustContributor, OK: true, Time: at},
 		Lifecycle: json.RawMessage(`{"goal":"g"}`),
-		Report:    store.Report{ID: 1, Kind: store.ReportSmoke, Title: "fast", CreatedAt: at, Body: json.RawMessage(`{"passed":1}`)},
+		Report:    protocol.EvalReport{ID: 1, Kind: protocol.ReportSmoke, Title: "fast", CreatedAt: at, Body: json.RawMessage(`{"passed":1}`)},
 	}
 }
 
-func openBoth(t *testing.T, h home.Home) (*store.Ledger, *store.Store) {
-	ledger, err := store.OpenLedger(t.Context(), h.Ledger())
+func openBoth(t *testing.T, h home.Home) (*store.Databases, *store.Store) {
+	databases, err := store.OpenDatabases(t.Context(), h, h.Ledger())
 	testenv.Must(t, err)
 	db, err := store.Open(t.Context(), h.DB(sample().Repo.ID))
 	testenv.Must(t, err)
-	t.Cleanup(func() { ledger.Close(); db.Close() })
-	return ledger, db
+	t.Cleanup(func() { databases.Close(); db.Close() })
+	return databases, db
 }
 
 // fill stores the sample, and its job and its event twice.
 func fill(t *testing.T, h home.Home) {
 	ctx, r := t.Context(), sample()
-	ledger, db := openBoth(t, h)
+	databases, db := openBoth(t, h)
+	ledger := databases.Ledger
 	r.Run.Checks = []protocol.Check{r.Check}
-	testenv.Must(t, ledger.Register(ctx, r.Repo))
+	testenv.Must(t, ledger.SaveRepo(ctx, r.Repo))
 	for range 2 {
 		last, err := db.Finish(ctx, []store.Finished{r.Run})
 		testenv.Must(t, err)
@@ -83,7 +88,8 @@ func fill(t *testing.T, h home.Home) {
 	}
 	testenv.Must(t, db.SetTrust(ctx, r.Trust))
 	testenv.Must(t, db.AddToolCall(ctx, r.ToolCall))
-	testenv.Must(t, db.SaveLifecycle(ctx, "l", false, r.Lifecycle))
+	_, err := ledger.AddWorkflow(ctx, store.Workflow{Workflow: protocol.Workflow{ID: "l", Detail: r.Lifecycle}})
+	testenv.Must(t, err)
 	testenv.Must(t, ledger.AddReport(ctx, r.Report))
 }
 
@@ -97,17 +103,19 @@ func only[T any](items []T, err error) T {
 func holdsSample(t *testing.T, h home.Home) {
 	t.Helper()
 	ctx, want := t.Context(), sample()
-	ledger, db := openBoth(t, h)
+	databases, db := openBoth(t, h)
+	ledger := databases.Ledger
 	totals, err := db.Totals(ctx, "")
 	testenv.Must(t, err)
 	report, err := ledger.Report(ctx, 1)
 	testenv.Must(t, err)
-	history := &store.Databases{Home: h, Ledger: ledger}
+	lifecycle, err := ledger.Workflow(ctx, "l")
+	testenv.Must(t, err)
 	got := records{
-		only(ledger.Repos(ctx)), only(db.JobsAfter(ctx, 0, 10)), totals, only(history.Trace(ctx, want.Run.Job.ID, 0)), only(db.Checks(ctx, "", 10)),
-		only(db.TrustHistory(ctx)), only(db.ToolCalls(ctx, 10)), only(db.UnfinishedLifecycles(ctx)), *report,
+		only(ledger.Repos(ctx, nil)), only(db.JobsAfter(ctx, 0, 10)), totals, only(databases.Trace(ctx, want.Run.Job.ID, 0)), only(db.Checks(ctx, "", 10)),
+		only(db.TrustHistory(ctx)), only(db.ToolCalls(ctx, 10)), lifecycle.Detail, *report,
 	}
-	if diff := cmp.Diff(want, got) + cmp.Diff(want.Run.Info, only(history.Jobs(ctx, protocol.JobFilter{}))); diff != "" {
+	if diff := cmp.Diff(want, got) + cmp.Diff(want.Run.Info, only(databases.Jobs(ctx, protocol.JobFilter{}))); diff != "" {
 		t.Fatal(diff)
 	}
 }
@@ -164,4 +172,43 @@ func TestABackupRestoresWholeAndADamagedOneIsRefused(t *testing.T) {
 			t.Fatalf("cut to %d bytes: got %v, want a refusal that names the file", size, err)
 		}
 	}
+}
+
+// A database that is cut short must never pass for a new one, in which every role has its default trust again.
+func TestADatabaseThatIsCutShortIsDamaged(t *testing.T) {
+	for _, whileOpen := range []bool{false, true} {
+		for _, keep := range []func(int64) int64{
+			func(int64) int64 { return 0 }, func(int64) int64 { return 1 }, func(n int64) int64 { return n / 2 },
+		} {
+			ctx, h, want := t.Context(), home.Home{Dir: t.TempDir()}, sample()
+			databases, err := store.OpenDatabases(ctx, h, h.Ledger())
+			testenv.Must(t, err)
+			defer databases.Close()
+			readTrust := func(db *store.Store) error { _, err := db.Trust(ctx, want.Trust.Role); return err }
+			testenv.Must(t, databases.Use(ctx, want.Repo.ID, func(db *store.Store) error { return db.SetTrust(ctx, want.Trust) }))
+			if databases.CloseIdle(0); whileOpen {
+				testenv.Must(t, databases.Use(ctx, want.Repo.ID, readTrust))
+			}
+			info, err := os.Stat(h.DB(want.Repo.ID))
+			testenv.Must(t, err)
+			size := keep(info.Size())
+			testenv.Must(t, os.Truncate(h.DB(want.Repo.ID), size))
+			for range 2 { // the first try must not have mended it
+				if err := databases.Use(ctx, want.Repo.ID, readTrust); err == nil || !strings.Contains(failure.Line(err), "mars restore") {
+					t.Fatalf("cut to %d bytes (while open: %v): got %v, want an error that names restore", size, whileOpen, err)
+				}
+			}
+			if sound, problems := store.CheckHome(ctx, h); sound != 1 || len(problems) != 1 {
+				t.Errorf("cut to %d bytes: %d are sound, and the problems are %v", size, sound, problems)
+			}
+		}
+	}
+}
+
+func TestAnEmptyFileThatMarsNeverOpenedIsANewDatabase(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "from-mktemp")
+	testenv.Must(t, os.WriteFile(path, nil, 0o600))
+	db, err := store.Open(t.Context(), path)
+	testenv.Must(t, err)
+	testenv.Must(t, db.Close())
 }

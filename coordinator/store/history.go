@@ -3,12 +3,14 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"slices"
 	"strings"
 
 	"mars/internal/failure"
 	"mars/internal/home"
+	"mars/internal/sqlite"
 	"mars/protocol"
 )
 
@@ -83,22 +85,30 @@ func (d *Databases) indexed(ctx context.Context, id string) (protocol.JobInfo, e
 		return protocol.JobInfo{}, err
 	}
 	if id == "" || len(jobs) == 0 {
-		return protocol.JobInfo{}, failure.New(failure.NotFound, "no job has the id %q", id).Try("`mars jobs list` shows the ids")
+		return protocol.JobInfo{}, NoSuchJob(id)
 	}
 	return jobs[0], nil
 }
 
-// CloseAbandoned marks as failed the jobs of private fleets whose process was killed, which would
-// otherwise be listed as running for ever.
+// NoSuchJob is the error for an id that no job has.
+func NoSuchJob(id string) error {
+	return failure.New(failure.NotFound, "no job has the id %q", id).Try("`mars jobs list` shows the ids")
+}
+
+// CloseAbandoned fails the jobs of private fleets whose process has gone, and pauses their
+// workflows. Both would otherwise be listed as running for ever.
 func (d *Databases) CloseAbandoned(ctx context.Context) error {
-	byOwner, err := d.Ledger.Unfinished(ctx)
-	if delete(byOwner, ""); err != nil || len(byOwner) == 0 {
+	owners, err := sqlite.Rows(ctx, d.Ledger.db, func(row *sql.Rows, owner *string) error { return row.Scan(owner) },
+		`SELECT owner FROM jobs WHERE owner != '' AND finished_at IS NULL
+		 UNION SELECT owner FROM workflows WHERE state = 'running' AND owner != ''`)
+	if err != nil || len(owners) == 0 {
 		return err
 	}
 	alive, err := home.Sweep(d.Home.Work())
-	for owner, jobs := range byOwner {
+	for _, owner := range owners {
 		if !slices.Contains(alive, owner) {
-			err = errors.Join(err, d.Ledger.Abandon(ctx, jobs, "the command that ran it was killed"))
+			jobs, listErr := d.Ledger.jobs(ctx, `owner = ? AND finished_at IS NULL`, owner)
+			err = errors.Join(err, listErr, d.Ledger.Abandon(ctx, jobs, "the command that ran it was killed"), d.Ledger.pauseWorkflows(ctx, owner))
 		}
 	}
 	return err

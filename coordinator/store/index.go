@@ -1,9 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"strings"
 	"time"
 
 	"mars/internal/sqlite"
@@ -53,19 +53,28 @@ func optionalTime(t *time.Time) sql.NullInt64 {
 
 // Jobs returns jobs from the index, newest first, without their results.
 func (l *Ledger) Jobs(ctx context.Context, f protocol.JobFilter) ([]protocol.JobInfo, error) {
-	clauses, args := []string{"1"}, []any{}
-	for _, term := range [][2]string{
-		{"id = ?", f.ID}, {"repo_id = ?", f.RepoID}, {"key != '' AND key = ?", f.Key},
-		{"kind = ?", string(f.Kind)}, {"state = ?", string(f.State)}, {"id < ?", f.Before},
-	} {
-		if term[1] != "" {
-			clauses, args = append(clauses, term[0]), append(args, term[1])
-		}
-	}
-	if f.Limit == 0 {
-		f.Limit = -1
-	}
-	return l.jobs(ctx, strings.Join(clauses, " AND ")+" ORDER BY id DESC LIMIT ?", append(args, f.Limit)...)
+	var where conditions
+	where.equal("id", f.ID)
+	where.equal("repo_id", f.RepoID)
+	where.equal("kind", string(f.Kind))
+	where.equal("state", string(f.State))
+	where.equal("outcome", string(f.Outcome))
+	where.equal("submitted_by", f.SubmittedBy)
+	where.addIf(f.Key != "", "key != '' AND key = ?", f.Key) // the first term lets SQLite use its partial index
+	where.addIf(f.Before != "", "id < ?", f.Before)
+	where.within("repo_id", f.Within)
+	return l.jobs(ctx, where.String()+" ORDER BY id DESC LIMIT ?", append(where.args, cmp.Or(f.Limit, noLimit))...)
+}
+
+// LastKeyed returns the repo's job with the greatest idempotency key that starts with prefix, or nil.
+func (l *Ledger) LastKeyed(ctx context.Context, repoID, prefix string) (*protocol.JobInfo, error) {
+	const where = `repo_id = ?1 AND key != '' AND key >= ?2 AND key < ?2 || char(1114111)`
+	return first(l.jobs(ctx, where+` ORDER BY key DESC LIMIT 1`, repoID, prefix))
+}
+
+// UnfinishedKeyed returns the queued and running jobs whose idempotency key starts with prefix, the queued ones first.
+func (l *Ledger) UnfinishedKeyed(ctx context.Context, prefix string) ([]protocol.JobInfo, error) {
+	return l.jobs(ctx, `state IN ('queued', 'running') AND instr(key, ?) = 1 ORDER BY state`, prefix)
 }
 
 func (l *Ledger) jobs(ctx context.Context, where string, args ...any) ([]protocol.JobInfo, error) {

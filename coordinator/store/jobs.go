@@ -123,6 +123,15 @@ func readRuns(ctx context.Context, db sqlite.Querier, clauses string, args ...an
 	}, `SELECT seq, job, info, verdict FROM jobs `+clauses, args...)
 }
 
+// Tip is a branch with the commit at which a job left it.
+type Tip struct{ Branch, Head string }
+
+// Tips returns where each job that returned commits left its branch.
+func (s *Store) Tips(ctx context.Context) ([]Tip, error) {
+	return sqlite.Rows(ctx, s.db, func(row *sql.Rows, t *Tip) error { return row.Scan(&t.Branch, &t.Head) },
+		`SELECT info ->> 'branch', info ->> 'head' FROM jobs WHERE info ->> 'branch' != '' AND info ->> 'head' != ''`)
+}
+
 // Total is the sum of one counter over one day.
 type Total struct {
 	Day   string

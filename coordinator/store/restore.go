@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"mars/internal/failure"
 	"mars/internal/home"
@@ -26,7 +27,7 @@ func CheckBackup(ctx context.Context, dir string) error {
 }
 
 // Restore replaces a home's databases with those of a backup, and returns the number of repos.
-// The home keeps its unfinished jobs, and the repos that the backup lacks.
+// The home keeps its unfinished jobs, its workflows, its tokens, and the repos that the backup lacks.
 func Restore(ctx context.Context, h home.Home, dir string) (repos int, err error) {
 	own, err := readKept(ctx, h)
 	if err != nil {
@@ -42,18 +43,20 @@ func Restore(ctx context.Context, h home.Home, dir string) (repos int, err error
 			return 0, err
 		}
 	}
-	ledger, err := OpenLedger(ctx, h.Ledger())
+	restored, err := OpenDatabases(ctx, h, h.Ledger())
 	if err != nil {
 		return 0, err
 	}
-	defer ledger.Close()
+	defer restored.Close()
 	// A repo's database may be a little newer than the ledger that was copied before it.
-	return len(files) - 1, errors.Join(own.writeTo(ctx, ledger), (&Databases{Home: h, Ledger: ledger}).Reindex(ctx))
+	return len(files) - 1, errors.Join(own.writeTo(ctx, restored.Ledger), restored.Reindex(ctx))
 }
 
 // kept is the part of a home's ledger that outlives a restore.
 type kept struct {
-	repos      []Repo
+	repos      []protocol.RepoInfo
+	workflows  []Workflow
+	tokens     []storedToken
 	unfinished map[string][]protocol.JobInfo
 }
 
@@ -66,21 +69,61 @@ func readKept(ctx context.Context, h home.Home) (k kept, err error) {
 	if k.repos, err = ledger.repos(ctx, ""); err != nil {
 		return k, err
 	}
+	if k.workflows, err = ledger.workflows(ctx, "1"); err != nil {
+		return k, err
+	}
+	if k.tokens, err = ledger.allTokens(ctx); err != nil {
+		return k, err
+	}
 	k.unfinished, err = ledger.Unfinished(ctx)
 	return k, err
 }
 
 func (k kept) writeTo(ctx context.Context, ledger *Ledger) error {
 	// The queue is no part of a backup, so the jobs that were in it then are not listed.
-	_, err := ledger.db.ExecContext(ctx, `DELETE FROM jobs WHERE finished_at IS NULL`)
+	// Nor may a session that has since been ended come back.
+	_, err := ledger.db.ExecContext(ctx, `DELETE FROM jobs WHERE finished_at IS NULL; DELETE FROM passes`)
 	for _, r := range k.repos {
-		_, insertErr := ledger.db.ExecContext(ctx,
-			`INSERT INTO repos (id, root, registered, remote, schedules, scratch) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-			r.ID, r.Root, r.Registered, r.Remote, r.Schedules, r.Scratch)
-		err = errors.Join(err, insertErr)
+		inBackup, lookErr := ledger.Repo(ctx, r.ID)
+		if err = errors.Join(err, lookErr); inBackup == nil {
+			err = errors.Join(err, ledger.SaveRepo(ctx, r))
+		}
+	}
+	for _, w := range k.workflows {
+		_, saveErr := ledger.insertWorkflow(ctx, "REPLACE", w)
+		err = errors.Join(err, saveErr)
+	}
+	for _, t := range k.tokens {
+		_, saveErr := ledger.insertToken(ctx, "REPLACE", t)
+		err = errors.Join(err, saveErr)
 	}
 	for owner, jobs := range k.unfinished {
 		err = errors.Join(err, ledger.IndexJobs(ctx, owner, jobs, nil))
 	}
 	return err
+}
+
+// SaveBeforeRestore backs up a home's own records, if it has any, and returns where. Damaged files
+// are moved there. Without force, it refuses a home that has records.
+func SaveBeforeRestore(ctx context.Context, h home.Home, force bool) (string, error) {
+	if isEmpty(ctx, h) {
+		return "", nil
+	}
+	if !force {
+		return "", failure.New(failure.Refused, "the mars home %s has records of its own", h.Dir).
+			Try("add --force to replace them; they are backed up first")
+	}
+	dir := h.Path("backups", "before-restore-"+time.Now().UTC().Format("20060102T150405.000"))
+	_, damaged, err := Backup(ctx, h, dir)
+	for _, path := range damaged {
+		err = errors.Join(err, moveAside(path, dir))
+	}
+	return dir, err
+}
+
+// isEmpty is false also when that cannot be told.
+func isEmpty(ctx context.Context, h home.Home) bool {
+	own, readErr := readKept(ctx, h)
+	stored, err := storedRepos(h.Dir)
+	return readErr == nil && err == nil && len(own.repos)+len(stored) == 0
 }

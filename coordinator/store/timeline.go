@@ -22,17 +22,20 @@ type Step struct {
 
 // Timeline returns count steps of the given length, the last of which holds now. It is worked out
 // from the index, so it covers the time before a restart, and knows only each job's latest attempt.
-func (l *Ledger) Timeline(ctx context.Context, now time.Time, length time.Duration, count int) ([]Step, error) {
+func (l *Ledger) Timeline(ctx context.Context, scope protocol.Scope, now time.Time, length time.Duration, count int) ([]Step, error) {
 	from := now.UTC().Truncate(length).Add(-time.Duration(count-1) * length)
 	steps := make([]Step, count)
 	for i := range steps {
 		steps[i].Start = from.Add(time.Duration(i) * length)
 	}
 	first, width, never := from.UnixMilli(), length.Milliseconds(), from.Add(time.Duration(count)*length).UnixMilli()
+	var where conditions
+	where.within("repo_id", scope)
 	rows, err := l.db.QueryContext(ctx,
-		`SELECT state, created_at, coalesce(started_at, finished_at), finished_at FROM jobs WHERE finished_at >= ?1
+		`SELECT state, created_at, coalesce(started_at, finished_at), finished_at FROM jobs WHERE finished_at >= ? AND `+where.String()+`
 		 UNION ALL
-		 SELECT state, created_at, coalesce(started_at, ?2), ?2 FROM jobs WHERE state IN ('queued', 'running')`, first, never)
+		 SELECT state, created_at, coalesce(started_at, ?), ? FROM jobs WHERE state IN ('queued', 'running') AND `+where.String(),
+		slices.Concat([]any{first}, where.args, []any{never, never}, where.args)...)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func TestTimelineAgreesWithCountingEachMoment(t *testing.T) {
 	}
 	testenv.Must(t, ledger.IndexJobs(t.Context(), "", jobs, nil))
 
-	steps, err := ledger.Timeline(t.Context(), now, length, count)
+	steps, err := ledger.Timeline(t.Context(), nil, now, length, count)
 	testenv.Must(t, err)
 	if len(steps) != count || !steps[count-1].Start.Equal(now.Truncate(length)) {
 		t.Fatalf("the last of %d steps should hold %v: %v", count, now, steps)

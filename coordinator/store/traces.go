@@ -10,9 +10,6 @@ import (
 	"mars/protocol"
 )
 
-// TracePage is the most events that one call of Trace returns.
-const TracePage = 200
-
 // AddTrace stores trace events, each once however often it is offered.
 func (s *Store) AddTrace(ctx context.Context, entries []protocol.TraceEntry) error {
 	return sqlite.Write(ctx, s.db, func(tx *sql.Tx) error {
@@ -31,7 +28,7 @@ func (s *Store) AddTrace(ctx context.Context, entries []protocol.TraceEntry) err
 func (s *Store) Trace(ctx context.Context, jobID string, after int64) ([]protocol.Event, error) {
 	return sqlite.Rows(ctx, s.db, func(row *sql.Rows, event *protocol.Event) error {
 		return row.Scan(sqlite.JSON(event), &event.Seq)
-	}, `SELECT event, seq FROM trace_events WHERE job_id = ? AND seq > ? ORDER BY seq LIMIT ?`, jobID, after, TracePage)
+	}, `SELECT event, seq FROM trace_events WHERE job_id = ? AND seq > ? ORDER BY seq LIMIT ?`, jobID, after, protocol.TracePage)
 }
 
 // PruneTraces deletes the trace events from before a time, and the conversations of the jobs that had finished by then.

@@ -11,7 +11,6 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"mars/cmd/mars/app/servetest"
-	"mars/coordinator/api"
 	"mars/internal/testenv"
 )
 
@@ -60,7 +59,7 @@ func newBrowser(t testing.TB) *browser {
 func signedIn(t testing.TB, s *servetest.Server) *browser {
 	t.Helper()
 	b := newBrowser(t)
-	b.do(chromedp.Navigate(api.SignInLink(s.URL, s.Token)))
+	b.do(chromedp.Navigate(s.SignInLink()))
 	b.see("h1", "Fleet")
 	return b
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"mars/client"
 	"mars/cmd/mars/app/servetest"
-	"mars/coordinator/api"
 	"mars/coordinator/store"
+	"mars/internal/failure"
 	"mars/internal/modeltest"
 	"mars/internal/testenv"
 	"mars/protocol"
@@ -21,7 +22,7 @@ import (
 func TestSigningInAndOutOfAnEmptyFleet(t *testing.T) {
 	s := servetest.Start(t)
 	b := newBrowser(t)
-	b.do(chromedp.Navigate(api.SignInLink(s.URL, "another server's token")))
+	b.do(chromedp.Navigate(s.URL + "/#/sign-in?code=mars_link_UNKNOWN"))
 	b.see("[role=alert]", "This link has expired")
 
 	b.open("#/repos")
@@ -53,9 +54,15 @@ func TestSigningInAndOutOfAnEmptyFleet(t *testing.T) {
 		t.Errorf("both themes have the background %s", light)
 	}
 
+	session := client.New(s.URL, b.eval("localStorage.getItem('mars.session')"), nil)
+	_, err := session.Status(t.Context())
+	testenv.Must(t, err)
 	b.press("button", "Sign out")
 	b.see("h1", "Sign in")
-	b.eval("location.href = %q", api.SignInLink(s.URL, s.Token))
+	if _, err := session.Status(t.Context()); !failure.Is(err, failure.Forbidden) {
+		t.Errorf("after signing out, the old session got %v", err)
+	}
+	b.eval("location.href = %q", s.SignInLink())
 	b.see("h1", "Fleet")
 	if address := b.eval("location.href"); address != s.URL+"/#/" {
 		t.Errorf("the code should leave the address: %s", address)
@@ -134,7 +141,7 @@ func TestAPageSaysWhenTheServerHangsAndThenGoesOn(t *testing.T) {
 	s := servetest.Start(t)
 	proxy := testenv.StartProxy(t, strings.TrimPrefix(s.URL, "http://"))
 	b := newBrowser(t)
-	b.do(chromedp.Navigate(api.SignInLink("http://"+proxy.Addr, s.Token)))
+	b.do(chromedp.Navigate(strings.Replace(s.SignInLink(), s.URL, "http://"+proxy.Addr, 1)))
 	b.see(".empty", "No jobs yet")
 	proxy.Cut()
 	b.see(".top", "Not updating")

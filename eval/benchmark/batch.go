@@ -61,7 +61,7 @@ func CleanHead(ctx context.Context, root string) string {
 
 // Runner runs cases on a fleet.
 type Runner struct {
-	Fleet protocol.Fleet
+	Fleet protocol.JobService
 	Home  home.Home
 	// Progress is told of each finished case, by one goroutine at a time.
 	Progress func(protocol.Progress)

@@ -91,7 +91,7 @@ func TestHistoryHidesWhatItExpects(t *testing.T) {
 
 // stuckFleet accepts jobs, and is interrupted while it waits for the first.
 type stuckFleet struct {
-	protocol.Fleet
+	protocol.JobService
 	interrupt context.CancelFunc
 	requests  []protocol.Request
 	cancelled []string

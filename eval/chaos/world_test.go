@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"mars/coordinator/api"
+	"mars/client"
 	"mars/internal/home"
 	"mars/internal/modeltest"
 	"mars/internal/testenv"
@@ -82,7 +82,7 @@ type world struct {
 	redis       *testenv.Redis
 	coordinator *process
 	workers     []*workerProcess
-	client      *api.Client
+	client      *client.Client
 	// held receives each model request of a job that a fault wants to hold.
 	held chan heldTurn
 
@@ -114,9 +114,9 @@ func newWorld(t *testing.T, binary string, seed uint64, repos int) *world {
 	address := fmt.Sprint("127.0.0.1:", testenv.ReservePort(t))
 	w.coordinator = w.spawn("coordinator", settings(w.home), binary, "serve", "--concurrency=0", "--addr", address,
 		"--nats-url", strings.Join(direct, ","), "--redis-url", w.redis.URL)
-	token, err := api.Token(home.Home{Dir: w.home})
+	token, err := client.HomeToken(home.Home{Dir: w.home})
 	testenv.Must(t, err)
-	w.client = api.NewClient(api.Address{URL: "http://" + address}, token)
+	w.client = client.New("http://"+address, token, nil)
 	for i := range 4 {
 		w.addWorker(binary, fmt.Sprint("worker", i), i < 2, nodes)
 	}

@@ -14,10 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mars/configs"
-	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/home"
-	"mars/internal/repo"
 	"mars/protocol"
 	"mars/tools/sandbox"
 )
@@ -29,9 +27,10 @@ const queueGrace = time.Minute
 type Runner struct {
 	Home   home.Home
 	Config *configs.Config
-	Ledger *store.Ledger
+	// Service records and removes what the mars home holds about the throwaway repos.
+	Service protocol.Service
 	// Fleet runs the jobs. Without one, each fixture is only tested against its own solution.
-	Fleet   protocol.Fleet
+	Fleet   protocol.JobService
 	Root    string // a real path, under which the runs are made
 	Profile protocol.Profile
 	// Spec holds the limits of every job.
@@ -189,10 +188,7 @@ func (r Runner) trust(ctx context.Context, root, role string) error {
 	if r.Profile != protocol.ProfileHost {
 		return nil
 	}
-	db, err := store.Open(ctx, r.Home.DB(repo.ID(root)))
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	return db.SetTrust(ctx, store.TrustChange{Role: role, Level: protocol.TrustContributor, Reason: "a throwaway repo", Actor: "agent-smoke", Time: time.Now()})
+	req := protocol.TrustRequest{Repo: root, Role: role, Level: protocol.TrustContributor, Reason: "agent-smoke's throwaway repo", Scratch: true}
+	_, err := r.Service.SetTrust(ctx, req)
+	return err
 }

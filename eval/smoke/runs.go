@@ -10,8 +10,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"mars/internal/failure"
 	"mars/internal/home"
-	"mars/internal/repo"
 	"mars/protocol"
 )
 
@@ -37,8 +37,7 @@ func (r Runner) newRun(c Case) (dir string, release func() error, err error) {
 
 // remove deletes a run with all that the mars home holds about its repo.
 func (r Runner) remove(ctx context.Context, dir string) error {
-	id := repo.ID(repoOf(dir))
-	if err := errors.Join(r.Ledger.Forget(ctx, id), home.RemoveAll(r.Home.RepoDir(id)), home.RemoveAll(filepath.Join(r.Home.Cache("sandbox"), id))); err != nil {
+	if _, err := r.Service.Eject(ctx, repoOf(dir), true); err != nil && !failure.Is(err, failure.NotFound) {
 		return err
 	}
 	return home.RemoveAll(dir)

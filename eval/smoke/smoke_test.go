@@ -8,7 +8,8 @@ import (
 	"testing"
 
 	"mars/configs"
-	"mars/coordinator/store"
+	"mars/coordinator"
+	"mars/coordinator/auth"
 	"mars/internal/home"
 	"mars/internal/testenv"
 	"mars/protocol"
@@ -17,10 +18,13 @@ import (
 // runner has no fleet. It runs the embedded checks on the host, whose build cache is warm.
 func runner(t *testing.T) Runner {
 	h := home.Home{Dir: testenv.Dir(t)}
-	ledger, err := store.OpenLedger(t.Context(), h.Ledger())
+	c, err := coordinator.Open(t.Context(), coordinator.Options{Home: h, Config: configs.Default()})
 	testenv.Must(t, err)
-	t.Cleanup(func() { _ = ledger.Close() })
-	return Runner{Home: h, Config: configs.Default(), Ledger: ledger, Root: h.Path("smoke"), Profile: protocol.ProfileHost, Parallel: 1, OnResult: func(Result) {}}
+	t.Cleanup(func() { _ = c.Close() })
+	return Runner{
+		Home: h, Config: c.Config, Service: c.As(auth.Operator()), Root: h.Path("smoke"), Profile: protocol.ProfileHost, Parallel: 1,
+		OnResult: func(Result) {},
+	}
 }
 
 func selected(t *testing.T, f Filter) []Case {

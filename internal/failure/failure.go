@@ -12,11 +12,12 @@ type Class int
 
 // The classes.
 const (
-	Internal Class = iota
-	Usage          // the request is malformed
-	NotFound       // it names something that does not exist
-	Refused        // it is well formed, but not allowed as things stand
-	Busy           // a limit is reached; it may work later
+	Internal  Class = iota
+	Usage           // the request is malformed
+	NotFound        // it names something that does not exist
+	Refused         // it is well formed, but not allowed as things stand
+	Busy            // a limit is reached; it may work later
+	Forbidden       // whoever asked lacks the right
 )
 
 // Error is an error with a class and a remedy.
@@ -46,6 +47,12 @@ func Describe(err error) (Class, string) {
 		return e.Class, e.Remedy
 	}
 	return Internal, ""
+}
+
+// Is reports whether err is an error of this class.
+func Is(err error, class Class) bool {
+	got, _ := Describe(err)
+	return err != nil && got == class
 }
 
 // Body is an error as JSON, on the command line and in the HTTP API.

@@ -25,7 +25,7 @@ var builders = map[protocol.Kind]func(Host) worker.Executor{}
 func Executors(host Host) map[protocol.Kind]worker.Executor {
 	executors := map[protocol.Kind]worker.Executor{}
 	for kind, build := range builders {
-		executors[kind] = build(host)
+		executors[kind] = aloneInCheckout(host.Home, build(host))
 	}
 	return executors
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"mars/coordinator/api"
+	"mars/client"
 	"mars/internal/failure"
 	"mars/internal/git"
 	"mars/protocol"
@@ -55,13 +55,13 @@ func (p Patient) sandbox(context.Context) []Check {
 }
 
 func (p Patient) server(ctx context.Context) []Check {
-	client, err := api.Connect(ctx, p.Home)
-	if client == nil && err == nil {
+	server, err := client.Connect(ctx, p.Home)
+	if server == nil && err == nil {
 		return finding("server", Info, "`mars serve` is not running; run and start do not need it")
 	}
 	var status protocol.Status
 	if err == nil {
-		status, err = client.Status(ctx)
+		status, err = server.Status(ctx)
 	}
 	switch {
 	case err != nil:

@@ -173,7 +173,7 @@ func TestAClusterHoldsThreeCopiesAndAdmitsOneCoordinator(t *testing.T) {
 		urls = append(urls, "nats://"+node.Addr())
 	}
 	r := newRig(t, automatic, func(r *rig) { r.config.NATS.URL = strings.Join(urls, ",") })
-	for stream := range r.Conn.JS.ListStreams(t.Context()).Info() {
+	for stream := range r.Queue.Conn.JS.ListStreams(t.Context()).Info() {
 		equal(t, "replicas of "+stream.Config.Name, stream.Config.Replicas, 3)
 	}
 	r.ends(r.submit(r.index()), protocol.StateSucceeded)

@@ -22,7 +22,7 @@ const (
 
 // bareQueue is a plain JetStream work queue on the fleet's own server, so with the same sync setting.
 func (r *rig) bareQueue() (jetstream.Stream, jetstream.Consumer) {
-	stream, err := r.Conn.JS.CreateStream(r.t.Context(), jetstream.StreamConfig{Name: "BARE", Subjects: []string{bareSubject}, Retention: jetstream.WorkQueuePolicy})
+	stream, err := r.Queue.Conn.JS.CreateStream(r.t.Context(), jetstream.StreamConfig{Name: "BARE", Subjects: []string{bareSubject}, Retention: jetstream.WorkQueuePolicy})
 	testenv.Must(r.t, err)
 	consumer, err := stream.CreateConsumer(r.t.Context(), jetstream.ConsumerConfig{Durable: "bare", AckPolicy: jetstream.AckExplicitPolicy})
 	testenv.Must(r.t, err)
@@ -30,7 +30,7 @@ func (r *rig) bareQueue() (jetstream.Stream, jetstream.Consumer) {
 }
 
 func (r *rig) publishBare() error {
-	_, err := r.Conn.JS.Publish(r.t.Context(), bareSubject, make([]byte, 400))
+	_, err := r.Queue.Conn.JS.Publish(r.t.Context(), bareSubject, make([]byte, 400))
 	return err
 }
 

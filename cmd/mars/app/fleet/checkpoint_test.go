@@ -75,12 +75,12 @@ func TestTokensCountEvenWhenTheirLeaseWasLostAndTheJobHasFinished(t *testing.T) 
 
 	// A lease that the job never had adds nothing.
 	forged := protocol.Checkpoint{Lease: protocol.Lease{Job: job.ID, Token: "guess"}, Spent: tokens(1 << 30)}
-	_, err := bus.Store(t.Context(), r.Conn, protocol.CheckpointPrefix+"w", forged)
+	_, err := bus.Store(t.Context(), r.Queue.Conn, protocol.CheckpointPrefix+"w", forged)
 	testenv.Must(t, err)
 	cut.Mend()
 	testenv.Until(t, "the first attempt's tokens count", func() bool { return r.job(job.ID).Counters[protocol.PromptTokens] != 50 })
 	r.leavesNothing()
-	summary, err := r.Metrics.Read(t.Context(), 2)
+	summary, err := r.Metrics(t.Context(), 2)
 	testenv.Must(t, err)
 	equal(t, "the fleet's tokens", summary.Counters[protocol.PromptTokens], 350)
 	equal(t, "the fleet's jobs", summary.Jobs.Succeeded, 1)

@@ -31,7 +31,7 @@ func TestADiskThatFillsUpLosesNoAcceptedJob(t *testing.T) {
 	}
 	_, err := r.Submit(t.Context(), r.role(strings.Repeat("x", 100<<10)))
 	wantError(t, err, failure.Busy, "no space left on device")
-	testenv.Receive(t, r.Done(), "the coordinator to stop")
+	testenv.Receive(t, r.Queue.Done(), "the coordinator to stop")
 
 	testenv.Must(t, os.Remove(filler))
 	r.config.Worker.Concurrency = "1"

@@ -13,10 +13,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"mars/configs"
+	"mars/coordinator"
+	"mars/coordinator/auth"
 	"mars/coordinator/broker"
-	"mars/coordinator/metrics"
 	"mars/coordinator/queue"
-	"mars/coordinator/store"
 	"mars/internal/bus"
 	"mars/internal/home"
 	"mars/protocol"
@@ -24,12 +24,10 @@ import (
 )
 
 const (
-	// settleTimeout bounds the wait for a private fleet's cancelled jobs to end.
-	settleTimeout = 20 * time.Second
+	// cancelTimeout bounds the wait for a private fleet's cancelled jobs to end.
+	cancelTimeout = 20 * time.Second
 	// closeGrace bounds the wait for the last reports to be stored.
 	closeGrace = 3 * time.Second
-	// lastSyncTimeout bounds what a slow Redis can add to an exit.
-	lastSyncTimeout = time.Second
 )
 
 // Options configure a fleet.
@@ -46,11 +44,11 @@ type Options struct {
 	OnFinish func(protocol.JobInfo)
 }
 
-// Fleet is a running fleet.
+// Fleet is a running fleet. Its Service is the operator's.
 type Fleet struct {
-	*queue.Queue
-	Ledger  *store.Ledger
-	Metrics *metrics.Metrics
+	*coordinator.Service
+	Coordinator *coordinator.Coordinator
+	Queue       *queue.Queue
 	// BrokerURL is where the embedded server listens. It is empty if there is none, or it is private.
 	BrokerURL string
 
@@ -78,15 +76,10 @@ func (f *Fleet) Close() (err error) {
 	return err
 }
 
-// Cancel ends a job for good.
-func (f *Fleet) Cancel(ctx context.Context, id string) (protocol.JobInfo, error) {
-	return f.Queue.Cancel(ctx, id, "")
-}
-
 func (f *Fleet) onClose(stop func() error) { f.closers = append(f.closers, stop) }
 
-// background runs loop until the fleet closes.
-func (f *Fleet) background(loop func(context.Context)) {
+// Go runs loop until the fleet closes.
+func (f *Fleet) Go(loop func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { loop(ctx) })
@@ -100,10 +93,11 @@ func (f *Fleet) background(loop func(context.Context)) {
 func (f *Fleet) start(ctx context.Context, opts Options) error {
 	cfg := *opts.Config
 	opts.Config = &cfg
-	owner, storeDir, ledgerPath := "", opts.Home.Path("nats"), opts.Home.Ledger()
+	storeDir := opts.Home.Path("nats")
+	settings := coordinator.Options{Home: opts.Home, Config: &cfg, Log: opts.Log, Profile: opts.Profile}
 	if opts.Private {
-		owner = "fleet-" + protocol.NewID(time.Now())
-		scratch, err := home.NewScratch(opts.Home.Work(), owner)
+		settings.Owner = "fleet-" + protocol.NewID(time.Now())
+		scratch, err := home.NewScratch(opts.Home.Work(), settings.Owner)
 		if err != nil {
 			return err
 		}
@@ -114,69 +108,44 @@ func (f *Fleet) start(ctx context.Context, opts Options) error {
 		}
 		if opts.Home.DBOverride != "" {
 			// Results that go to another database are no part of this home's fleet.
-			ledgerPath, cfg.Redis = filepath.Join(scratch.Dir, "fleet.db"), configs.Redis{}
+			settings.LedgerPath, cfg.Redis = filepath.Join(scratch.Dir, "fleet.db"), configs.Redis{}
 		}
 	}
-	databases, err := store.OpenDatabases(ctx, opts.Home, ledgerPath)
+	c, err := coordinator.Open(ctx, settings)
 	if err != nil {
 		return err
 	}
-	f.onClose(databases.Close)
-	ledger := databases.Ledger
-	f.Ledger = ledger
-	if err := f.startMetrics(opts, ledger); err != nil {
-		return err
-	}
+	f.onClose(c.Close)
+	f.Coordinator, f.Service = c, c.As(auth.Operator())
+	f.Go(c.Maintain)
 	conn, err := f.connect(opts, storeDir)
 	if err != nil {
 		return err
 	}
 	f.onClose(func() error { conn.Close(); return nil })
-	hasWorker := cfg.Worker.Slots() > 0
-	f.Queue, err = queue.Start(ctx, queue.Options{
-		Home: opts.Home, Config: &cfg, Conn: conn, Databases: databases, Log: opts.Log, Profile: opts.Profile, Owner: owner,
-		LocalIndexer: hasWorker && cfg.Worker.Takes(protocol.KindIndex),
-		OnFinish: func(job protocol.JobInfo) {
-			f.Metrics.Wake()
-			if opts.OnFinish != nil {
-				opts.OnFinish(job)
-			}
-		},
-	})
-	if err != nil {
+	if f.Queue, err = c.StartQueue(ctx, conn, opts.OnFinish); err != nil {
 		return err
 	}
 	f.onClose(f.Queue.Close)
-	f.background(f.Upkeep)
 	if f.embedded != nil {
-		f.background(func(ctx context.Context) {
+		f.Go(func(ctx context.Context) {
 			if err := f.embedded.AwaitFailure(ctx); err != nil {
-				f.Fail(err)
+				f.Queue.Fail(err)
 			}
 		})
 	}
-	if hasWorker {
+	if cfg.Worker.Slots() > 0 {
 		if err := f.startWorker(ctx, opts, conn); err != nil {
 			return err
 		}
 	}
 	if opts.Private {
 		f.onClose(func() error {
-			return within(settleTimeout, func(ctx context.Context) error { return f.CancelAll(ctx, "") })
+			return within(cancelTimeout, func(ctx context.Context) error { return f.Queue.CancelAll(ctx, auth.Operator().Name) })
 		})
 	}
-	return nil
-}
-
-func (f *Fleet) startMetrics(opts Options, ledger *store.Ledger) (err error) {
-	if f.Metrics, err = metrics.Open(opts.Home, opts.Config, ledger); err != nil {
-		return err
-	}
-	f.onClose(func() error {
-		_ = within(lastSyncTimeout, f.Metrics.Sync) // whoever reads next catches Redis up
-		return f.Metrics.Close()
-	})
-	f.background(func(ctx context.Context) { f.Metrics.Run(ctx, opts.Log) })
+	// Workflows stop before that, so that one whose job is cancelled for this reason can be resumed.
+	f.Go(c.RunWorkflows)
 	return nil
 }
 
@@ -185,7 +154,9 @@ func (f *Fleet) connect(opts Options, storeDir string) (*bus.Conn, error) {
 	if opts.Config.NATS.URL != "" {
 		return bus.Dial(opts.Config.NATS, nil, opts.Log)
 	}
-	server, err := broker.Start(broker.Options{Home: opts.Home, StoreDir: storeDir, Listen: opts.Config.NATS.Listen, Disposable: opts.Private, Log: opts.Log})
+	server, err := broker.Start(broker.Options{
+		Home: opts.Home, StoreDir: storeDir, Listen: opts.Config.NATS.Listen, Disposable: opts.Private, Log: opts.Log,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -198,11 +169,11 @@ func (f *Fleet) connect(opts Options, storeDir string) (*bus.Conn, error) {
 func (f *Fleet) startWorker(ctx context.Context, opts Options, conn *bus.Conn) error {
 	// When the worker has gone, its last reports are still on their way.
 	f.onClose(func() error {
-		_ = within(closeGrace, f.AwaitEmbedded) // those not stored now are stored at the next start
+		_ = within(closeGrace, f.Queue.AwaitEmbedded) // those not stored now are stored at the next start
 		return nil
 	})
 	joined, failed := make(chan struct{}), make(chan error, 1)
-	f.background(func(ctx context.Context) {
+	f.Go(func(ctx context.Context) {
 		failed <- worker.Run(ctx, worker.Options{
 			Home: opts.Home, Config: opts.Config, Conn: conn, Log: opts.Log, Profile: opts.Profile,
 			Executors: opts.Executors, Embedded: true, Joined: func(protocol.Worker) { close(joined) },

@@ -63,14 +63,14 @@ func TestRedisMayFailInAnyWayAndIsCaughtUp(t *testing.T) {
 	caughtUp("a restart")
 
 	testenv.Must(t, client.HSet(t.Context(), totals, store.Day(time.Now())+" runs", 99).Err())
-	testenv.Must(t, r.Metrics.Rebuild(t.Context()))
+	testenv.Must(t, r.RebuildMetrics(t.Context()))
 	caughtUp("a rebuild")
 
-	fromRedis, err := r.Metrics.Read(t.Context(), 30)
+	fromRedis, err := r.Metrics(t.Context(), 30)
 	testenv.Must(t, err)
-	plain, err := metrics.Open(r.home, configs.Default(), r.Ledger)
+	plain, err := metrics.Open(r.Queue.Databases, configs.Default())
 	testenv.Must(t, err)
-	fromSQLite, err := plain.Read(t.Context(), 30)
+	fromSQLite, err := plain.Read(t.Context(), nil, 30)
 	testenv.Must(t, err)
 	fromSQLite.Source = fromRedis.Source
 	if diff := cmp.Diff(fromSQLite, fromRedis); diff != "" {

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/internal/testenv"
 	"mars/protocol"
@@ -137,7 +136,7 @@ func TestBackoffHoldsOnlyTheJobThatFailed(t *testing.T) {
 	testenv.Until(t, "the job waits for its backoff", func() bool { return strings.Contains(r.job(job.ID).Waiting, "attempt 2 starts at") })
 
 	// The pause is the coordinator's. On a consumer, BackOff would replace AckWait.
-	stream, err := r.Conn.JS.Stream(t.Context(), protocol.JobStream)
+	stream, err := r.Queue.Conn.JS.Stream(t.Context(), protocol.JobStream)
 	testenv.Must(t, err)
 	consumer := <-stream.ListConsumers(t.Context()).Info()
 	equal(t, "the consumer's BackOff steps", len(consumer.Config.BackOff), 0)
@@ -207,12 +206,12 @@ func (r *rig) leavesNothing() {
 	r.t.Helper()
 	for _, name := range []string{protocol.BacklogStream, protocol.JobStream, protocol.ResultStream} {
 		testenv.Until(r.t, name+" is empty", func() bool {
-			stream, err := r.Conn.JS.Stream(r.t.Context(), name)
+			stream, err := r.Queue.Conn.JS.Stream(r.t.Context(), name)
 			return err == nil && stream.CachedInfo().State.Msgs == 0
 		})
 	}
-	for name := range r.Conn.JS.ObjectStoreNames(r.t.Context()).Name() {
-		bucket, err := r.Conn.JS.ObjectStore(r.t.Context(), name)
+	for name := range r.Queue.Conn.JS.ObjectStoreNames(r.t.Context()).Name() {
+		bucket, err := r.Queue.Conn.JS.ObjectStore(r.t.Context(), name)
 		testenv.Must(r.t, err)
 		testenv.Until(r.t, name+" is empty", func() bool {
 			objects, _ := bucket.List(r.t.Context())
@@ -253,7 +252,7 @@ func TestAFullDiskRefusesAndFailsJobsClearly(t *testing.T) {
 	full := newRig(t, func(r *rig) { r.config.Queue.MinFreeMB = 1 << 40 })
 	_, err := full.Submit(t.Context(), full.index())
 	wantError(t, err, failure.Busy, "is full")
-	wantError(t, full.Ready(), failure.Busy, "is full")
+	wantError(t, full.Coordinator.Ready(), failure.Busy, "is full")
 }
 
 func TestUnreadableMessagesAreSetAside(t *testing.T) {
@@ -266,7 +265,7 @@ func TestUnreadableMessagesAreSetAside(t *testing.T) {
 		protocol.BacklogPrefix + "r.d": `{"v":99,"body":{}}`,
 		protocol.JobPrefix + "a.b.c.d": "",
 	} {
-		_, err := r.Conn.JS.Publish(t.Context(), subject, []byte(data))
+		_, err := r.Queue.Conn.JS.Publish(t.Context(), subject, []byte(data))
 		testenv.Must(t, err)
 	}
 	r.restart()
@@ -300,7 +299,7 @@ func TestATraceIsWholeAndInOrderWhenItsJobEnds(t *testing.T) {
 	contains(t, events[30].Text, "[cut:")
 	scores, err := r.store(job).Scores(t.Context(), time.Now())
 	testenv.Must(t, err)
-	equal(t, "the score", scores[0], store.Score{Role: "engineer", Good: 1, Bad: 1, Score: 0.5})
+	equal(t, "the score", scores[0], protocol.Score{Role: "engineer", Good: 1, Bad: 1, Score: 0.5})
 }
 
 func TestTrustIsReadWhenAJobStarts(t *testing.T) {
@@ -310,7 +309,7 @@ func TestTrustIsReadWhenAJobStarts(t *testing.T) {
 	first := r.next()
 	equal(t, "trust with none stored", first.Job.Trust, "")
 	r.submit(r.role("second"))
-	testenv.Must(t, r.store(job).SetTrust(t.Context(), store.TrustChange{Role: "engineer", Level: protocol.TrustObserver}))
+	testenv.Must(t, r.store(job).SetTrust(t.Context(), protocol.TrustChange{Role: "engineer", Level: protocol.TrustObserver}))
 	first.succeed()
 	equal(t, "trust of the queued job", r.next().Job.Trust, protocol.TrustObserver)
 }

@@ -202,7 +202,7 @@ func (r *rig) ends(job protocol.JobInfo, want protocol.State) protocol.JobInfo {
 // counted checks how many successful jobs, and how many of their counters, the metrics hold.
 func (r *rig) counted(source string, want int64) {
 	r.t.Helper()
-	summary, err := r.Metrics.Read(r.t.Context(), 2)
+	summary, err := r.Metrics(r.t.Context(), 2)
 	testenv.Must(r.t, err)
 	if summary.Source != source || summary.Jobs.Succeeded != want || summary.Counters["runs"] != want {
 		r.t.Fatalf("metrics = %+v, want %d jobs from %s", summary, want, source)

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"mars/coordinator/store"
 	"mars/internal/testenv"
 	"mars/protocol"
 )
@@ -15,11 +14,11 @@ import (
 func (s *Server) Seed(repos, jobs int) {
 	s.t.Helper()
 	const week = 7 * 24 * time.Hour
-	named := func(n int) store.Repo {
-		return store.Repo{ID: fmt.Sprintf("service-%04d", n), Root: fmt.Sprintf("/srv/repos/service-%04d", n)}
+	named := func(n int) protocol.RepoInfo {
+		return protocol.RepoInfo{ID: fmt.Sprintf("service-%04d", n), Root: fmt.Sprintf("/srv/repos/service-%04d", n), Registered: true}
 	}
 	for n := range repos {
-		testenv.Must(s.t, s.Ledger.Register(s.t.Context(), named(n)))
+		testenv.Must(s.t, s.Ledger.SaveRepo(s.t.Context(), named(n)))
 	}
 	random, start := rand.New(rand.NewPCG(1, 1)), time.Now().UTC().Add(-week)
 	infos := make([]protocol.JobInfo, jobs)

@@ -3,7 +3,6 @@
 package servetest
 
 import (
-	"context"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"mars/client"
 	"mars/cmd/mars/app/fleet"
 	"mars/configs"
 	"mars/coordinator/api"
@@ -34,6 +34,7 @@ const Hold = "(hold on)"
 type Server struct {
 	*fleet.Fleet
 	URL, Token string
+	Ledger     *store.Ledger
 	// Release lets the held jobs go on, and holds none from then on.
 	Release func()
 
@@ -69,13 +70,9 @@ func Start(t testing.TB, turns ...modeltest.Answer) *Server {
 		},
 	})
 	testenv.Must(t, err)
+	s.Ledger = s.Queue.Databases.Ledger
 	listener := httptest.NewServer((&api.Server{
-		Home: h, Config: cfg, Fleet: s.Fleet, Ledger: s.Ledger, Metrics: s.Metrics, Prometheus: prometheus,
-		Dashboard: web.Handler(), Token: s.Token, Version: "test",
-		Refresh: func(ctx context.Context, repo store.Repo) error {
-			_, err := s.Submit(ctx, protocol.Request{Kind: protocol.KindIndex, Repo: repo.ID})
-			return err
-		},
+		Coordinator: s.Coordinator, Auth: s.Coordinator.Authenticator(s.Token), Prometheus: prometheus, Dashboard: web.Handler(), Version: "test",
 	}).Handler())
 	s.URL = listener.URL
 	t.Cleanup(func() {
@@ -84,6 +81,14 @@ func Start(t testing.TB, turns ...modeltest.Answer) *Server {
 		testenv.Must(t, s.Close())
 	})
 	return s
+}
+
+// SignInLink returns a new link to the dashboard, as the operator.
+func (s *Server) SignInLink() string {
+	s.t.Helper()
+	link, err := client.New(s.URL, s.Token, nil).SignInLink(s.t.Context())
+	testenv.Must(s.t, err)
+	return link
 }
 
 // Project is a small Go module with a test and a doc that both depend on Add.
@@ -100,7 +105,7 @@ func (s *Server) Index(root string) protocol.JobInfo {
 	s.t.Helper()
 	job, err := s.Submit(s.t.Context(), protocol.Request{Kind: protocol.KindIndex, Repo: root})
 	testenv.Must(s.t, err)
-	testenv.Must(s.t, s.Ledger.Register(s.t.Context(), store.Repo{ID: job.RepoID, Root: job.Repo}))
+	testenv.Must(s.t, s.Ledger.SaveRepo(s.t.Context(), protocol.RepoInfo{ID: job.RepoID, Root: job.Repo, Registered: true}))
 	return s.Finish(job)
 }
 
@@ -108,7 +113,7 @@ func (s *Server) Index(root string) protocol.JobInfo {
 func (s *Server) Engineer(root, task string) protocol.JobInfo {
 	s.t.Helper()
 	s.Record(root, func(db *store.Store) error {
-		return db.SetTrust(s.t.Context(), store.TrustChange{Role: "engineer", Level: protocol.TrustContributor, Reason: task})
+		return db.SetTrust(s.t.Context(), protocol.TrustChange{Role: "engineer", Level: protocol.TrustContributor, Reason: task})
 	})
 	job, err := s.Submit(s.t.Context(), protocol.Request{
 		Kind: protocol.KindRole, Repo: root, Spec: protocol.Spec{Role: &protocol.RoleSpec{Name: "engineer", Task: task}},
@@ -120,10 +125,7 @@ func (s *Server) Engineer(root, task string) protocol.JobInfo {
 // Record writes to the database of the repo at root.
 func (s *Server) Record(root string, write func(*store.Store) error) {
 	s.t.Helper()
-	db, err := store.Open(s.t.Context(), s.Home.DB(repo.ID(root)))
-	testenv.Must(s.t, err)
-	defer db.Close()
-	testenv.Must(s.t, write(db))
+	testenv.Must(s.t, s.Queue.Databases.Use(s.t.Context(), repo.ID(root), write))
 }
 
 // Finish waits for a job, and returns it as it ended.

@@ -43,6 +43,10 @@ export async function signIn(credential) {
   localStorage.setItem(sessionKey, session.pass);
 }
 
-export const signOut = () => localStorage.removeItem(sessionKey);
+/** Ends the session on the server too. If that cannot be reached, the browser forgets the session all the same. */
+export async function signOut() {
+  await post("/session/end").catch(() => {});
+  localStorage.removeItem(sessionKey);
+}
 
 export const isSignedIn = () => localStorage.getItem(sessionKey) !== null;

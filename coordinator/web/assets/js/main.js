@@ -58,8 +58,8 @@ function navigate() {
   next.run();
 }
 
-function leave() {
-  signOut();
+async function leave() {
+  await signOut();
   navigate();
 }
 

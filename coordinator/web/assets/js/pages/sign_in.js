@@ -34,7 +34,7 @@ export function signInPage(visit) {
       const { code } = currentAddress().query;
       if (!code) return;
       history.replaceState(null, "", href("sign-in"));
-      await enter(code, "This link has expired, or belongs to another server.");
+      await enter(code, "This link has expired, has been used, or belongs to another server.");
     },
     view: () => h("section.card.sign-in", null, inside(
       h("h1", null, "Sign in"),
@@ -42,7 +42,7 @@ export function signInPage(visit) {
       h("p.soft", null, prose("Open the link that `mars serve` printed. For a new one, run this where the server is:")),
       h("code.command", null, "mars dashboard"),
       h("form", { onsubmit: submit },
-        h("label.grow", null, "Or paste secrets/api-token, from the mars home",
+        h("label.grow", null, "Or paste a token",
           h("input", { name: "token", type: "password", required: true, autocomplete: "off" })),
         h("button.primary", null, "Sign in")))),
   };

@@ -1,3 +1,0 @@
-package api
-
-var NewPass = newPass
