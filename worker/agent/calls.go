@@ -56,7 +56,7 @@ func (l *Loop) call(ctx context.Context, call *model.Call, premature bool) Outpu
 	out := Output{Failed: true}
 	switch {
 	case l.stop.Reason != "" || ctx.Err() != nil:
-		l.notice("not run, since the job is ending: "+describeCall(written.Name, written.Arguments), "")
+		l.job.Meter.Notice("not run, since the job is ending: "+describeCall(written.Name, written.Arguments), "")
 		return Output{Failed: true, Text: "error: the call was not run, because the job was stopped."}
 	case err != nil && l.cut:
 		out.Text = "error: the call was not run, because your reply was cut off at the length limit. Send it again, in smaller pieces."

@@ -45,7 +45,7 @@ func (l *Loop) compact(ctx context.Context) {
 	case ctx.Err() != nil || l.stop.Reason != "":
 	case h.fits():
 		l.job.Meter.Count(protocol.Compactions)
-		l.notice(fmt.Sprintf("compacted the conversation from about %d to %d tokens", before, h.tokens()), h.Summary)
+		l.job.Meter.Notice(fmt.Sprintf("compacted the conversation from about %d to %d tokens", before, h.tokens()), h.Summary)
 	default:
 		err := failure.New(failure.Refused, "the prompt and the tools need about %d tokens, and the model has room for %d", h.tokens(), h.room)
 		l.stop = Stop{protocol.EndContext, err.Try("give the server a larger context and set model.context_size to match, or shorten the task")}
@@ -121,7 +121,7 @@ func (l *Loop) writeNotes(ctx context.Context, older Conversation, room int) (st
 	})
 	switch fault, isFault := errors.AsType[*model.Error](err); {
 	case err == nil:
-		l.count(reply, h.estimate(len(text)))
+		l.count(reply, len(text))
 	case !isFault:
 		return "", false
 	case fault.Kind == model.Unavailable:

@@ -55,6 +55,11 @@ func (h *history) allowLongerReplies() {
 	}
 }
 
+// EstimateUsage stands in for the usage of a server that gives none.
+func EstimateUsage(promptBytes int, reply model.Message) model.Usage {
+	return model.Usage{PromptTokens: promptBytes / BytesPerToken, CompletionTokens: size(reply) / BytesPerToken}
+}
+
 func size(messages ...model.Message) (bytes int) {
 	for _, m := range messages {
 		bytes += len(m.Text) + framingBytes
@@ -70,10 +75,8 @@ func size(messages ...model.Message) (bytes int) {
 
 func (h *history) bytes() int { return h.toolBytes + len(h.System) + size(h.messages()...) }
 
-func (h *history) estimate(bytes int) int { return int(math.Ceil(float64(bytes) / h.bytesPerToken)) }
-
 // tokens estimates the next request.
-func (h *history) tokens() int { return h.estimate(h.bytes()) }
+func (h *history) tokens() int { return int(math.Ceil(float64(h.bytes()) / h.bytesPerToken)) }
 
 func (h *history) fits() bool { return h.tokens() <= h.room }
 

@@ -10,7 +10,6 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,8 +20,8 @@ import (
 )
 
 const (
-	// maxIdleReplies is how many replies in a row may call no tool.
-	maxIdleReplies = 3
+	// MaxIdleReplies is how many replies in a row may call no tool.
+	MaxIdleReplies = 3
 	// warnTurnsLeft is when the model is told to wrap up.
 	warnTurnsLeft = 3
 )
@@ -30,33 +29,6 @@ const (
 // Model gives the next message of a conversation.
 type Model interface {
 	Complete(ctx context.Context, req model.Request) (model.Reply, error)
-}
-
-// Output is what one tool call gave.
-type Output struct {
-	Text   string
-	Failed bool
-	Ends   bool // the call ended the job
-}
-
-// Job is what any agent is given, be it the Loop or another program.
-type Job struct {
-	// From is where the conversation starts: a system prompt and a task, or a saved conversation.
-	From  Conversation
-	Meter *Meter
-	// Tools are on offer, and Call runs one of them. EndTool names the one that ends the job.
-	Tools   []model.ToolDefinition
-	Call    func(ctx context.Context, name string, args json.RawMessage) Output
-	EndTool string
-	// Checkpoint, if set, is called after each reply is counted, and after each turn's tools.
-	Checkpoint func(Checkpoint)
-}
-
-// Save passes a conversation to the job's Checkpoint.
-func (j Job) Save(conversation Conversation, afterTools bool) {
-	if j.Checkpoint != nil {
-		j.Checkpoint(Checkpoint{conversation.Clone(), j.Meter.Counters(), afterTools})
-	}
 }
 
 // Loop is mars's own agent.
@@ -86,14 +58,7 @@ func NewLoop(job Job, to Model, limits model.Info) *Loop {
 func (l *Loop) Run(ctx context.Context, message string) Ending {
 	ctx, stopClock := l.job.Meter.Timed(ctx)
 	defer stopClock()
-	l.stop, l.repeats, l.idle = Stop{}, repeats{}, 0
-	if message != "" {
-		l.history.Tell(message)
-		l.job.Save(l.history.Conversation, false)
-	}
-	if args := l.history.Disposition; args != nil && l.job.Call(ctx, l.job.EndTool, args).Ends {
-		l.stop.Reason = protocol.EndDisposition
-	}
+	l.stop, l.repeats, l.idle = l.job.Begin(ctx, &l.history.Conversation, message), repeats{}, 0
 	for l.stop.Reason == "" {
 		l.step(ctx)
 	}
@@ -145,7 +110,7 @@ func (l *Loop) ask(ctx context.Context) (model.Reply, bool) {
 	}
 	window := h.calibrate(reply.Usage.PromptTokens)
 	h.TurnsUsed++
-	l.count(reply, h.tokens())
+	l.count(reply, h.bytes())
 	if window > 0 { // the reply was made without the start of the conversation, so it is asked for again
 		l.overflowed(window, fmt.Sprintf("it seems to cut requests at about %d tokens, below model.context_size", window))
 		return reply, false
@@ -166,21 +131,21 @@ func (l *Loop) recoverFrom(err error) {
 		l.history.TurnsUsed++
 		l.remind(model.Message{}, "Your last tool call was not run, because the server could not read it ("+fault.Message+").")
 	case fault.Kind == model.StaleReasoning && l.history.dropReasoning():
-		l.notice("the server no longer accepts the earlier reasoning, so it is left out", fault.Message)
+		l.job.Meter.Notice("the server no longer accepts the earlier reasoning, so it is left out", fault.Message)
 	default:
 		l.stop = ModelFault(fault)
 	}
 }
 
 func (l *Loop) overflowed(window int, evidence string) {
-	l.notice("the server found the conversation too long", evidence)
+	l.job.Meter.Notice("the server found the conversation too long", evidence)
 	l.history.overflowed(window)
 }
 
 // count estimates the usage of a reply whose server gave none.
-func (l *Loop) count(reply model.Reply, promptTokens int) {
+func (l *Loop) count(reply model.Reply, promptBytes int) {
 	if reply.Usage.PromptTokens == 0 {
-		reply.Usage = model.Usage{PromptTokens: promptTokens, CompletionTokens: l.history.estimate(size(reply.Message))}
+		reply.Usage = EstimateUsage(promptBytes, reply.Message)
 	}
 	l.job.Meter.CountReply(l.history.TurnsUsed, reply)
 	l.job.Save(l.history.Conversation, false)
@@ -202,7 +167,7 @@ func faultOf(reply model.Reply) string {
 
 // remind answers a reply that called no tool. An empty reply is left out, since servers refuse it.
 func (l *Loop) remind(reply model.Message, fault string) {
-	if l.idle++; l.idle > maxIdleReplies {
+	if l.idle++; l.idle > MaxIdleReplies {
 		err := failure.New(failure.Refused, "the model answered %d times in a row without calling a tool", l.idle).
 			Try("use a model that is trained to call tools, and switch tool calling on in its server")
 		if l.cut {
@@ -213,14 +178,10 @@ func (l *Loop) remind(reply model.Message, fault string) {
 		return
 	}
 	reminder := model.Message{Role: model.User, Text: fault + " Call a tool to go on, or call " + l.job.EndTool + " to end the job."}
-	l.notice("reminded the model to call a tool", reminder.Text)
+	l.job.Meter.Notice("reminded the model to call a tool", reminder.Text)
 	if strings.TrimSpace(reply.Text) == "" {
 		l.history.Turns = append(l.history.Turns, Turn{reminder})
 	} else {
 		l.history.Turns = append(l.history.Turns, Turn{reply, reminder})
 	}
-}
-
-func (l *Loop) notice(title, text string) {
-	l.job.Meter.Trace(protocol.Event{Type: protocol.EventNotice, Turn: l.history.TurnsUsed, Title: title, Text: text})
 }

@@ -35,6 +35,7 @@ type Meter struct {
 	mu         sync.Mutex
 	counters   protocol.Counters
 	model      string
+	turn       int
 	lastPrompt int64 // tokens
 	used       time.Duration
 	deadline   time.Time
@@ -49,7 +50,7 @@ func (m *Meter) Watch(client *model.Client) {
 		m.charge(usage)
 	}
 	client.OnWait = func(cause error, pause time.Duration) {
-		m.Trace(protocol.Event{Type: protocol.EventNotice, Title: fmt.Sprintf("trying again in %s: %v", pause.Round(time.Millisecond), cause)})
+		m.Notice(fmt.Sprintf("trying again in %s: %v", pause.Round(time.Millisecond), cause), "")
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if m.timer != nil && m.timer.Stop() {
@@ -57,6 +58,14 @@ func (m *Meter) Watch(client *model.Client) {
 			m.timer.Reset(time.Until(m.deadline))
 		}
 	}
+}
+
+// Notice traces a remark of mars's own, under the turn of the last reply.
+func (m *Meter) Notice(title, text string) {
+	m.mu.Lock()
+	turn := m.turn
+	m.mu.Unlock()
+	m.Trace(protocol.Event{Type: protocol.EventNotice, Turn: turn, Title: title, Text: text})
 }
 
 // Timed returns a context that ends when the job's time is used up. The clock runs until stop is called.
@@ -81,7 +90,7 @@ func (m *Meter) CountReply(turn int, reply model.Reply) {
 	m.mu.Lock()
 	m.charge(usage)
 	m.counters[protocol.ModelCalls]++
-	m.model, m.lastPrompt = reply.Model, int64(usage.PromptTokens)
+	m.model, m.turn, m.lastPrompt = reply.Model, turn, int64(usage.PromptTokens)
 	m.mu.Unlock()
 
 	title := fmt.Sprintf("%d tokens in, %d out", usage.PromptTokens, usage.CompletionTokens)

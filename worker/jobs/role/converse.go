@@ -34,15 +34,6 @@ type agentStart struct {
 	Checkpoint func(agent.Checkpoint) // may be nil
 }
 
-func (j *job) converse(ctx context.Context, prompt Prompt) agent.Ending {
-	a, err := j.startAgent(ctx, agentStart{From: agent.Conversation{System: prompt.System, Task: prompt.Task}})
-	if err != nil {
-		return agent.Ending{Reason: protocol.EndModelError, Err: err}
-	}
-	defer a.Close()
-	return a.Run(ctx, "")
-}
-
 // chosenModel is the model of a job. Its ContextSize is always set.
 type chosenModel struct {
 	configs.Model
@@ -83,12 +74,15 @@ func (j *job) startAgent(_ context.Context, start agentStart) (roleAgent, error)
 		Turns: j.maxTurns(), Tokens: lower(j.Config.Agent.Budget, j.spec.Budget), MicroUSD: protocol.MicroUSD(j.maxCost()),
 		Time: lower(j.Config.Agent.Timeout, time.Duration(j.spec.TimeoutMS)*time.Millisecond),
 	}}
-	meter.Watch(j.model.client)
 	work := agent.Job{From: start.From, Meter: meter, Call: j.call, EndTool: roles.DispositionTool, Checkpoint: start.Checkpoint}
 	for _, tool := range j.session.Admitted() {
 		schema, _ := json.Marshal(tool.Schema()) // plain fields
 		work.Tools = append(work.Tools, model.ToolDefinition{Name: tool.Name, Description: tool.Description, Parameters: schema})
 	}
+	if j.model.program.Command != nil {
+		return j.startProgram(work)
+	}
+	meter.Watch(j.model.client)
 	return agent.NewLoop(work, j.model.client, j.model.limits), nil
 }
 
