@@ -45,20 +45,30 @@ func taskFlag(cmd *cobra.Command) *string {
 type limitFlags struct {
 	cmd              *cobra.Command
 	maxTurns, budget int
+	maxCost, agent   string
 }
 
 func addLimitFlags(cmd *cobra.Command) *limitFlags {
 	f := &limitFlags{cmd: cmd}
 	cmd.Flags().IntVar(&f.maxTurns, "max-turns", 0, "the most `turns` for a role; default: its manifest's")
 	cmd.Flags().IntVar(&f.budget, "budget", 0, "the most `tokens` for a role, sent and received over all its turns")
+	cmd.Flags().StringVar(&f.maxCost, "max-cost", "", "the most `dollars` to spend on the model, over all roles; it needs model.price")
+	cmd.Flags().StringVar(&f.agent, "agent", "", "run the role with the agent of this `name` from the configuration, not with mars's own loop")
 	codeIntelFlag(cmd)
 	return f
 }
 
 func (f *limitFlags) spec(a *app) (protocol.RoleSpec, error) {
-	spec := protocol.RoleSpec{MaxTurns: f.maxTurns, Budget: f.budget, CodeIntel: a.askedCodeIntel()}
+	spec := protocol.RoleSpec{MaxTurns: f.maxTurns, Budget: f.budget, Agent: f.agent, CodeIntel: a.askedCodeIntel()}
 	if f.budget < 0 || f.maxTurns < 1 && f.cmd.Flags().Changed("max-turns") {
 		return spec, failure.New(failure.Usage, "--max-turns must be at least 1, and --budget at least 0")
+	}
+	if f.cmd.Flags().Changed("max-cost") {
+		var err error
+		if spec.MaxCostUSD, err = configs.ParseDollars(f.maxCost); err != nil || spec.MaxCostUSD == 0 {
+			return spec, failure.New(failure.Usage, "--max-cost must be an amount of dollars above 0, such as 2.50")
+		}
+		a.cfg.Agent.MaxCost = configs.Dollars(f.maxCost) // as for the budget below
 	}
 	if f.budget > 0 {
 		a.cfg.Agent.Budget = f.budget // for a worker in this process; a server's keep their own ceiling
