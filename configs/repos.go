@@ -23,6 +23,8 @@ type Repo struct {
 	Inputs []string `mapstructure:"inputs"`
 	Mounts []string `mapstructure:"mounts"`
 	Env    []string `mapstructure:"env"`
+	// Record lets a server record the tests of the repo's default branch whenever the fleet is idle.
+	Record bool `mapstructure:"record"`
 }
 
 // For returns the settings of the repo with this id, which are empty if it has none.

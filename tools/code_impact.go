@@ -32,7 +32,7 @@ func codeImpact(ctx context.Context, s *Session, a codeImpactArgs) (impact.Resul
 	})
 }
 
-// recording is the repo's latest `mars test --record`. A job's clone uses that of the repo that it came from.
+// recording is the repo's latest one on this host.
 func (s *Session) recording() record.Stored {
-	return record.Stored{File: record.Path(s.Home, repo.ID(cmp.Or(s.Repo, s.Root)))}
+	return record.Stored{File: record.Path(s.Home, cmp.Or(s.RepoID, repo.ID(s.Root)))}
 }

@@ -39,6 +39,8 @@ type Options struct {
 	// Program is the mars binary, and Repo the path under which this host keeps the
 	// repo's history. mars_cli's reading subcommands need both; a remote worker has no Repo.
 	Program, Repo string
+	// RepoID names the repo whose recording chooses tests. By default it is that of Root, which a job's clone must override.
+	RepoID string
 	// RecordCheck receives each check that the caller runs.
 	RecordCheck func(context.Context, protocol.Check) error
 	// Audit, if set, hears of each call of a tool that is not read-only. A job has its trace instead.

@@ -67,4 +67,5 @@ agents: {}
 #     inputs: [package-lock.json]    # it runs again when these change; the default is the usual lock files
 #     mounts: [~/.m2]                # read-only in the sandbox
 #     env: [NODE_ENV=test]           # NAME=value, or a NAME to pass on
+#     record: true                   # `mars serve` records the default branch's tests when it is idle
 repos: []

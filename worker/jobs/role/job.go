@@ -105,7 +105,7 @@ func (j *job) sessionOptions(manifest roles.Manifest) tools.Options {
 	}
 	o := tools.Options{
 		Gates: tools.Gates{Profile: j.Profile, Trust: j.result.Trust, Allowlist: allowlist, Job: true},
-		Root:  j.root, Role: j.role.Name, Roles: manifest.Names(), Home: j.Home, Config: &cfg, Program: j.Program,
+		Root:  j.root, RepoID: j.Repo.ID, Role: j.role.Name, Roles: manifest.Names(), Home: j.Home, Config: &cfg, Program: j.Program,
 		Sandbox: j.sandbox(), BeforePush: j.reporter.NoRetry, RecordCheck: j.recordCheck, WholeSuite: j.spec.WithoutGraph,
 		// One output may fill a quarter of the context.
 		MaxOutputBytes: min(tools.DefaultMaxOutputBytes, j.contextBytes()/4),
