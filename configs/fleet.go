@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/rs/zerolog"
 
+	"mars/internal/bus"
 	"mars/protocol"
 )
 
@@ -40,6 +41,11 @@ type NATS struct {
 	CAFile    string `mapstructure:"ca_file"`
 	Plaintext bool   `mapstructure:"plaintext"`
 	Replicas  int    `mapstructure:"replicas"`
+}
+
+// Target is what a connection to the external servers needs.
+func (n NATS) Target() bus.Target {
+	return bus.Target{URL: n.URL, JWTCreds: n.JWTCreds, CAFile: n.CAFile, Plaintext: n.Plaintext}
 }
 
 func (n NATS) validate() error {

@@ -7,6 +7,7 @@ import (
 
 	"mars/internal/repo"
 	"mars/internal/testenv"
+	"mars/protocol"
 )
 
 func TestTiersNeverLendAKeyOrAPrice(t *testing.T) {
@@ -50,8 +51,9 @@ func TestRepoSettings(t *testing.T) {
 	t.Setenv("HOME", home)
 	cfg, err := loadText(t, "repos:\r\n  - path: ~/API/\r\n    setup: Make deps, please\r\n    mounts: ~/.m2\r\n    env: [NODE_ENV=test]\r\n", nil, nil)
 	testenv.Must(t, err)
-	got := cfg.Repos.For(repo.ID(filepath.Join(home, "API")))
-	if got.Setup != "Make deps, please" || got.Mounts[0] != filepath.Join(home, ".m2") || got.Env[0] != "NODE_ENV=test" || cfg.Repos.For("other").Setup != "" {
+	got := cfg.Repos.For(protocol.Repo{ID: "from-before-a-move", Root: filepath.Join(home, "API")})
+	movedAway := cfg.Repos.For(protocol.Repo{ID: repo.ID(filepath.Join(home, "API")), Root: "/elsewhere"})
+	if got.Setup != "Make deps, please" || got.Mounts[0] != filepath.Join(home, ".m2") || got.Env[0] != "NODE_ENV=test" || movedAway.Setup != "" {
 		t.Errorf("got %+v", got)
 	}
 	for text, want := range map[string]string{

@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"mars/internal/repo"
+	"mars/protocol"
 )
 
 // Repos holds the operator's settings for single repos.
@@ -27,17 +28,18 @@ type Repo struct {
 	Record bool `mapstructure:"record"`
 }
 
-// For returns the settings of the repo with this id, which are empty if it has none.
-func (rs Repos) For(id string) Repo {
+// For returns the settings of a job's repo, which are empty if it has none. An entry with a path
+// is matched by where the repo is now, since a repo that has moved keeps the id of its first path.
+func (rs Repos) For(target protocol.Repo) Repo {
 	for _, r := range rs {
-		if r.RepoID() == id {
+		if r.ID == "" && r.RepoID() == repo.ID(target.Root) || r.ID != "" && r.ID == target.ID {
 			return r
 		}
 	}
 	return Repo{}
 }
 
-// RepoID is the id of the repo that r names.
+// RepoID is the id that r gives, or else the one that a repo gets which is first seen at r's path.
 func (r Repo) RepoID() string {
 	if r.ID != "" {
 		return r.ID

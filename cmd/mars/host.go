@@ -109,7 +109,8 @@ func (h *host) fleetOptions(terminal io.Writer) (opts fleet.Options, err error) 
 			return opts, err
 		}
 	}
-	log, file, err := logging.Open(h.home, h.cfg, terminal)
+	where := logging.Options{Level: h.cfg.Log.Level, File: h.cfg.Log.File, Dir: h.home.Logs(), Keep: h.cfg.Retention.Traces}
+	log, file, err := logging.Open(where, terminal)
 	if err != nil {
 		return opts, err
 	}

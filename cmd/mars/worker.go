@@ -86,7 +86,7 @@ func (a *app) dialFleet(ctx context.Context, log zerolog.Logger) (*bus.Conn, err
 	if err != nil {
 		return nil, err
 	}
-	return bus.Dial(settings, creds, log, options...)
+	return bus.Dial(settings.Target(), creds, log, options...)
 }
 
 // homeDialer follows this home's server, whose port may change when it restarts.

@@ -14,7 +14,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
-	"mars/configs"
 	"mars/internal/bus"
 	"mars/internal/failure"
 	"mars/internal/home"
@@ -126,7 +125,7 @@ func (b *Broker) URL() string {
 
 // Dial connects within the process, with every permission.
 func (b *Broker) Dial() (*bus.Conn, error) {
-	return bus.Dial(configs.NATS{Plaintext: true}, &b.operator, b.log.log, nats.InProcessServer(b.server))
+	return bus.Dial(bus.Target{Plaintext: true}, &b.operator, b.log.log, nats.InProcessServer(b.server))
 }
 
 // AwaitFailure returns an error when the store has stopped taking writes, or nil when ctx ends.

@@ -18,7 +18,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
-	"mars/configs"
 	"mars/internal/failure"
 	"mars/protocol"
 )
@@ -59,8 +58,17 @@ type Conn struct {
 	ID string
 }
 
-// Dial connects to cfg.URL. creds may be nil for an external server.
-func Dial(cfg configs.NATS, creds *Credentials, log zerolog.Logger, extra ...nats.Option) (*Conn, error) {
+// Target says which NATS servers to connect to, and how far to trust them.
+type Target struct {
+	URL string // several are separated by commas
+	// JWTCreds and CAFile name files: a NATS user's credentials, and the authority that signed the servers' certificates.
+	JWTCreds, CAFile string
+	// Plaintext allows a connection without TLS beyond loopback.
+	Plaintext bool
+}
+
+// Dial connects to target.URL. creds may be nil for an external server.
+func Dial(target Target, creds *Credentials, log zerolog.Logger, extra ...nats.Option) (*Conn, error) {
 	var issuedTo string
 	if creds != nil && creds.Name != Operator {
 		issuedTo = creds.Name
@@ -79,14 +87,14 @@ func Dial(cfg configs.NATS, creds *Credentials, log zerolog.Logger, extra ...nat
 	if creds != nil {
 		options = append(options, nats.UserInfo(creds.Name, creds.Password))
 	}
-	if cfg.JWTCreds != "" {
-		options = append(options, nats.UserCredentials(cfg.JWTCreds))
+	if target.JWTCreds != "" {
+		options = append(options, nats.UserCredentials(target.JWTCreds))
 	}
-	security, err := trusted(cfg, creds)
+	security, err := trusted(target, creds)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := connect(cfg, security, options)
+	conn, err := connect(target, security, options)
 	switch {
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return nil, failure.New(failure.Refused, "the NATS server is beyond loopback and offers no TLS").Try("give it a certificate, or set nats.plaintext")
@@ -101,15 +109,15 @@ func Dial(cfg configs.NATS, creds *Credentials, log zerolog.Logger, extra ...nat
 
 // connect demands TLS of any server beyond loopback. Elsewhere it uses TLS if the server has it;
 // that takes a second try, because giving the client a CA makes it demand TLS.
-func connect(cfg configs.NATS, security *tls.Config, options []nats.Option) (*nats.Conn, error) {
-	optional := cfg.Plaintext || allLoopback(cfg.URL)
+func connect(target Target, security *tls.Config, options []nats.Option) (*nats.Conn, error) {
+	optional := target.Plaintext || allLoopback(target.URL)
 	if !optional || security.RootCAs != nil {
-		conn, err := nats.Connect(cfg.URL, append(options, nats.Secure(security))...)
+		conn, err := nats.Connect(target.URL, append(options, nats.Secure(security))...)
 		if !optional || !errors.Is(err, nats.ErrSecureConnWanted) {
 			return conn, err
 		}
 	}
-	return nats.Connect(cfg.URL, options...)
+	return nats.Connect(target.URL, options...)
 }
 
 // withoutURL drops the URL from a parse error, since it may hold a password.
@@ -121,12 +129,12 @@ func withoutURL(err error) error {
 }
 
 // trusted says whose certificates to accept.
-func trusted(cfg configs.NATS, creds *Credentials) (*tls.Config, error) {
+func trusted(target Target, creds *Credentials) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	var ca []byte
-	if cfg.CAFile != "" {
+	if target.CAFile != "" {
 		var err error
-		if ca, err = os.ReadFile(cfg.CAFile); err != nil {
+		if ca, err = os.ReadFile(target.CAFile); err != nil {
 			return nil, fmt.Errorf("nats.ca_file: %w", err)
 		}
 	} else if creds != nil && creds.CA != "" {

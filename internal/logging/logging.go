@@ -10,33 +10,41 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"mars/configs"
 	"mars/internal/home"
 	"mars/internal/plain"
 )
 
+// Options say what is logged, and where.
+type Options struct {
+	Level string
+	// File takes the whole log. Without one, Dir gets a file for each day, which is deleted after Keep.
+	File, Dir string
+	Keep      time.Duration
+}
+
 // Open starts the log. console may be nil. The caller closes the returned file.
-func Open(h home.Home, cfg *configs.Config, console io.Writer) (zerolog.Logger, io.Closer, error) {
-	level, err := zerolog.ParseLevel(cfg.Log.Level)
+func Open(opts Options, console io.Writer) (zerolog.Logger, io.Closer, error) {
+	level, err := zerolog.ParseLevel(opts.Level)
 	if err != nil {
 		return zerolog.Nop(), nil, err
 	}
-	file, err := destination(h, cfg)
+	file, err := destination(opts)
 	if err != nil {
 		return zerolog.Nop(), nil, err
 	}
 	var out io.Writer = file
 	if console != nil {
-		out = zerolog.MultiLevelWriter(file, zerolog.ConsoleWriter{Out: zerolog.SyncWriter(plain.Writer(console)), NoColor: true, TimeFormat: time.TimeOnly})
+		readable := zerolog.ConsoleWriter{Out: zerolog.SyncWriter(plain.Writer(console)), NoColor: true, TimeFormat: time.TimeOnly}
+		out = zerolog.MultiLevelWriter(file, readable)
 	}
 	return zerolog.New(out).Level(level).With().Timestamp().Logger(), file, nil
 }
 
-func destination(h home.Home, cfg *configs.Config) (io.WriteCloser, error) {
-	if cfg.Log.File != "" {
-		return openFile(cfg.Log.File)
+func destination(opts Options) (io.WriteCloser, error) {
+	if opts.File != "" {
+		return openFile(opts.File)
 	}
-	files := &daily{dir: h.Logs(), keep: cfg.Retention.Traces}
+	files := &daily{dir: opts.Dir, keep: opts.Keep}
 	return files, files.turnOver()
 }
 

@@ -8,17 +8,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	"mars/configs"
 	"mars/internal/home"
 	"mars/internal/testenv"
 )
 
 func TestALongRunKeepsOnlyTheLastDays(t *testing.T) {
-	h, cfg := home.Home{Dir: t.TempDir()}, configs.Default()
-	cfg.Retention.Traces = 36 * time.Hour
+	h := home.Home{Dir: t.TempDir()}
 	testenv.Write(t, h.Logs(), map[string]string{"mars-1999-01-01.log": "old", "notes.log": "not ours"})
 	synctest.Test(t, func(t *testing.T) { // its clock starts on 2000-01-01
-		log, file, err := Open(h, cfg, nil)
+		log, file, err := Open(Options{Level: "info", Dir: h.Logs(), Keep: 36 * time.Hour}, nil)
 		testenv.Must(t, err)
 		for day := 1; day <= 5; day++ {
 			log.Info().Int("day", day).Send()

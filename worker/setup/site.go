@@ -27,7 +27,7 @@ type Site struct {
 }
 
 // Settings returns what the operator has configured for the repo.
-func (s Site) Settings() configs.Repo { return s.Config.Repos.For(s.Repo.ID) }
+func (s Site) Settings() configs.Repo { return s.Config.Repos.For(s.Repo) }
 
 // Sandbox returns the sandbox for one of the repo's trees, with the repo's mounts and variables.
 func (s Site) Sandbox(root string) *sandbox.Sandbox {

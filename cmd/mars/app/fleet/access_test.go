@@ -25,7 +25,7 @@ func TestOnlyIssuedCredentialsGetIn(t *testing.T) {
 	creds, err := broker.Issue(r.home, "w", broker.Grant{})
 	testenv.Must(t, err)
 	dial := func(creds *bus.Credentials) error {
-		conn, err := bus.Dial(configs.NATS{URL: r.BrokerURL}, creds, zerolog.Nop())
+		conn, err := bus.Dial(bus.Target{URL: r.BrokerURL}, creds, zerolog.Nop())
 		if err == nil {
 			conn.Close()
 		}
@@ -143,7 +143,7 @@ func TestListeningBeyondLoopbackNeedsTLS(t *testing.T) {
 	own, err := server.Dial()
 	testenv.Must(t, err)
 	own.Close()
-	conn, err := bus.Dial(configs.NATS{URL: server.URL()}, creds, zerolog.Nop())
+	conn, err := bus.Dial(bus.Target{URL: server.URL()}, creds, zerolog.Nop())
 	testenv.Must(t, err)
 	defer conn.Close()
 	equal(t, "TLS", conn.TLSRequired(), true)
@@ -151,7 +151,7 @@ func TestListeningBeyondLoopbackNeedsTLS(t *testing.T) {
 	stranger, err := broker.Issue(home.Home{Dir: testenv.Dir(t)}, "w", broker.Grant{})
 	testenv.Must(t, err)
 	creds.CA = stranger.CA
-	_, err = bus.Dial(configs.NATS{URL: server.URL()}, creds, zerolog.Nop())
+	_, err = bus.Dial(bus.Target{URL: server.URL()}, creds, zerolog.Nop())
 	wantError(t, err, failure.Busy, "certificate")
 }
 

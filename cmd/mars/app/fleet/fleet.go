@@ -152,7 +152,7 @@ func (f *Fleet) start(ctx context.Context, opts Options) error {
 // connect dials the external servers, or starts the embedded one.
 func (f *Fleet) connect(opts Options, storeDir string) (*bus.Conn, error) {
 	if opts.Config.NATS.URL != "" {
-		return bus.Dial(opts.Config.NATS, nil, opts.Log)
+		return bus.Dial(opts.Config.NATS.Target(), nil, opts.Log)
 	}
 	server, err := broker.Start(broker.Options{
 		Home: opts.Home, StoreDir: storeDir, Listen: opts.Config.NATS.Listen, Disposable: opts.Private, Log: opts.Log,

@@ -124,7 +124,7 @@ func (r *rig) dial(name, addr string) *bus.Conn {
 }
 
 func (r *rig) dialWith(creds *bus.Credentials, addr string) *bus.Conn {
-	conn, err := bus.Dial(configs.NATS{URL: "nats://" + addr}, creds, zerolog.Nop())
+	conn, err := bus.Dial(bus.Target{URL: "nats://" + addr}, creds, zerolog.Nop())
 	testenv.Must(r.t, err)
 	r.t.Cleanup(conn.Close)
 	return conn
