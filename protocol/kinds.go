@@ -11,16 +11,18 @@ type Kind string
 
 // The job kinds.
 const (
-	KindIndex Kind = "index"
-	KindRole  Kind = "role"
-	KindTrial Kind = "trial"
+	KindIndex  Kind = "index"
+	KindRole   Kind = "role"
+	KindTrial  Kind = "trial"
+	KindScript Kind = "script"
 )
 
 // Spec holds the arguments of a job's kind. The field of that kind is set, and no other.
 type Spec struct {
-	Index *IndexSpec `json:"index,omitempty"`
-	Role  *RoleSpec  `json:"role,omitempty"`
-	Trial *TrialSpec `json:"trial,omitempty"`
+	Index  *IndexSpec  `json:"index,omitempty"`
+	Role   *RoleSpec   `json:"role,omitempty"`
+	Trial  *TrialSpec  `json:"trial,omitempty"`
+	Script *ScriptSpec `json:"script,omitempty"`
 }
 
 // Descriptor is all that the coordinator and the workers' lease loop know about a job kind. They
@@ -59,6 +61,15 @@ var descriptors = []Descriptor{
 		},
 	},
 	{Kind: KindTrial, HasArgs: func(s Spec) bool { return s.Trial != nil }},
+	{
+		Kind: KindScript, HasArgs: func(s Spec) bool { return s.Script != nil }, RunsCode: true,
+		Check: func(s Spec) error {
+			if s.Script.Command == "" {
+				return errors.New("a script job needs a command")
+			}
+			return nil
+		},
+	},
 }
 
 // Kinds lists the job kinds.

@@ -77,6 +77,19 @@ func IsRejected(err error) bool {
 		hasStatus(err, http.StatusLocked)
 }
 
+// rateLimit is the error of a request that was not sent, because the forge wants none until later.
+type rateLimit struct{ until time.Time }
+
+func (l rateLimit) Error() string {
+	return "the forge's rate limit holds until " + l.until.UTC().Format(time.RFC3339)
+}
+
+// LimitedUntil reports whether an error is a rate limit, and when that lifts.
+func LimitedUntil(err error) (until time.Time, limited bool) {
+	limit, limited := errors.AsType[rateLimit](err)
+	return limit.until, limited
+}
+
 func hasStatus(err error, status int) bool {
 	refusal, ok := errors.AsType[*APIError](err)
 	return ok && refusal.Status == status
@@ -128,7 +141,7 @@ func (c *client) awaitTurn(ctx context.Context, method string) error {
 	wait := time.Until(until)
 	if wait > longestWait {
 		c.mu.Unlock()
-		return failure.New(failure.Busy, "the forge's rate limit holds until %s", until.UTC().Format(time.RFC3339))
+		return failure.New(failure.Busy, "%w", rateLimit{until})
 	}
 	if method != http.MethodGet {
 		wait = max(wait, time.Until(c.nextWrite), 0)

@@ -3,6 +3,7 @@ package forge
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"mars/internal/failure"
 	"mars/internal/git"
+	"mars/internal/home"
 	"mars/internal/plain"
 )
 
@@ -54,7 +56,7 @@ func (r Repo) gitEnv(ctx context.Context) ([]string, error) {
 // name a proxy or rewrite the URL, has no say over where the token goes, and none of its refs is written.
 type Remote struct {
 	repo    Repo
-	gitDir  string
+	gitDir  *home.Scratch
 	objects string
 }
 
@@ -69,10 +71,11 @@ func (r Repo) Remote(ctx context.Context, root, scratch string) (*Remote, error)
 		return nil, fmt.Errorf("the path %q holds a line break", root)
 	}
 	objects, shallowFile, head := found[0], found[1], found[2]
-	dir, err := os.MkdirTemp(scratch, "remote-")
+	gitDir, err := home.NewScratch(scratch, "remote-"+rand.Text())
 	if err != nil {
 		return nil, err
 	}
+	dir := gitDir.Dir
 	files := map[string]string{
 		"HEAD":       "ref: refs/heads/main\n",
 		"config":     "[core]\nrepositoryFormatVersion = 1\nbare = true\n[extensions]\nobjectFormat = " + git.ObjectFormat(head) + "\n",
@@ -86,13 +89,13 @@ func (r Repo) Remote(ctx context.Context, root, scratch string) (*Remote, error)
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		return nil, errors.Join(err, gitDir.Remove())
 	}
-	return &Remote{r, dir, objects}, nil
+	return &Remote{r, gitDir, objects}, nil
 }
 
 // Close removes the remote's folder.
-func (r *Remote) Close() error { return os.RemoveAll(r.gitDir) }
+func (r *Remote) Close() error { return r.gitDir.Remove() }
 
 // run returns what git printed, also if it failed.
 func (r *Remote) run(ctx context.Context, args ...string) (string, error) {
@@ -104,8 +107,8 @@ func (r *Remote) run(ctx context.Context, args ...string) (string, error) {
 	}
 	var stdout bytes.Buffer
 	stderr := plain.Tail{Limit: 1000}
-	cmd := git.Command(ctx, r.gitDir, args...)
-	cmd.Env = append(append(cmd.Env, env...), "GIT_DIR="+r.gitDir, "GIT_OBJECT_DIRECTORY="+r.objects)
+	cmd := git.Command(ctx, r.gitDir.Dir, args...)
+	cmd.Env = append(append(cmd.Env, env...), "GIT_DIR="+r.gitDir.Dir, "GIT_OBJECT_DIRECTORY="+r.objects)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		return stdout.String(), &git.Error{Subcommand: args[0], Stderr: plain.Line(stderr.String()), Err: errors.Join(ctx.Err(), err)}

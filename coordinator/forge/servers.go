@@ -118,6 +118,16 @@ type Thread struct {
 	Posted map[string]bool
 }
 
+// PostedUnder reports whether mars has made a post with this key, or with one below it, such as key/1.
+func (t Thread) PostedUnder(key string) bool {
+	for posted := range t.Posted {
+		if strings.HasPrefix(posted+"/", key+"/") {
+			return true
+		}
+	}
+	return false
+}
+
 // Thread reads an issue's comments. The token may be a person's own, so only a comment with a marker counts as mars's.
 func (s *Server) Thread(ctx context.Context, ref Ref) (Thread, error) {
 	self, err := s.Self(ctx)

@@ -3,32 +3,40 @@ package publish
 import (
 	"bytes"
 	"context"
-	"os"
+	"crypto/rand"
+	"errors"
+	"io"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"mars/internal/failure"
 	"mars/internal/git"
+	"mars/internal/home"
+	"mars/internal/plain"
 	"mars/internal/tickets"
 )
 
 // Commit makes the one commit that stands for a change on the forge, and returns its id. It writes objects only.
 // The author and the dates are those of the change's last commit, so the same change always gives the same id.
-func (t Target) Commit(ctx context.Context, change Change) (string, error) {
+func (l Local) Commit(ctx context.Context, change Change) (string, error) {
 	if change.Head == "" {
 		return "", ErrNothing
+	} else if !git.Reaches(ctx, l.Root, change.Head, change.From) {
+		// Its tree would undo what it does not build on.
+		return "", failure.New(failure.Refused, "%w: %.12s does not build on %.12s", ErrUnpushed, change.Head, change.From)
 	}
-	tree, err := t.withoutBookkeeping(ctx, change.From, change.Head)
+	tree, err := l.withoutBookkeeping(ctx, change.From, change.Head)
 	if err != nil {
 		return "", err
 	}
-	if before, err := git.Text(ctx, t.Root, "rev-parse", change.From+"^{tree}"); err != nil {
+	if before, err := git.Text(ctx, l.Root, "rev-parse", change.From+"^{tree}"); err != nil {
 		return "", err
 	} else if before == tree {
 		return "", ErrNothing
 	}
-	last, err := git.Text(ctx, t.Root, "cat-file", "commit", change.Head)
+	last, err := git.Text(ctx, l.Root, "cat-file", "commit", change.Head)
 	if err != nil {
 		return "", err
 	}
@@ -40,19 +48,47 @@ func (t Target) Commit(ctx context.Context, change Change) (string, error) {
 		}
 	}
 	var id bytes.Buffer
-	err = git.Stream(ctx, t.Root, strings.NewReader(object+"\n"+change.title()+"\n"), &id, "hash-object", "-t", "commit", "-w", "--stdin")
+	err = git.Stream(ctx, l.Root, strings.NewReader(object+"\n"+change.title()+"\n"), &id, "hash-object", "-t", "commit", "-w", "--stdin")
 	return strings.TrimSpace(id.String()), err
+}
+
+// Patch returns what publishing a change would add to the forge, cut to 1 MiB.
+func (l Local) Patch(ctx context.Context, change Change) (patch string, cut bool, err error) {
+	commit, err := l.Commit(ctx, change)
+	if errors.Is(err, ErrNothing) {
+		return "", false, nil
+	} else if err != nil {
+		return "", false, err
+	}
+	const limit = 1 << 20
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	cmd := git.Command(ctx, l.Root, "diff-tree", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv", change.From, commit)
+	pipe, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return "", false, err
+	}
+	out, err := io.ReadAll(io.LimitReader(pipe, limit+1))
+	if patch, cut = plain.Cut(string(out), limit); cut {
+		stop()
+		_ = cmd.Wait() // it was stopped
+		return patch, true, err
+	}
+	return patch, false, errors.Join(err, cmd.Wait())
 }
 
 // withoutBookkeeping returns head's tree less the tickets that the roles wrote for each other.
 // A ticket that was there before is the repo's own, so moving or editing it stays part of the change.
-func (t Target) withoutBookkeeping(ctx context.Context, from, head string) (string, error) {
-	added, err := t.ticketPaths(ctx, head)
+func (l Local) withoutBookkeeping(ctx context.Context, from, head string) (string, error) {
+	added, err := l.ticketPaths(ctx, head)
 	if err != nil {
 		return "", err
 	}
 	if len(added) > 0 {
-		before, err := t.ticketPaths(ctx, from)
+		before, err := l.ticketPaths(ctx, from)
 		if err != nil {
 			return "", err
 		}
@@ -63,17 +99,17 @@ func (t Target) withoutBookkeeping(ctx context.Context, from, head string) (stri
 		added = slices.DeleteFunc(added, func(name string) bool { return known[path.Base(name)] })
 	}
 	if len(added) == 0 {
-		return git.Text(ctx, t.Root, "rev-parse", head+"^{tree}")
+		return git.Text(ctx, l.Root, "rev-parse", head+"^{tree}")
 	}
-	dir, err := os.MkdirTemp(t.Scratch, "index-")
+	scratch, err := home.NewScratch(l.Scratch, "index-"+rand.Text())
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = scratch.Remove() }() // what stays is swept later
 	var out []byte
 	for _, args := range [][]string{{"read-tree", head}, append([]string{"update-index", "--force-remove", "--"}, added...), {"write-tree"}} {
-		cmd := git.Command(ctx, t.Root, append([]string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}, args...)...)
-		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+filepath.Join(dir, "index"))
+		cmd := git.Command(ctx, l.Root, append([]string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}, args...)...)
+		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+filepath.Join(scratch.Dir, "index"))
 		if out, err = cmd.Output(); err != nil {
 			return "", &git.Error{Subcommand: args[0], Err: err}
 		}
@@ -81,14 +117,14 @@ func (t Target) withoutBookkeeping(ctx context.Context, from, head string) (stri
 	return strings.TrimSpace(string(out)), nil
 }
 
-func (t Target) ticketPaths(ctx context.Context, commit string) ([]string, error) {
-	out, err := git.Output(ctx, t.Root, "ls-tree", "-r", "-z", "--name-only", commit, "--", tickets.Dir)
+func (l Local) ticketPaths(ctx context.Context, commit string) ([]string, error) {
+	out, err := git.Output(ctx, l.Root, "ls-tree", "-r", "-z", "--name-only", commit, "--", tickets.Dir)
 	return slices.DeleteFunc(splitAtNUL(out), func(name string) bool { return !tickets.IsTicket(name) }), err
 }
 
 // changedFiles lists the files that differ between two commits, each as "added<tab>deleted<tab>path".
-func (t Target) changedFiles(ctx context.Context, base, commit string) ([]string, error) {
-	out, err := git.Output(ctx, t.Root, "diff-tree", "-r", "-z", "--numstat", "--no-renames", "--no-ext-diff", "--no-textconv", base, commit)
+func (l Local) changedFiles(ctx context.Context, base, commit string) ([]string, error) {
+	out, err := git.Output(ctx, l.Root, "diff-tree", "-r", "-z", "--numstat", "--no-renames", "--no-ext-diff", "--no-textconv", base, commit)
 	return splitAtNUL(out), err
 }
 

@@ -6,15 +6,19 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"mars/coordinator/forge"
 	"mars/internal/git"
+	"mars/internal/tickets"
 	"mars/protocol"
+	"mars/tools"
 )
 
 // Change is finished work, with what is known of it.
@@ -57,6 +61,32 @@ func ChangeOf(job protocol.JobInfo, title string) Change {
 	}
 }
 
+// Add extends a change by a job that started from its Head, and reports whether that job worked on the code.
+// The verdict on a change is that of the last such job.
+func (l Local) Add(ctx context.Context, change *Change, job protocol.JobInfo) (edited bool, err error) {
+	own := ChangeOf(job, change.Title)
+	edited = slices.Contains([]protocol.Outcome{protocol.OutcomeVerified, protocol.OutcomeUnverified, protocol.OutcomeTestsFailed}, job.Outcome)
+	if edited {
+		change.Outcome, change.Reason, change.Verification = own.Outcome, own.Reason, own.Verification
+		change.Summary = strings.TrimSpace(change.Summary + "\n\n" + own.Summary)
+	} else if job.Head != "" {
+		files, err := git.Text(ctx, l.Root, "diff-tree", "-r", "--name-only", job.Commit, job.Head,
+			"--", ":(exclude)"+tickets.Dir, ":(exclude)"+tools.DecisionsDir)
+		if err != nil {
+			return false, err
+		}
+		if files != "" || change.Outcome == "" {
+			change.Outcome, change.Verification = protocol.OutcomeUnverified, nil
+			change.Reason = fmt.Sprintf("no tests judged what the %s changed", job.Role)
+		}
+	}
+	counters := protocol.Counters{}
+	counters.Add(change.Counters)
+	counters.Add(job.Counters)
+	change.Head, change.Counters = cmp.Or(job.Head, change.Head), counters
+	return edited, nil
+}
+
 // Pull is what a workflow stores of its pull request.
 type Pull struct {
 	// Key marks the description, so that the pull request is found again even if it was closed at once.
@@ -72,30 +102,17 @@ type Pull struct {
 	State  forge.State `json:"state,omitempty"`
 }
 
-// Target is a local repo together with its repo on a forge.
-type Target struct {
-	Repo forge.Repo
-	Root string
-	// Scratch is a folder for temporary files.
-	Scratch string
-}
-
-// Ref names a pull request of the target.
-func (t Target) Ref(pull Pull) forge.Ref {
-	return forge.Ref{Repo: t.Repo.Path, Number: pull.Number, Pull: true}
-}
-
-// Remote opens the git connection to the forge.
-func (t Target) Remote(ctx context.Context) (*forge.Remote, error) {
-	return t.Repo.Remote(ctx, t.Root, t.Scratch)
-}
-
-// ErrNothing means that the work changes no file, bookkeeping tickets aside.
-var ErrNothing = errors.New("the work changes nothing that belongs in a pull request")
+var (
+	// ErrNothing means that the work changes no file, bookkeeping tickets aside.
+	ErrNothing = errors.New("the work changes nothing that belongs in a pull request")
+	// ErrUnpushed means that the work builds on a commit which is not on the forge.
+	ErrUnpushed = errors.New("the work starts from a commit that is on no branch of the forge")
+)
 
 // Final reports whether an error of Publish would come again however often it is repeated.
 func Final(err error) bool {
-	return errors.Is(err, ErrNothing) || errors.Is(err, forge.ErrPushRefused) || errors.Is(err, forge.ErrBranchMoved) || forge.IsRejected(err)
+	final := []error{ErrNothing, ErrUnpushed, forge.ErrPushRefused, forge.ErrBranchMoved}
+	return forge.IsRejected(err) || slices.ContainsFunc(final, func(kind error) bool { return errors.Is(err, kind) })
 }
 
 // Publish pushes a change and opens or updates its pull request, which is a draft unless the change is verified.
@@ -140,13 +157,6 @@ func (t Target) push(ctx context.Context, pull *Pull, commit string) error {
 		return err
 	}
 	defer remote.Close()
-	if pull.Into == "" {
-		branches, err := remote.Branches(ctx)
-		if err != nil {
-			return err
-		}
-		pull.Into = branches.Default
-	}
 	err = remote.Push(ctx, pull.Branch, commit, pull.Tip)
 	if errors.Is(err, forge.ErrBranchMoved) {
 		// The push may have worked before a crash, and a person may have built on it since.

@@ -19,7 +19,7 @@ func newTarget(t *testing.T, files map[string]string) (forgetest.World, publish.
 	world := forgetest.StartGitLab(t)
 	repo := forge.Repo{Server: forgetest.Server(world), Path: world.NewRepo(t, "shop", files)}
 	root := forgetest.Clone(t, world, repo.Path)
-	return world, publish.Target{Repo: repo, Root: root, Scratch: t.TempDir()}, testenv.Git(t, root, "rev-parse", "HEAD")
+	return world, publish.Target{Repo: repo, Local: publish.Local{Root: root, Scratch: t.TempDir()}}, testenv.Git(t, root, "rev-parse", "HEAD")
 }
 
 func TestAChangeBecomesOneHarmlessCommitWithoutItsTickets(t *testing.T) {
@@ -37,7 +37,7 @@ func TestAChangeBecomesOneHarmlessCommitWithoutItsTickets(t *testing.T) {
 		Verification: &protocol.Verification{Commands: []string{"go test ./..."}, RemovedTests: []string{"TestOld", hostile}},
 		Counters:     protocol.Counters{protocol.ModelCalls: 2, protocol.CostMicroUSD: 123400},
 	}
-	pull := publish.Pull{Key: "work", Branch: "mars/work"}
+	pull := publish.Pull{Key: "work", Branch: "mars/work", Into: "main"}
 	testenv.Must(t, target.Publish(t.Context(), &pull, change))
 
 	if got, want := testenv.Git(t, world.GitURL(target.Repo.Path), "ls-tree", "-r", "--name-only", "mars/work"),
@@ -66,7 +66,7 @@ func TestPublishingAgainAfterALostRecordAddsNothing(t *testing.T) {
 	world, target, base := newTarget(t, map[string]string{"a.txt": "a\n"})
 	change := publish.Change{Title: "B", Base: base, From: base, Head: testenv.Commit(t, target.Root, "B", map[string]string{"b.txt": "b\n"})}
 	publishAnew := func() publish.Pull {
-		pull := publish.Pull{Key: "work", Branch: "mars/work"}
+		pull := publish.Pull{Key: "work", Branch: "mars/work", Into: "main"}
 		testenv.Must(t, target.Publish(t.Context(), &pull, change))
 		return pull
 	}
@@ -108,5 +108,17 @@ func TestFindingsOutsideTheDiffGoInTheSummary(t *testing.T) {
 	}
 	if !slices.Equal(places, []string{"[new].txt:7", "added.txt:2", ":0"}) || strings.Count(comments[2].Body, "\n> ") != 3 {
 		t.Errorf("the comments are %+v", comments)
+	}
+}
+
+func TestWorkIsMergedIntoABranchThatHoldsItsStart(t *testing.T) {
+	world, target, first := newTarget(t, map[string]string{"a.txt": "a\n"})
+	forgetest.Push(t, world, target.Repo.Path, "main", map[string]string{"b.txt": "b\n"})
+	topic := testenv.Commit(t, target.Root, "Pushed", nil)
+	testenv.Git(t, target.Root, "push", "--quiet", "origin", "HEAD:refs/heads/topic")
+	for commit, want := range map[string]string{first: "main", topic: "topic", testenv.Commit(t, target.Root, "Private", nil): ""} {
+		if got, err := target.BranchWith(t.Context(), commit); got != want || errors.Is(err, publish.ErrUnpushed) != (want == "") {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
 	}
 }
