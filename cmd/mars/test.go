@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -99,7 +100,9 @@ func (c *testCommand) choose(ctx context.Context) (selection tests.Selection, er
 			c.notef("%s", base.Note)
 		}
 	}
-	index, err := graphs.Open(c.home, c.cfg.CodeIntel, c.root)
+	settings := c.cfg.CodeIntel
+	settings.AutoRefreshFiles = math.MaxInt // a graph that is far behind would take every test, which costs more than a refresh
+	index, err := graphs.Open(c.home, settings, c.root)
 	if err != nil {
 		return selection, err
 	}

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,10 +27,15 @@ func (c ownCommand) has(placeholder string) bool { return strings.Contains(strin
 
 func (c ownCommand) namesTests() bool { return c.has(filesPlaceholder) || c.has(modulesPlaceholder) }
 
+// onThisHost matches the programs under which a runner still sees mars's reporters, as it would not in a container.
+var onThisHost = regexp.MustCompile(`^(python[\d.]*|pypy3?|uv|poetry|pdm|pipenv|coverage|pytest|manage\.py|django-admin|` +
+	`npx|pnpm|yarn|bunx?|node|tsx|deno|vitest|jest|react-scripts|mocha|playwright|go|cargo|mvnw?|gradlew?)$`)
+
 // known returns the runner that the line starts, or nil.
 func (c ownCommand) known() (runner, simpleCommand) {
 	commands := splitScript(string(c))
-	if len(commands) != 1 || c.has(junitPlaceholder) || strings.ContainsAny(string(c), "$`<>|;&*?~\n") {
+	if len(commands) != 1 || c.has(junitPlaceholder) || strings.ContainsAny(string(c), "$`<>|;&*?~\n") ||
+		!onThisHost.MatchString(path.Base(commands[0].words[0])) {
 		return nil, simpleCommand{}
 	}
 	line := strings.Join(commands[0].words, " ") + " "

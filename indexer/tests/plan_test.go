@@ -190,6 +190,10 @@ func TestCommands(t *testing.T) {
 			files: files{ConfigFile: "command: python manage.py test {modules} --keepdb", "go.mod": ""}, tests: "a/test_a.py b_test.go",
 			want: []string{"python manage.py test a.test_a --keepdb", "go test ."},
 		},
+		"a runner in a container is a plain line of shell": {
+			files: files{ConfigFile: "command: docker compose run web pytest {files}"}, tests: "test_a.py",
+			want: []string{"sh -ec 'docker compose run web pytest test_a.py'"},
+		},
 		"no runner": {tests: "a.cob", want: []string{}},
 	} {
 		t.Run(name, func(t *testing.T) {
