@@ -52,9 +52,18 @@ tasks:
       - go test -count=1 -timeout 25m -run Runners ./indexer/tests
 
   test:live:
-    desc: Run a role job against the real endpoint in MARS_MODEL_ENDPOINT; see docs/first-run.md
+    desc: Run a role job against the real endpoint in MARS_MODEL_ENDPOINT; see docs/models.md
     env: {MARS_LIVE: "1"}
-    cmds: [go test -count=1 -timeout 60m -v -run '^TestLive' ./cmd/mars]
+    cmds: [go test -count=1 -p 1 -timeout 60m -v -run '^TestLive' ./worker/model ./cmd/mars]
+
+  test:agents:
+    desc: Run a job each with Claude Code and Codex, against a scripted endpoint; see docs/agents.md
+    vars:
+      DIR: '{{.HOME}}/.cache/mars-test-agents'
+    env: {MARS_TEST_AGENTS: '{{.DIR}}/node_modules/.bin'}
+    cmds:
+      - npm install --no-audit --no-fund --prefix "{{.DIR}}" @agentclientprotocol/claude-agent-acp@0.49.0 @zed-industries/codex-acp@0.16.0
+      - go test -count=1 -v -run '^TestRealAgents' ./cmd/mars
 
   package:
     desc: Build an archive and a .deb in dist/

@@ -6,6 +6,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -67,7 +68,7 @@ type Lifecycle struct {
 type Settings struct {
 	RepoID  string           `json:"repo_id"`
 	Profile protocol.Profile `json:"execution_profile"`
-	// Limits are given to every role.
+	// Limits are given to every role, except that all roles share MaxCostUSD.
 	Limits    protocol.RoleSpec `json:"limits,omitzero"`
 	MaxRework int               `json:"max_rework"`
 	// StepPrefix tells this lifecycle's jobs from the others of a workflow that holds it.
@@ -126,6 +127,9 @@ func (l *Lifecycle) Resume(settings Settings) error {
 		return failure.New(failure.Refused, "the unfinished lifecycle %s edits files, which the observer profile does not allow", l.ID).
 			Try("resume it with --execution-profile isolated, or end it with --abandon")
 	}
+	// Leaving a flag out must not lift the limit on money, or change who does the work.
+	settings.Limits.MaxCostUSD = cmp.Or(settings.Limits.MaxCostUSD, l.Settings.Limits.MaxCostUSD)
+	settings.Limits.Agent = cmp.Or(settings.Limits.Agent, l.Settings.Limits.Agent)
 	l.Settings, l.PlanOnly, l.ResumedAt = settings, planOnly, time.Now().UTC().Truncate(time.Millisecond)
 	return nil
 }
@@ -140,11 +144,21 @@ func (l *Lifecycle) Abandon(run *workflow.Run, by string) {
 // Next returns the name of the lifecycle's next step, and the request for its job.
 func (l *Lifecycle) Next() (step string, req protocol.Request) {
 	spec := l.Settings.Limits
+	spec.MaxCostUSD = l.costLeft()
 	spec.Name, spec.Task, spec.Handoff, spec.Base = l.Queue[0], l.Goal, l.handoff(), l.Base
 	return l.Settings.StepPrefix + strconv.Itoa(len(l.Steps)), protocol.Request{
 		Kind: protocol.KindRole, Repo: l.Settings.RepoID, Profile: l.Settings.Profile, Ref: l.Head, Branch: l.Branch,
 		Spec: protocol.Spec{Role: &spec},
 	}
+}
+
+// costLeft is what the steps so far leave of the cost limit. It is 0 if there is no limit.
+func (l *Lifecycle) costLeft() float64 {
+	spent := protocol.Counters{}
+	for _, step := range l.Steps {
+		spent[protocol.CostMicroUSD] += step.CostMicroUSD
+	}
+	return spent.CostLeft(l.Settings.Limits.MaxCostUSD)
 }
 
 // Advance runs the lifecycle as a workflow of its own, which ends when the lifecycle does.
@@ -172,6 +186,10 @@ func (s Status) WorkflowState() protocol.WorkflowState {
 // lifecycle calls it from its own Advance, until Status is no longer Running.
 func (l *Lifecycle) Continue(ctx context.Context, run *workflow.Run) error {
 	for l.Status == Running {
+		if limit := l.Settings.Limits.MaxCostUSD; limit > 0 && l.costLeft() == 0 {
+			l.end(Failed, fmt.Sprintf("the cost limit of $%g was reached before %s could run (%s)", limit, l.Queue[0], protocol.EndCost))
+			break
+		}
 		name, req := l.Next()
 		job, err := run.Job(ctx, name, req)
 		if err != nil {

@@ -23,6 +23,8 @@ type Step struct {
 	Edited []string `json:"edited,omitempty"`
 	// OtherBranches hold what the job committed or stashed apart from the lifecycle's branch.
 	OtherBranches []string `json:"other_branches,omitempty"`
+	// CostMicroUSD is what the job is known to have cost, in millionths of a dollar.
+	CostMicroUSD int64 `json:"cost_microusd,omitempty"`
 	// Interrupted means that the role got no fair chance, and runs again.
 	Interrupted bool `json:"interrupted,omitempty"`
 }
@@ -45,7 +47,8 @@ func (l *Lifecycle) record(job protocol.JobInfo, beforePause bool) Step {
 	cutShort := result.EndReason == "" || result.EndReason == protocol.EndCancelled
 	step := Step{
 		Role: l.Queue[0], JobID: job.ID, State: job.State, Disposition: result.Disposition, Error: job.Error, Checks: result.Checks,
-		OtherBranches: job.OtherBranches, Interrupted: result.EndReason == protocol.EndModelError || beforePause && cutShort,
+		OtherBranches: job.OtherBranches, CostMicroUSD: job.Counters[protocol.CostMicroUSD],
+		Interrupted: result.EndReason == protocol.EndModelError || result.EndReason == protocol.EndAgentError || beforePause && cutShort,
 	}
 	if job.Head != "" {
 		l.Head, l.Branch = job.Head, job.Branch
