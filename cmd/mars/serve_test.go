@@ -22,13 +22,14 @@ import (
 type site struct {
 	t    testing.TB
 	home string
+	env  []string
 }
 
-func newSite(t testing.TB) site { return site{t, filepath.Join(testenv.Dir(t), "mars")} }
+func newSite(t testing.TB) site { return site{t: t, home: filepath.Join(testenv.Dir(t), "mars")} }
 
 func (s site) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("mars", args...)
-	cmd.Env = append(os.Environ(), "MARS_HOME="+s.home)
+	cmd.Env = slices.Concat(os.Environ(), s.env, []string{"MARS_HOME=" + s.home})
 	return cmd
 }
 
@@ -71,6 +72,12 @@ func (s site) background(cmd *exec.Cmd) {
 type served struct {
 	*exec.Cmd `json:"-"`
 	NATSURL   string `json:"nats_url"`
+	URL       string `json:"url"`
+}
+
+func (s served) stop(t testing.TB) {
+	testenv.Must(t, s.Process.Signal(os.Interrupt))
+	testenv.Must(t, s.Wait())
 }
 
 // serve starts a server and returns once it has said that it is serving.
@@ -136,8 +143,7 @@ func TestServeLosesNothingToKill9(t *testing.T) {
 			t.Errorf("%s changed", dir)
 		}
 	}
-	testenv.Must(t, server.Process.Signal(os.Interrupt))
-	testenv.Must(t, server.Wait())
+	server.stop(t)
 	testenv.Must(t, filepath.WalkDir(s.home, func(path string, entry os.DirEntry, err error) error {
 		if info, _ := entry.Info(); err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has the mode %v", path, info.Mode())
