@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"mars/internal/failure"
+	"mars/internal/tree"
 )
 
 //go:embed defaults/*.yaml
@@ -96,7 +98,7 @@ func (c *Config) readFile(settings *viper.Viper, keys []string, in Inputs) error
 	}
 	data, err := os.ReadFile(in.File)
 	if in.Optional && errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return refuseMisnamed(in.File)
 	}
 	if err != nil {
 		return fmt.Errorf("read the configuration: %w", err)
@@ -119,6 +121,17 @@ func (c *Config) readFile(settings *viper.Viper, keys []string, in Inputs) error
 		case value != nil: // a key with nothing after it keeps its default
 			settings.Set(key, value)
 			c.sources[key] = SourceFile
+		}
+	}
+	return nil
+}
+
+// refuseMisnamed keeps a configuration under another spelling of the missing file's name from being ignored in silence.
+func refuseMisnamed(file string) error {
+	entries, _ := os.ReadDir(filepath.Dir(file)) // a new home has no folder yet
+	for _, entry := range entries {
+		if name := filepath.Base(file); entry.Name() != name && tree.SameName(entry.Name(), name) {
+			return failure.New(failure.Refused, "%s must be named %s", filepath.Join(filepath.Dir(file), entry.Name()), name).Try("rename it")
 		}
 	}
 	return nil

@@ -88,3 +88,16 @@ func TestByDefaultADeadWorkersJobRunsAgainWithinThirtySeconds(t *testing.T) {
 		t.Errorf("the last attempt would start after %s", worst)
 	}
 }
+
+func TestAMisnamedFileIsNotIgnored(t *testing.T) {
+	for name, refused := range map[string]bool{"config.yml": true, "Config.yaml": true, "config.yaml.txt": true, "config.yaml.old": false} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Load(Inputs{File: filepath.Join(dir, "config.yaml"), Optional: true, Getenv: func(string) string { return "" }})
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), name+" must be named config.yaml") {
+			t.Errorf("%s gave %v", name, err)
+		}
+	}
+}

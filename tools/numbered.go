@@ -32,7 +32,8 @@ func (s *Session) createNumbered(top, folder, idPrefix, title string, content fu
 		if err != nil {
 			return err
 		}
-		if rest, ok := strings.CutPrefix(entry.Name(), idPrefix); ok {
+		if rest, ok := strings.CutPrefix(strings.ToUpper(entry.Name()), strings.TrimSuffix(idPrefix, "-")); ok {
+			rest = strings.TrimLeft(rest, "-_ ")
 			n, _ := strconv.Atoi(strings.TrimSuffix(rest, strings.TrimLeft(rest, "0123456789")))
 			highest = max(highest, n)
 		}

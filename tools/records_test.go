@@ -77,3 +77,8 @@ func TestDocsyncAudit(t *testing.T) {
 	})
 	wantOutput(t, s, "docsync_audit", `{}`, "2 headers, 1 missing document\na.go:4: docs/gone.md does not exist")
 }
+
+func TestANewTicketJoinsThoseThatPeopleNamed(t *testing.T) {
+	s := hostSession(t, map[string]string{"docs/tickets/Backlog/t-007 old.MD": ""})
+	wantOutput(t, s, "ticket_create", `{"title": "New", "body": "b"}`, "created T-008: docs/tickets/Backlog/T-008-new.md")
+}

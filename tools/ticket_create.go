@@ -3,12 +3,14 @@ package tools
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"mars/internal/plain"
 	"mars/internal/tickets"
+	"mars/internal/tree"
 )
 
 func init() {
@@ -33,9 +35,13 @@ type createdResult struct {
 
 func (r createdResult) Text() string { return fmt.Sprintf("created %s: %s", r.ID, r.Path) }
 
-func ticketCreate(_ context.Context, s *Session, a ticketCreateArgs) (r createdResult, err error) {
+func ticketCreate(ctx context.Context, s *Session, a ticketCreateArgs) (r createdResult, err error) {
 	title := plain.Line(a.Title)
-	r.ID, r.Path, err = s.createNumbered(tickets.Dir, tickets.Dir+"/"+tickets.Backlog, "T-", title, func(id string) ([]byte, error) {
+	backlog, err := tickets.Folder(ctx, tree.Tree{Root: s.Root}, tickets.Backlog)
+	if err != nil {
+		return r, err
+	}
+	r.ID, r.Path, err = s.createNumbered(path.Dir(backlog), backlog, "T-", title, func(id string) ([]byte, error) {
 		front, err := yaml.Marshal(struct{ ID, Title, Priority string }{id, title, plain.Line(a.Priority)})
 		return fmt.Appendf(nil, "---\n%s---\n\n# %s: %s\n\n%s\n", front, id, title, strings.TrimSpace(a.Body)), err
 	})

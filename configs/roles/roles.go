@@ -112,13 +112,13 @@ func Load(ctx context.Context, t tree.Tree) (Manifest, error) {
 	return m, nil
 }
 
-// refuseMisnamed keeps a manifest under the other usual name from being ignored in silence.
+// refuseMisnamed keeps a manifest under another spelling of its name from being ignored in silence.
 func refuseMisnamed(ctx context.Context, t tree.Tree) error {
-	const misnamed = Dir + "/manifest.yml"
-	if _, err := t.Read(ctx, misnamed); err == nil {
-		return fmt.Errorf("%s must be named %s", misnamed, ManifestPath)
+	found, err := t.Spellings(ctx, ManifestPath)
+	if len(found) > 0 && found[0] != ManifestPath {
+		return fmt.Errorf("%s must be named %s", found[0], ManifestPath)
 	}
-	return nil
+	return err
 }
 
 // Names lists the roles in order.

@@ -98,3 +98,17 @@ func TestInitWritesTheBuiltInRolesAndOverwritesNothing(t *testing.T) {
 		t.Errorf("forced: wrote %v, %v, and the link's target holds %q", written, err, mine)
 	}
 }
+
+func TestAMisnamedManifestIsNotIgnored(t *testing.T) {
+	for _, name := range []string{".harness/Manifest.yaml", ".harness/manifest.yml", ".harness/MANIFEST.YML", ".Harness/manifest.yaml"} {
+		root := testenv.Repo(t, map[string]string{name: "roles: {}"})
+		_, inTree := Load(t.Context(), tree.Tree{Root: root})
+		_, inCommit := Load(t.Context(), tree.Tree{Root: root, Commit: "HEAD"})
+		_, _, atInit := Init(root, false)
+		for _, err := range []error{inTree, inCommit, atInit} {
+			if err == nil || !strings.Contains(err.Error(), name+" must be named "+ManifestPath) {
+				t.Errorf("%s gave %v", name, err)
+			}
+		}
+	}
+}

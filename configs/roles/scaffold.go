@@ -51,6 +51,10 @@ func Init(root string, force bool) (written, kept []string, err error) {
 			return nil, nil, failure.New(failure.Refused, "%s is not a plain folder", folder).Try("move it away")
 		}
 	}
+	// The manifest that Init would write beside a misnamed one would silently take its place.
+	if err := refuseMisnamed(context.Background(), tree.Tree{Root: root}); err != nil {
+		return nil, nil, failure.New(failure.Refused, "%w", err)
+	}
 	written, kept = []string{}, []string{}
 	for _, file := range Scaffold(root) {
 		if _, err := dir.Lstat(file.Path); !force && !errors.Is(err, fs.ErrNotExist) {

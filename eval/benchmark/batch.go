@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -138,6 +139,9 @@ func (c Case) tidied() Case {
 			if !filepath.IsLocal(name) && c.Err == nil {
 				c.Err = fmt.Errorf("%s is outside the repo", path)
 			}
+			if c.Err == nil && c.Patch == nil { // a case from the history has its paths from git
+				name = spellAsOnDisk(c.Repo.Root, name)
+			}
 			if !slices.Contains(tidy, name) {
 				tidy = append(tidy, name)
 			}
@@ -145,6 +149,19 @@ func (c Case) tidied() Case {
 		*list = tidy
 	}
 	return c
+}
+
+// spellAsOnDisk gives each part of a path the case that it has under root. A part that could mean several entries stays as it is.
+func spellAsOnDisk(root, name string) string {
+	spelt := ""
+	for part := range strings.SplitSeq(name, "/") {
+		entries, _ := os.ReadDir(filepath.Join(root, spelt)) // a path that does not exist is reported later
+		if entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !strings.EqualFold(e.Name(), part) }); len(entries) == 1 {
+			part = entries[0].Name()
+		}
+		spelt = filepath.Join(spelt, part)
+	}
+	return spelt
 }
 
 // runTrials leaves no job behind in the queue, however it ends.

@@ -154,3 +154,12 @@ func TestCasesAsPeopleTypeThem(t *testing.T) {
 		}
 	}
 }
+
+func TestPathsInTheWrongCaseAreFound(t *testing.T) {
+	root := testenv.Repo(t, map[string]string{"pkg/Shop_test.go": "", "a.go": "", "twin.md": "", "TWIN.md": ""})
+	c := Case{Repo: repo.Repo{Root: root}, Changed: []string{"A.GO"}}
+	c.Expected.Tests, c.Expected.Docs = []string{"Pkg/shop_test.go", "pkg/Shop_test.go", "pkg/Gone.go"}, []string{"TWIN.md", "Twin.md"}
+	if c = c.tidied(); fmt.Sprint(c.Changed, c.Expected.Tests, c.Expected.Docs) != "[a.go] [pkg/Shop_test.go pkg/Gone.go] [TWIN.md Twin.md]" {
+		t.Errorf("got %v and %v", c.Changed, c.Expected)
+	}
+}

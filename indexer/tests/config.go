@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"mars/internal/failure"
+	filenames "mars/internal/tree"
 )
 
 // ConfigFile is where a repo says what mars cannot work out about its tests.
@@ -75,9 +76,11 @@ var unknownKey = regexp.MustCompile(`field (.*) not found in type \S+`)
 func readConfig(settings fs.FS) (c config, err error) {
 	info, err := fs.Stat(settings, ConfigFile)
 	if err != nil {
-		misnamed := strings.TrimSuffix(ConfigFile, "yaml") + "yml"
-		if _, err := fs.Stat(settings, misnamed); err == nil {
-			return c, failure.New(failure.Refused, "%s is not read", misnamed).Try("rename it to %s", ConfigFile)
+		entries, _ := fs.ReadDir(settings, path.Dir(ConfigFile)) // most repos have no such folder
+		for _, entry := range entries {
+			if misnamed := path.Join(path.Dir(ConfigFile), entry.Name()); filenames.SameName(misnamed, ConfigFile) {
+				return c, failure.New(failure.Refused, "%s is not read", misnamed).Try("rename it to %s", ConfigFile)
+			}
 		}
 		return c, nil
 	}

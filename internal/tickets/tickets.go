@@ -28,30 +28,51 @@ const (
 // Open lists the states of an open ticket.
 var Open = []string{InProgress, InReview, Backlog}
 
-// Ticket is one file, T-NNN-slug.md.
+// Ticket is one file, T-NNN-slug.md. Its ID is T-NNN, however the name spells it.
 type Ticket struct {
 	ID, Path string
 	number   int
 }
 
-var fileName = regexp.MustCompile(`^(T-(\d+))(-.*)?\.md$`)
+var fileName = regexp.MustCompile(`(?i)^T[-_ ]?(\d+)([^\pL\d].*)?\.(md|markdown)$`)
 
 // IsTicket reports whether a file under Dir is named as a ticket.
 func IsTicket(name string) bool { return fileName.MatchString(path.Base(name)) }
+
+// Folder returns the folder of a state as the tree spells it, or as it should be made.
+func Folder(ctx context.Context, t tree.Tree, state string) (string, error) {
+	folder := "."
+	for part := range strings.SplitSeq(Dir+"/"+state, "/") {
+		existing, err := t.Spellings(ctx, path.Join(folder, part))
+		if err != nil {
+			return "", err
+		}
+		folder = append(existing, path.Join(folder, part))[0]
+	}
+	return folder, nil
+}
 
 // List returns the tickets in the given states, state by state and then by number.
 func List(ctx context.Context, t tree.Tree, states ...string) ([]Ticket, error) {
 	var all []Ticket
 	for _, state := range states {
-		names, err := t.List(ctx, Dir+"/"+state)
+		folders, err := t.Spellings(ctx, Dir+"/"+state)
 		if err != nil {
 			return nil, err
+		}
+		var names []string
+		for _, folder := range folders {
+			inFolder, err := t.List(ctx, folder)
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, inFolder...)
 		}
 		start := len(all)
 		for _, name := range names {
 			if match := fileName.FindStringSubmatch(path.Base(name)); match != nil {
-				number, _ := strconv.Atoi(match[2]) // an overlong number sorts last
-				all = append(all, Ticket{match[1], name, number})
+				number, _ := strconv.Atoi(match[1]) // an overlong number sorts last
+				all = append(all, Ticket{"T-" + match[1], name, number})
 			}
 		}
 		slices.SortStableFunc(all[start:], func(a, b Ticket) int { return cmp.Compare(a.number, b.number) })
@@ -76,7 +97,7 @@ func Next(ctx context.Context, t tree.Tree, state string, taken ...string) (*Tic
 	return best, err
 }
 
-var priorityLine = regexp.MustCompile(`(?mi)^priority:(.*)$`)
+var priorityLine = regexp.MustCompile(`(?mi)^priority[ \t]*:(.*)$`)
 
 // urgency ranks a ticket from 0, the most urgent. It reads only the one line of the front matter,
 // so a title with an unquoted colon does not cost a ticket its priority.
@@ -85,7 +106,7 @@ func urgency(text string) int {
 	if rest, ok := strings.CutPrefix(strings.TrimSpace(text), "---"); ok {
 		front, _, _ := strings.Cut(rest, "\n---")
 		if match := priorityLine.FindStringSubmatch(front); match != nil {
-			_ = yaml.Unmarshal([]byte(match[1]), &priority) // what is unreadable counts as medium
+			_ = yaml.Unmarshal([]byte(strings.TrimSpace(match[1])), &priority) // what is unreadable counts as medium
 		}
 	}
 	switch strings.ToLower(priority) {

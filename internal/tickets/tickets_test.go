@@ -38,3 +38,26 @@ func TestSymlinkedTicketIsNotRead(t *testing.T) {
 		}
 	}
 }
+
+func TestTicketsAsPeopleNameAndTypeThem(t *testing.T) {
+	const urgent = "---\npriority: high\n---\n"
+	for name, text := range map[string]string{
+		"docs/tickets/backlog/t-002-b.md":  urgent,
+		"docs/tickets/backlog/T-002-b.MD":  urgent,
+		"docs/tickets/backlog/T-002 b.md":  urgent,
+		"docs/tickets/backlog/T-002_b.md":  urgent,
+		"docs/tickets/backlog/T002.md":     urgent,
+		"docs/tickets/Backlog/T-002-b.md":  urgent,
+		"Docs/Tickets/BACKLOG/T-002-b.md":  urgent,
+		"docs/tickets/backlog/T-002-b.md":  "---\npriority:\thigh\n---\n",
+		"docs/tickets/backlog/T-002-cr.md": "---\rtitle: b\rPriority :\u00a0high\r---\r",
+	} {
+		root := testenv.Repo(t, map[string]string{name: text, "docs/tickets/backlog/T-001-a.md": "", "docs/tickets/backlog/t2do.md": urgent})
+		for _, commit := range []string{"", "HEAD"} {
+			next, err := Next(t.Context(), tree.Tree{Root: root, Commit: commit}, Backlog)
+			if err != nil || next.ID != "T-002" || next.Path != name {
+				t.Errorf("%s at %q: %+v, %v", name, commit, next, err)
+			}
+		}
+	}
+}

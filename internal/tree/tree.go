@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -42,7 +43,7 @@ func (t Tree) Read(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
 }
 
 // List returns the paths of what a folder holds, in order. A missing folder holds nothing.
@@ -52,7 +53,7 @@ func (t Tree) List(ctx context.Context, dir string) ([]string, error) {
 		return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), err
 	}
 	entries, err := os.ReadDir(filepath.Join(t.Root, dir))
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
 	names := make([]string, len(entries))

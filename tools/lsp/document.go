@@ -27,6 +27,7 @@ func (c *client) open(name string) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
+	src = src.forServer(c.server.onlyLFEndsLines)
 	d := c.documents[name]
 	if d == nil {
 		d = &document{name: name, path: filepath.Join(c.options.Root, name)}

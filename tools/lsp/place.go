@@ -54,6 +54,7 @@ func (q *inquiry) source(path string) source {
 		} else {
 			src, _ = readSource(filepath.Split(path))
 		}
+		src = src.forServer(q.server.onlyLFEndsLines)
 		q.sources[path] = src
 	}
 	return src
@@ -68,7 +69,7 @@ func (q *inquiry) place(path string, at position) Place {
 	if at.Line == 0 && src.hadBOM && q.documents[name] == nil && !q.server.skipsBOM {
 		at.Character--
 	}
-	return Place{name, at.Line + 1, src.column(at), !inside}
+	return Place{name, src.own(at).Line + 1, src.column(at), !inside}
 }
 
 // gone reports whether a place is in a deleted file, which an index kept on disk may still hold.
@@ -91,7 +92,7 @@ func (q *inquiry) locations(ctx context.Context, method string, params any) ([]L
 	for i, l := range found {
 		path := uriPath(l.URI)
 		if list[i].Place = q.place(path, l.Range.Start); !list[i].External {
-			list[i].Text, _ = plain.Cut(strings.TrimSpace(q.source(path).line(l.Range.Start.Line)), maxText)
+			list[i].Text, _ = plain.Cut(strings.TrimSpace(q.source(path).line(list[i].Line-1)), maxText)
 		}
 	}
 	list = slices.DeleteFunc(list, func(l Location) bool { return q.gone(l.Place) })

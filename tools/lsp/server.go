@@ -62,6 +62,8 @@ type server struct {
 	dropOutdated func(ctx context.Context, q *inquiry, name string) bool
 	// skipsBOM servers do not count a byte-order mark as a column, in the files that they read themselves.
 	skipsBOM bool
+	// onlyLFEndsLines servers take a lone CR for white space, as their language does.
+	onlyLFEndsLines bool
 	// nominal servers list every implementation of a method, as their language has no duck typing.
 	nominal bool
 

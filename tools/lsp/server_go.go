@@ -18,7 +18,7 @@ import (
 
 func gopls() *server {
 	return &server{
-		name: "gopls", language: "go", command: []string{"gopls"}, languages: speaking("go", ".go"),
+		name: "gopls", language: "go", command: []string{"gopls"}, languages: speaking("go", ".go"), onlyLFEndsLines: true,
 		install: "run `go install golang.org/x/tools/gopls@latest`",
 		inert:   true, prepare: prepareGopls,
 		markers: []string{"go.mod"}, settings: []string{"go.sum", "go.work", "modules.txt"},

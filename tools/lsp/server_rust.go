@@ -20,8 +20,9 @@ import (
 func rustAnalyzer() *server {
 	return &server{
 		name: "rust-analyzer", language: "rust", command: []string{"rust-analyzer"}, languages: speaking("rust", ".rs"),
-		install: "run `rustup component add rust-analyzer rust-src`",
-		probe:   []string{"--version"}, prepare: prepareRust,
+		onlyLFEndsLines: true,
+		install:         "run `rustup component add rust-analyzer rust-src`",
+		probe:           []string{"--version"}, prepare: prepareRust,
 		markers: []string{"Cargo.toml", "rust-project.json"}, settings: []string{"Cargo.lock", "build.rs"},
 		workspace: cargoWorkspace,
 		ready:     func(_ project, s *signals) bool { return s.status.Quiescent },

@@ -42,12 +42,12 @@ func (q *inquiry) flatten(outline []wireSymbol, container string) []Symbol {
 			s.Container = ""
 		}
 		if w.Location == nil {
-			s.Place, s.EndLine = q.place(q.document.path, w.SelectionRange.Start), w.Range.End.Line+1
+			s.Place, s.EndLine = q.place(q.document.path, w.SelectionRange.Start), q.document.own(w.Range.End).Line+1
 		} else {
 			file, start := uriPath(w.Location.URI), w.Location.Range.Start
-			s.Place, s.EndLine = q.place(file, start), w.Location.Range.End.Line+1
+			s.Place, s.EndLine = q.place(file, start), q.source(file).own(w.Location.Range.End).Line+1
 			// This range may be the whole declaration's.
-			columns := Columns(q.source(file).line(start.Line), w.Name)
+			columns := Columns(q.source(file).line(s.Line-1), w.Name)
 			if i, _ := slices.BinarySearch(columns, s.Column); i < len(columns) {
 				s.Column = columns[i]
 			}

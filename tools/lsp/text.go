@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -18,8 +19,12 @@ const maxFileBytes = 8 << 20
 
 // source is a file's text as a server gets it: valid UTF-8, with no byte-order mark.
 type source struct {
-	text  string
-	lines []string // without their ends
+	text string
+	// lines are the lines as mars counts them, without their ends. A lone CR ends one only in a file that has no LF.
+	lines []string
+	// ownStarts and serverStarts are set for a text with a lone CR, on which mars and a server may disagree.
+	// They hold the offset of each line, in UTF-16 code units.
+	ownStarts, serverStarts []int
 
 	hadBOM, hadBadBytes bool
 }
@@ -48,7 +53,51 @@ func readSource(dir, name string) (source, error) {
 	}
 	text, hadBOM := strings.CutPrefix(string(bytes.Runes(data)), "\uFEFF") // each bad byte becomes one character
 	text = oddLineEnds.Replace(text)
-	return source{text, strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), hadBOM, !utf8.Valid(data)}, nil
+	lineEnd := "\n"
+	if !strings.Contains(text, "\n") {
+		lineEnd = "\r"
+	}
+	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), lineEnd)
+	return source{text: text, lines: lines, hadBOM: hadBOM, hadBadBytes: !utf8.Valid(data)}, nil
+}
+
+// forServer prepares a source for one server. The protocol says that a lone CR ends a line, and most servers agree.
+// Those get an LF in its place, which leaves them no room for doubt.
+func (s source) forServer(onlyLFEndsLines bool) source {
+	if strings.Count(s.text, "\r") == strings.Count(s.text, "\r\n") {
+		return s
+	}
+	withLF := strings.NewReplacer("\r\n", "\r\n", "\r", "\n").Replace(s.text)
+	if s.ownStarts = lineStarts(s.text); !strings.Contains(s.text, "\n") {
+		s.ownStarts = lineStarts(withLF)
+	}
+	if !onlyLFEndsLines {
+		s.text = withLF
+	}
+	s.serverStarts = lineStarts(s.text)
+	return s
+}
+
+func lineStarts(text string) []int {
+	starts, offset := []int{0}, 0
+	for _, r := range text {
+		if offset += utf16.RuneLen(r); r == '\n' {
+			starts = append(starts, offset)
+		}
+	}
+	return starts
+}
+
+// own turns a server's position into the same one among the lines that mars counts.
+func (s source) own(at position) position { return renumber(at, s.serverStarts, s.ownStarts) }
+
+func renumber(at position, from, to []int) position {
+	if at.Line < 0 || at.Line >= len(from) || at.Character < 0 {
+		return at
+	}
+	offset := from[at.Line] + at.Character
+	next, _ := slices.BinarySearch(to, offset+1)
+	return position{next - 1, offset - to[next-1]}
 }
 
 // line gives a line by its number from 0, or "" where there is none.
@@ -59,7 +108,7 @@ func (s source) line(n int) string {
 	return s.lines[n]
 }
 
-// position converts a line and a column in characters, both from 1.
+// position converts a line and a column in characters, both from 1, into a server's position.
 func (s source) position(line, column int) (position, error) {
 	if line < 1 || line > len(s.lines) {
 		return position{}, fmt.Errorf("there is no line %d", line)
@@ -68,11 +117,12 @@ func (s source) position(line, column int) (position, error) {
 	if column < 1 || column > len(characters)+1 {
 		return position{}, fmt.Errorf("line %d has %d characters, so no column %d", line, len(characters), column)
 	}
-	return position{line - 1, len(utf16.Encode(characters[:column-1]))}, nil
+	return renumber(position{line - 1, len(utf16.Encode(characters[:column-1]))}, s.ownStarts, s.serverStarts), nil
 }
 
 // column is the inverse of position. Past the text that is known, a code unit counts as a character.
 func (s source) column(at position) int {
+	at = s.own(at)
 	column, units := 1, at.Character
 	for _, r := range s.line(at.Line) {
 		if units <= 0 {
@@ -85,7 +135,7 @@ func (s source) column(at position) int {
 
 // wordAt gives the identifier that holds a position or ends at it.
 func (s source) wordAt(at position) string {
-	characters := []rune(s.line(at.Line))
+	characters := []rune(s.line(s.own(at).Line))
 	start := min(s.column(at)-1, len(characters))
 	end := start
 	for start > 0 && inWord(characters[start-1]) {

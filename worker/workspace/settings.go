@@ -23,7 +23,6 @@ const commonSettings = `[commit]
 	eol = lf
 	safecrlf = false
 	attributesFile = /dev/null
-	excludesFile = /dev/null
 	sparseCheckout = false
 	splitIndex = false
 	ignoreStat = false
@@ -73,6 +72,8 @@ func (w *Workspace) init(ctx context.Context) error {
 		}
 	}
 	w.repo = git.Offline(w.Dir)
+	// The Source has the user's ignore rules. This is no setting of the clone, since the sandbox adds its own rules there.
+	w.repo.Options = []string{"-c", "core.excludesFile=/dev/null"}
 	for _, name := range filters { // an empty process switches a filter's other commands off too
 		w.repo.Options = append(w.repo.Options, "-c", "filter."+name+".process=", "-c", "filter."+name+".required=false")
 	}

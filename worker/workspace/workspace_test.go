@@ -299,3 +299,20 @@ func TestCommitsCarryTheConfiguredAuthor(t *testing.T) {
 	testenv.Must(t, err)
 	want(t, "the author", author, "Zoë Bot <bot@example.com>")
 }
+
+func TestSyncTreeRewritesOnlyWhatDiffers(t *testing.T) {
+	t.Parallel()
+	root, dir := testenv.Repo(t, map[string]string{"same": "same", "a": "one", "gone": ""}), filepath.Join(testenv.Dir(t), "tree")
+	sync := func() string {
+		src, err := source.Read(t.Context(), root, "HEAD", testenv.Dir(t))
+		testenv.Must(t, err)
+		testenv.Must(t, workspace.SyncTree(t.Context(), src, dir))
+		info, err := os.Stat(dir + "/same")
+		testenv.Must(t, err)
+		return info.ModTime().String()
+	}
+	written := sync()
+	sh(t, root, "git rm -q gone; printf two > a; git commit -qa --amend -m Other")
+	want(t, "the time of the file that stayed", sync(), written)
+	want(t, "the tree", sh(t, dir, "ls; cat a"), "a\nsame\ntwo")
+}

@@ -34,9 +34,9 @@ func (p Patient) home(context.Context) []Check {
 }
 
 func (Patient) git(ctx context.Context) []Check {
-	version, err := git.Text(ctx, "/", "version")
+	version, err := git.Version(ctx)
 	if err != nil {
-		return fault("git", Fail, failure.New(failure.Refused, "%w", err).Try("install git"))
+		return fault("git", Fail, err)
 	}
 	return finding("git", OK, "%s", version)
 }
@@ -51,7 +51,7 @@ func (p Patient) sandbox(context.Context) []Check {
 	case err != nil:
 		return fault("sandbox", Warn, err)
 	}
-	return finding("sandbox", OK, "bubblewrap works; the execution profile is %s", profile)
+	return finding("sandbox", OK, "bubblewrap works; the execution profile is %s; %s", profile, sandbox.DescribeLimits(p.Config.Sandbox))
 }
 
 func (p Patient) server(ctx context.Context) []Check {
