@@ -101,6 +101,7 @@ func readConfig(settings fs.FS) (c config, err error) {
 }
 
 func (c *config) decode(text []byte) error {
+	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")) // text copied from a web page has no-break spaces
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(c); err != nil && !errors.Is(err, io.EOF) {

@@ -46,4 +46,4 @@ func (django) prepare(x *execution) error {
 	return x.installPython("mars_unittest")
 }
 
-func (django) read(x *execution) error { return x.readEvents() }
+func (django) read(x *execution) error { return x.readPython() }

@@ -155,6 +155,15 @@ func buildTags(t *tree, file string) (tags []string, ok bool) {
 	return tags, ok
 }
 
+// isForAnotherPlatform reports whether a file is Go that no choice of tags builds here.
+func (t *tree) isForAnotherPlatform(file string) bool {
+	if path.Ext(file) != ".go" {
+		return false
+	}
+	_, built := buildTags(t, file)
+	return !built
+}
+
 var buildTag = regexp.MustCompile(`[\w.]+`)
 
 // tagsIn lists the tags in a file's build constraint that a command line can set.
@@ -229,17 +238,7 @@ func (goTest) prepare(x *execution) error {
 func (goTest) read(x *execution) error {
 	r := x.output.(*goReport)
 	r.flush()
-	elsewhere := 0
-	for _, test := range x.Tests {
-		if _, ok := buildTags(x.tree, test.Path); !ok {
-			x.add(Result{File: test.Path, Status: Skipped, Output: "its build constraints leave it out on this platform"})
-			elsewhere++
-		}
-	}
-	switch onlyEmpty := strings.Contains(x.tail.String(), "build constraints exclude all Go files"); {
-	case elsewhere == len(x.Tests) && onlyEmpty:
-		x.exitCode = 0
-	case r.events == 0:
+	if r.events == 0 {
 		return errNoReport
 	}
 	return nil
@@ -313,7 +312,7 @@ func (r *goReport) endPackage(e goEvent, status Status) {
 		if path.Dir(test.Path) != dir {
 			continue
 		}
-		if _, built := buildTags(r.x.tree, test.Path); broken && built {
+		if broken {
 			r.x.add(Result{File: test.Path, Status: Failed, Broken: true, Output: output})
 		} else if !r.expectsResults(test) {
 			r.x.ran[test.Path] = true
@@ -342,10 +341,7 @@ func (r *goReport) filesIn(dir string) map[string]string {
 			files = append(files, path.Join(dir, name))
 		}
 		for _, file := range append(files, pathsOf(r.x.Tests)...) {
-			if path.Dir(file) != dir {
-				continue
-			}
-			if _, built := buildTags(r.x.tree, file); built {
+			if path.Dir(file) == dir && !r.x.tree.isForAnotherPlatform(file) {
 				for _, name := range declaredTests(r.x.tree, file) {
 					r.files[dir][name] = file
 				}

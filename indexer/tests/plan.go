@@ -57,6 +57,7 @@ func linesOf(invocations []Invocation) []string {
 type plan struct {
 	invocations []Invocation
 	unclaimed   []string // test files with no runner
+	elsewhere   []string // test files for another platform
 	untested    []string // projects with neither test files nor a runner
 }
 
@@ -68,6 +69,13 @@ func (t *tree) plan(s Selection) (p plan, err error) {
 	tests := slices.DeleteFunc(slices.Clone(s.Tests), func(test Test) bool { return !t.has(".", test.Path) })
 	bare := slices.DeleteFunc(slices.Clone(s.Projects), func(dir string) bool {
 		return slices.ContainsFunc(tests, func(test Test) bool { return within(test.Path, dir) })
+	})
+	tests = slices.DeleteFunc(tests, func(test Test) bool {
+		elsewhere := t.isForAnotherPlatform(test.Path)
+		if elsewhere {
+			p.elsewhere = append(p.elsewhere, test.Path)
+		}
+		return elsewhere
 	})
 	if config.Command != "" {
 		own := ownCommand(config.Command)

@@ -78,4 +78,4 @@ func (pytest) prepare(x *execution) error {
 	return x.installPython("mars_pytest")
 }
 
-func (pytest) read(x *execution) error { return x.readEvents() }
+func (pytest) read(x *execution) error { return x.readPython() }

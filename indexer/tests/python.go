@@ -89,3 +89,12 @@ func (x *execution) installPython(reporter string) error {
 	_, err := x.install(reporter + ".py")
 	return err
 }
+
+// readPython does not take "no tests ran" for a failure: a file may be empty or skip itself, and the report shows which.
+func (x *execution) readPython() error {
+	const noTestsRan = 5
+	if x.exitCode == noTestsRan {
+		x.exitCode = 0
+	}
+	return x.readEvents()
+}

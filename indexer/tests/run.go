@@ -56,6 +56,9 @@ func Run(ctx context.Context, req Request) (Report, error) {
 	if err != nil {
 		return r.report, err
 	}
+	for _, file := range p.elsewhere {
+		r.report.Results = append(r.report.Results, Result{File: file, Status: Skipped, Output: "it is not built on this platform"})
+	}
 	const remedy = "; set command in " + ConfigFile
 	r.notRun(Files(p.unclaimed...), "mars knows no runner for it"+remedy+", or list it under ignore")
 	for _, dir := range p.untested {

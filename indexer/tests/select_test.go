@@ -64,6 +64,7 @@ func TestRules(t *testing.T) {
 		"always":                     {"always: [tests/test_smoke.py]", source, []string{price, smoke}},
 		"ignore":                     {"ignore: [tests/db]", sql, []string{price, smoke}},
 		"the file itself":            {"", tests.ConfigFile, []string{items, price, smoke}},
+		"copied from a web page":     {"always:\u00a0[tests/test_smoke.py]", source, []string{price, smoke}},
 		"as Windows saves it":        {"\ufeffrules:\r\n- changed: .\\db\\**\r\n  run: [ /tests/db/ ]\r\n", sql, []string{items}},
 	} {
 		t.Run(name, func(t *testing.T) {

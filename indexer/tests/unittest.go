@@ -40,4 +40,4 @@ func (unittest) prepare(x *execution) error {
 	return x.installPython("mars_unittest")
 }
 
-func (unittest) read(x *execution) error { return x.readEvents() }
+func (unittest) read(x *execution) error { return x.readPython() }
