@@ -30,7 +30,8 @@ type AgentProgram struct {
 func (as Agents) Named(name string) (AgentProgram, error) {
 	program, ok := as[strings.ToLower(name)]
 	if !ok {
-		return program, failure.New(failure.NotFound, "no agent %q is configured on this host, which has %v", name, slices.Sorted(maps.Keys(as))).
+		return program, failure.New(failure.NotFound, "no agent %q is configured on this host, which has %v", name,
+			slices.Sorted(maps.Keys(as))).
 			Try("set agents.%s.command in ~/.mars/config.yaml", name)
 	}
 	return program, nil
@@ -51,7 +52,7 @@ func (a AgentProgram) validate(section string) error {
 		return badValue(section+".command", errors.New("name the agent's program"))
 	case !filepath.IsAbs(a.Command[0]) && strings.ContainsAny(a.Command[0], " /"):
 		// A relative path would be looked for in the repo.
-		return badValue(section+".command", errors.New("write a list such as [opencode, acp], which starts with a name or an absolute path"))
+		return badValue(section+".command", errors.New("write a list such as [opencode, acp], with a name or an absolute path first"))
 	}
 	for _, path := range a.Mounts {
 		if !filepath.IsAbs(path) {

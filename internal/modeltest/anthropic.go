@@ -176,7 +176,8 @@ func writeAnthropic(w http.ResponseWriter, req Request, r reply) {
 			`{"type":"thinking","thinking":"","signature":""}`,
 			fmt.Sprintf(`{"type":"thinking","thinking":%q,"signature":%q}`, thought, req.signature),
 			[]string{
-				fmt.Sprintf(`{"type":"thinking_delta","thinking":%q}`, thought[:4]), fmt.Sprintf(`{"type":"thinking_delta","thinking":%q}`, thought[4:]),
+				fmt.Sprintf(`{"type":"thinking_delta","thinking":%q}`, thought[:4]),
+				fmt.Sprintf(`{"type":"thinking_delta","thinking":%q}`, thought[4:]),
 				fmt.Sprintf(`{"type":"signature_delta","signature":%q}`, req.signature),
 			},
 		})

@@ -63,7 +63,8 @@ func Serve(t Test, respond func(Request) Answer) *Server {
 		mux.HandleFunc("POST /v1/"+path, func(w http.ResponseWriter, r *http.Request) {
 			req := s.read(r, d)
 			if req.Refused != nil {
-				complaint := fmt.Sprintf(`{"type":"error","error":{"type":"invalid_request_error","message":%s}}`, encode(req.Refused.Error()))
+				complaint := fmt.Sprintf(`{"type":"error","error":{"type":"invalid_request_error","message":%s}}`,
+					encode(req.Refused.Error()))
 				Status(http.StatusBadRequest, complaint)(w, req)
 				return
 			}

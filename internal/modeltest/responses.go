@@ -147,7 +147,8 @@ func writeResponses(w http.ResponseWriter, req Request, r reply) {
 	if req.cut {
 		status, details = "incomplete", `{"reason":"max_output_tokens"}`
 	}
-	response := fmt.Sprintf(`{"id":"resp_%d","object":"response","model":%q,"status":%q,"error":null,"incomplete_details":%s,"output":[%s],`+
+	response := fmt.Sprintf(`{"id":"resp_%d","object":"response","model":%q,"status":%q,"error":null,`+
+		`"incomplete_details":%s,"output":[%s],`+
 		`"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,`+
 		`"output_tokens_details":{"reasoning_tokens":0},"total_tokens":%d}}`,
 		req.Number, Name, status, details, strings.Join(items, ","), u.prompt, u.cached, u.completion, u.prompt+u.completion)

@@ -119,7 +119,8 @@ func (a *Agent) converse(ctx context.Context, process *process, progress *progre
 		if progress.endPrompt(); progress.isStopped() {
 			return nil
 		}
-		prompt = fmt.Sprintf("The job is not over until you call the tool %s of the MCP server %s. Finish the work if any is left, then call it.",
+		prompt = fmt.Sprintf("The job is not over until you call the tool %s of the MCP server %s. "+
+			"Finish the work if any is left, then call it.",
 			a.job.EndTool, serverName)
 		progress.remind(prompt)
 	}
@@ -150,7 +151,8 @@ func (a *Agent) prompt() string {
 	}
 	// A quarter of the context leaves the agent room to work.
 	if transcript := a.conversation.Transcript(a.options.Model.ContextSize * agent.BytesPerToken / 4); transcript != "" {
-		parts = append(parts, "## THE CONVERSATION SO FAR\nYou are the agent in it. Its changes to files remain. Go on from its end.\n\n"+transcript)
+		parts = append(parts, "## THE CONVERSATION SO FAR\nYou are the agent in it. Its changes to files remain. "+
+			"Go on from its end.\n\n"+transcript)
 	}
 	return strings.Join(parts, "\n\n")
 }

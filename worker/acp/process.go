@@ -17,12 +17,17 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/net/netutil"
+
 	"mars/internal/failure"
 	"mars/internal/plain"
 	"mars/protocol"
 	"mars/tools/sandbox"
 	"mars/worker/agent"
 )
+
+// maxConnections, to each of the two servers, bounds the memory that an agent can make the worker use.
+const maxConnections = 16
 
 // process is a running agent, with the relay and the tool server that serve it.
 type process struct {
@@ -87,7 +92,7 @@ func (p *process) serve(ctx context.Context, relay *relay, progress *progress) e
 	if err != nil {
 		return fmt.Errorf("serve the agent's tools: %w", err)
 	}
-	p.running.Go(func() { serveTools(ctx, tools, progress) })
+	p.running.Go(func() { serveTools(ctx, netutil.LimitListener(tools, maxConnections), progress) })
 
 	calls, err := config.Listen(ctx, "unix", filepath.Join(p.sockets, relaySocket))
 	if err != nil {
@@ -97,7 +102,9 @@ func (p *process) serve(ctx context.Context, relay *relay, progress *progress) e
 		Handler: relay, BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
 	}
-	p.running.Go(func() { _ = server.Serve(calls) }) // it ends only by the shutdown below
+	// An idle connection would take a busy one's place.
+	server.SetKeepAlivesEnabled(false)
+	p.running.Go(func() { _ = server.Serve(netutil.LimitListener(calls, maxConnections)) }) // it ends only by the shutdown below
 	p.running.Go(func() {
 		<-ctx.Done()
 		// Every handler ends with ctx. Waiting for them lets a call that was cut short be counted.
@@ -147,7 +154,8 @@ func (p *process) explain(err error) agent.Stop {
 func locate(command []string) (argv, readable []string, err error) {
 	argv = slices.Clone(command)
 	if argv[0], err = exec.LookPath(command[0]); err != nil || !filepath.IsAbs(argv[0]) {
-		return nil, nil, failure.New(failure.NotFound, "the agent's program %s is not installed on this host: %w", command[0], errors.Unwrap(err)).
+		return nil, nil, failure.New(failure.NotFound, "the agent's program %s is not installed on this host: %w", command[0],
+			errors.Unwrap(err)).
 			Try("install it, or give its absolute path")
 	}
 	for i, arg := range argv {

@@ -9,14 +9,19 @@ import (
 	"sync"
 	"time"
 
+	"mars/internal/failure"
 	"mars/internal/plain"
 	"mars/protocol"
 	"mars/worker/agent"
 	"mars/worker/model"
 )
 
-// keptOutputBytes bounds each tool output in the saved conversation. The trace holds more.
-const keptOutputBytes = 8 << 10
+const (
+	// keptBytes bounds a call's arguments and its output in the saved conversation. The trace holds more.
+	keptBytes = 8 << 10
+	// maxToolCalls bounds what an agent that reports without end can make the worker hold.
+	maxToolCalls = 5000
+)
 
 // progress is the state of one run. The relay, the tool server and the ACP session all report to it,
 // each from its own goroutine, and it turns their reports into the job's trace, counters and conversation.
@@ -92,11 +97,13 @@ func (p *progress) countCall(reply model.Reply, isTurn bool) {
 	p.save(false)
 }
 
-func (p *progress) callFailed(fault *model.Error) {
+func (p *progress) callFailed(fault *model.Error, isTurn bool) {
 	p.job.Meter.Notice("a model call of the agent failed", fault.Error())
-	p.mu.Lock()
-	p.lastFault = fault
-	p.mu.Unlock()
+	if isTurn {
+		p.mu.Lock()
+		p.lastFault = fault
+		p.mu.Unlock()
+	}
 	if fault.Final() {
 		p.stop(agent.ModelFault(fault))
 	}
@@ -165,13 +172,22 @@ func (p *progress) callTool(ctx context.Context, name string, args json.RawMessa
 
 // toolEnded records a call of one of mars's tools, or of the agent's own.
 func (p *progress) toolEnded(call model.Call, out agent.Output, took time.Duration) {
+	if p.job.Meter.Counters()[protocol.ToolCalls] >= maxToolCalls {
+		p.stop(agent.Stop{Reason: protocol.EndRepetition,
+			Err: failure.New(failure.Refused, "the agent made over %d tool calls", maxToolCalls)})
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.flush()
 	p.job.Meter.Count(protocol.ToolCalls)
 	p.job.Meter.Trace(agent.ToolEvent(p.conversation.TurnsUsed, call, out, took))
 	call.ID = rand.Text()[:9]
-	kept, _ := plain.Cut(cmp.Or(out.Text, "(no output)"), keptOutputBytes)
+	if head, cut := plain.Cut(call.Arguments, keptBytes); cut {
+		quoted, _ := json.Marshal(head) // a string
+		call.Arguments = `{"start_of_arguments":` + string(quoted) + `}`
+	}
+	kept, _ := plain.Cut(cmp.Or(out.Text, "(no output)"), keptBytes)
 	p.conversation.Turns = append(p.conversation.Turns, agent.Turn{
 		{Role: model.Assistant, Calls: []model.Call{call}}, {Role: model.Tool, CallID: call.ID, Text: kept, Failed: out.Failed},
 	})

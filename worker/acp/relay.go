@@ -99,8 +99,9 @@ func (r *relay) forward(api configs.API, from http.Header, checked checkedReques
 	answer, err := r.clients[api].Forward(r.run, header, checked.body)
 	switch fault, isFault := errors.AsType[*model.Error](err); {
 	case isFault:
-		r.progress.callFailed(fault)
-	case err != nil:
+		r.progress.callFailed(fault, checked.offersTools)
+	case err != nil: // the run has ended, or answers that broke off have used up the budget
+		r.progress.stop(r.progress.job.Meter.Check(0))
 		return answer, false
 	default:
 		if reply := &answer.Reply; reply.Usage.PromptTokens == 0 {

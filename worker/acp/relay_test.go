@@ -85,7 +85,8 @@ func TestTheRelayForwardsOnlyModelCalls(t *testing.T) {
 func TestARelayedCallGetsTheKeyAndLosesWhatReachesOut(t *testing.T) {
 	server := modeltest.Script(t, modeltest.Using(70, 20, 5, modeltest.Say("your key is "+key)))
 	r := testRelay(t, server.URL, 0)
-	const extras = `,"stream":true,"service_tier":"priority","mcp_servers":[{"name":"x"}],"tools":[{"type":"web_search_20250305","name":"w"},%s]`
+	const extras = `,"stream":true,"service_tier":"priority","mcp_servers":[{"name":"x"}],` +
+		`"tools":[{"type":"web_search_20250305","name":"w"},%s]`
 	for i, call := range []struct{ path, body string }{
 		{"/v1/messages?beta=true", fmt.Sprintf(hello, fmt.Sprintf(extras, `{"name":"own","input_schema":{}}`))},
 		{"/v1/chat/completions", fmt.Sprintf(hello, fmt.Sprintf(extras, `{"type":"function","function":{"name":"own"}}`))},
@@ -128,7 +129,8 @@ func TestTheRelayWaitsOutA429AndPassesOnWhatTheAgentCanMend(t *testing.T) {
 	const tooLong = `{"error":{"message":"prompt is too long"}}`
 	server := modeltest.Script(t, modeltest.Status(429, "", "Retry-After", "0"), modeltest.Status(400, tooLong), modeltest.Status(401, key))
 	r := testRelay(t, server.URL, 0)
-	if got := send(r, "POST", "/v1/messages", token, fmt.Sprintf(hello, "")); got.Code != 400 || got.Body.String() != tooLong || r.progress.isStopped() {
+	if got := send(r, "POST", "/v1/messages", token, fmt.Sprintf(hello, "")); got.Code != 400 || got.Body.String() != tooLong ||
+		r.progress.isStopped() {
 		t.Errorf("got %d %s", got.Code, got.Body)
 	}
 	got := send(r, "POST", "/v1/messages", token, fmt.Sprintf(hello, ""))

@@ -156,6 +156,9 @@ func (s *session) track(update json.RawMessage) (*toolCall, string) {
 	}
 	_ = json.Unmarshal(update, &named) // calls with no id count as one
 	if s.calls[named.ID] == nil {
+		if len(s.calls) >= maxToolCalls {
+			clear(s.calls) // they never ended
+		}
 		s.calls[named.ID] = &toolCall{started: time.Now()}
 	}
 	_ = json.Unmarshal(update, s.calls[named.ID]) // a field of another shape is left out of the trace

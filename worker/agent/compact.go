@@ -24,6 +24,8 @@ const (
 	maxSummaryTokens = 8192
 )
 
+const cutToFit = "cut to fit the context"
+
 const summaryPrompt = "You write notes for a software agent whose conversation has grown too long. It will see only its task and " +
 	"your notes. From the transcript, state what it has learned, which files it has changed and how, what it has tried that failed, " +
 	"and what remains to be done. Keep paths, names and error messages exact. Be brief. Answer with the notes alone. " +
@@ -34,22 +36,22 @@ const summaryPrompt = "You write notes for a software agent whose conversation h
 // summary replaces all turns with plain text, and so leaves a request that every API takes.
 func (l *Loop) compact(ctx context.Context) {
 	h := l.history
-	before := h.tokens()
-	if len(h.Turns) > 0 || h.Summary != "" {
-		if h.holdsReasoning() || !h.cutOldOutput() {
-			l.summarise(ctx)
-		}
-		h.counts.last = 0 // the next count will be lower
+	before, bare := h.tokens(), *h
+	bare.Summary, bare.Turns = "", nil
+	free := h.roomBytes() - bare.bytes() - len(summaryHeading) - 4*framingBytes
+	if free <= 0 {
+		err := failure.New(failure.Refused, "the prompt and the tools need about %d tokens, and the model has room for %d", bare.tokens(),
+			h.room).
+			Try("give the server a larger context and set model.context_size to match, or shorten the task")
+		l.stop = Stop{protocol.EndContext, err}
+		return
 	}
-	switch {
-	case ctx.Err() != nil || l.stop.Reason != "":
-	case h.fits():
-		l.job.Meter.Count(protocol.Compactions)
-		l.job.Meter.Notice(fmt.Sprintf("compacted the conversation from about %d to %d tokens", before, h.tokens()), h.Summary)
-	default:
-		err := failure.New(failure.Refused, "the prompt and the tools need about %d tokens, and the model has room for %d", h.tokens(), h.room)
-		l.stop = Stop{protocol.EndContext, err.Try("give the server a larger context and set model.context_size to match, or shorten the task")}
+	if (h.holdsReasoning() || !h.cutOldOutput()) && !l.summarise(ctx, free) {
+		return
 	}
+	h.counts.last = 0 // the next count will be lower
+	l.job.Meter.Count(protocol.Compactions)
+	l.job.Meter.Notice(fmt.Sprintf("compacted the conversation from about %d to %d tokens", before, h.tokens()), h.Summary)
 }
 
 // cutOldOutput shortens the oldest tool outputs, if that makes the conversation fit, and reports
@@ -83,37 +85,31 @@ func shorten(text string, keep int, why string) string {
 	return head + note
 }
 
-// summarise replaces all turns with the model's notes on them. The newest turn holds what the model
-// is waiting for, so it is quoted after the notes, and loses only what it must.
-func (l *Loop) summarise(ctx context.Context) {
+// summarise replaces all turns with at most room bytes, and returns false if the run must stop. The
+// newest turn holds what the model is waiting for, so it is quoted after the notes on the others.
+func (l *Loop) summarise(ctx context.Context, room int) bool {
 	h := l.history
 	split := max(len(h.Turns)-1, 0)
-	older, newest := Conversation{Summary: h.Summary, Turns: h.Turns[:split]}, Conversation{Turns: h.Turns[split:]}
-	compacted := *h
-	compacted.Summary, compacted.Turns = "", nil
-	free := h.roomBytes() - compacted.bytes() - len(summaryHeading) - 4*framingBytes
-	if free > 0 {
-		notes, ok := l.writeNotes(ctx, older, free/4)
-		if !ok {
-			return
-		}
-		for _, message := range h.Messages[max(len(h.Messages)-keptMessages, 0):] {
-			notes += "\n\nThe user wrote, after the task: " + shorten(message, free/4/keptMessages, "cut to fit the context")
-		}
-		notes += "\n\nThe latest turn:\n"
-		compacted.Summary, _ = plain.Cut(strings.TrimSpace(notes)+"\n"+newest.Transcript(free-len(notes)), free)
+	notes, ok := l.writeNotes(ctx, Conversation{Summary: h.Summary, Turns: h.Turns[:split]}, room/4)
+	if !ok {
+		return false
 	}
-	*h = compacted
+	for _, message := range h.Messages[max(len(h.Messages)-keptMessages, 0):] {
+		notes += "\n\nThe user wrote, after the task: " + shorten(message, room/4/keptMessages, cutToFit)
+	}
+	notes += "\n\nThe latest turn:\n"
+	h.Summary, _ = plain.Cut(strings.TrimSpace(notes+Conversation{Turns: h.Turns[split:]}.Transcript(room-len(notes))), room)
+	h.Turns = nil
+	return true
 }
 
 // writeNotes returns at most room bytes about older. It returns false if the run must stop.
 func (l *Loop) writeNotes(ctx context.Context, older Conversation, room int) (string, bool) {
 	h := l.history
-	const why = "cut to fit the context"
 	if len(older.Turns) == 0 {
-		return shorten(older.Summary, room, why), true
+		return shorten(older.Summary, room, cutToFit), true
 	}
-	task := "The agent's task:\n" + shorten(h.Task, h.roomBytes()/8, why) + "\n\nThe transcript:\n"
+	task := "The agent's task:\n" + shorten(h.Task, h.roomBytes()/8, cutToFit) + "\n\nThe transcript:\n"
 	text := task + older.Transcript(h.roomBytes()*9/10-len(task)-len(summaryPrompt))
 	reply, err := l.model.Complete(ctx, model.Request{
 		System: summaryPrompt, Messages: []model.Message{{Role: model.User, Text: text}},
@@ -123,15 +119,16 @@ func (l *Loop) writeNotes(ctx context.Context, older Conversation, room int) (st
 	case err == nil:
 		l.count(reply, len(text))
 	case !isFault:
+		l.mayAsk(ctx) // it finds what stopped the request
 		return "", false
 	case fault.Kind == model.Unavailable:
 		l.stop = ModelFault(fault)
 		return "", false
 	}
 	if notes := strings.TrimSpace(reply.Message.Text); notes != "" && reply.Refusal == "" {
-		return shorten(notes, room, why), true
+		return shorten(notes, room, cutToFit), true
 	}
-	return shorten(listCalls(older), room, why), true
+	return shorten(listCalls(older), room, cutToFit), true
 }
 
 func listCalls(c Conversation) string {

@@ -104,13 +104,13 @@ func (c Conversation) Transcript(room int) string {
 			entries = append(entries, "Agent calls "+call.Name+" "+call.Arguments)
 		}
 	}
-	const why, between = "cut to fit the context", "\n\n"
-	summary := shorten(c.Summary, room/3, why) + between
+	const between = "\n\n"
+	summary := shorten(c.Summary, room/3, cutToFit) + between
 	length := math.MaxInt
 	for keep := max(room, keptOutput); length > room && keep >= keptOutput; keep = keep * 4 / 5 {
 		length = len(summary)
 		for i := range entries {
-			entries[i] = shorten(entries[i], keep, why)
+			entries[i] = shorten(entries[i], keep, cutToFit)
 			length += len(entries[i]) + len(between)
 		}
 	}

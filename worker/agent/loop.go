@@ -124,7 +124,7 @@ func (l *Loop) ask(ctx context.Context) (model.Reply, bool) {
 func (l *Loop) recoverFrom(err error) {
 	fault, ok := errors.AsType[*model.Error](err)
 	switch {
-	case !ok: // the context has ended, which the next step finds
+	case !ok: // the context has ended or a limit is reached, which the next step finds
 	case fault.Kind == model.Overflow:
 		l.overflowed(fault.Window, fault.Message)
 	case fault.Kind == model.MalformedCall:

@@ -97,9 +97,11 @@ func numbered(tool string, last int) func(modeltest.Request) modeltest.Answer {
 
 func TestDispositionCountsOnlyLastAndAfterNoFailure(t *testing.T) {
 	const end = "job_disposition_record"
-	f := newFixture(modeltest.Script(t, modeltest.Call(end, "{}", "late", "{}"), modeltest.Call("fail", "{}", end, "{}"), modeltest.Call("a", "{}", end, "{}")))
+	f := newFixture(modeltest.Script(t, modeltest.Call(end, "{}", "late", "{}"), modeltest.Call("fail", "{}", end, "{}"),
+		modeltest.Call("a", "{}", end, "{}")))
 	f.expect(t, protocol.EndDisposition)
-	if want := []string{"late {}", "fail {}", "a {}", end + " {}"}; !slices.Equal(f.ran, want) || !strings.Contains(f.server.Requests()[2].Last(), "not recorded") {
+	if want := []string{"late {}", "fail {}", "a {}", end + " {}"}; !slices.Equal(f.ran, want) ||
+		!strings.Contains(f.server.Requests()[2].Last(), "not recorded") {
 		t.Errorf("ran %q, want %q", f.ran, want)
 	}
 }
@@ -290,7 +292,8 @@ func TestWhatCannotFit(t *testing.T) {
 
 func TestEveryCheckpointResumes(t *testing.T) {
 	onEachAPI(t, func(t *testing.T, newFixture func(*modeltest.Server) *fixture) {
-		script := []modeltest.Answer{modeltest.Call("a", `{ "x": "<b>" }`, "b", "{}"), modeltest.Say("hm"), done, modeltest.Call("c", "{}"), done}
+		script := []modeltest.Answer{modeltest.Call("a", `{ "x": "<b>" }`, "b", "{}"), modeltest.Say("hm"), done,
+			modeltest.Call("c", "{}"), done}
 		server := modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer { return modeltest.Thinking(req.Pick(script)) })
 		f := newFixture(server)
 		var saved [][]byte
@@ -348,7 +351,8 @@ func TestReasoningThatNoLongerVerifiesIsLeftOut(t *testing.T) {
 
 func TestCompactionLeavesSignedThinkingValid(t *testing.T) {
 	onEachAPI(t, func(t *testing.T, newFixture func(*modeltest.Server) *fixture) {
-		f := newFixture(modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer { return modeltest.Thinking(numbered("dump", 20)(req)) }))
+		f := newFixture(modeltest.Serve(t,
+			func(req modeltest.Request) modeltest.Answer { return modeltest.Thinking(numbered("dump", 20)(req)) }))
 		f.cfg.ContextSize, f.From = 8192, f.From.Continued("use tabs")
 		ending := f.expect(t, protocol.EndDisposition)
 		requests, summaries := f.server.Requests(), 0
@@ -358,12 +362,14 @@ func TestCompactionLeavesSignedThinkingValid(t *testing.T) {
 			}
 			summaries++
 			next := requests[i+1].Last()
-			if !strings.Contains(req.Last(), "Agent calls dump") || !strings.Contains(next, "my notes") || !strings.Contains(next, "use tabs") ||
+			if !strings.Contains(req.Last(), "Agent calls dump") || !strings.Contains(next, "my notes") ||
+				!strings.Contains(next, "use tabs") ||
 				!strings.Contains(next, fmt.Sprintf(`Output: {"n":%d}`, i-1)) {
 				t.Errorf("after summary %d came %.600s", summaries, next)
 			}
 		}
-		if c := ending.Counters; summaries < 2 || c[protocol.Compactions] != int64(summaries) || c[protocol.ModelCalls] != int64(len(requests)) {
+		if c := ending.Counters; summaries < 2 || c[protocol.Compactions] != int64(summaries) ||
+			c[protocol.ModelCalls] != int64(len(requests)) {
 			t.Errorf("%d summaries in %d requests: %v", summaries, len(requests), c)
 		}
 	})
@@ -371,7 +377,8 @@ func TestCompactionLeavesSignedThinkingValid(t *testing.T) {
 
 func TestRepliesMayBeAsLongAsTheModelAllows(t *testing.T) {
 	onEachAPI(t, func(t *testing.T, newFixture func(*modeltest.Server) *fixture) {
-		f := newFixture(modeltest.Script(t, modeltest.Cut(modeltest.Say("The plan is")), modeltest.Cut(modeltest.Call("write", `{"a":"b`)), done))
+		f := newFixture(modeltest.Script(t, modeltest.Cut(modeltest.Say("The plan is")), modeltest.Cut(modeltest.Call("write", `{"a":"b`)),
+			done))
 		f.cfg.ContextSize, f.cfg.MaxOutputTokens = 0, 0
 		f.expect(t, protocol.EndDisposition)
 		requests := f.server.Requests()
@@ -382,7 +389,8 @@ func TestRepliesMayBeAsLongAsTheModelAllows(t *testing.T) {
 		if got := []int{requests[0].MaxTokens, requests[1].MaxTokens}; !slices.Equal(got, want) || len(f.ran) != 1 {
 			t.Errorf("limits of %v, want %v; ran %q", got, want, f.ran)
 		}
-		if m := requests[2].Messages; m[2].Content != "The plan is" || !strings.Contains(m[3].Content, "Continue") || !strings.Contains(m[5].Content, "cut off") {
+		if m := requests[2].Messages; m[2].Content != "The plan is" || !strings.Contains(m[3].Content, "Continue") ||
+			!strings.Contains(m[5].Content, "cut off") {
 			t.Errorf("sent %+v", m)
 		}
 
@@ -469,4 +477,12 @@ func TestWaitingForTheProviderUsesNoneOfTheJobsTime(t *testing.T) {
 			t.Errorf("%v after %s", Interrupted(ctx), time.Since(started))
 		}
 	})
+}
+
+func TestAnswersThatBreakOffCountTowardsTheCostLimit(t *testing.T) {
+	f := newFixture(modeltest.Script(t, modeltest.Status(200, `data: {"type":"message_start","message":{"usage":{"input_tokens":700}}}`)))
+	f.cfg.API, f.Meter.Price, f.Meter.MicroUSD = configs.APIAnthropic, configs.Price{Input: "1", Output: "1"}, 500
+	if c := f.expect(t, protocol.EndCost).Counters; c[protocol.CostMicroUSD] != 700 {
+		t.Errorf("counted %v", c)
+	}
 }

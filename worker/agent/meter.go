@@ -44,10 +44,11 @@ type Meter struct {
 
 // Watch makes the meter hear of the client's pauses, and of the answers that broke off.
 func (m *Meter) Watch(client *model.Client) {
-	client.OnWaste = func(usage model.Usage) {
+	client.OnWaste = func(usage model.Usage) error {
 		m.mu.Lock()
-		defer m.mu.Unlock()
 		m.charge(usage)
+		m.mu.Unlock()
+		return m.Check(0).Err
 	}
 	client.OnWait = func(cause error, pause time.Duration) {
 		m.Notice(fmt.Sprintf("trying again in %s: %v", pause.Round(time.Millisecond), cause), "")
@@ -150,7 +151,8 @@ func Interrupted(ctx context.Context) Stop {
 	case ctx.Err() == nil:
 		return Stop{}
 	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
-		return Stop{protocol.EndTimeout, failure.New(failure.Refused, "the time limit ran out with no disposition").Try("raise agent.timeout")}
+		return Stop{protocol.EndTimeout, failure.New(failure.Refused, "the time limit ran out with no disposition").
+			Try("raise agent.timeout")}
 	}
 	return Stop{protocol.EndCancelled, ctx.Err()}
 }

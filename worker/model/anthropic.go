@@ -275,7 +275,8 @@ func (d *anthropicDecoder) reply() Reply {
 				parts.add(replyPart{Kept: anthropicBlock{Type: block.Type, Text: whole}.raw()})
 			}
 		case "tool_use":
-			reply.Message.Calls = append(reply.Message.Calls, Call{block.ID, block.Name, cmp.Or(block.deltas.String(), string(block.Input))})
+			reply.Message.Calls = append(reply.Message.Calls,
+				Call{block.ID, block.Name, cmp.Or(block.deltas.String(), string(block.Input))})
 			parts.add(replyPart{})
 		}
 	}

@@ -27,8 +27,9 @@ func speaking(api configs.API) func(*configs.Model) { return func(m *configs.Mod
 
 func TestEachAPIHoldsAConversation(t *testing.T) {
 	wanted := map[configs.API][]string{
-		configs.APIChat:      {`"reasoning_effort":"high"`, `"reasoning_content":"Let me think."`},
-		configs.APIResponses: {`"reasoning":{"effort":"high"}`, `"encrypted_content"`, `"store":false`, `"strict":false`, `"prompt_cache_key"`},
+		configs.APIChat: {`"reasoning_effort":"high"`, `"reasoning_content":"Let me think."`},
+		configs.APIResponses: {`"reasoning":{"effort":"high"}`, `"encrypted_content"`, `"store":false`, `"strict":false`,
+			`"prompt_cache_key"`},
 		configs.APIAnthropic: {
 			`"output_config":{"effort":"high"}`, `"thinking":{"type":"adaptive"}`, `"signature"`,
 			`"the rules","cache_control"`, `"hello","cache_control"`, `"two","is_error":true,"cache_control"`,
@@ -45,11 +46,13 @@ func TestEachAPIHoldsAConversation(t *testing.T) {
 				reply, err := c.Complete(t.Context(), req)
 				testenv.Must(t, err)
 				want := []Call{{"call_0_0", "read", `{"n":1}`}, {"call_0_1", "read", `{"n":2}`}}
-				if !reflect.DeepEqual(reply.Message.Calls, want) || reply.Usage != (Usage{PromptTokens: 100, CachedTokens: 60, CompletionTokens: 7}) {
+				if !reflect.DeepEqual(reply.Message.Calls, want) ||
+					reply.Usage != (Usage{PromptTokens: 100, CachedTokens: 60, CompletionTokens: 7}) {
 					t.Fatalf("got %+v", reply)
 				}
 				req.Messages = append(req.Messages, reply.Message,
-					Message{Role: Tool, CallID: "call_0_0", Text: "one"}, Message{Role: Tool, CallID: "call_0_1", Text: "two", Failed: true})
+					Message{Role: Tool, CallID: "call_0_0", Text: "one"},
+					Message{Role: Tool, CallID: "call_0_1", Text: "two", Failed: true})
 				if reply, err = c.Complete(t.Context(), req); err != nil || reply.Message.Text != "fine" || reply.Model != modeltest.Name {
 					t.Fatalf("got %+v, %v", reply, err)
 				}
@@ -63,7 +66,8 @@ func TestEachAPIHoldsAConversation(t *testing.T) {
 					t.Errorf("the prefix changed from %v to %v", first.Messages, second.Messages)
 				}
 				key, bearer := second.Header.Get("X-Api-Key"), second.Header.Get("Authorization")
-				if api == configs.APIAnthropic && (key != secret || bearer != "") || api != configs.APIAnthropic && (key != "" || bearer == "") {
+				if api == configs.APIAnthropic && (key != secret || bearer != "") || api != configs.APIAnthropic &&
+					(key != "" || bearer == "") {
 					t.Errorf("sent the headers %v", second.Header)
 				}
 			})
@@ -112,7 +116,8 @@ func TestAServersLimitOnRepliesIsLearned(t *testing.T) {
 	} {
 		server := modeltest.Script(t, modeltest.Status(400, fmt.Sprintf(`{"error":{"message":%q}}`, complaint)), modeltest.Say("fine"))
 		c, _ := client(server.URL)
-		if _, err := c.Complete(t.Context(), Request{Messages: hello.Messages, MaxTokens: 50000}); err != nil || server.Requests()[1].MaxTokens != 16384 {
+		if _, err := c.Complete(t.Context(), Request{Messages: hello.Messages, MaxTokens: 50000}); err != nil ||
+			server.Requests()[1].MaxTokens != 16384 {
 			t.Errorf("%s: %v", complaint, err)
 		}
 	}
@@ -121,9 +126,10 @@ func TestAServersLimitOnRepliesIsLearned(t *testing.T) {
 func TestPingsAreIgnoredAndEveryTokenIsCounted(t *testing.T) {
 	const reply = "data: {\"type\":\"ping\"}\n\ndata: {\"choices\":[{\"delta\":{\"content\":\"a\"},\"finish_reason\":\"stop\"}],%s}\n\n"
 	for usage, want := range map[string]Usage{
-		`"usage":{"prompt_tokens":10,"completion_tokens":5,"total_tokens":915}`:          {PromptTokens: 10, CompletionTokens: 905},
-		`"x_groq":{"usage":{"prompt_tokens":10,"completion_tokens":5}}`:                  {PromptTokens: 10, CompletionTokens: 5},
-		`"usage":{"prompt_tokens":10,"completion_tokens":5,"prompt_cache_hit_tokens":8}`: {PromptTokens: 10, CachedTokens: 8, CompletionTokens: 5},
+		`"usage":{"prompt_tokens":10,"completion_tokens":5,"total_tokens":915}`: {PromptTokens: 10, CompletionTokens: 905},
+		`"x_groq":{"usage":{"prompt_tokens":10,"completion_tokens":5}}`:         {PromptTokens: 10, CompletionTokens: 5},
+		`"usage":{"prompt_tokens":10,"completion_tokens":5,"prompt_cache_hit_tokens":8}`: {PromptTokens: 10, CachedTokens: 8,
+			CompletionTokens: 5},
 	} {
 		if got, err := readReply(strings.NewReader(fmt.Sprintf(reply, usage)), &chatDecoder{}); err != nil || got.Usage != want {
 			t.Errorf("%s: %+v, %v", usage, got.Usage, err)
@@ -148,7 +154,10 @@ func TestLimitsComeFromTheEndpoint(t *testing.T) {
 		`"id":"models/scripted","context_window":5000,"max_completion_tokens":70`:           {5000, 70},
 		`"id":"another","max_model_len":8192`:                                               {32768, 0},
 	} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"data":[{%s}]}`, entry) }))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter,
+			_ *http.Request) {
+			fmt.Fprintf(w, `{"data":[{%s}]}`, entry)
+		}))
 		c, _ := client(server.URL)
 		if got := c.Limits(t.Context()); [2]int{got.ContextSize, got.MaxOutput} != want {
 			t.Errorf("%s: %+v", entry, got)
@@ -161,7 +170,8 @@ func TestLimitsComeFromTheEndpoint(t *testing.T) {
 // arrive may not matter, and a reply that is taken must be fit to store, to price and to send back.
 func FuzzStreams(f *testing.F) {
 	for _, api := range allAPIs {
-		for _, answer := range []modeltest.Answer{modeltest.Thinking(modeltest.Call("read", `{"n":1}`)), modeltest.Cut(modeltest.Say("é"))} {
+		for _, answer := range []modeltest.Answer{modeltest.Thinking(modeltest.Call("read", `{"n":1}`)),
+			modeltest.Cut(modeltest.Say("é"))} {
 			for _, stream := range []bool{true, false} {
 				c, _ := client(modeltest.Script(f, answer).URL, func(m *configs.Model) { m.API, m.Stream = api, stream })
 				body, _ := c.api.encode(hello, Info{})

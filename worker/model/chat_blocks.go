@@ -44,7 +44,8 @@ func (b *block) field(key string) (text string) {
 }
 
 func (b *block) continuesWith(next *block) bool {
-	return next.textKey != "" && b.textKey == next.textKey && string(b.fields["index"]) == string(next.fields["index"]) && b.field("signature") == ""
+	return next.textKey != "" && b.textKey == next.textKey && string(b.fields["index"]) == string(next.fields["index"]) &&
+		b.field("signature") == ""
 }
 
 func (bs blocks) whole() (list []json.RawMessage) {

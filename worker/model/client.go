@@ -37,7 +37,8 @@ type Client struct {
 	// OnWait, if set, hears of each pause before it is taken.
 	OnWait func(cause error, pause time.Duration)
 	// OnWaste, if set, hears of the tokens of an answer that broke off, which are paid for all the same.
-	OnWaste func(Usage)
+	// If it returns an error, the request is given up with that error.
+	OnWaste func(Usage) error
 
 	cfg      configs.Model
 	host     string
@@ -52,10 +53,11 @@ type Client struct {
 
 // New returns a client of the endpoint in cfg.
 func New(cfg configs.Model) *Client {
-	return &Client{cfg: cfg, host: hostOf(cfg.Endpoint), apiName: cfg.ChosenAPI(), api: newAPI(cfg.ChosenAPI(), cfg), throttle: SharedThrottle}
+	return &Client{cfg: cfg, host: hostOf(cfg.Endpoint), apiName: cfg.ChosenAPI(), api: newAPI(cfg.ChosenAPI(), cfg),
+		throttle: SharedThrottle}
 }
 
-// Complete returns the model's next message. Its error is an *Error, or that of the context.
+// Complete returns the model's next message. Its error is an *Error, or that of the context or of OnWaste.
 func (c *Client) Complete(ctx context.Context, req Request) (Reply, error) {
 	for {
 		source := string(c.apiName) + " " + c.host + " " + c.cfg.Name
@@ -137,7 +139,9 @@ func (c *Client) persist(ctx context.Context, sent call, raw *answer, giveUp fun
 			return reply, nil
 		}
 		if reply.Usage != (Usage{}) && c.OnWaste != nil {
-			c.OnWaste(reply.Usage)
+			if err := c.OnWaste(reply.Usage); err != nil {
+				return Reply{}, err
+			}
 		}
 		if ctx.Err() != nil {
 			return Reply{}, ctx.Err()

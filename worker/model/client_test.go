@@ -56,8 +56,10 @@ func TestEveryFormOfCallIsReadApart(t *testing.T) {
 			`{"index":0,"function":{"name":"read","arguments":"{\"n\":2}"}}`),
 		"interleaved": stream(`{"index":0,"id":"a","function":{"name":"read"}}`, `{"index":1,"id":"b","function":{"name":"read"}}`,
 			`{"index":1,"function":{"arguments":"{\"n\":2}"}}`, `{"index":0,"function":{"arguments":"{\"n\":1}"}}`),
-		"name in every piece": stream(`{"id":"a","function":{"name":"read","arguments":"{\"n\""}}`, `{"id":"a","function":{"name":"read","arguments":":1}"}}`,
-			`{"id":"a","function":{"name":"read","arguments":""}}`, `{"index":1,"id":"b","function":{"name":"read","arguments":"{\"n\":2}"}}`),
+		"name in every piece": stream(`{"id":"a","function":{"name":"read","arguments":"{\"n\""}}`,
+			`{"id":"a","function":{"name":"read","arguments":":1}"}}`,
+			`{"id":"a","function":{"name":"read","arguments":""}}`,
+			`{"index":1,"id":"b","function":{"name":"read","arguments":"{\"n\":2}"}}`),
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, _ := client(modeltest.Script(t, answer).URL)
@@ -89,9 +91,10 @@ func TestStreamedReasoningIsJoinedUnderItsSignature(t *testing.T) {
 
 func TestPassingFaultsAreWaitedOut(t *testing.T) {
 	for name, fault := range map[string]modeltest.Answer{
-		"error with HTTP 200":  modeltest.Status(200, `{"error":{"message":"overloaded","code":502}}`),
-		"error as a string":    modeltest.Status(200, `{"error":"overloaded"}`),
-		"error in mid-stream":  modeltest.Status(200, "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\ndata: {\"error\":{\"message\":\"x\"}}\n\n"),
+		"error with HTTP 200": modeltest.Status(200, `{"error":{"message":"overloaded","code":502}}`),
+		"error as a string":   modeltest.Status(200, `{"error":"overloaded"}`),
+		"error in mid-stream": modeltest.Status(200,
+			"data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\ndata: {\"error\":{\"message\":\"x\"}}\n\n"),
 		"stream that breaks":   modeltest.Status(200, "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\n"),
 		"empty body":           modeltest.Status(200, ""),
 		"gateway's error page": modeltest.Status(502, "<html>Bad Gateway</html>"),
@@ -116,19 +119,22 @@ func TestRetriesAreBounded(t *testing.T) {
 		"Retry-After":          {modeltest.Status(429, "{}", "Retry-After", "7"), Unavailable, []time.Duration{7 * s, 7 * s, 7 * s}},
 		"Retry-After of a day": {modeltest.Status(429, "{}", "Retry-After", "86400"), Unavailable, nil},
 		"Gemini's RetryInfo": {modeltest.Status(429, `[{"error":{"code":429,"message":"You exceeded your current quota","details":[
-			{"@type":"type.googleapis.com/google.rpc.RetryInfo","retryDelay":"38s"}]}}]`), Unavailable, []time.Duration{38 * s, 38 * s, 38 * s}},
+			{"@type":"type.googleapis.com/google.rpc.RetryInfo","retryDelay":"38s"}]}}]`),
+			Unavailable, []time.Duration{38 * s, 38 * s, 38 * s}},
 		"wrong key":        {modeltest.Status(401, `{"error":{"message":"bad key `+secret+`"}}`), Rejected, nil},
 		"refusal with 200": {modeltest.Status(200, `{"error":{"message":"no credit","code":402}}`), Rejected, nil},
 		"redirect":         {modeltest.Status(307, "", "Location", "/v1/chat/completions"), Rejected, nil},
 		"web page":         {modeltest.Status(200, "<!doctype html>"), Rejected, nil},
-		"too long":         {modeltest.Status(400, `{"error":{"message":"max_tokens is too large: the maximum context length is 4096 tokens"}}`), Overflow, nil},
+		"too long": {modeltest.Status(400,
+			`{"error":{"message":"max_tokens is too large: the maximum context length is 4096 tokens"}}`), Overflow, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := modeltest.Script(t, test.answer)
 			c, pauses := client(server.URL)
 			_, err := c.Complete(t.Context(), hello)
 			fault, ok := errors.AsType[*Error](err)
-			if !ok || fault.Kind != test.kind || !slices.EqualFunc(*pauses, test.pauses, about) || len(server.Requests()) != len(test.pauses)+1 {
+			if !ok || fault.Kind != test.kind || !slices.EqualFunc(*pauses, test.pauses, about) ||
+				len(server.Requests()) != len(test.pauses)+1 {
 				t.Fatalf("got %#v after pauses of %v", err, *pauses)
 			}
 			if strings.Contains(err.Error(), secret) || test.kind == Overflow && fault.Window != 4096 {
@@ -200,7 +206,8 @@ func TestFaultsThatWaitingCannotMendNameTheirCause(t *testing.T) {
 		status       int
 		body, remedy string
 	}{
-		{429, `{"error":{"message":"Request too large for gpt-4o on tokens per min (TPM): Limit 30000","code":"rate_limit_exceeded"}}`, "tokens a minute"},
+		{429, `{"error":{"message":"Request too large for gpt-4o on tokens per min (TPM): Limit 30000","code":"rate_limit_exceeded"}}`,
+			"tokens a minute"},
 		{413, `{"error":{"message":"Request too large for model on tokens per minute (TPM): Limit 6000"}}`, "tokens a minute"},
 		{429, `{"error":{"message":"You exceeded your current quota","type":"insufficient_quota"}}`, "billing"},
 		{429, `[{"error":{"details":[{"violations":[{"quotaId":"GenerateRequestsPerDayPerProject"}]},{"retryDelay":"9s"}]}}]`, "quota"},
@@ -225,14 +232,19 @@ func TestAnOutageOfMinutesIsWaitedOut(t *testing.T) {
 	const overloaded = `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`
 	const started = `data: {"type":"message_start","message":{"usage":{"input_tokens":7}}}` + "\n\n"
 	for name, fault := range map[string]modeltest.Answer{
-		"529": modeltest.Status(529, overloaded), "503": modeltest.Status(503, ""), "429 with no pause": modeltest.Status(429, "", "Retry-After", "0"),
-		"in mid-stream": modeltest.Status(200, started+"event: error\ndata: "+overloaded+"\n\n"),
+		"529": modeltest.Status(529, overloaded), "503": modeltest.Status(503, ""),
+		"429 with no pause": modeltest.Status(429, "", "Retry-After", "0"),
+		"in mid-stream":     modeltest.Status(200, started+"event: error\ndata: "+overloaded+"\n\n"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			patient := func(m *configs.Model) { m.API, m.MaxWait = configs.APIAnthropic, configs.Default().Model.MaxWait }
-			c, pauses := client(modeltest.Script(t, append(slices.Repeat([]modeltest.Answer{fault}, 15), modeltest.Say("fine"))...).URL, patient)
+			c, pauses := client(modeltest.Script(t, append(slices.Repeat([]modeltest.Answer{fault}, 15), modeltest.Say("fine"))...).URL,
+				patient)
 			wasted := 0
-			c.OnWaste = func(usage Usage) { wasted += usage.PromptTokens }
+			c.OnWaste = func(usage Usage) error {
+				wasted += usage.PromptTokens
+				return nil
+			}
 			if _, err := c.Complete(t.Context(), hello); err != nil || total(*pauses) < 8*time.Minute {
 				t.Errorf("got %v after %s", err, total(*pauses))
 			}
@@ -257,13 +269,15 @@ func total(pauses []time.Duration) (sum time.Duration) {
 func TestOne429SlowsEveryJobOnItsEndpoint(t *testing.T) {
 	server := modeltest.Script(t, modeltest.Status(429, "{}", "Retry-After", "20"), modeltest.Say("fine"))
 	first, pauses := client(server.URL, func(m *configs.Model) { m.Retries = 0 })
-	if _, err := first.Complete(t.Context(), hello); err == nil || first.throttle.OwnPauses()[ThrottleKey(first.cfg.Endpoint)] != 20*time.Second {
+	if _, err := first.Complete(t.Context(), hello); err == nil ||
+		first.throttle.OwnPauses()[ThrottleKey(first.cfg.Endpoint)] != 20*time.Second {
 		t.Fatalf("got %v, and pauses of %v", err, first.throttle.OwnPauses())
 	}
 	for want, url := range []string{modeltest.Script(t, modeltest.Say("elsewhere")).URL, server.URL} {
 		other, _ := client(url)
 		other.throttle = first.throttle
-		if _, err := other.Complete(t.Context(), hello); err != nil || len(*pauses) != want || want > 0 && !about((*pauses)[0], 20*time.Second) {
+		if _, err := other.Complete(t.Context(), hello); err != nil || len(*pauses) != want || want > 0 &&
+			!about((*pauses)[0], 20*time.Second) {
 			t.Errorf("job %d: %v after pauses of %v", want, err, *pauses)
 		}
 	}

@@ -133,7 +133,8 @@ var statusOfName = map[string]int{
 
 var (
 	malformedCall = regexp.MustCompile(`tool_use_failed|output_parse_failed`)
-	outOfCredit   = regexp.MustCompile(`(?i)insufficient_quota|billing_error|credit balance|spend.limit|reached your .*usage limit|limit: 0\b`)
+	outOfCredit   = regexp.MustCompile(`(?i)insufficient_quota|billing_error|credit balance|` +
+		`spend.limit|reached your .*usage limit|limit: 0\b`)
 	overRateLimit = regexp.MustCompile(`(?i)request too large.*(per min|TPM)`)
 	againstPolicy = regexp.MustCompile(`(?i)content_filter|content management policy|_policy\b|policy_violation|usage polic`)
 	staleWords    = regexp.MustCompile("(?i)invalid_encrypted_content|`signature` in `thinking`|`?thinking`? blocks? .*(modified|bound)")
@@ -148,7 +149,8 @@ var (
 func bodyError(status int, data []byte) *Error {
 	c := readComplaint(data)
 	code := strings.Trim(string(c.Code), `"`)
-	e := &Error{Status: status, meant: status, body: data, Message: cmp.Or(c.Message, string(bytes.TrimSpace(data)), http.StatusText(status))}
+	e := &Error{Status: status, meant: status, body: data,
+		Message: cmp.Or(c.Message, string(bytes.TrimSpace(data)), http.StatusText(status))}
 	if number, _ := strconv.Atoi(code); status == http.StatusOK && number >= 400 && number < 600 {
 		e.meant = number
 	} else if status == http.StatusOK {
@@ -171,7 +173,8 @@ func bodyError(status int, data []byte) *Error {
 		e.Kind, e.remedy = Rejected, "the account has no credit or quota left: check its billing with the provider"
 	case overRateLimit.MatchString(words) || e.meant == http.StatusTooManyRequests && strings.Contains(words, "too large"):
 		e.Kind = Rejected
-		e.remedy = "one request exceeds the account's tokens a minute: raise that limit, or lower model.context_size and model.max_output_tokens"
+		e.remedy = "one request exceeds the account's tokens a minute: raise that limit, " +
+			"or lower model.context_size and model.max_output_tokens"
 	case e.meant == http.StatusTooManyRequests:
 	case againstPolicy.MatchString(words):
 		e.Kind, e.remedy = Rejected, "the provider's content filter refused the conversation: reword the task, or use another model"

@@ -59,8 +59,9 @@ func (e modelEntry) info() Info {
 	}
 	_ = json.Unmarshal(e.Capabilities, &anthropic) // another provider's shape leaves it empty
 	return Info{
-		Name:             e.ID,
-		ContextSize:      max(cmp.Or(e.MaxInputTokens, e.MaxModelLen, e.ContextLength, e.ContextWindow, e.MaxContextLength, e.Meta.ContextSize), 0),
+		Name: e.ID,
+		ContextSize: max(cmp.Or(e.MaxInputTokens, e.MaxModelLen, e.ContextLength, e.ContextWindow, e.MaxContextLength,
+			e.Meta.ContextSize), 0),
 		MaxOutput:        max(cmp.Or(e.MaxTokens, e.MaxCompletionTokens, e.TopProvider.MaxCompletionTokens), 0),
 		adaptiveThinking: anthropic.Thinking.Types.Adaptive.Supported,
 		budgetThinking:   anthropic.Thinking.Types.Enabled.Supported,

@@ -46,7 +46,8 @@ func adviseModel(check string, missing error) (checks []Check) {
 	for _, known := range wellKnownKeys {
 		if os.Getenv(known.variable) != "" {
 			checks = append(checks, fault(check, Warn, failure.New(failure.Refused, "%w, but %s is set", missing, known.variable).
-				Try(`export MARS_MODEL_ENDPOINT=%s MARS_MODEL_NAME=%s MARS_MODEL_API_KEY="$%s"`, known.endpoint, known.model, known.variable))...)
+				Try(`export MARS_MODEL_ENDPOINT=%s MARS_MODEL_NAME=%s MARS_MODEL_API_KEY="$%s"`, known.endpoint, known.model,
+					known.variable))...)
 		}
 	}
 	if checks == nil {
@@ -88,7 +89,8 @@ func probeModel(ctx context.Context, check string, settings configs.Model) []Che
 func (p Patient) agents(context.Context) (checks []Check) {
 	for _, name := range slices.Sorted(maps.Keys(p.Config.Agents)) {
 		if path, err := exec.LookPath(p.Config.Agents[name].Command[0]); err != nil {
-			checks = append(checks, fault("agent "+name, Fail, failure.New(failure.NotFound, "%w", err).Try("install it, or mend agents.%s.command", name))...)
+			checks = append(checks, fault("agent "+name, Fail, failure.New(failure.NotFound, "%w", err).
+				Try("install it, or mend agents.%s.command", name))...)
 		} else {
 			checks = append(checks, finding("agent "+name, OK, "%s", path)...)
 		}
