@@ -17,6 +17,7 @@ import (
 
 	"mars/internal/testenv"
 	"mars/internal/testenv/natstest"
+	"mars/protocol"
 )
 
 var (
@@ -74,7 +75,7 @@ func TestTheCheckerFailsWithoutFencing(t *testing.T) {
 	}
 }
 
-// run submits jobs in one wave for each fault, waits for all of them, and returns what the checker finds.
+// run submits jobs and a lifecycle in one wave for each fault, waits for all of them, and returns what the checker finds.
 func (w *world) run(jobs int, faults []fault) []string {
 	started := time.Now()
 	order := w.random.Perm(len(faults))
@@ -86,6 +87,7 @@ func (w *world) run(jobs int, faults []fault) []string {
 		}
 		close(requests)
 		size := len(requests)
+		w.startLifecycle(w.repos[w.random.IntN(len(w.repos))], fmt.Sprint("Goal ", wave))
 		for range 4 {
 			submitting.Go(func() {
 				for req := range requests {
@@ -101,10 +103,14 @@ func (w *world) run(jobs int, faults []fault) []string {
 		submitting.Wait()
 		w.awaitQueue(size)
 	}
+	testenv.Until(w.t, "the lifecycles have ended", func() bool {
+		unfinished, err := w.client.Workflows(w.t.Context(), protocol.WorkflowFilter{Unfinished: true})
+		return err == nil && len(unfinished) == 0
+	})
 	w.awaitQueue(0)
 	violations := w.check()
-	w.t.Logf("%5.0fs %d jobs acknowledged, %d of them run more than once, %d violations",
-		time.Since(started).Seconds(), len(w.acknowledged), w.rerun, len(violations))
+	w.t.Logf("%5.0fs %d jobs and %d lifecycles acknowledged, %d jobs run more than once, %d violations",
+		time.Since(started).Seconds(), len(w.acknowledged), len(w.lifecycles), w.rerun, len(violations))
 	return violations
 }
 

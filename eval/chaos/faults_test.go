@@ -3,6 +3,9 @@
 package chaos
 
 import (
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -20,25 +23,37 @@ type fault struct {
 }
 
 var allFaults = []fault{
-	killWorker, killWorker, killCoordinator, killCoordinator, freezeWorker, killNode, cutWorkerOff, restartRedis, flushRedis,
+	killWorker, killWorker, stopWorker, killCoordinator, killCoordinator,
+	freezeWorker, killNode, cutWorkerOff, restartRedis, flushRedis,
 }
 
 // outage is how long a killed process stays down.
 func (w *world) outage() { time.Sleep(time.Duration(w.random.IntN(1500)) * time.Millisecond) }
 
 func (w *world) killAndRestart(p *process) {
+	w.kills.Add(1)
 	_ = p.end(syscall.SIGKILL)
 	w.outage()
 	p.start()
 }
 
-// heldJob starts a role job and holds it at its first turn, so that a fault is sure to hit a running job.
+// heldJob starts a role job and holds it after its commit is in a checkpoint, so that a fault is
+// sure to hit the middle of a conversation.
 func (w *world) heldJob() (id string, turn heldTurn) {
 	id = w.submit(request{
 		Kind: protocol.KindRole, Repo: w.repos[0], Key: "held-" + protocol.NewID(time.Now()),
 		Spec: protocol.Spec{Role: &protocol.RoleSpec{Name: "engineer", Task: heldTask}},
 	})
-	return id, testenv.Receive(w.t, w.held, "the held job to start")
+	turn = testenv.Receive(w.t, w.held, "the held job to commit")
+	testenv.Until(w.t, "the commit is in a checkpoint", func() bool {
+		bundles, _ := filepath.Glob(filepath.Join(w.home, "checkpoints", id, "*.bundle"))
+		return slices.ContainsFunc(bundles, func(path string) bool {
+			heads, _ := exec.Command("git", "bundle", "list-heads", path).Output()
+			return strings.Contains(string(heads), turn.commit)
+		})
+	})
+	w.checkpointed[id] = turn.commit
+	return id, turn
 }
 
 // finishHeld lets every further attempt of a held job through, until it has finished.
@@ -62,7 +77,22 @@ var killWorker = fault{"kill a busy worker", func(w *world) {
 	w.finishHeld(id)
 }}
 
-var killCoordinator = fault{"kill the coordinator", func(w *world) { w.killAndRestart(w.coordinator) }}
+var stopWorker = fault{"stop a busy worker", func(w *world) {
+	id, turn := w.heldJob()
+	testenv.Must(w.t, turn.worker.end(syscall.SIGTERM))
+	turn.worker.start()
+	w.finishHeld(id)
+}}
+
+var killCoordinator = fault{"kill the coordinator", func(w *world) {
+	id, turn := w.heldJob()
+	w.kills.Add(1)
+	_ = w.coordinator.end(syscall.SIGKILL)
+	close(turn.release) // the job goes on without a coordinator
+	w.outage()
+	w.coordinator.start()
+	w.finishHeld(id)
+}}
 
 var killNode = fault{"kill a NATS node", func(w *world) {
 	node := w.nodes[w.random.IntN(len(w.nodes))]
@@ -79,6 +109,7 @@ var killNode = fault{"kill a NATS node", func(w *world) {
 func (w *world) loseLease(takeOut, bringBack func(*workerProcess)) {
 	id, first := w.heldJob()
 	takeOut(first.worker)
+	w.lostLease[id] = first.worker
 	close(first.release)
 	second := testenv.Receive(w.t, w.held, "the job to start again")
 	bringBack(first.worker)

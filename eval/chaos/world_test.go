@@ -13,13 +13,13 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"mars/client"
 	"mars/internal/home"
-	"mars/internal/modeltest"
 	"mars/internal/testenv"
 	"mars/internal/testenv/natstest"
 	"mars/protocol"
@@ -33,6 +33,8 @@ type process struct {
 	argv []string
 	env  []string
 	cmd  *exec.Cmd
+	// joinsBeforeStart is how often its earlier runs have joined the fleet.
+	joinsBeforeStart int
 }
 
 func (p *process) start() {
@@ -41,6 +43,7 @@ func (p *process) start() {
 	defer log.Close()
 	p.cmd = exec.Command(p.argv[0], p.argv[1:]...)
 	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(os.Environ(), p.env...), log, log
+	p.joinsBeforeStart = len(joinedAs.FindAllString(p.output(), -1))
 	testenv.Must(p.t, p.cmd.Start())
 }
 
@@ -89,6 +92,13 @@ type world struct {
 	mu           sync.Mutex
 	acknowledged map[string]acknowledged // by key
 	rerun        int
+	lifecycles   map[string]string // the repo of each, by its id
+	// checkpointed holds, by job, a commit that a checkpoint was seen to hold.
+	checkpointed map[string]string
+	// lostLease holds, by job, the worker that lost its lease before it signed the work.
+	lostLease map[string]*workerProcess
+	// served counts the answers of the models, and kills the SIGKILLs sent to mars.
+	served, kills atomic.Int64
 }
 
 type acknowledged struct {
@@ -98,7 +108,11 @@ type acknowledged struct {
 
 func newWorld(t *testing.T, binary string, seed uint64, repos int) *world {
 	testenv.Need(t, "bwrap")
-	w := &world{t: t, dir: testenv.Dir(t), random: newRandom(seed), redis: testenv.StartRedis(t), held: make(chan heldTurn, 64), acknowledged: map[string]acknowledged{}}
+	w := &world{
+		t: t, dir: testenv.Dir(t), random: newRandom(seed), redis: testenv.StartRedis(t), held: make(chan heldTurn, 64),
+		acknowledged: map[string]acknowledged{}, lifecycles: map[string]string{},
+		checkpointed: map[string]string{}, lostLease: map[string]*workerProcess{},
+	}
 	w.home = filepath.Join(w.dir, "coordinator")
 	for i := range repos {
 		w.repos = append(w.repos, testenv.Repo(t, map[string]string{"main.go": fmt.Sprintf("package main\n\nfunc main() { f%d() }\n\nfunc f%[1]d() {}\n", i)}))
@@ -140,7 +154,11 @@ func listening(nodes []natstest.Node) bool {
 
 // settings shorten the lease to keep the test short, and allow the many attempts that many faults may cost.
 func settings(home string) []string {
-	return []string{"MARS_HOME=" + home, "MARS_EXECUTION_PROFILE=isolated", "MARS_QUEUE_LEASE=6s", "MARS_QUEUE_BACKOFF=100ms", "MARS_QUEUE_MAX_ATTEMPTS=20"}
+	return []string{
+		"MARS_HOME=" + home, "MARS_EXECUTION_PROFILE=isolated",
+		"MARS_QUEUE_LEASE=6s", "MARS_QUEUE_BACKOFF=100ms", "MARS_QUEUE_MAX_ATTEMPTS=20",
+		"MARS_WORKER_DRAIN=0s",
+	}
 }
 
 func (w *world) spawn(name string, env []string, argv ...string) *process {
@@ -169,33 +187,6 @@ func (w *world) addWorker(binary, name string, local bool, nodes []natstest.Node
 	worker.process = w.spawn(name, settings(worker.home), binary, "worker", "--concurrency=2",
 		"--nats-url", strings.Join(urls, ","), "--model-endpoint", w.model(worker, name).URL)
 	w.workers = append(w.workers, worker)
-}
-
-// Each worker has a model of its own, which signs the job's work with that worker's name.
-const (
-	authorFile = "author.txt"
-	modelCalls = 3
-	heldTask   = "wait to be released"
-)
-
-type heldTurn struct {
-	worker  *workerProcess
-	release chan struct{}
-}
-
-func (w *world) model(worker *workerProcess, name string) *modeltest.Server {
-	answers := []modeltest.Answer{modeltest.Write(authorFile, name), modeltest.Shell("sleep 0.1"), modeltest.End("completed")}
-	return modeltest.Serve(w.t, func(req modeltest.Request) modeltest.Answer {
-		if len(req.Messages) == 2 && strings.Contains(req.Prompt(), heldTask) {
-			turn := heldTurn{worker, make(chan struct{})}
-			w.held <- turn
-			select {
-			case <-turn.release:
-			case <-req.Gone:
-			}
-		}
-		return req.Pick(answers)
-	})
 }
 
 type request = protocol.Request
@@ -227,4 +218,22 @@ func (w *world) submit(req request) string {
 			return ""
 		}
 	}
+}
+
+// startLifecycle starts one lifecycle. After an answer is lost, it looks before it asks again, as a careful client would.
+func (w *world) startLifecycle(repo, goal string) {
+	ctx := w.t.Context()
+	testenv.Until(w.t, "the lifecycle is acknowledged", func() bool {
+		started, err := w.client.Workflows(ctx, protocol.WorkflowFilter{})
+		for _, workflow := range started {
+			if workflow.Title == goal {
+				w.lifecycles[workflow.ID] = repo
+				return true
+			}
+		}
+		if err == nil {
+			_, _ = w.client.StartLifecycle(ctx, protocol.LifecycleRequest{Repo: repo, Goal: goal}) // the next look tells
+		}
+		return false
+	})
 }
