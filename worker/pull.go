@@ -63,7 +63,7 @@ func (w *worker) pull(ctx context.Context, consumer *jetstream.Consumer) (a prot
 		return a, err
 	}
 	_ = msg.Ack() // if it is lost, the assignment comes again and is known
-	if a, err = bus.Read[protocol.Assignment](msg); err == nil {
+	if a, err = bus.Read[protocol.Assignment](msg.Headers(), msg.Data()); err == nil {
 		err = a.Job.Validate()
 	}
 	if err != nil {

@@ -139,8 +139,8 @@ func (in *inbox) appendNew(batch []letter, msg jetstream.Msg) []letter {
 
 // open decodes a message, or else sets it aside.
 func open[T any](in *inbox, l letter) (T, bool) {
-	body, err := bus.Read[T](l)
-	if err != nil && in.setAside(in.ctx, l, err) == nil {
+	body, err := bus.Read[T](l.Headers(), l.Data())
+	if err != nil && in.setAside(in.ctx, l.Subject(), l.Data(), err) == nil {
 		l.drop()
 	}
 	return body, err == nil

@@ -1,16 +1,15 @@
 package queue
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"mars/coordinator/store"
-	"mars/internal/bus"
 	"mars/protocol"
 )
 
@@ -23,20 +22,21 @@ type recovery struct {
 
 // run rebuilds memory from the backlog and the assignments. No loop is running yet.
 func (r recovery) run(ctx context.Context) error {
-	var entries []*entry
-	err := replay(ctx, r.core, r.streams.oldRecords, func(stored record, meta *jetstream.MsgMetadata) error {
+	latest := map[string]*entry{} // a later record of a job replaces an earlier one
+	err := replay(ctx, r.core, r.streams.oldRecords, func(stored record, msg *jetstream.RawStreamMsg) error {
 		if err := stored.Job.Validate(); err != nil {
 			return err
 		}
 		e := newEntry(stored)
-		e.seq = meta.Sequence.Stream
+		e.seq = msg.Sequence
 		close(e.accepted)
-		entries = append(entries, e)
+		latest[e.Job.ID] = e
 		return nil
 	})
 	if err != nil {
 		return err
 	}
+	entries := slices.SortedFunc(maps.Values(latest), func(a, b *entry) int { return cmp.Compare(a.seq, b.seq) })
 	r.table.Lock()
 	defer r.table.Unlock()
 	for _, e := range entries {
@@ -108,63 +108,17 @@ func (r recovery) restore(ctx context.Context, e *entry) {
 }
 
 // restoreLease gives a recovered assignment a fresh term, or drops it if it is no longer a lease.
-func (r recovery) restoreLease(a protocol.Assignment, meta *jetstream.MsgMetadata) error {
+func (r recovery) restoreLease(a protocol.Assignment, msg *jetstream.RawStreamMsg) error {
 	e := r.table.jobs[a.Job.ID]
 	if e == nil || e.end != nil || e.lease != nil || e.Job.Run != a.Job.Run || e.Generation != a.Generation {
-		r.streams.oldAssignments.add(meta.Sequence.Stream)
+		r.streams.oldAssignments.add(msg.Sequence)
 		return nil
 	}
 	m := r.table.member(a.Worker)
 	m.Embedded = a.Embedded
 	r.table.grant(e, &lease{
-		token: a.Token, worker: m, seq: meta.Sequence.Stream,
-		started: meta.Timestamp.UTC().Truncate(time.Millisecond), renewed: time.Now(), begun: true,
+		token: a.Token, worker: m, seq: msg.Sequence,
+		started: msg.Time.UTC().Truncate(time.Millisecond), renewed: time.Now(), begun: true,
 	})
 	return nil
-}
-
-// replay calls visit for each message of a stream, in order. A message that cannot be read, or
-// that visit refuses, is set aside.
-func replay[T any](ctx context.Context, c *core, from *deleter, visit func(T, *jetstream.MsgMetadata) error) error {
-	stream := from.stream
-	name := stream.CachedInfo().Config.Name
-	consumer, err := declare(ctx, "a reader of "+name, func(ctx context.Context) (jetstream.Consumer, error) {
-		return stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{InactiveThreshold: setupTimeout})
-	})
-	if err != nil {
-		return err
-	}
-	info := consumer.CachedInfo()
-	defer func() { _ = stream.DeleteConsumer(ctx, consumer.CachedInfo().Name) }() // it also expires
-	if info.NumPending == 0 {
-		return nil
-	}
-	messages, err := consumer.Messages()
-	if err != nil {
-		return err
-	}
-	defer messages.Stop()
-	for {
-		msg, err := messages.Next(jetstream.NextMaxWait(setupTimeout))
-		if err != nil {
-			return fmt.Errorf("read %s: %w", name, errors.Join(err, ctx.Err()))
-		}
-		meta, err := msg.Metadata()
-		if err != nil {
-			return err
-		}
-		body, err := bus.Read[T](msg)
-		if err == nil {
-			err = visit(body, meta)
-		}
-		if err != nil {
-			if err := c.setAside(ctx, msg, err); err != nil {
-				return err
-			}
-			from.add(meta.Sequence.Stream)
-		}
-		if meta.NumPending == 0 {
-			return nil
-		}
-	}
 }

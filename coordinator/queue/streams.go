@@ -104,11 +104,11 @@ func (c *core) deleteObject(bucket, name string) {
 }
 
 // setAside keeps a message that cannot be read, so that the caller can drop it from its own stream.
-func (c *core) setAside(ctx context.Context, msg jetstream.Msg, reason error) error {
-	c.Log.Warn().Str("subject", msg.Subject()).Err(reason).Msg("set a message aside")
+func (c *core) setAside(ctx context.Context, subject string, data []byte, reason error) error {
+	c.Log.Warn().Str("subject", subject).Err(reason).Msg("set a message aside")
 	_, err := c.Conn.JS.PublishMsg(ctx, &nats.Msg{
-		Subject: protocol.RejectedPrefix + msg.Subject(),
-		Data:    msg.Data()[:min(len(msg.Data()), protocol.MaxMessageBytes)],
+		Subject: protocol.RejectedPrefix + subject,
+		Data:    data[:min(len(data), protocol.MaxMessageBytes)],
 	})
 	if err == nil {
 		c.streams.rejected.Add(1)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"mars/protocol"
 )
@@ -125,9 +124,9 @@ func Respond[Answer any](msg *nats.Msg, answer Answer, err error) error {
 // Read decodes a message from a stream, where an earlier release may have stored it. It refuses one
 // with headers. mars sends none, while the server's answer to a direct get has some, and on an
 // external server a worker may be able to name any subject for that answer.
-func Read[T any](msg jetstream.Msg) (body T, err error) {
-	if len(msg.Headers()) > 0 {
+func Read[T any](header nats.Header, data []byte) (body T, err error) {
+	if len(header) > 0 {
 		return body, errors.New("the message was not sent by mars")
 	}
-	return protocol.DecodeStored[T](msg.Data())
+	return protocol.DecodeStored[T](data)
 }

@@ -1,0 +1,96 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"mars/internal/bus"
+)
+
+// replay calls visit for each message of a stream, in order. A message that cannot be read, or
+// that visit refuses, is set aside.
+//
+// In a cluster, a consumer may read from a replica that is still catching up, and so lacks the newest
+// messages. Those are therefore asked of the stream's leader. The replica may also have messages that
+// have since been deleted or replaced, which the caller must expect after a crash in any case.
+func replay[T any](ctx context.Context, c *core, from *deleter, visit func(T, *jetstream.RawStreamMsg) error) error {
+	var last uint64
+	handle := func(msg *jetstream.RawStreamMsg) error {
+		last = msg.Sequence
+		body, err := bus.Read[T](msg.Header, msg.Data)
+		if err == nil {
+			err = visit(body, msg)
+		}
+		if err == nil {
+			return nil
+		}
+		if err = c.setAside(ctx, msg.Subject, msg.Data, err); err == nil {
+			from.add(msg.Sequence)
+		}
+		return err
+	}
+	if err := readThroughConsumer(ctx, from.stream, handle); err != nil {
+		return err
+	}
+	return readFromLeader(ctx, from.stream, last, handle)
+}
+
+// readThroughConsumer is the quick way to read a whole stream.
+func readThroughConsumer(ctx context.Context, stream jetstream.Stream, handle func(*jetstream.RawStreamMsg) error) error {
+	name := stream.CachedInfo().Config.Name
+	consumer, err := declare(ctx, "a reader of "+name, func(ctx context.Context) (jetstream.Consumer, error) {
+		return stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{InactiveThreshold: setupTimeout})
+	})
+	if err != nil {
+		return err
+	}
+	pending := consumer.CachedInfo().NumPending
+	defer func() { _ = stream.DeleteConsumer(ctx, consumer.CachedInfo().Name) }() // it also expires
+	if pending == 0 {
+		return nil
+	}
+	messages, err := consumer.Messages()
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	for {
+		msg, err := messages.Next(jetstream.NextMaxWait(setupTimeout))
+		if err != nil {
+			return fmt.Errorf("read %s: %w", name, errors.Join(err, ctx.Err()))
+		}
+		meta, err := msg.Metadata()
+		if err != nil {
+			return err
+		}
+		err = handle(&jetstream.RawStreamMsg{
+			Subject: msg.Subject(), Sequence: meta.Sequence.Stream, Header: msg.Headers(), Data: msg.Data(), Time: meta.Timestamp,
+		})
+		if err != nil || meta.NumPending == 0 {
+			return err
+		}
+	}
+}
+
+// readFromLeader reads the messages after a sequence number, with one request for each.
+func readFromLeader(ctx context.Context, stream jetstream.Stream, after uint64, handle func(*jetstream.RawStreamMsg) error) error {
+	for {
+		msg, err := declare(ctx, "a reader of "+stream.CachedInfo().Config.Name, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+			msg, err := stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(">"))
+			if errors.Is(err, jetstream.ErrMsgNotFound) {
+				return nil, nil
+			}
+			return msg, err
+		})
+		if msg == nil {
+			return err
+		}
+		if err := handle(msg); err != nil {
+			return err
+		}
+		after = msg.Sequence
+	}
+}

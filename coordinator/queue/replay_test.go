@@ -1,0 +1,49 @@
+package queue
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
+	"mars/coordinator/broker"
+	"mars/internal/bus"
+	"mars/internal/home"
+	"mars/internal/testenv"
+)
+
+// laggingStream gives consumers that have seen only the messages on one subject, as a replica that is behind would.
+type laggingStream struct{ jetstream.Stream }
+
+func (s laggingStream) OrderedConsumer(ctx context.Context, config jetstream.OrderedConsumerConfig) (jetstream.Consumer, error) {
+	config.FilterSubjects = []string{"test.old"}
+	return s.Stream.OrderedConsumer(ctx, config)
+}
+
+func TestReplayFindsTheMessagesThatAReplicaLacks(t *testing.T) {
+	h, ctx := home.Home{Dir: testenv.Dir(t)}, t.Context()
+	server, err := broker.Start(broker.Options{Home: h, StoreDir: h.Path("nats"), Disposable: true, Log: zerolog.Nop()})
+	testenv.Must(t, err)
+	defer server.Close()
+	conn, err := server.Dial()
+	testenv.Must(t, err)
+	defer conn.Close()
+	stream, err := conn.JS.CreateStream(ctx, jetstream.StreamConfig{Name: "TEST", Subjects: []string{"test.*"}})
+	testenv.Must(t, err)
+	for i, subject := range []string{"test.old", "test.old", "test.new", "test.new", "test.new"} {
+		_, err := bus.Store(ctx, conn, subject, i+1)
+		testenv.Must(t, err)
+	}
+	testenv.Must(t, stream.DeleteMsg(ctx, 4))
+
+	var got []int
+	testenv.Must(t, replay(ctx, &core{}, newDeleter(laggingStream{stream}), func(n int, _ *jetstream.RawStreamMsg) error {
+		got = append(got, n)
+		return nil
+	}))
+	if want := []int{1, 2, 3, 5}; !slices.Equal(got, want) {
+		t.Errorf("replayed %v, want %v", got, want)
+	}
+}
