@@ -54,7 +54,11 @@ func (r *Registry) mirror(ctx context.Context, remoteURL string) (string, error)
 	}
 	defer func() { _ = scratch.Remove() }() // what stays is swept later
 	clone := filepath.Join(scratch.Dir, "clone")
-	if err := git.Run(ctx, "", "clone", "--quiet", "--no-hardlinks", "--template=", "--", remoteURL, clone); err != nil {
+	signedIn, err := r.signedIn(ctx, "", remoteURL)
+	if err != nil {
+		return "", err
+	}
+	if err := signedIn.Run(ctx, "clone", "--quiet", "--no-hardlinks", "--template=", "--", remoteURL, clone); err != nil {
 		return "", unreachable(err)
 	}
 	if err := home.MkdirAll(filepath.Dir(root)); err != nil {
@@ -81,13 +85,31 @@ func (r *Registry) fetchFrom(ctx context.Context, root, from string) error {
 	}
 	const tip = "refs/mars/remote-head"
 	const branches = "+refs/heads/*:refs/remotes/origin/*"
-	if err := git.Run(ctx, root, "fetch", "--quiet", "--prune", "--", from, branches, "+HEAD:"+tip); err != nil {
+	signedIn, err := r.signedIn(ctx, root, from)
+	if err != nil {
+		return err
+	}
+	if err := signedIn.Run(ctx, "fetch", "--quiet", "--prune", "--", from, branches, "+HEAD:"+tip); err != nil {
 		return unreachable(err)
 	}
 	return git.Run(ctx, root, "checkout", "--quiet", "--force", "--detach", tip, "--")
 }
 
+// signedIn returns git in dir with the credentials for a remote, which is a URL or origin. They are stored nowhere in the mirror.
+func (r *Registry) signedIn(ctx context.Context, dir, remote string) (signedIn git.Repo, err error) {
+	if signedIn.Dir = dir; r.GitEnv == nil {
+		return signedIn, nil
+	}
+	if remote == "origin" && dir != "" {
+		if remote, err = git.Text(ctx, dir, "config", "--get", "remote.origin.url"); err != nil {
+			return signedIn, err
+		}
+	}
+	signedIn.Env, err = r.GitEnv(ctx, remote)
+	return signedIn, err
+}
+
 func unreachable(err error) error {
 	return failure.New(failure.Busy, "read the remote: %s", plain.WithoutPasswords(err.Error())).
-		Try("check the URL, and this host's git credentials")
+		Try("check the URL, and this host's git credentials or the forge's token")
 }

@@ -29,6 +29,8 @@ const maxGroups = 64
 // Registry finds and changes the stored repos.
 type Registry struct {
 	*store.Databases
+	// GitEnv, if set, returns the variables with which git signs in at a remote's URL.
+	GitEnv func(ctx context.Context, remoteURL string) ([]string, error)
 
 	locks sync.Map // a *sync.RWMutex for each repo's id: see Hold
 }

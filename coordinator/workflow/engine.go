@@ -45,6 +45,8 @@ type Engine struct {
 	Log    zerolog.Logger
 
 	locks sync.Map // a *sync.Mutex for each id, held from loading a workflow to saving it
+	// awaited holds, for the id of a job or a workflow, the id of the workflow that waits for its end.
+	awaited sync.Map
 
 	mu sync.Mutex
 	// wakes holds the channel of each workflow that has a goroutine, and spawn starts one while Run lasts.
@@ -225,6 +227,13 @@ func (e *Engine) JobFinished(job protocol.JobInfo) {
 	if parts := strings.SplitN(job.Key, "/", 3); len(parts) == 3 && e.isDriven(parts[1]) {
 		e.Wake(parts[1])
 	}
+	e.wakeWaiter(job.ID)
+}
+
+func (e *Engine) wakeWaiter(ended string) {
+	if waiter, ok := e.awaited.LoadAndDelete(ended); ok {
+		e.Wake(waiter.(string))
+	}
 }
 
 // drive is the goroutine of one workflow. It lasts while there is something to do for it.
@@ -310,6 +319,7 @@ func advance(ctx context.Context, run *Run) error {
 // the change and cleared only afterwards, so a crash in between repeats it.
 func (e *Engine) actOnChange(ctx context.Context, run *Run) error {
 	if run.State.Final() {
+		e.wakeWaiter(run.ID)
 		if err := e.Fleet.CancelKeyed(ctx, keyPrefix(run.Kind, run.ID), cmp.Or(run.CancelledBy, run.SubmittedBy)); err != nil {
 			return err
 		}

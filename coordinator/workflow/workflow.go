@@ -93,6 +93,10 @@ func (r *Run) WakeAt(t time.Time) {
 	}
 }
 
+// Await has Advance called again when a job or a workflow that is not this one's own has ended. Call it before looking
+// whether that has happened already. The request is not stored.
+func (r *Run) Await(id string) { r.engine.awaited.Store(id, r.ID) }
+
 // Report says where a workflow stands that is still going on.
 func (r *Run) Report(status, reason string) { r.Status, r.Reason = status, reason }
 

@@ -106,15 +106,15 @@ func (l Local) withoutBookkeeping(ctx context.Context, from, head string) (strin
 		return "", err
 	}
 	defer func() { _ = scratch.Remove() }() // what stays is swept later
-	var out []byte
-	for _, args := range [][]string{{"read-tree", head}, append([]string{"update-index", "--force-remove", "--"}, added...), {"write-tree"}} {
-		cmd := git.Command(ctx, l.Root, append([]string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}, args...)...)
-		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+filepath.Join(scratch.Dir, "index"))
-		if out, err = cmd.Output(); err != nil {
-			return "", &git.Error{Subcommand: args[0], Err: err}
-		}
+	index := git.Offline(l.Root).WithEnv("GIT_INDEX_FILE=" + filepath.Join(scratch.Dir, "index"))
+	index.Options = []string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}
+	if err := index.Run(ctx, "read-tree", head); err != nil {
+		return "", err
 	}
-	return strings.TrimSpace(string(out)), nil
+	if _, err := index.Records(ctx, added, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+		return "", err
+	}
+	return index.Text(ctx, "write-tree", "--missing-ok")
 }
 
 func (l Local) ticketPaths(ctx context.Context, commit string) ([]string, error) {
