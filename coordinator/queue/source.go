@@ -8,8 +8,6 @@ import (
 	"mars/protocol"
 )
 
-const heads = "refs/heads/"
-
 func (c *core) sources() source.Cache { return source.NewCache(c.Home, c.Config.Worker.MirrorsMB<<20) }
 
 // packSource writes the archive of what a worker lacks for its job.

@@ -69,10 +69,11 @@ func (r *Registry) survey(ctx context.Context, info protocol.RepoInfo, p *ejectP
 		p.addFolder(filepath.Dir(info.Root), "the mirror")
 	}
 	p.addFolder(filepath.Join(r.Home.Cache("setup"), info.ID), "cached set-up results")
-	p.addFolder(filepath.Join(r.Home.Cache("sandbox"), info.ID), "the sandbox's cache")
+	p.addFolder(filepath.Join(r.Home.Cache("sources"), info.ID), "the history from which private clones are made")
+	p.addSandboxCaches(r.Home, info.ID)
 	// Commands that open no database name a checkout's caches by its path, which differs from the id once it has moved.
 	if byPath := repo.ID(info.Root); byPath != info.ID && !exists(r.Home.DB(byPath)) {
-		p.addFolder(filepath.Join(r.Home.Cache("sandbox"), byPath), "the sandbox's cache")
+		p.addSandboxCaches(r.Home, byPath)
 		p.addFolder(r.Home.RepoDir(byPath), "the graph")
 	}
 	p.addFolder(r.Home.RepoDir(info.ID), "job history, traces, checks, trust and the graph")
@@ -88,6 +89,12 @@ func (r *Registry) survey(ctx context.Context, info protocol.RepoInfo, p *ejectP
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+func (p *ejectPlan) addSandboxCaches(h home.Home, repoID string) {
+	p.addFolder(filepath.Join(h.Cache("toolchains"), repoID), "the sandbox's cache")
+	p.addFolder(filepath.Join(h.Cache("toolchains"), repoID+".warm"), "the list of what the sandbox's cache holds")
+	p.addFolder(filepath.Join(h.Cache("sandbox-history"), repoID), "the history that sandboxed commands see")
 }
 
 func (p *ejectPlan) addFolder(dir, note string) {

@@ -85,6 +85,9 @@ func (s Step) key(ctx context.Context) (string, error) {
 	words := strings.Fields(s.Settings.Setup) // a script that the command names is an input too
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%T %q %q\n", s.Runner, s.Settings.Setup, s.Settings.Env)
+	if box, confined := s.Runner.(sandbox.Sandbox); confined { // a result may need what its run put into that cache
+		fmt.Fprintln(sum, box.Cache)
+	}
 	for entry := range strings.SplitSeq(string(entries), "\x00") {
 		_, name, _ := strings.Cut(entry, "\t")
 		if slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) }) ||
