@@ -2,7 +2,8 @@
 //
 // A case is data: a repo, a task, and what a good outcome looks like. Only the first two reach the
 // model. Each case also holds a known good solution, with which its own verdict is tested: it must
-// fail a model that does nothing but claim success, and pass that solution.
+// fail a model that does nothing but claim success, and pass that solution. History makes cases of a
+// repo's own commits instead, each judged by the tests that the commit came with.
 package smoke
 
 import (
@@ -63,6 +64,7 @@ type Case struct {
 	} `yaml:"solution"`
 
 	files map[string][]txtar.File // by prefix
+	past  *pastCommit             // set for a case from a repo's history, which has no files
 }
 
 // Artifact is a file that the role must have written.

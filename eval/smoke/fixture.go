@@ -32,6 +32,11 @@ func repoOf(runDir string) string { return filepath.Join(runDir, "repo") }
 // build makes the repo. Nothing in it, its commit messages included, hints at the outcome expected.
 func (f *fixture) build(ctx context.Context) (err error) {
 	root := repoOf(f.dir)
+	if f.past != nil { // the clone holds only what the parent reaches, so the commit itself cannot be found in it
+		f.base = f.past.parent
+		_, err := workspace.Clone(ctx, f.past.judge.Repo.Root, root, f.base, "main")
+		return err
+	}
 	if err := home.MkdirAll(root); err != nil {
 		return err
 	}

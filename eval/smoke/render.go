@@ -26,16 +26,30 @@ func (r Report) Tables() (tables []Table) {
 		tables = append(tables, runs)
 	}
 	if len(r.Comparison) > 0 {
-		sides := Table{{"Arm", "Passed", "Tokens per run", "Broad searches per run", "Graph calls per run"}}
+		sides := Table{{"Arm", "Passed", "Tokens per run", "Dollars per run", "Broad searches per run", "Graph calls per run"}}
 		for _, s := range r.Comparison {
-			sides = append(sides, []string{
-				string(s.Arm), fmt.Sprintf("%d of %d (%.0f%%)", s.Passed, s.Runs, 100*s.PassRate),
-				fmt.Sprintf("%.0f", s.Tokens), fmt.Sprintf("%.1f", s.BroadCalls), fmt.Sprintf("%.1f", s.GraphCalls),
-			})
+			row := s.row(string(s.Arm), fmt.Sprintf("%d of %d (%.0f%%)", s.Passed, s.Runs, 100*s.PassRate))
+			sides = append(sides, append(row, fmt.Sprintf("%.1f", s.BroadCalls), fmt.Sprintf("%.1f", s.GraphCalls)))
 		}
-		tables = append(tables, sides)
+		gap := r.Difference.row("difference", fmt.Sprintf("%+.0f%%", 100*r.Difference.PassRate))
+		tables = append(tables, append(sides, append(gap, "", "")))
 	}
 	return tables
+}
+
+func (f Figures) row(label, passed string) []string {
+	withInterval := func(format string, mean float64, interval *Interval) string {
+		if interval == nil {
+			return fmt.Sprintf(format, mean)
+		}
+		return fmt.Sprintf(format+" ["+format+", "+format+"]", mean, interval.Low, interval.High)
+	}
+	cost := "unknown"
+	if f.CostUSD != nil {
+		cost = withInterval("%.4f", *f.CostUSD, f.CostInterval)
+	}
+	passed += fmt.Sprintf(" [%.0f%%, %.0f%%]", 100*f.PassRateInterval.Low, 100*f.PassRateInterval.High)
+	return []string{label, passed, withInterval("%.0f", f.Tokens, f.TokensInterval), cost}
 }
 
 // Remarks gives a line for each failure and each kept run, and then the notes.

@@ -119,9 +119,9 @@ func within(s graph.Symbol, lines [][]byte) bool {
 	return 1 <= s.StartLine && s.StartLine <= s.EndLine && s.EndLine <= len(lines)
 }
 
-// widen takes the changed test files whole. A selection made on the head cannot name the tests that are gone from it.
-func (e testEdits) widen(selection tests.Selection) tests.Selection {
-	for _, name := range e.suites {
+// takeWhole adds all the tests of some files to a selection. One that is made on the head cannot name the tests that are gone.
+func takeWhole(selection tests.Selection, files []string) tests.Selection {
+	for _, name := range files {
 		if at := slices.IndexFunc(selection.Tests, func(t tests.Test) bool { return t.Path == name }); at >= 0 {
 			selection.Tests[at].Names = nil
 		} else if !slices.Contains(selection.Ignored, name) && !strings.Contains("/"+name, "/testdata/") {

@@ -49,6 +49,8 @@ type Change struct {
 	Base, Head string
 	// Checkout, if set, is a person's tree whose installed dependencies are used, in place of the set-up command.
 	Checkout string
+	// AlsoRun names test files to run whether or not the change reaches them.
+	AlsoRun []string
 	// Checks are the commands that the change's author ran. They can lower the outcome, and never raise it.
 	Checks []protocol.Check
 }
@@ -157,7 +159,7 @@ func (t *trial) run(ctx context.Context, changed []string) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("choose the tests: %w", err)
 	}
-	selection = edits.widen(selection)
+	selection = takeWhole(selection, slices.Concat(edits.suites, t.AlsoRun))
 	for _, c := range []*checkout{base, head} {
 		if err := c.runFirst(ctx, selection, base.files.FS()); err != nil {
 			return Result{}, err
