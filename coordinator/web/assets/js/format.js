@@ -41,3 +41,6 @@ export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1) || path;
 
 /** @type {(name: string) => string} Turns a name such as max_turns into words. */
 export const words = (name) => name.replaceAll("_", " ");
+
+/** @type {(amount: number) => string} */
+export const dollars = (amount) => `$${amount.toFixed(amount < 1 ? 4 : 2)}`;

@@ -29,8 +29,8 @@ export const repoLink = (id, path) => h("a", { href: href("repos", id), title: p
 const columns = [
   ["Job", (job) => h("a", { href: href("jobs", job.id) }, h("span.clip", null, jobName(job), " ", h("code.soft", null, job.id)))],
   ["Repo", (job) => repoLink(job.repo_id, job.repo)],
-  ["State", (job) => badge(job.state)],
-  ["Detail", (job) => job.waiting || progressOf(job) || job.error || job.branch, "long"],
+  ["State", (job) => badge(job.outcome || job.state)],
+  ["Detail", (job) => job.waiting || progressOf(job) || job.outcome_reason || job.error || job.branch, "long"],
   ["Took", timeTaken, "number"],
   ["Submitted", (job) => when(job.created_at), "number"],
 ];

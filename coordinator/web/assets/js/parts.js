@@ -6,11 +6,13 @@ import { ago, percent, words } from "./format.js";
 
 /** @typedef {"good" | "bad" | "busy" | "wait" | "plain"} Tone */
 
-/** @type {Map<string, Tone>} The tones of the states of jobs, graphs, checks and workers, and of dispositions. */
+/** @type {Map<string, Tone>} The tones of the states of jobs, graphs, checks and workers, and of dispositions and outcomes. */
 const tones = new Map([
   ["succeeded", "good"], ["fresh", "good"], ["passed", "good"], ["completed", "good"], ["approved", "good"],
   ["failed", "bad"], ["running", "busy"],
   ["queued", "wait"], ["stale", "wait"], ["partial", "wait"], ["draining", "wait"], ["blocked", "wait"], ["ambiguous", "wait"],
+  ["verified", "good"], ["done", "good"], ["tests_failed", "bad"], ["no_change", "bad"],
+  ["unverified", "wait"], ["changes_requested", "wait"], ["needs_input", "wait"], ["unavailable", "wait"],
 ]);
 
 /** @type {(text: string, tone?: Tone) => View} */

@@ -16,6 +16,11 @@
  * @property {string | null} started_at
  * @property {string | null} finished_at
  * @property {string} error
+ * @property {string} [outcome]
+ * @property {string} [outcome_reason]
+ * @property {string} [continues]
+ * @property {string} [submitted_by]
+ * @property {number | null} cost_usd
  * @property {unknown} result
  * @property {Record<string, number>} [counters]
  * @property {string} [commit]
@@ -27,10 +32,26 @@
 
 /** @typedef {{name: string, role: string, command: string[], exit_code: number, passed: boolean, duration_ms: number, time: string, job_id?: string}} Check */
 
+/** @typedef {{path: string, line?: number, text: string}} Finding */
+
+/**
+ * @typedef {object} Verification
+ * @property {string} status
+ * @property {number} passed
+ * @property {string[]} commands
+ * @property {string[]} new_failures
+ * @property {string[]} removed_tests
+ * @property {string[]} fixed
+ * @property {string[]} already_failing
+ * @property {string[]} flaky
+ * @property {string[]} not_run
+ */
+
 /**
  * @typedef {object} RoleResult
  * @property {string} end_reason
- * @property {{status: string, reason?: string} | null} disposition
+ * @property {{status: string, reason?: string, findings?: Finding[]} | null} disposition
+ * @property {Verification} [verification]
  * @property {string} [ticket]
  * @property {string} model
  * @property {string} execution_profile

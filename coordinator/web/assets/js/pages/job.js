@@ -6,7 +6,7 @@
 import { href } from "../address.js";
 import { get, post } from "../api.js";
 import { h } from "../dom.js";
-import { baseName, bytes, duration, number, words } from "../format.js";
+import { baseName, bytes, dollars, duration, number, words } from "../format.js";
 import { isUnfinished, jobName, progressOf, timeTaken } from "../job_table.js";
 import { badge, facts, heading, inside, note, panel, when } from "../parts.js";
 import { diffPanel } from "./job_diff.js";
@@ -57,7 +57,7 @@ export function jobPage(visit) {
         [h("span", { id: "state", role: "status" }, badge(job.state)), h("code", null, job.id), job.progress && ` · ${progressOf(job)}`],
         actions()),
       job.waiting && note(`Waiting: ${job.waiting}`, "wait"),
-      job.error && note(job.error, isUnfinished(job) ? "wait" : "bad", "error"),
+      job.error && job.error !== job.outcome_reason && note(job.error, isUnfinished(job) ? "wait" : "bad", "error"),
       h("div.split", null,
         h("div.stack", null, trace.task && panel("Task", null, inside(h("p.said.task", { tabindex: 0 }, trace.task))), resultPanels(job),
           (job.kind === "role" || !trace.isEmpty || !job.result) && trace.view(job), diff.view),
@@ -72,7 +72,10 @@ function about(job) {
   return panel("About", null, inside(facts([
     ["Repo", h("a", { href: href("repos", job.repo_id) }, job.repo)],
     ["Submitted", when(job.created_at)],
+    ["By", job.submitted_by],
+    ["Continues", job.continues && h("a", { href: href("jobs", job.continues) }, job.continues)],
     ["Took", timeTaken(job)],
+    ["Cost", typeof job.cost_usd === "number" && dollars(job.cost_usd)],
     ["Worker", job.worker],
     ["Attempts", job.attempts],
     ["Run", job.run > 1 && job.run],

@@ -1,28 +1,58 @@
 // The result of a finished job, in the shape of its kind.
 
 /** @import {Child} from "../dom.js" */
-/** @import {IndexResult, Job, RoleResult, TrialArm, TrialResult} from "../types.js" */
+/** @import {IndexResult, Job, RoleResult, TrialArm, TrialResult, Verification} from "../types.js" */
 import { checkTable } from "../checks.js";
 import { benchmarkArms, comparison } from "../comparison.js";
 import { h } from "../dom.js";
 import { bytes, duration, number } from "../format.js";
 import { skippedPanel } from "../graph_state.js";
-import { badge, figures, inside, note, panel, soft, table } from "../parts.js";
+import { badge, facts, figures, inside, note, panel, soft, table } from "../parts.js";
 
 const mostListed = 100;
 
+/** @type {(paths: string[] | null) => Child} */
+const list = (paths) => (paths?.length
+  ? [paths.slice(0, mostListed).map((path) => h("div", null, h("code", null, path))), paths.length > mostListed && soft(`and ${paths.length - mostListed} more`)]
+  : soft("none"));
+
 /** @type {(job: Job) => Child} */
-export function resultPanels({ kind, result }) {
+export function resultPanels(job) {
+  const { kind, result } = job;
+  if (kind === "role") return rolePanels(job, /** @type {Partial<RoleResult>} */ (result ?? {}));
   if (!result) return null;
-  if (kind === "role") return rolePanels(/** @type {RoleResult} */ (result));
   return kind === "index" ? indexPanels(/** @type {IndexResult} */ (result)) : trialPanels(/** @type {TrialResult} */ (result));
 }
 
-/** @type {(result: RoleResult) => Child} */
-const rolePanels = ({ disposition, checks }) => [
-  disposition && panel("Outcome", badge(disposition.status), inside(h("p.said", null, disposition.reason || "The role gave no reason."))),
-  !!checks?.length && panel("Checks", null, checkTable(checks)),
-];
+/** @type {(job: Job, result: Partial<RoleResult>) => Child} A job from before outcomes existed shows its disposition. */
+function rolePanels({ outcome, outcome_reason: reason }, { disposition, verification, checks }) {
+  const label = outcome || disposition?.status;
+  const account = disposition?.reason && !reason?.includes(disposition.reason) && disposition.reason;
+  return [
+    label && panel("Outcome", badge(label), inside(
+      reason && h("p.said", null, reason),
+      account && h("p.said", null, soft("The role said: "), account),
+      disposition?.findings?.map(({ path, line, text }) => h("p.said", null, h("code", null, line ? `${path}:${line}` : path), " ", text)))),
+    verification && verificationPanel(verification),
+    !!checks?.length && panel("Checks", soft("run by the role"), checkTable(checks)),
+  ];
+}
+
+/** @type {(verification: Verification) => Child} */
+function verificationPanel(v) {
+  /** @type {(names: string[]) => Child} */
+  const some = (names) => names.length > 0 && list(names);
+  return panel("Verification", badge(v.status), inside(facts([
+    ["New failures", some(v.new_failures)],
+    ["Removed or rewritten", some(v.removed_tests)],
+    ["Fixed", some(v.fixed)],
+    ["Already failing", some(v.already_failing)],
+    ["Flaky", some(v.flaky)],
+    ["Not run", some(v.not_run)],
+    ["Tests that pass", number(v.passed)],
+    ["Commands", some(v.commands)],
+  ])));
+}
 
 /** @type {(result: IndexResult) => Child} */
 const indexPanels = (index) => [
@@ -33,10 +63,6 @@ const indexPanels = (index) => [
 
 /** @type {(result: TrialResult) => Child} */
 function trialPanels({ changed, note: caveat, control, treatment }) {
-  /** @type {(paths: string[] | null) => Child} */
-  const list = (paths) => (paths?.length
-    ? [paths.slice(0, mostListed).map((path) => h("div", null, h("code", null, path))), paths.length > mostListed && soft(`and ${paths.length - mostListed} more`)]
-    : soft("none"));
   /** @type {(keyof TrialArm["listed"])[]} */
   const kinds = ["tests", "docs", "files"];
   return [

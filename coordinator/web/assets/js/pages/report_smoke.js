@@ -5,7 +5,7 @@
 import { href } from "../address.js";
 import { comparison } from "../comparison.js";
 import { h } from "../dom.js";
-import { count, duration, number, percent, words } from "../format.js";
+import { count, dollars, duration, number, percent, words } from "../format.js";
 import { badge, figures, inside, note, panel, soft, table } from "../parts.js";
 
 /**
@@ -23,7 +23,16 @@ import { badge, figures, inside, note, panel, soft, table } from "../parts.js";
  * @property {number} tokens
  * @property {number} broad_searches
  */
-/** @typedef {{arm: string, runs: number, pass_rate: number, tokens: number, broad_searches: number, graph_calls: number}} Side */
+/**
+ * @typedef {object} Side
+ * @property {string} arm
+ * @property {number} runs
+ * @property {number} pass_rate
+ * @property {number} tokens
+ * @property {number | null} [cost_usd]
+ * @property {number} broad_searches
+ * @property {number} graph_calls
+ */
 /** @typedef {{evidence: string, model: string, selected: number, passed: number, failed: number, results: Run[], comparison?: Side[], notes: string[]}} Smoke */
 
 /** @type {(report: Smoke) => Child} */
@@ -61,6 +70,7 @@ function armsPanel(sides) {
   return panel("Graph on against off", "means per run", comparison(["Control: no graph", "Treatment: the graph"], [
     measure("Pass rate", "pass_rate", percent),
     measure("Tokens", "tokens", number),
+    measure("Cost", "cost_usd", dollars),
     measure("Broad searches", "broad_searches", number),
     measure("Graph tool calls", "graph_calls", number),
   ]));
