@@ -162,6 +162,9 @@ func (s *Session) RunTests(ctx context.Context, selection tests.Selection, setti
 		if outcome.Stopped {
 			fmt.Fprintf(output, "\nmars stopped the tests after %s (agent.test_timeout).\n", s.Config.Agent.TestTimeout)
 		}
+		for _, note := range outcome.Notes {
+			fmt.Fprintf(output, "[%s]\n", note)
+		}
 		run.CommandFailed, run.TimedOut = run.CommandFailed || outcome.ExitCode != 0, run.TimedOut || outcome.Stopped
 		if errors.Is(err, sandbox.ErrGitDiscarded) {
 			err = nil // what a test did to .git was undone, and its result stands
