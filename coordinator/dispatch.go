@@ -60,6 +60,10 @@ func checkRequest(req *protocol.Request) error {
 func (d *dispatcher) submit(
 	ctx context.Context, by protocol.Principal, r protocol.RepoInfo, req protocol.Request, fetch bool,
 ) (protocol.JobInfo, error) {
+	earlier := earlierWork{d.databases, r.ID, r.Root}
+	if err := earlier.inherit(ctx, &req); err != nil {
+		return protocol.JobInfo{}, err
+	}
 	job := protocol.Job{
 		Run: 1, Kind: req.Kind, Key: req.Key, Profile: req.Profile, Ref: req.Ref, NeedsTree: req.NeedsTree, Branch: req.Branch,
 		CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Continues: req.Continues, Spec: req.Spec,
@@ -72,6 +76,9 @@ func (d *dispatcher) submit(
 			}
 		}
 		if job.Commit, err = pin(ctx, *job, req.Ref); err != nil {
+			return err
+		}
+		if err := earlier.brief(ctx, job); err != nil {
 			return err
 		}
 		return cmp.Or(checkBranch(ctx, *job), checkRole(ctx, *job), d.checkContinues(ctx, *job), checkSize(*job))

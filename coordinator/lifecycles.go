@@ -88,7 +88,13 @@ func (s *Service) abandonLifecycle(ctx context.Context, r protocol.RepoInfo, goa
 func (s *Service) beginLifecycle(
 	ctx context.Context, r protocol.RepoInfo, req protocol.LifecycleRequest, settings lifecycle.Settings,
 ) (start protocol.LifecycleStart, err error) {
-	l, err := lifecycle.Begin(ctx, r.Root, "HEAD", req.Goal, settings)
+	var taken []string
+	if req.Goal == "" {
+		if taken, err = (earlierWork{s.c.databases, r.ID, r.Root}).takenTickets(ctx, tree.Tree{Root: r.Root}); err != nil {
+			return start, err
+		}
+	}
+	l, err := lifecycle.Begin(ctx, r.Root, "HEAD", req.Goal, settings, taken...)
 	if l == nil {
 		return start, err
 	}

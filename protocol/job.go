@@ -87,6 +87,8 @@ type Job struct {
 	Trust Trust `json:"trust,omitempty"`
 	// BranchPoint is where a role job's commit left the default branch, or the revision that it is to be compared with.
 	BranchPoint string `json:"branch_point,omitempty"`
+	// BranchStory says what the job that made that commit was asked to do, and what tests and reviews have said of it.
+	BranchStory string `json:"branch_story,omitempty"`
 	// TakenTickets are the ids of the tickets that other jobs have in hand, which a role job with no task passes over.
 	TakenTickets []string `json:"taken_tickets,omitempty"`
 	// NeedsPrice says that the fleet has a daily budget, which a model with no known price would escape.

@@ -46,13 +46,16 @@ func (o Outcome) Verdict() Verdict {
 	return VerdictNone
 }
 
+// ExitNeedsPerson is the exit code of a command whose work ran well, and now waits for somebody.
+const ExitNeedsPerson = 3
+
 // ExitCode is the exit code of a command that waited for the job: 0, 1 if it failed, or 3 if it needs a person.
 func (j JobInfo) ExitCode() int {
 	switch {
 	case j.State != StateSucceeded:
 		return 1
 	case j.Outcome.NeedsPerson():
-		return 3
+		return ExitNeedsPerson
 	}
 	return 0
 }

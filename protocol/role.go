@@ -139,18 +139,6 @@ var DispositionStatuses = []DispositionStatus{
 	DispositionChangesRequested, DispositionNoWork, DispositionFailed, DispositionAmbiguous,
 }
 
-// Verdict is what the disposition counts as in the role's score.
-func (s DispositionStatus) Verdict() Verdict {
-	switch s {
-	case DispositionCompleted, DispositionApproved, DispositionInReview, DispositionChangesRequested:
-		return VerdictGood
-	case DispositionNoWork, DispositionBlocked, DispositionAmbiguous:
-		return VerdictNone
-	default:
-		return VerdictBad
-	}
-}
-
 // Disposition is what job_disposition_record records.
 type Disposition struct {
 	Status        DispositionStatus `json:"status"`

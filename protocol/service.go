@@ -130,7 +130,9 @@ type Totals struct {
 		Failed    int64 `json:"failed"`
 		Cancelled int64 `json:"cancelled"`
 	} `json:"jobs"`
-	Counters Counters `json:"counters"`
+	// Outcomes counts the jobs that have an outcome.
+	Outcomes map[Outcome]int64 `json:"outcomes"`
+	Counters Counters          `json:"counters"`
 }
 
 // RepoTotals are one repo's Totals.

@@ -55,18 +55,8 @@ func newJobsList(a *app) *cobra.Command {
 	return cmd
 }
 
-// verdictOf turns jobs that did not succeed into exit code 1. Their errors have been printed with them.
-func verdictOf(jobs ...protocol.JobInfo) error {
-	for _, job := range jobs {
-		if job.State != protocol.StateSucceeded {
-			return exitCode(1)
-		}
-	}
-	return nil
-}
-
 func newJobsWait(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "wait ID...", Short: "Wait for jobs to finish; exit 1 unless all succeeded", Args: cobra.MinimumNArgs(1)}
+	cmd := &cobra.Command{Use: "wait ID...", Short: "Wait for jobs to finish; exit 1 if one failed, 3 if one needs you", Args: cobra.MinimumNArgs(1)}
 	timeout := cmd.Flags().Duration("timeout", 0, "give up after this `long`; the jobs go on")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		ctx, cancel := cmd.Context(), func() {}
@@ -96,7 +86,7 @@ func newJobsWait(a *app) *cobra.Command {
 		} else {
 			err = a.printJobs(jobs)
 		}
-		return cmp.Or(err, verdictOf(jobs...))
+		return cmp.Or(err, exitFor(jobs...))
 	}
 	return cmd
 }
@@ -122,7 +112,7 @@ func newJobsRetry(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(a.printJob(jobs[0]), verdictOf(jobs...))
+		return cmp.Or(a.printJob(jobs[0]), exitFor(jobs...))
 	}
 	return cmd
 }
@@ -173,25 +163,34 @@ func (c *console) printJobs(jobs []protocol.JobInfo) error {
 }
 
 func writeJobs(w io.Writer, jobs []protocol.JobInfo) {
-	table(w, jobs, "No jobs.", "ID\tKIND\tSTATE\tCREATED\tREPO\tNOTE", func(job protocol.JobInfo) []any {
-		note := shorten(cmp.Or(job.Waiting, job.Error, job.Branch), 160)
-		return []any{job.ID, strings.TrimSpace(string(job.Kind) + " " + job.Role), job.State, localTime(job.CreatedAt), job.Repo, note}
+	table(w, jobs, "No jobs.", "ID\tKIND\tSTATE\tOUTCOME\tCREATED\tREPO\tNOTE", func(job protocol.JobInfo) []any {
+		note := shorten(cmp.Or(job.Waiting, job.OutcomeReason, job.Error, job.Branch), 160)
+		kind := strings.TrimSpace(string(job.Kind) + " " + job.Role)
+		return []any{job.ID, kind, job.State, cmp.Or(job.Outcome, "-"), localTime(job.CreatedAt), job.Repo, note}
 	})
 }
 
 func (c *console) printJob(job protocol.JobInfo) error {
 	return c.print(job, func(w io.Writer) {
-		took := ""
+		took, cost := "", ""
+		if job.CostUSD != nil {
+			cost = fmt.Sprintf("$%.4f", *job.CostUSD)
+		}
+		if job.Error == job.OutcomeReason {
+			job.Error = ""
+		}
 		if job.StartedAt != nil && job.FinishedAt != nil {
 			took = job.FinishedAt.Sub(*job.StartedAt).String()
 		}
 		writeFields(w, [][2]string{
 			{"id", job.ID}, {"kind", string(job.Kind)}, {"role", job.Role}, {"repo", job.Repo}, {"state", string(job.State)},
+			{"outcome", string(job.Outcome)}, {"reason", job.OutcomeReason}, {"continues", job.Continues}, {"cost", cost},
 			{"waiting", job.Waiting}, {"attempts", fmt.Sprint(job.Attempts)}, {"worker", job.Worker}, {"created", localTime(job.CreatedAt)},
 			{"by", job.SubmittedBy}, {"cancel by", job.CancelledBy},
 			{"took", took}, {"commit", job.Commit}, {"branch", job.Branch}, {"also", strings.Join(job.OtherBranches, " ")},
 			{"error", job.Error}, {"result", indentJSON(job.Result)},
 		})
+		writeNextSteps(w, job)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,7 @@ func init() {
 }
 
 func waitFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("wait", false, "wait for the end, and exit 1 on failure; with no server up, run in this process")
+	return cmd.Flags().Bool("wait", false, "wait for the end, and exit by the outcome; with no server up, run in this process")
 }
 
 func newJobsSubmit(a *app, kind protocol.Kind, build requestBuilder) *cobra.Command {
@@ -105,11 +106,16 @@ func (a *app) submit(ctx context.Context, requests []protocol.Request, wait bool
 		if jobs, err = a.awaitJobs(ctx, target, jobs); err != nil {
 			return err
 		}
-		verdict = verdictOf(jobs...)
+		verdict = exitFor(jobs...)
 	}
 	if refused != nil {
 		a.notef("mars: %d of %d jobs were not accepted: %s", len(requests)-len(jobs), len(requests), failure.Line(refused))
 		verdict = exitCode(1)
 	}
-	return cmp.Or(a.printJobs(jobs), verdict)
+	return cmp.Or(a.print(jobs, func(w io.Writer) {
+		if writeJobs(w, jobs); len(jobs) == 1 {
+			writeEvidence(w, roleResult(jobs[0]))
+			writeNextSteps(w, jobs[0])
+		}
+	}), verdict)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -49,8 +50,18 @@ func (c *connector) metricsService(ctx context.Context) (protocol.Service, error
 }
 
 func writeMetrics(w io.Writer, s protocol.Metrics) {
-	fmt.Fprintf(w, "Last %d days, from %s: %d succeeded, %d failed, %d cancelled.\n\n",
+	fmt.Fprintf(w, "Last %d days, from %s: %d succeeded, %d failed, %d cancelled.\n",
 		s.WindowDays, s.Source, s.Jobs.Succeeded, s.Jobs.Failed, s.Jobs.Cancelled)
+	var outcomes []string
+	for _, outcome := range protocol.Outcomes {
+		if n := s.Outcomes[outcome]; n > 0 {
+			outcomes = append(outcomes, fmt.Sprintf("%d %s", n, outcome))
+		}
+	}
+	if len(outcomes) > 0 {
+		fmt.Fprintf(w, "Outcomes: %s.\n", strings.Join(outcomes, ", "))
+	}
+	fmt.Fprintln(w)
 	table(w, slices.Sorted(maps.Keys(s.Counters)), "No counters yet.", "COUNTER\tTOTAL", func(name string) []any {
 		return []any{name, s.Counters[name]}
 	})

@@ -14,7 +14,9 @@ import (
 	"mars/configs"
 	"mars/configs/roles"
 	"mars/internal/failure"
+	"mars/internal/git"
 	"mars/internal/plain"
+	"mars/internal/tickets"
 	"mars/internal/tree"
 	"mars/protocol"
 	"mars/worker/jobs/role"
@@ -24,6 +26,7 @@ func init() {
 	requestBuilders[protocol.KindRole] = func(a *app, cmd *cobra.Command) func(context.Context, *protocol.Request) error {
 		name, task, limits := cmd.Flags().String("role", "", "the `role` to run"), taskFlag(cmd), addLimitFlags(cmd)
 		_ = cmd.MarkFlagRequired("role") // defined just above
+		base := baseFlag(cmd)
 		modelEndpointFlag(cmd)
 		return func(ctx context.Context, req *protocol.Request) error {
 			server, err := a.server(ctx)
@@ -31,7 +34,7 @@ func init() {
 				return err
 			}
 			spec, err := limits.spec(a)
-			spec.Name, spec.Task, req.Role = *name, *task, &spec
+			spec.Name, spec.Task, spec.CompareWith, req.Role = *name, *task, *base, &spec
 			return err
 		}
 	}
@@ -39,6 +42,10 @@ func init() {
 
 func taskFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("task", "", "what to do; default: the next ticket, or the role's standing duty")
+}
+
+func baseFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("base", "", "the `revision` that a reviewer compares with; default: where the branch left the default one")
 }
 
 // limitFlags are the flags that travel with a role job.
@@ -136,6 +143,14 @@ func (a *app) printPrompt(ctx context.Context, r protocol.RepoInfo, req protocol
 	}
 	if at := slices.IndexFunc(levels, func(level protocol.TrustChange) bool { return level.Role == req.Role.Name }); at >= 0 {
 		job.Trust = levels[at].Level
+	}
+	if head, err := git.Commit(ctx, r.Root, "HEAD"); err == nil && req.NeedsTree {
+		if job.BranchPoint, err = git.BranchPoint(ctx, r.Root, head, req.Role.CompareWith); err != nil {
+			return failure.New(failure.Usage, "--base: %w", err)
+		}
+		if _, job.TakenTickets, err = tickets.OnBranches(ctx, r.Root, head); err != nil {
+			return err
+		}
 	}
 	program, err := os.Executable()
 	if err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -21,7 +20,7 @@ func newRun(a *app) *cobra.Command {
 		Use: "run ROLE", Short: "Run one role in the checkout", Args: cobra.ExactArgs(1),
 		Example: "  mars run reviewer\n  mars run engineer --task 'Add a --verbose flag' --execution-profile isolated",
 	}
-	flags, task := addRoleFlags(cmd), taskFlag(cmd)
+	flags, task, base := addRoleFlags(cmd), taskFlag(cmd), baseFlag(cmd)
 	served := cmd.Flags().Bool("fleet", false, "send the job to the running server")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
@@ -30,7 +29,7 @@ func newRun(a *app) *cobra.Command {
 		if err = cmp.Or(err, flags.check(a, *served)); err != nil {
 			return err
 		}
-		spec.Name, spec.Task = args[0], *task
+		spec.Name, spec.Task, spec.CompareWith = args[0], *task, *base
 		req := protocol.Request{Kind: protocol.KindRole, NeedsTree: true, Spec: protocol.Spec{Role: &spec}}
 		if req.Profile, err = a.profile(); err != nil {
 			return err
@@ -83,24 +82,30 @@ func (a *app) runRole(ctx context.Context, flags *roleFlags, r protocol.RepoInfo
 		return err
 	}
 	if err := a.print(job, func(w io.Writer) { writeRoleJob(w, job) }); err != nil || job.State == protocol.StateSucceeded {
-		return err
+		return cmp.Or(err, exitFor(job))
 	}
 	a.notef("mars: job %s: %s", job.State, cmp.Or(job.Error, "it was stopped"))
 	return exitCode(1)
 }
 
 func writeRoleJob(w io.Writer, job protocol.JobInfo) {
-	var result protocol.RoleResult
-	_ = json.Unmarshal(job.Result, &result) // a job that never started has no result
-	if d := result.Disposition; d != nil {
-		fmt.Fprintf(w, "%s: %s\n%s\n", job.Role, d.Status, d.Reason)
-	} else {
-		fmt.Fprintf(w, "%s: %s\n", job.Role, cmp.Or(string(result.EndReason), string(job.State)))
+	result := roleResult(job)
+	fmt.Fprintf(w, "%s: %s\n", job.Role, cmp.Or(string(job.Outcome), string(job.State)))
+	// The role's own words come in full. They are the reason too, unless tests or a limit decided.
+	said := ""
+	if d := result.Disposition; d != nil && d.Reason != "" {
+		said = d.Reason
+		fmt.Fprintln(w, said)
 	}
+	if job.OutcomeReason != "" && (said == "" || result.Verification != nil || job.Outcome == protocol.OutcomeNoChange) {
+		fmt.Fprintln(w, "mars: "+job.OutcomeReason)
+	}
+	writeEvidence(w, result)
 	if len(result.Checks) > 0 {
 		writeChecks(w, result.Checks)
 	}
 	c := job.Counters
 	fmt.Fprintf(w, "\nTurns: %d. Tool calls: %d. Tokens: %d. Trace: mars jobs logs %s\n",
 		c[protocol.ModelCalls], c[protocol.ToolCalls], c[protocol.PromptTokens]+c[protocol.CompletionTokens], job.ID)
+	writeNextSteps(w, job)
 }

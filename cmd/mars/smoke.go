@@ -20,7 +20,10 @@ import (
 	"mars/eval/smoke"
 	"mars/internal/failure"
 	"mars/internal/repo"
+	"mars/internal/tree"
 	"mars/protocol"
+	"mars/worker/jobs/verify"
+	"mars/worker/setup"
 )
 
 func init() {
@@ -35,6 +38,8 @@ type smokeCommand struct {
 	filter                           smoke.Filter
 	timeout                          time.Duration
 	report                           string
+	history                          int
+	historyRepo                      *string
 	fixtureOnly, cleanupOnly, served bool
 }
 
@@ -49,6 +54,9 @@ func newSmoke(a *app) *cobra.Command {
 	flags.StringSliceVar(&s.filter.Names, "case", nil, "only these `cases`, from any suite unless --suite is given")
 	flags.StringSliceVar(&s.filter.Roles, "role", nil, "only the cases of these `roles`")
 	flags.StringSliceVar(&s.filter.ProjectTypes, "project-type", nil, "only the cases of these project `types`")
+	flags.IntVar(&s.history, "history", 0, "instead take this `number` of cases from the repo's latest commits")
+	s.historyRepo = repoFlag(cmd)
+	flags.StringVar(&s.runner.Spec.Agent, "agent", "", "run the roles with the agent program of this `name`")
 	flags.IntVar(&s.runner.Parallel, "parallel", 1, "the `number` of cases at once")
 	flags.IntVar(&s.runner.Spec.MaxTurns, "max-turns", 32, "the most `turns` for a case")
 	flags.DurationVar(&s.timeout, "timeout", 10*time.Minute, "the most `time` for a case")
@@ -65,7 +73,13 @@ func newSmoke(a *app) *cobra.Command {
 	profileFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("fixture-only", "cleanup-only", "compare")
 	cmd.MarkFlagsMutuallyExclusive("compare", "code-intel")
+	for _, other := range []string{"suite", "case", "role", "project-type", "cleanup-only"} {
+		cmd.MarkFlagsMutuallyExclusive("history", other)
+	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if (flags.Changed("history") || flags.Changed("repo")) && (s.history < 1 || s.history > 1000) {
+			return failure.New(failure.Usage, "--history must be from 1 to 1000, and --repo needs it")
+		}
 		if len(s.filter.Names) > 0 && !flags.Changed("suite") {
 			s.filter.Suite = ""
 		}
@@ -120,7 +134,10 @@ func (s *smokeCommand) run(ctx context.Context) (report smoke.Report, err error)
 		return report, err
 	}
 	cases, err := smoke.Cases()
-	if err == nil {
+	if err == nil && s.history > 0 {
+		suite = smoke.HistorySuite
+		cases, err = s.pastCases(ctx)
+	} else if err == nil {
 		cases, err = smoke.Select(cases, s.filter)
 	}
 	kind := smoke.FixtureOnly
@@ -136,6 +153,36 @@ func (s *smokeCommand) run(ctx context.Context) (report smoke.Report, err error)
 		report.Model = cmp.Or(report.Model, s.cfg.Model.Name) // the endpoint never named itself
 	}
 	return report, err
+}
+
+// pastCases takes the cases from the repo's history, and gives their runs the repo's settings.
+func (s *smokeCommand) pastCases(ctx context.Context) ([]smoke.Case, error) {
+	if s.runner.Profile == protocol.ProfileObserver {
+		return nil, failure.New(failure.Usage, "--history runs the repo's tests, which the observer profile does not allow")
+	}
+	r, err := s.repo(ctx, *s.historyRepo)
+	if err != nil {
+		return nil, err
+	}
+	site := setup.Site{Home: s.home, Config: s.cfg, Repo: protocol.Repo{ID: r.ID, Root: r.Root}, Profile: s.runner.Profile}
+	if s.served && site.Settings().Setup != "" {
+		return nil, failure.New(failure.Usage, "the server's workers would not run this repo's set-up for its throwaway copies").
+			Try("leave out --fleet")
+	}
+	if !s.served && !s.fixtureOnly { // testing the commits takes long
+		if err := s.checkRole(ctx, tree.Tree{Root: r.Root}, roles.Engineer, false); err != nil {
+			return nil, err
+		}
+	}
+	s.notef("Looking for commits whose tests fail without their other changes.")
+	cases, err := smoke.History(ctx, verify.Verifier{Site: site}, s.history, func(commit, why string) {
+		s.notef("passed over %.10s: %s", commit, why)
+	})
+	if err == nil && len(cases) < s.history {
+		s.notef("Suitable commits: %d of the %d asked for.", len(cases), s.history)
+	}
+	s.cfg.Repos = append(s.cfg.Repos, s.runner.SettingsFor(cases)...)
+	return cases, err
 }
 
 // connect gives the runner its fleet, and says where the model comes from.

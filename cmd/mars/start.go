@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mars/configs/roles"
 	"mars/coordinator/workflow/lifecycle"
 	"mars/internal/failure"
 	"mars/internal/home"
@@ -169,23 +170,25 @@ func (a *app) previewStep(ctx context.Context, r protocol.RepoInfo, req protocol
 func (c *console) printNothingToDo() error {
 	return c.printLifecycle(lifecycle.Lifecycle{
 		Status: lifecycle.NoWork, Steps: []lifecycle.Step{}, Queue: []string{},
-		Reason: "There is nothing to do: no --goal, no lifecycle to resume, and no committed ticket in docs/tickets/backlog.",
-	})
+		Reason: "There is nothing to do: no --goal, no lifecycle to resume, and no committed ticket in docs/tickets/backlog " +
+			"that is not already on an unmerged branch.",
+	}, "")
 }
 
-func (c *console) printWorkflowAsLifecycle(w protocol.Workflow) error {
+func (s startCommand) printWorkflowAsLifecycle(w protocol.Workflow) error {
 	l, err := lifecycle.Of(w)
 	if err != nil {
 		return err
 	}
-	return c.printLifecycle(*l)
+	return s.printLifecycle(*l, s.target.Root)
 }
 
-func (c *console) printLifecycle(l lifecycle.Lifecycle) error {
+func (c *console) printLifecycle(l lifecycle.Lifecycle, root string) error {
 	out := struct {
 		lifecycle.Lifecycle
-		Checks []protocol.Check `json:"checks"`
-	}{l, []protocol.Check{}}
+		Checks       []protocol.Check       `json:"checks"`
+		Verification *protocol.Verification `json:"verification"`
+	}{l, []protocol.Check{}, l.Verification()}
 	for _, step := range l.Steps {
 		out.Checks = append(out.Checks, step.Checks...)
 	}
@@ -197,13 +200,15 @@ func (c *console) printLifecycle(l lifecycle.Lifecycle) error {
 			fmt.Fprintln(w, l.Reason)
 			return
 		}
-		table(w, l.Steps, "", "ROLE\tOUTCOME\tJOB", func(s lifecycle.Step) []any { return []any{s.Role, s.Outcome(), s.JobID} })
+		table(w, l.Steps, "", "ROLE\tOUTCOME\tJOB", func(s lifecycle.Step) []any { return []any{s.Role, s.Label(), s.JobID} })
 		fmt.Fprintf(w, "\n%s: %s\n\n", l.Status, l.Reason)
 		if out.Branch == "" {
 			fmt.Fprintln(w, "No branch: nothing was changed.")
 		} else {
-			fmt.Fprintf(w, "Branch: %s (git diff %.12s %[1]s)\n", out.Branch, l.Base)
+			fmt.Fprintf(w, "Branch: %s\n", out.Branch)
 		}
+		last := l.Steps[len(l.Steps)-1]
+		writeEvidence(w, protocol.RoleResult{Disposition: last.Disposition, Verification: out.Verification})
 		for _, step := range l.Steps {
 			if len(step.Edited) > 0 {
 				fmt.Fprintf(w, "%s, which should only judge, left changes there: %s\n", step.Role, strings.Join(step.Edited, ", "))
@@ -212,10 +217,32 @@ func (c *console) printLifecycle(l lifecycle.Lifecycle) error {
 				fmt.Fprintf(w, "%s also left work on: %s\n", step.Role, strings.Join(step.OtherBranches, ", "))
 			}
 		}
-		writeChecks(w, out.Checks)
+		if len(out.Checks) > 0 {
+			writeChecks(w, out.Checks)
+		}
+		writeLifecycleSteps(w, l, root)
 	})
+	if err == nil && (l.Status == lifecycle.Blocked || l.Status == lifecycle.Ambiguous) {
+		return exitCode(protocol.ExitNeedsPerson)
+	}
 	if err == nil && (l.Status == lifecycle.Failed || l.Status == lifecycle.Cancelled || l.Status == lifecycle.ReworkLimit) {
 		return exitCode(1)
 	}
 	return err
+}
+
+// writeLifecycleSteps says how to go on from a lifecycle that has ended: with the role that has a question, or else the engineer.
+func writeLifecycleSteps(w io.Writer, l lifecycle.Lifecycle, root string) {
+	var next lifecycle.Step
+	for _, step := range l.Steps {
+		if step.Role == roles.Engineer || step.Outcome == protocol.OutcomeNeedsInput {
+			next = step
+		}
+	}
+	if l.Head == l.Base {
+		writeNextSteps(w, protocol.JobInfo{ID: next.JobID, Role: next.Role, State: next.State, Outcome: next.Outcome})
+		return
+	}
+	fmt.Fprintln(w)
+	writeBranchSteps(w, root, l.Base, l.Branch, next.JobID)
 }

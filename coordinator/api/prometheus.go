@@ -15,8 +15,8 @@ import (
 // it also sees the jobs that a restart recovers. No label names a repo or a worker, of which there
 // may be thousands.
 type Prometheus struct {
-	finished      *prometheus.CounterVec
-	waited, taken *prometheus.HistogramVec
+	finished, outcomes *prometheus.CounterVec
+	waited, taken      *prometheus.HistogramVec
 }
 
 // NewPrometheus starts every series at zero, so that a rate sees the first job too.
@@ -27,8 +27,13 @@ func NewPrometheus() *Prometheus {
 	}
 	p := &Prometheus{
 		finished: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "mars_jobs_finished_total", Help: "Jobs that have finished."}, []string{"kind", "state"}),
-		waited:   seconds("mars_job_wait_seconds", "Time from submitting a finished job to the start of its last attempt."),
-		taken:    seconds("mars_job_duration_seconds", "Time that the last attempt of a finished job took."),
+		outcomes: prometheus.NewCounterVec(
+			prometheus.CounterOpts{Name: "mars_job_outcomes_total", Help: "Finished jobs that have an outcome."}, []string{"outcome"}),
+		waited: seconds("mars_job_wait_seconds", "Time from submitting a finished job to the start of its last attempt."),
+		taken:  seconds("mars_job_duration_seconds", "Time that the last attempt of a finished job took."),
+	}
+	for _, outcome := range protocol.Outcomes {
+		p.outcomes.WithLabelValues(string(outcome))
 	}
 	for _, kind := range names(protocol.Kinds) {
 		p.waited.WithLabelValues(kind)
@@ -46,6 +51,9 @@ func NewPrometheus() *Prometheus {
 func (p *Prometheus) Observe(job protocol.JobInfo) {
 	kind := string(job.Kind)
 	p.finished.WithLabelValues(kind, string(job.State)).Inc()
+	if job.Outcome != "" {
+		p.outcomes.WithLabelValues(string(job.Outcome)).Inc()
+	}
 	if job.StartedAt != nil && job.FinishedAt != nil {
 		p.waited.WithLabelValues(kind).Observe(job.StartedAt.Sub(job.CreatedAt).Seconds())
 		p.taken.WithLabelValues(kind).Observe(job.FinishedAt.Sub(*job.StartedAt).Seconds())
@@ -54,7 +62,7 @@ func (p *Prometheus) Observe(job protocol.JobInfo) {
 
 func (p *Prometheus) handler(fleet protocol.FleetService) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(p.finished, p.waited, p.taken, statusCollector{fleet},
+	registry.MustRegister(p.finished, p.outcomes, p.waited, p.taken, statusCollector{fleet},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }

@@ -19,7 +19,15 @@ import (
 	"mars/protocol"
 )
 
+func noTotals() protocol.Totals {
+	return protocol.Totals{Outcomes: map[protocol.Outcome]int64{}, Counters: protocol.Counters{}}
+}
+
 func add(t *protocol.Totals, total store.Total) {
+	if outcome, ok := strings.CutPrefix(total.Name, store.OutcomeTotal); ok {
+		t.Outcomes[protocol.Outcome(outcome)] += total.Value
+		return
+	}
 	switch total.Name {
 	case store.StateTotal(protocol.StateSucceeded):
 		t.Jobs.Succeeded += total.Value
@@ -102,10 +110,10 @@ func firstDay(days int) string { return store.Day(time.Now().UTC().AddDate(0, 0,
 
 func summarize(source string, days int, repos []protocol.RepoInfo, totals [][]store.Total) protocol.Metrics {
 	summary := protocol.Metrics{Source: source, WindowDays: days, Repos: []protocol.RepoTotals{}}
-	summary.Counters = protocol.Counters{}
+	summary.Totals = noTotals()
 	from := firstDay(days)
 	for i, r := range repos {
-		own := protocol.RepoTotals{ID: r.ID, Path: r.Root, Totals: protocol.Totals{Counters: protocol.Counters{}}}
+		own := protocol.RepoTotals{ID: r.ID, Path: r.Root, Totals: noTotals()}
 		for _, total := range totals[i] {
 			if total.Day >= from {
 				add(&own.Totals, total)

@@ -26,6 +26,9 @@ type Finished struct {
 // StateTotal is the name under which the totals count jobs that ended in state.
 func StateTotal(state protocol.State) string { return "jobs:" + string(state) }
 
+// OutcomeTotal, followed by an outcome, is the name under which the totals count the jobs that had it.
+const OutcomeTotal = "outcome:"
+
 // Day is the UTC date under which t is counted.
 func Day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
@@ -50,6 +53,9 @@ func (s *Store) Finish(ctx context.Context, runs []Finished) (last int64, err er
 			}
 			totals[day].Add(run.Info.Counters)
 			totals[day][StateTotal(run.Info.State)]++
+			if run.Info.Outcome != "" {
+				totals[day][OutcomeTotal+string(run.Info.Outcome)]++
+			}
 		}
 		return addTotals(ctx, tx, totals)
 	})

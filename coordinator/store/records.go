@@ -64,7 +64,8 @@ func (s *Store) Checks(ctx context.Context, jobID string, limit int) ([]protocol
 // ScoreWindow is how far back a score looks.
 const ScoreWindow = 30 * 24 * time.Hour
 
-// Scores returns the score of each role that had an outcome in the window that ends at now.
+// Scores returns the score of each role that had an outcome in the window that ends at now. Checks that a job
+// recorded do not count, since its model chose them.
 func (s *Store) Scores(ctx context.Context, now time.Time) ([]protocol.Score, error) {
 	since := now.Add(-ScoreWindow)
 	return sqlite.Rows(ctx, s.db, func(row *sql.Rows, score *protocol.Score) error {
@@ -72,7 +73,7 @@ func (s *Store) Scores(ctx context.Context, now time.Time) ([]protocol.Score, er
 	}, `SELECT role, sum(good), sum(NOT good), avg(good) FROM (
 	        SELECT role, verdict = 'good' AS good FROM jobs WHERE kind = 'role' AND verdict != '' AND finished_at >= ?1
 	        UNION ALL
-	        SELECT role, passed FROM checks WHERE time >= ?1
+	        SELECT role, passed FROM checks WHERE time >= ?1 AND job_id = ''
 	    ) GROUP BY role ORDER BY role`, sqlite.Time(&since))
 }
 

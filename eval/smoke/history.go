@@ -35,6 +35,8 @@ type pastCommit struct {
 	// judge runs tests with the settings of the repo that the commit comes from.
 	judge      verify.Verifier
 	id, parent string
+	// runID tells the folders of this command's runs from those of another.
+	runID string
 	// hidden lists the files of tests that the commit changed, and mustFix those tests that fail until its other changes are made.
 	hidden, mustFix []string
 }
@@ -50,7 +52,7 @@ func History(ctx context.Context, judge verify.Verifier, n int, passedOver func(
 	var cases []Case
 	tries := 0
 	for line := range strings.Lines(log) {
-		c := &pastCommit{judge: judge}
+		c := &pastCommit{judge: judge, runID: protocol.NewID(time.Now())}
 		if c.id, c.parent, _ = strings.Cut(strings.TrimSpace(line), " "); c.parent == "" {
 			continue
 		}

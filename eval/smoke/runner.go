@@ -20,7 +20,7 @@ import (
 	"mars/tools/sandbox"
 )
 
-// queueGrace is what a case may take beyond its timeout, which bounds only the conversation.
+// queueGrace is how long past its timeout a case may wait for a worker.
 const queueGrace = time.Minute
 
 // Runner runs cases.
@@ -45,10 +45,7 @@ type Runner struct {
 
 // Run returns a result for each case, or with Compare for each arm of each.
 func (r Runner) Run(ctx context.Context, cases []Case) ([]Result, error) {
-	arms := []Arm{""}
-	if r.Compare {
-		arms = []Arm{WithGraph, WithoutGraph}
-	}
+	arms := r.arms()
 	results := make([]Result, len(cases)*len(arms))
 	var telling sync.Mutex
 	var running errgroup.Group
@@ -69,10 +66,17 @@ func (r Runner) Run(ctx context.Context, cases []Case) ([]Result, error) {
 	return results, running.Wait()
 }
 
+func (r Runner) arms() []Arm {
+	if r.Compare {
+		return []Arm{WithGraph, WithoutGraph}
+	}
+	return []Arm{""}
+}
+
 // runOne returns an error only for what would fail every case alike.
 func (r Runner) runOne(ctx context.Context, c Case, arm Arm) (Result, error) {
 	started := time.Now()
-	dir, release, err := r.newRun(c)
+	dir, release, err := r.newRun(c, arm)
 	if err != nil {
 		return Result{}, err
 	}
@@ -109,7 +113,9 @@ func (r Runner) attempt(ctx context.Context, f *fixture, result *Result) (Class,
 	if err := f.build(ctx); err != nil {
 		return Fixture, err
 	}
-	if r.Fleet == nil {
+	if r.Fleet == nil && f.past != nil {
+		return Fixture, nil // History has tested it already
+	} else if r.Fleet == nil {
 		return Fixture, f.verify(ctx)
 	}
 	job, err := r.runJob(ctx, f, result.Arm)
@@ -121,8 +127,19 @@ func (r Runner) attempt(ctx context.Context, f *fixture, result *Result) (Class,
 	} else if err != nil {
 		return Environment, err
 	}
+	if f.past != nil && job.Head != "" {
+		// Only the hidden tests judge. A change of behaviour rightly fails the old ones, which is all that the job could run.
+		faults, err := f.past.faults(ctx, repoOf(f.dir), job.Head)
+		if err != nil || len(faults) == 0 {
+			return Environment, err
+		}
+		return f.classify(job, outcome), errors.New(strings.Join(faults, "; "))
+	}
 	if job.State != protocol.StateSucceeded {
 		return f.classify(job, outcome), errors.New(cmp.Or(job.Error, "the job was "+string(job.State)))
+	}
+	if f.past != nil {
+		return f.classify(job, outcome), fmt.Errorf("changed nothing, and ended %s: %s", job.Outcome, job.OutcomeReason)
 	}
 	dir, err := f.checkout(ctx, "outcome", cmp.Or(job.Head, f.base))
 	if err != nil {
@@ -161,7 +178,9 @@ func (r Runner) runJob(ctx context.Context, f *fixture, arm Arm) (protocol.JobIn
 	if err := r.trust(ctx, root, f.Role); err != nil {
 		return protocol.JobInfo{}, err
 	}
-	job, err := r.Fleet.Submit(ctx, protocol.Request{Kind: protocol.KindRole, Repo: root, Profile: r.Profile, Scratch: true, Spec: protocol.Spec{Role: &spec}})
+	job, err := r.Fleet.Submit(ctx, protocol.Request{
+		Kind: protocol.KindRole, Repo: root, Profile: r.Profile, Scratch: true, Spec: protocol.Spec{Role: &spec},
+	})
 	if err != nil {
 		return job, err
 	}
@@ -171,12 +190,18 @@ func (r Runner) runJob(ctx context.Context, f *fixture, arm Arm) (protocol.JobIn
 	if err == nil {
 		return finished, nil
 	}
+	if now, err := r.Fleet.Job(ctx, job.ID); err == nil {
+		job = now
+	}
+	// A job that has started has limits of its own, for its set-up and its tests too.
+	if job.State != protocol.StateQueued && ctx.Err() == nil {
+		if finished, err = r.Fleet.Wait(ctx, job.ID); err == nil {
+			return finished, nil
+		}
+	}
 	// The job must have ended before its repo can be removed.
 	ending, stop := context.WithTimeout(context.WithoutCancel(ctx), queueGrace)
 	defer stop()
-	if now, err := r.Fleet.Job(ending, job.ID); err == nil {
-		job = now
-	}
 	if _, err := r.Fleet.Cancel(ending, job.ID); err == nil {
 		_, _ = r.Fleet.Wait(ending, job.ID) // the first error is the one to report
 	}

@@ -6,10 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"mars/configs"
 	"mars/internal/failure"
 	"mars/internal/home"
 	"mars/protocol"
@@ -19,9 +21,33 @@ import (
 // copy which someone keeps under another name is theirs, and it is locked while the run goes on.
 const markerName = ".mars-smoke-run"
 
+// runDir names the folder of a run. That of a case from history is known beforehand, so that its repo can be given settings.
+func (r Runner) runDir(c Case, arm Arm) string {
+	if c.past != nil {
+		return filepath.Join(r.Root, strings.TrimSuffix(c.Name+"-"+c.past.runID+"-"+string(arm), "-"))
+	}
+	return filepath.Join(r.Root, c.Name+"-"+protocol.NewID(time.Now()))
+}
+
+// SettingsFor returns the set-up, mounts and variables of the repo that cases from history come from, once for each repo
+// that their runs will make. The workers need them in their configuration.
+func (r Runner) SettingsFor(cases []Case) (all configs.Repos) {
+	for _, c := range cases {
+		if c.past == nil || c.past.judge.Settings().Path+c.past.judge.Settings().ID == "" {
+			continue
+		}
+		for _, arm := range r.arms() {
+			settings := c.past.judge.Settings()
+			settings.ID, settings.Path = "", repoOf(r.runDir(c, arm))
+			all = append(all, settings)
+		}
+	}
+	return all
+}
+
 // newRun makes the folder of a run, and holds it until release is called.
-func (r Runner) newRun(c Case) (dir string, release func() error, err error) {
-	dir = filepath.Join(r.Root, c.Name+"-"+protocol.NewID(time.Now()))
+func (r Runner) newRun(c Case, arm Arm) (dir string, release func() error, err error) {
+	dir = r.runDir(c, arm)
 	if err := home.MkdirAll(dir); err != nil {
 		return "", nil, err
 	}

@@ -84,10 +84,10 @@ func TestBrokenCaseIsClassedAndKept(t *testing.T) {
 
 func TestCleanupRemovesOnlyFinishedRuns(t *testing.T) {
 	r := runner(t)
-	_, release, err := r.newRun(Case{Name: "finished"})
+	_, release, err := r.newRun(Case{Name: "finished"}, "")
 	testenv.Must(t, err)
 	testenv.Must(t, release())
-	running, release, err := r.newRun(Case{Name: "running"})
+	running, release, err := r.newRun(Case{Name: "running"}, "")
 	testenv.Must(t, err)
 	defer func() { _ = release() }()
 	testenv.Write(t, r.Root, map[string]string{"mine/notes": "", "copy/" + markerName: "finished-1", "file": ""})

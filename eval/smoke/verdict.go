@@ -115,9 +115,11 @@ func (c Case) classify(job protocol.JobInfo, result protocol.RoleResult) Class {
 	switch {
 	case result.EndReason == protocol.EndTimeout:
 		return Timeout
-	case slices.Contains([]protocol.EndReason{"", protocol.EndModelError, protocol.EndContext, protocol.EndNoToolCall, protocol.EndCancelled}, result.EndReason):
+	case slices.Contains([]protocol.EndReason{
+		"", protocol.EndModelError, protocol.EndAgentError, protocol.EndContext, protocol.EndNoToolCall, protocol.EndCancelled,
+	}, result.EndReason):
 		return Environment
-	case job.Counters[protocol.ToolRefusals] > 0 || readOnly && (len(c.Requires) > 0 || c.RecordedCheck != ""):
+	case job.Counters[protocol.ToolRefusals] > 0 || readOnly && (len(c.Requires) > 0 || c.RecordedCheck != "" || c.past != nil):
 		return ToolPolicy
 	}
 	return Behaviour

@@ -1,7 +1,7 @@
 // Package lifecycle is the workflow that takes one goal through role after role, on one branch.
 //
 // A lifecycle holds a queue of roles. It runs the first as an ordinary job that starts from the last
-// one's commit, records the job as a step, and lets the role's disposition and the repo's manifest
+// one's commit, records the job as a step, and lets the job's outcome and the repo's manifest
 // decide which roles come next (routing.go). It ends when the queue is empty, or a role cannot go on.
 package lifecycle
 
@@ -76,8 +76,8 @@ type Settings struct {
 }
 
 // Begin returns a lifecycle that starts from a revision of the repo at root. With no goal it takes
-// the next backlog ticket, and returns nil if there is none.
-func Begin(ctx context.Context, root, revision, goal string, settings Settings) (*Lifecycle, error) {
+// the next backlog ticket whose id is not in taken, and returns nil if there is none.
+func Begin(ctx context.Context, root, revision, goal string, settings Settings, taken ...string) (*Lifecycle, error) {
 	r, err := repo.Resolve(ctx, root)
 	if err != nil {
 		return nil, err
@@ -97,11 +97,11 @@ func Begin(ctx context.Context, root, revision, goal string, settings Settings) 
 	if goal != "" {
 		return l, nil
 	}
-	ticket, err := tickets.Next(ctx, tree.Tree{Root: root, Commit: base}, tickets.Backlog)
+	ticket, err := tickets.Next(ctx, tree.Tree{Root: root, Commit: base}, tickets.Backlog, taken...)
 	if ticket == nil {
 		return nil, err
 	}
-	l.Goal = fmt.Sprintf("Ticket %s (%s)", ticket.ID, ticket.Path)
+	l.Goal = ticket.Task()
 	if !l.PlanOnly {
 		l.Queue = []string{roles.Engineer} // a ticket is a plan already
 	}
@@ -146,6 +146,7 @@ func (l *Lifecycle) Next() (step string, req protocol.Request) {
 	spec := l.Settings.Limits
 	spec.MaxCostUSD = l.costLeft()
 	spec.Name, spec.Task, spec.Handoff, spec.Base = l.Queue[0], l.Goal, l.handoff(), l.Base
+	spec.Since = l.interruptedAt()
 	return l.Settings.StepPrefix + strconv.Itoa(len(l.Steps)), protocol.Request{
 		Kind: protocol.KindRole, Repo: l.Settings.RepoID, Profile: l.Settings.Profile, Ref: l.Head, Branch: l.Branch,
 		Spec: protocol.Spec{Role: &spec},

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -13,12 +14,16 @@ import (
 
 // Step is one finished job.
 type Step struct {
-	Role        string                `json:"role"`
-	JobID       string                `json:"job_id"`
-	State       protocol.State        `json:"state"`
-	Disposition *protocol.Disposition `json:"disposition"`
-	Error       string                `json:"error,omitempty"`
-	Checks      []protocol.Check      `json:"checks"`
+	Role  string         `json:"role"`
+	JobID string         `json:"job_id"`
+	State protocol.State `json:"state"`
+	// Commit is where the job started.
+	Commit       string                 `json:"commit,omitempty"`
+	Outcome      protocol.Outcome       `json:"outcome,omitempty"`
+	Verification *protocol.Verification `json:"verification,omitempty"`
+	Disposition  *protocol.Disposition  `json:"disposition"`
+	Error        string                 `json:"error,omitempty"`
+	Checks       []protocol.Check       `json:"checks"`
 	// Edited lists the files, tickets aside, that were changed by a role whose part is only to judge.
 	Edited []string `json:"edited,omitempty"`
 	// OtherBranches hold what the job committed or stashed apart from the lifecycle's branch.
@@ -29,15 +34,34 @@ type Step struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 }
 
-// Outcome is the step's disposition, or else how its job ended.
-func (s Step) Outcome() string {
+// Label is the step's outcome, or else how its job ended.
+func (s Step) Label() string {
 	switch {
 	case s.Interrupted:
 		return "interrupted"
-	case s.Disposition != nil:
+	case s.Outcome == "" && s.Disposition != nil:
 		return string(s.Disposition.Status)
 	}
-	return string(s.State)
+	return cmp.Or(string(s.Outcome), string(s.State))
+}
+
+// Verification returns what the tests said of the latest change to the branch, or nil if no role has changed it.
+func (l *Lifecycle) Verification() *protocol.Verification {
+	for _, step := range slices.Backward(l.Steps) {
+		if step.Verification != nil {
+			return step.Verification
+		}
+	}
+	return nil
+}
+
+// interruptedAt returns the commit from which the next role first started, if it was cut short and now runs again.
+// What it did before counts as its work.
+func (l *Lifecycle) interruptedAt() (commit string) {
+	for i := len(l.Steps) - 1; i >= 0 && l.Steps[i].Interrupted; i-- {
+		commit = cmp.Or(l.Steps[i].Commit, l.Base)
+	}
+	return commit
 }
 
 // record adds a finished job as a step. beforePause says that it was submitted before the lifecycle was last resumed.
@@ -47,7 +71,8 @@ func (l *Lifecycle) record(job protocol.JobInfo, beforePause bool) Step {
 	cutShort := result.EndReason == "" || result.EndReason == protocol.EndCancelled
 	step := Step{
 		Role: l.Queue[0], JobID: job.ID, State: job.State, Disposition: result.Disposition, Error: job.Error, Checks: result.Checks,
-		OtherBranches: job.OtherBranches, CostMicroUSD: job.Counters[protocol.CostMicroUSD],
+		CostMicroUSD: job.Counters[protocol.CostMicroUSD],
+		Commit:       job.Commit, Outcome: job.Outcome, Verification: result.Verification, OtherBranches: job.OtherBranches,
 		Interrupted: result.EndReason == protocol.EndModelError || result.EndReason == protocol.EndAgentError || beforePause && cutShort,
 	}
 	if job.Head != "" {
@@ -70,8 +95,12 @@ func (l *Lifecycle) route(step Step, manifest roles.Manifest, maxRework int) {
 	}
 	d, next := step.Disposition, manifest.Roles[step.Role].Then
 	switch {
-	case d.Status.Verdict() == protocol.VerdictNone:
+	case d.Status == protocol.DispositionBlocked || d.Status == protocol.DispositionAmbiguous:
 		l.end(Status(d.Status), d.Reason)
+		return
+	// Once the branch holds a change, no role can spare it the roles that are still to judge it.
+	case d.Status == protocol.DispositionNoWork && l.Verification() == nil:
+		l.end(NoWork, d.Reason)
 		return
 	case l.PlanOnly:
 		l.end(Planned, d.Reason)
@@ -79,7 +108,7 @@ func (l *Lifecycle) route(step Step, manifest roles.Manifest, maxRework int) {
 	case d.Status == protocol.DispositionChangesRequested:
 		next = []string{roles.Engineer, step.Role} // whoever asked looks again
 	case d.SuggestedRole != "":
-		next = []string{d.SuggestedRole}
+		next = append([]string{d.SuggestedRole}, next...)
 	}
 	waiting := l.Queue[1:]
 	l.Queue = []string{}
@@ -127,12 +156,14 @@ func (l *Lifecycle) handoff() string {
 		if i == latest {
 			room = latestBytes
 		}
-		reason, _ := plain.Cut(strings.TrimSpace(d.TicketID+" "+d.Reason), room)
-		fmt.Fprintf(&text, "- %s recorded %s: %s\n", step.Role, d.Status, reason)
+		text.WriteString(d.Report(step.Role, room))
 		for _, check := range step.Checks[max(len(step.Checks)-3, 0):] {
 			command, _ := plain.Cut(plain.Line(strings.Join(check.Command, " ")), earlierBytes)
 			fmt.Fprintf(&text, "  its check `%s` exited %d\n", command, check.ExitCode)
 		}
+	}
+	if v := l.Verification(); v != nil {
+		text.WriteString(v.Report())
 	}
 	return text.String()
 }

@@ -24,9 +24,14 @@ func play(t *testing.T, engineerThen []string, answers string) (ran string, stat
 		if answer == "failed" || answer == "cancelled" {
 			job.State = protocol.State(answer)
 		}
-		job.Result, err = json.Marshal(protocol.RoleResult{
-			EndReason: protocol.EndDisposition, Disposition: &protocol.Disposition{Status: protocol.DispositionStatus(answer), SuggestedRole: suggested},
-		})
+		result := protocol.RoleResult{
+			EndReason:   protocol.EndDisposition,
+			Disposition: &protocol.Disposition{Status: protocol.DispositionStatus(answer), SuggestedRole: suggested},
+		}
+		if l.Queue[0] == roles.Engineer && answer == "completed" {
+			result.Verification = &protocol.Verification{Status: protocol.VerificationPassed}
+		}
+		job.Result, err = json.Marshal(result)
 		testenv.Must(t, err)
 		ran += " " + l.Queue[0]
 		l.route(l.record(job, false), manifest, 1)
@@ -40,7 +45,10 @@ func TestRouting(t *testing.T) {
 		status             Status
 	}{
 		{"qa", "completed in_review approved", "planner engineer qa", Completed},
-		{"qa", "completed completed>reviewer approved", "planner engineer reviewer", Completed},
+		{"qa", "completed completed>reviewer approved", "planner engineer reviewer qa", Completed},
+		{"qa reviewer", "completed completed no_work approved", "planner engineer qa reviewer", Completed},
+		{"qa", "completed completed changes_requested no_work changes_requested", "planner engineer qa engineer qa", ReworkLimit},
+		{"qa", "completed no_work", "planner engineer", NoWork},
 		{"qa", "completed completed changes_requested completed approved", "planner engineer qa engineer qa", Completed},
 		{"qa", "completed completed changes_requested completed changes_requested", "planner engineer qa engineer qa", ReworkLimit},
 		{"qa reviewer", "completed completed approved changes_requested completed approved", "planner engineer qa reviewer engineer qa reviewer", Completed},

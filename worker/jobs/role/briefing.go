@@ -46,7 +46,7 @@ func (j *job) assignment(ctx context.Context) (a assignment, err error) {
 			return a, err
 		}
 		if next != nil {
-			a.task, j.result.Ticket = fmt.Sprintf("Ticket %s (%s)", next.ID, next.Path), next.Path
+			a.task, j.result.Ticket = next.Task(), next.Path
 		}
 	}
 	a.isDuty, a.task = a.task == "", cmp.Or(a.task, j.role.Duty, generalDuty)

@@ -49,7 +49,7 @@ func (j *job) prompt(ctx context.Context) (Prompt, error) {
 	task := join(
 		j.graphContext(ctx, work.searchText(), base),
 		section("OTHER OPEN TICKETS", work.others), section("THE CHANGE SO FAR", j.change(ctx, base)),
-		section("EARLIER ROLES", j.spec.Handoff), section("TICKETS FOR THIS TASK", work.tickets), section("TASK", work.task),
+		section("EARLIER ROLES", j.spec.Handoff+j.BranchStory), section("TICKETS FOR THIS TASK", work.tickets), section("TASK", work.task),
 		section("A FURTHER MESSAGE", j.spec.Message))
 	redact := j.Config.Model.Redact
 	return Prompt{j.role.Name, redact(system), redact(task), j.offered(), j.result.CodeIntel}, nil

@@ -58,7 +58,7 @@ func (p Patient) Examine(ctx context.Context) Report {
 		p.home, p.databases, p.git, p.sandbox, p.server, p.redis, p.models, p.agents, p.repoSettings, p.repo,
 	}
 	if p.RepoErr == nil {
-		probes = append(probes, p.roles, p.graph, p.languageServers)
+		probes = append(probes, p.roles, p.setUp, p.graph, p.languageServers)
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
