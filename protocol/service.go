@@ -119,6 +119,7 @@ type Metrics struct {
 	WindowDays int    `json:"window_days"`
 	Totals
 	Repos []RepoTotals `json:"repos"`
+	Cost  Costs        `json:"cost"`
 	// Warning says why Redis was not the source although it is configured, and which repos could not be read.
 	Warning string `json:"warning,omitempty"`
 }

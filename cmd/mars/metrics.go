@@ -16,7 +16,7 @@ import (
 func init() { addFleetCommand(newMetrics) }
 
 func newMetrics(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "metrics", Short: "Sum the fleet's finished jobs and their counters", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "metrics", Short: "Sum the fleet's finished jobs, their counters and their cost", Args: cobra.NoArgs}
 	days := windowFlag(cmd, "the number of UTC `days` to sum, today included")
 	rebuild := cmd.Flags().Bool("rebuild", false, "first write Redis and the job index again from the per-repo databases")
 	settingFlag(cmd.Flags(), "redis-url", "redis.url", "the `URL` of Redis; default: the running server's")
@@ -69,4 +69,37 @@ func writeMetrics(w io.Writer, s protocol.Metrics) {
 	table(w, s.Repos, "No repo has had a job.", "REPO\tSUCCEEDED\tFAILED\tCANCELLED", func(r protocol.RepoTotals) []any {
 		return []any{r.Path, r.Jobs.Succeeded, r.Jobs.Failed, r.Jobs.Cancelled}
 	})
+	if s.Cost.Total.Calls > 0 {
+		fmt.Fprintln(w)
+		writeCosts(w, s.Cost)
+	}
+}
+
+func writeCosts(w io.Writer, costs protocol.Costs) {
+	var rows [][]any
+	add := func(group string, members ...protocol.Spending) {
+		for _, s := range members {
+			rows = append(rows, []any{group, s.Name, s.Calls, s.PromptTokens, s.CachedTokens, s.CompletionTokens, describeCost(s)})
+		}
+	}
+	add("fleet", costs.Total)
+	add("repo", costs.Repos...)
+	add("role", costs.Roles...)
+	add("model", costs.Models...)
+	add("submitter", costs.Submitters...)
+	table(w, rows, "", "SPENT BY\tNAME\tCALLS\tTOKENS IN\tOF THOSE CACHED\tTOKENS OUT\tCOST", func(row []any) []any { return row })
+}
+
+func describeCost(s protocol.Spending) string {
+	known := fmt.Sprintf("$%.2f", s.KnownUSD)
+	if s.KnownUSD > 0 && s.KnownUSD < 1 {
+		known = fmt.Sprintf("$%.4f", s.KnownUSD)
+	}
+	switch {
+	case s.CostUSD != nil:
+		return known
+	case s.KnownUSD > 0:
+		return fmt.Sprintf("%s + unknown (%d of %d calls)", known, s.UnpricedCalls, s.Calls)
+	}
+	return "unknown"
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -12,11 +13,12 @@ import (
 )
 
 // Prometheus counts the jobs that finish in this process. It exists before the fleet does, so that
-// it also sees the jobs that a restart recovers. No label names a repo or a worker, of which there
-// may be thousands.
+// it also sees the jobs that a restart recovers. There may be thousands of repos and workers, so only
+// the series of cost name a repo, and they start with its first model call.
 type Prometheus struct {
-	finished, outcomes *prometheus.CounterVec
-	waited, taken      *prometheus.HistogramVec
+	finished, outcomes     *prometheus.CounterVec
+	waited, taken          *prometheus.HistogramVec
+	cost, unpriced, tokens *prometheus.CounterVec
 }
 
 // NewPrometheus starts every series at zero, so that a rate sees the first job too.
@@ -25,12 +27,18 @@ func NewPrometheus() *Prometheus {
 		buckets := []float64{0.01, 0.05, 0.25, 1, 5, 15, 60, 300, 900, 3600}
 		return prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{"kind"})
 	}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	spender := []string{"repo", "role", "model", "submitter"}
 	p := &Prometheus{
-		finished: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "mars_jobs_finished_total", Help: "Jobs that have finished."}, []string{"kind", "state"}),
-		outcomes: prometheus.NewCounterVec(
-			prometheus.CounterOpts{Name: "mars_job_outcomes_total", Help: "Finished jobs that have an outcome."}, []string{"outcome"}),
-		waited: seconds("mars_job_wait_seconds", "Time from submitting a finished job to the start of its last attempt."),
-		taken:  seconds("mars_job_duration_seconds", "Time that the last attempt of a finished job took."),
+		finished: counter("mars_jobs_finished_total", "Jobs that have finished.", "kind", "state"),
+		outcomes: counter("mars_job_outcomes_total", "Finished jobs that have an outcome.", "outcome"),
+		waited:   seconds("mars_job_wait_seconds", "Time from submitting a finished job to the start of its last attempt."),
+		taken:    seconds("mars_job_duration_seconds", "Time that the last attempt of a finished job took."),
+		cost:     counter("mars_model_cost_usd_total", "Dollars that finished jobs spent on models with a known price.", spender...),
+		unpriced: counter("mars_model_unpriced_calls_total", "Model calls of finished jobs whose cost is unknown.", spender...),
+		tokens:   counter("mars_model_tokens_total", "Tokens of finished jobs.", "role", "model", "type"),
 	}
 	for _, outcome := range protocol.Outcomes {
 		p.outcomes.WithLabelValues(string(outcome))
@@ -58,11 +66,37 @@ func (p *Prometheus) Observe(job protocol.JobInfo) {
 		p.waited.WithLabelValues(kind).Observe(job.StartedAt.Sub(job.CreatedAt).Seconds())
 		p.taken.WithLabelValues(kind).Observe(job.FinishedAt.Sub(*job.StartedAt).Seconds())
 	}
+	p.observeSpending(job)
+}
+
+func (p *Prometheus) observeSpending(job protocol.JobInfo) {
+	add := func(to *prometheus.CounterVec, value float64, labels ...string) {
+		// The figures come from a worker, and the library panics at a negative one or at a label that is not UTF-8.
+		if series, err := to.GetMetricWithLabelValues(labels...); err == nil {
+			series.Add(max(value, 0))
+		}
+	}
+	c, model := job.Counters, cmp.Or(job.Model, protocol.Unknown)
+	spender := []string{job.Repo, job.Role, model, cmp.Or(job.SubmittedBy, protocol.Unknown)}
+	if cost, priced := c[protocol.CostMicroUSD]; priced {
+		add(p.cost, float64(cost)/1e6, spender...)
+	}
+	if calls := c[protocol.UnpricedCalls]; calls > 0 {
+		add(p.unpriced, float64(calls), spender...)
+	}
+	for kind, tokens := range map[string]int64{
+		"input": c[protocol.PromptTokens] - c[protocol.CachedTokens], "cached_input": c[protocol.CachedTokens],
+		"output": c[protocol.CompletionTokens],
+	} {
+		if tokens > 0 {
+			add(p.tokens, float64(tokens), job.Role, model, kind)
+		}
+	}
 }
 
 func (p *Prometheus) handler(fleet protocol.FleetService) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(p.finished, p.outcomes, p.waited, p.taken, statusCollector{fleet},
+	registry.MustRegister(p.finished, p.outcomes, p.waited, p.taken, p.cost, p.unpriced, p.tokens, statusCollector{fleet},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }

@@ -112,10 +112,11 @@ func summarize(source string, days int, repos []protocol.RepoInfo, totals [][]st
 	summary := protocol.Metrics{Source: source, WindowDays: days, Repos: []protocol.RepoTotals{}}
 	summary.Totals = noTotals()
 	from := firstDay(days)
+	summary.Cost = sumCosts(repos, totals, from)
 	for i, r := range repos {
 		own := protocol.RepoTotals{ID: r.ID, Path: r.Root, Totals: noTotals()}
 		for _, total := range totals[i] {
-			if total.Day >= from {
+			if group, _, _ := total.Spending(); total.Day >= from && group == "" {
 				add(&own.Totals, total)
 				add(&summary.Totals, total)
 			}
