@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"mars/indexer/framework"
 	"mars/indexer/graph"
 	"mars/indexer/lang"
 	"mars/indexer/scan"
@@ -112,7 +113,7 @@ func (ix *Index) withholds(ctx context.Context, e *store.Entry) bool {
 }
 
 func (s *extractStage) facts(ctx context.Context, language lang.Language, e *store.Entry, src []byte) (*store.Facts, error) {
-	key := store.FactKey(language.Name(), language.Version(), e.Path, e.Hash)
+	key := store.FactKey(language.Name(), language.Version()<<16+framework.Version, e.Path, e.Hash)
 	if !s.distrust {
 		if cached := s.cache.Get(key); cached != nil {
 			return cached, nil

@@ -16,7 +16,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mars/indexer/framework"
 	"mars/indexer/lang"
+	"mars/indexer/project"
 	"mars/indexer/scan"
 	"mars/indexer/store"
 )
@@ -48,7 +50,8 @@ type Options struct {
 	CacheDir  string
 	Languages []lang.Language
 	Limits    Limits
-	// AutoRefreshFiles is the most files that Read will index before it answers.
+	// AutoRefreshFiles is the most files that Read will index to bring a graph up to date. Unless it is
+	// zero, Read builds the first graph whatever its size.
 	AutoRefreshFiles int
 	// Progress, if set, is called during a refresh, by one goroutine at a time.
 	Progress func(Progress)
@@ -89,6 +92,7 @@ func Open(options Options) (*Index, error) {
 			language, _ := ix.languageOf(path)
 			return language != nil
 		},
+		Noted: func(path string) bool { return project.UnreadLanguage(path) != "" },
 	}
 	return ix, nil
 }
@@ -107,6 +111,7 @@ func signatureOf(languages []lang.Language) string {
 	for _, l := range languages {
 		fmt.Fprintf(&signature, "%s %d; ", l.Name(), l.Version())
 	}
+	fmt.Fprintf(&signature, "frameworks %d", framework.Version)
 	return signature.String()
 }
 

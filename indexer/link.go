@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"mars/indexer/framework"
 	"mars/indexer/lang"
 	"mars/indexer/store"
 )
@@ -93,6 +94,9 @@ func (s *linkStage) link(ctx context.Context, entries []*store.Entry) {
 	}
 	linker := s.linkers[entries[0].Family]
 	_, err := guarded(ctx, linkTimeFactor*s.options.Limits.ParseTime, func(ctx context.Context) (struct{}, error) {
+		for _, file := range files {
+			framework.Relink(file)
+		}
 		return struct{}{}, linker.Link(ctx, files)
 	})
 	for i, e := range entries {

@@ -23,7 +23,8 @@ type plan struct {
 
 // differs reports whether a refresh would change any answer.
 func (p *plan) differs() bool {
-	return len(p.changed)+len(p.removed) > 0 || p.base.Version == 0 || !slices.Equal(p.listing.Skipped, p.base.Skipped)
+	return len(p.changed)+len(p.removed) > 0 || p.base.Version == 0 ||
+		!slices.Equal(p.listing.Skipped, p.base.Skipped) || !slices.Equal(p.listing.Unread, p.base.Unread)
 }
 
 // compare finds what differs, by stamp and then, where only the times differ, by content.

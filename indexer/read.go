@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"strings"
 
+	"mars/indexer/framework"
 	"mars/indexer/graph"
 	"mars/indexer/scan"
 	"mars/indexer/store"
 )
 
-// Read refreshes the graph, unless more than AutoRefreshFiles files need it, and
+// Read builds or refreshes the graph, unless it is behind in more than AutoRefreshFiles files, and
 // calls use with a snapshot. If the graph proves damaged it is built again and use
 // is called once more, so use must not keep anything from an earlier call.
 func (ix *Index) Read(ctx context.Context, use func(graph.Reader) error) error {
@@ -95,7 +96,10 @@ func (ix *Index) answer(snapshot *store.Snapshot, freshness graph.Freshness, use
 		freshness.Partial = true
 		freshness.Message = strings.TrimSpace(fmt.Sprintf("%s The graph leaves out %s: code_index says why.", freshness.Message, countFiles(n)))
 	}
-	err := use(&reader{Snapshot: snapshot, index: ix, freshness: freshness})
+	if totals := snapshot.Totals(); totals.MuchUnread() {
+		freshness.Partial, freshness.Message = true, strings.TrimSpace(freshness.Message+" "+totals.UnreadText())
+	}
+	err := use(framework.Wire(&reader{Snapshot: snapshot, index: ix, freshness: freshness}))
 	if failure := snapshot.Err(); failure != nil {
 		return fmt.Errorf("read the graph of %s: %w", ix.options.Root, failure)
 	}

@@ -28,7 +28,8 @@ type RefreshOptions struct {
 // request is a refresh, explicit or on behalf of a query.
 type request struct {
 	RefreshOptions
-	// giveUpAt is the number of changed files above which the graph is left alone.
+	// giveUpAt is the number of changed files above which the graph is left alone. A graph that does not
+	// exist yet is built whatever its size, unless this is zero.
 	giveUpAt int
 }
 
@@ -46,7 +47,7 @@ func (ix *Index) Refresh(ctx context.Context, options RefreshOptions) (graph.Rep
 	done, err := ix.refresh(ctx, request{RefreshOptions: options, giveUpAt: math.MaxInt})
 	if errors.Is(err, scan.ErrTooManyFiles) {
 		return graph.Report{
-			Status: graph.Partial, Message: ix.tooManyFiles(), DurationMS: time.Since(start).Milliseconds(),
+			Status: graph.Partial, Message: ix.tooManyFiles(), Unread: map[string]int{}, DurationMS: time.Since(start).Milliseconds(),
 			Skipped: []graph.Skipped{{Path: ".", Reason: fmt.Sprintf("more than %d files (code_intel.max_files)", ix.options.Limits.MaxFiles)}},
 		}, nil
 	} else if err != nil {
@@ -55,7 +56,7 @@ func (ix *Index) Refresh(ctx context.Context, options RefreshOptions) (graph.Rep
 	totals := done.manifest.Totals()
 	report := graph.Report{
 		Status: graph.Fresh, FilesSeen: done.seen, FilesIndexed: done.indexed, FilesRemoved: done.removed,
-		FilesLinked: done.linked, Symbols: totals.Symbols, Edges: totals.Edges,
+		FilesLinked: done.linked, Symbols: totals.Symbols, Edges: totals.Edges, Unread: totals.Unread,
 		Skipped: append(done.manifest.AllSkipped(), done.deferred...),
 	}
 	scan.SortSkipped(report.Skipped)
@@ -64,6 +65,9 @@ func (ix *Index) Refresh(ctx context.Context, options RefreshOptions) (graph.Rep
 	}
 	if done.stale > 0 {
 		report.Status, report.Message = graph.Partial, fmt.Sprintf("%s still to index: run code_index again.", countFiles(done.stale))
+	}
+	if report.Message = strings.TrimSpace(report.Message + " " + totals.UnreadText()); totals.MuchUnread() {
+		report.Status = graph.Partial
 	}
 	report.DurationMS = time.Since(start).Milliseconds()
 	return report, nil
@@ -142,7 +146,7 @@ func (ix *Index) pass(ctx context.Context, r request) (outcome, error) {
 
 func (p *plan) needsNoWrite(r request) (outcome, bool) {
 	done := outcome{manifest: p.base, seen: len(p.listing.Files) + len(p.listing.Skipped)}
-	if len(p.changed) > r.giveUpAt {
+	if isFirst := p.base.Version == 0 && r.giveUpAt > 0; len(p.changed) > r.giveUpAt && !isFirst {
 		done.stale = len(p.changed) + len(p.removed)
 		return done, true
 	}
@@ -180,7 +184,7 @@ func (ix *Index) apply(ctx context.Context, p *plan, r request) (outcome, error)
 		return done, err
 	}
 	done.linked, done.stale = links.linked, len(done.deferred)+int(links.moving.Load())
-	if done.manifest, err = w.Commit(p.listing.Skipped); err != nil {
+	if done.manifest, err = w.Commit(p.listing.Skipped, p.listing.Unread); err != nil {
 		return done, err
 	}
 	ix.advertise(done.manifest, len(changed)+len(p.removed))

@@ -1,5 +1,13 @@
 package graph
 
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
 // Status says whether the graph matches the tree.
 type Status string
 
@@ -36,8 +44,10 @@ type Report struct {
 	Symbols      int       `json:"symbols"` // in the whole graph
 	Edges        int       `json:"edges"`
 	Skipped      []Skipped `json:"skipped"`
-	DurationMS   int64     `json:"duration_ms"`
-	Message      string    `json:"message,omitempty"`
+	// Unread counts the source files that mars has no reader for, by language.
+	Unread     map[string]int `json:"unread"`
+	DurationMS int64          `json:"duration_ms"`
+	Message    string         `json:"message,omitempty"`
 
 	FilesLinked int `json:"-"` // files whose references were bound in this pass
 }
@@ -47,4 +57,37 @@ type Totals struct {
 	Files, Symbols, Edges int
 	Terms                 int            // the sum of File.Terms, which is also the sum over symbols
 	Languages             map[string]int // files per language, Config files aside
+	Unread                map[string]int // source files per language that mars has no reader for
+}
+
+// CountsText lists counts, the largest first, as "ruby 12, php 3".
+func CountsText(counts map[string]int) string {
+	const most = 12
+	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
+	var parts []string
+	for _, name := range names[:min(len(names), most)] {
+		parts = append(parts, fmt.Sprintf("%s %d", name, counts[name]))
+	}
+	if len(names) > most {
+		parts = append(parts, fmt.Sprintf("+%d more", len(names)-most))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
+}
+
+// MuchUnread reports whether unread languages are a real part of a repo: a file for every ten that are read.
+// Fewer, such as one packaging script, are listed but do not make every answer partial.
+func (t Totals) MuchUnread() bool {
+	unread := 0
+	for _, n := range t.Unread {
+		unread += n
+	}
+	return unread > 0 && 10*unread >= t.Files
+}
+
+// UnreadText says which source files the graph lacks, or is empty.
+func (t Totals) UnreadText() string {
+	if len(t.Unread) == 0 {
+		return ""
+	}
+	return "Source files that mars does not read: " + CountsText(t.Unread) + ". A change to one selects its project's whole suite."
 }

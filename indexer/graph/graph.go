@@ -17,12 +17,14 @@ const (
 	KindConstant  Kind = "constant"
 	KindVariable  Kind = "variable"
 	KindHeading   Kind = "heading"
+	// KindRoute is an HTTP route, named like "GET /checks/{id}". Its parent is the code that registers it.
+	KindRoute Kind = "route"
 )
 
 // Kinds lists every kind. The store records a kind by its position here.
 var Kinds = []Kind{
 	KindFile, KindFunction, KindMethod, KindClass, KindType,
-	KindInterface, KindField, KindConstant, KindVariable, KindHeading,
+	KindInterface, KindField, KindConstant, KindVariable, KindHeading, KindRoute,
 }
 
 // EdgeType says how one symbol uses another.
@@ -76,6 +78,8 @@ const (
 	// Implicit marks a method that outside code or the runtime may call, with no
 	// call in sight, wherever a value of its type exists: String, ServeHTTP, __eq__.
 	Implicit
+	// InlineHandler marks a route whose handler is written in place, so that the route holds its lines.
+	InlineHandler
 )
 
 // FileFlags are yes-or-no facts about a file.
@@ -94,6 +98,10 @@ const (
 	Broken
 	// InlineTests marks ordinary source that also holds test cases, as Rust's does.
 	InlineTests
+	// Template marks a file that a template engine renders.
+	Template
+	// Wired marks a file with symbols that a framework routes to, registers or loads.
+	Wired
 )
 
 // FileID names a file within one Reader. It means nothing in another.
@@ -156,4 +164,17 @@ type Mention struct {
 	Confidence Confidence
 	Line       int
 	Member     bool // a member of an unknown receiver, rather than a name that is declared nowhere
+}
+
+// Family joins the languages that can name each other's symbols.
+func Family(language string) string {
+	switch language {
+	case "typescript":
+		return "javascript"
+	case "kotlin":
+		return "java"
+	case "cpp":
+		return "c"
+	}
+	return language
 }

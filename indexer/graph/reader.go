@@ -23,6 +23,8 @@ type Reader interface {
 	Totals() Totals
 	// Skipped lists what was left out, by path.
 	Skipped() []Skipped
+	// Unread lists the source files in languages that mars has no reader for, by path.
+	Unread() []string
 
 	// Files lists the indexed files by path.
 	Files() []File

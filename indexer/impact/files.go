@@ -14,7 +14,9 @@ const namerCost = 1.5
 
 // dependents ranks the source files that changed or that use the change through edges in the source.
 func dependents(g *region, s *seeds) []hit {
-	w := g.walk(func(s step) bool { return s.via <= viaDispatch || s.via == viaDefine || s.via == viaCreate })
+	w := g.walk(func(s step) bool {
+		return s.via <= viaDispatch || s.via == viaDefine || s.via == viaCreate || s.via == viaRender
+	})
 	weight := map[graph.FileID]float64{}
 	nearest := map[graph.FileID]int32{}
 	for _, n := range w.order {

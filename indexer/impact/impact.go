@@ -5,12 +5,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
 	"mars/indexer/change"
 	"mars/indexer/graph"
+	"mars/indexer/project"
 	"mars/indexer/query"
 	"mars/indexer/search"
 	"mars/indexer/tests"
@@ -61,7 +64,7 @@ type Result struct {
 	Evidence map[string]string `json:"evidence"`
 	// Commands run the affected tests, the omitted ones too.
 	Commands []string `json:"commands"`
-	// Widened says that part of the change is beyond the graph, so whole folders' tests are listed.
+	// Widened says that part of the change is beyond the graph, so whole projects' tests are listed.
 	Widened bool `json:"widened,omitempty"`
 
 	// Selection is every test to run, whatever the limit. Tests and Commands come from it.
@@ -84,7 +87,8 @@ type hit struct {
 // Changed lines give symbols (seeds.go). From them a region of the graph is grown backwards, holding
 // everything that may cause them to run (region.go). A pass forwards over that region works out what
 // each test file can really reach, dropping dynamic calls on types that it never uses (live.go). The
-// cheapest routes then rank and explain the hits (walk.go, impact_tests.go). It errs by listing too much.
+// cheapest routes then rank and explain the hits (walk.go, rank.go). Where the graph
+// is blind, whole projects are taken (widen.go). It errs by listing too much.
 func Of(ctx context.Context, r graph.Reader, req Request) (Result, error) {
 	res := Result{Answer: query.NewAnswer(r), Evidence: map[string]string{}, Routes: map[string][]Hop{}}
 	res.shown = cmp.Or(req.Limit, defaultShown)
@@ -184,18 +188,35 @@ func (res *Result) list(name string, hits []hit, limit int) []string {
 }
 
 func (res *Result) explain(s *seeds, reaching int) {
-	if len(s.unread) > 0 && res.Selection.All {
+	if len(s.scopes) > 0 && res.Selection.All {
 		res.Widened = true
-		res.Note("Widened: the graph cannot follow the change to %s, so every test near it is listed.", someOf(s.unread))
+		res.explainScopes(s)
 	}
 	if len(s.unknown) > 0 {
 		res.Note("Not in the tree or its last commit: %s.", someOf(s.unknown))
 	}
-	switch {
-	case res.Status != graph.Fresh && len(s.paths) > 0:
-		res.Note("The graph is %s, so users of the change may be missing.", res.Status)
-	case reaching == 0 && (res.Selection.Source != tests.SourceRecording || len(res.Tests) == 0) && len(s.touched) > 0:
+	if reaching == 0 && (res.Selection.Source != tests.SourceRecording || len(res.Tests) == 0) && len(s.touched) > 0 && !res.Widened {
 		res.Note("Tests: none known to reach this change. That does not make it safe.")
+	}
+}
+
+// explainScopes says which suites are taken whole, and why. It claims no tests where none are listed.
+func (res *Result) explainScopes(s *seeds) {
+	const most = 3
+	scopes := slices.SortedFunc(maps.Keys(s.scopes), compareScopes)
+	for _, u := range scopes[:min(len(scopes), most)] {
+		c, place := s.scopes[u], u.folder+"/"
+		if u.folder == "." {
+			place = "the repo"
+		}
+		taken := fmt.Sprintf("Every %s in %s is taken.", strings.TrimSpace(u.family+" test"), place)
+		if !slices.ContainsFunc(res.Selection.Tests, func(t tests.Test) bool { return project.Holds(u.folder, t.Path) }) {
+			taken = fmt.Sprintf("mars knows no test file in %s: run its whole suite, if it has one.", place)
+		}
+		res.Note("Widened for %s: %s. %s", c.path, c.why, taken)
+	}
+	if len(scopes) > most {
+		res.Note("The suites of %s are taken too.", query.Plural(len(scopes)-most, "more folder"))
 	}
 }
 

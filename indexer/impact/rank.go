@@ -50,7 +50,7 @@ func rankTests(g *region, s *seeds) []testHit {
 		own := g.walk(func(s step) bool { return live.takes(s, t) })
 		tests[i], work = judge(own, file, live.roots[t], affinity.of(file)), work+own.work
 	}
-	nearby := s.nearbyTests()
+	nearby := s.testsInScopes()
 	for i, t := range tests {
 		if _, ok := nearby[t.file.ID]; ok {
 			tests[i].cases = nil
@@ -69,7 +69,7 @@ func rankTests(g *region, s *seeds) []testHit {
 // homesOfNewTests returns the test files, not yet listed, that are named after a file with new code.
 // Nothing can reach that code yet, but they are where its tests will go.
 func homesOfNewTests(s *seeds, listed []testHit) []testHit {
-	if len(s.grown) == 0 {
+	if len(s.extended) == 0 {
 		return nil
 	}
 	taken := map[graph.FileID]bool{}
@@ -84,13 +84,13 @@ func homesOfNewTests(s *seeds, listed []testHit) []testHit {
 		}
 	}
 	var homes []testHit
-	for _, grown := range s.grown {
-		namesakes := bySubject[search.Squash(query.ModuleName(grown))]
+	for _, extended := range s.extended {
+		namesakes := bySubject[search.Squash(query.ModuleName(extended))]
 		for _, f := range namesakes {
-			beside := query.DirOf(f.Path) == query.DirOf(grown)
+			beside := query.DirOf(f.Path) == query.DirOf(extended)
 			if !taken[f.ID] && (beside || len(namesakes) == 1 && !query.DialectOf(f.Language).Packaged) {
 				taken[f.ID] = true
-				route := func() []Hop { return []Hop{fileHop(f.Path, 0, "is named after"), fileHop(grown, 1, "")} }
+				route := func() []Hop { return []Hop{fileHop(f.Path, 0, "is named after"), fileHop(extended, 1, "")} }
 				homes = append(homes, testHit{hit: hit{path: f.Path, route: route}, file: f})
 			}
 		}

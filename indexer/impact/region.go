@@ -3,6 +3,7 @@ package impact
 import (
 	"math"
 
+	"mars/indexer/framework"
 	"mars/indexer/graph"
 	"mars/indexer/query"
 )
@@ -21,10 +22,11 @@ const (
 // A region is the part of the graph from which a change can be reached, with every edge turned into
 // a step that means "if the user runs, this may run".
 type region struct {
-	r          graph.Reader
+	r          *framework.Graph
 	nodes      []node
 	files      []fileNodes // by graph.FileID
 	folders    map[folder]int32
+	groups     map[*framework.Group]int32
 	callers    map[graph.ID]bool // whether a symbol makes calls, for those asked about
 	seeds      []seed
 	edges      int // read so far
@@ -49,6 +51,7 @@ type node struct {
 	// A node is a symbol unless one of these is set.
 	folder *folder
 	absent *graph.Symbol
+	group  *framework.Group
 }
 
 // folder is a package as a whole, or its test program.
@@ -75,19 +78,19 @@ type seed struct {
 	*bystander
 }
 
-func growRegion(r graph.Reader, s *seeds) *region {
-	if g := newRegion(r, s, maxDispatch); g.grow(maxFineEdges) {
+func growRegion(s *seeds) *region {
+	if g := newRegion(s, maxDispatch); g.grow(maxFineEdges) {
 		return g
 	}
-	g := newRegion(r, s, 0)
+	g := newRegion(s, 0)
 	g.grow(math.MaxInt)
 	return g
 }
 
-func newRegion(r graph.Reader, s *seeds, dispatches int) *region {
+func newRegion(s *seeds, dispatches int) *region {
 	g := &region{
-		r: r, dispatches: dispatches, files: make([]fileNodes, len(r.Files())),
-		folders: map[folder]int32{}, callers: map[graph.ID]bool{},
+		r: s.r, dispatches: dispatches, files: make([]fileNodes, len(s.r.Files())),
+		folders: map[folder]int32{}, groups: map[*framework.Group]int32{}, callers: map[graph.ID]bool{},
 	}
 	for i, symbol := range s.touched {
 		var n int32
@@ -196,11 +199,16 @@ func (g *region) expand(n int32) {
 		g.expandFolder(n, *at.folder)
 	case at.absent != nil:
 		g.expandAbsent(n, *at.absent)
+	case at.group != nil:
+		g.followUses(n, at.group.Users(), viaEnter)
 	case at.id.Index == 0:
 		g.expandFile(n, g.r.File(at.id.File))
 	default:
 		g.expandSymbol(n, &g.r.Symbols(at.id.File)[at.id.Index])
 	}
+	if at.isSymbol() {
+		g.followUses(n, g.r.HiddenUses(g.symbol(at.id), at.changed), viaImplicit)
+	}
 }
 
-func (n *node) isSymbol() bool { return n.folder == nil && n.absent == nil }
+func (n *node) isSymbol() bool { return n.folder == nil && n.absent == nil && n.group == nil }

@@ -3,6 +3,7 @@ package impact
 import (
 	"slices"
 
+	"mars/indexer/framework"
 	"mars/indexer/graph"
 	"mars/indexer/query"
 )
@@ -82,4 +83,27 @@ func (g *region) followFolderLoads(n int32, dir string) {
 		}
 		return
 	}
+}
+
+// followUses adds the steps that frameworks take with no edge to show for them.
+func (g *region) followUses(n int32, uses []framework.Use, how via) {
+	for _, u := range uses {
+		next := step{user: g.placeNode(u.By), guard: none, line: int32(u.Line), via: how}
+		if u.If != nil {
+			next.guard = g.placeNode(*u.If)
+		}
+		g.link(n, next)
+	}
+}
+
+func (g *region) placeNode(p framework.Place) int32 {
+	if p.Group == nil {
+		return g.symbolNode(p.ID)
+	}
+	n, ok := g.groups[p.Group]
+	if !ok {
+		n = g.add(node{group: p.Group})
+		g.groups[p.Group] = n
+	}
+	return n
 }

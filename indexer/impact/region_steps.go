@@ -25,6 +25,9 @@ const (
 	viaMember   // the user is a method, so its type is in use
 	viaLoad     // it runs when the user is loaded
 	viaPackage  // it is loaded along with the user
+	viaRequest  // it is a route, and the user sends a request that fits
+	viaRender   // it is a template that the user names
+	viaEnter    // it is a group, and the user is one of its members
 )
 
 // vias gives each kind of step its words and its cost: roughly, how unlikely it is, in nats, that the
@@ -45,6 +48,9 @@ var vias = [...]struct {
 	viaMember:    {"belongs to", 1.5},
 	viaLoad:      {"runs on load", 1},
 	viaPackage:   {"loads", 0.5},
+	viaRequest:   {"requests", 0.4},
+	viaRender:    {"renders", 0.7},
+	viaEnter:     {"goes through", 3},
 }
 
 func viaOf(e graph.Edge) via {
@@ -66,6 +72,10 @@ func viaOf(e graph.Edge) via {
 func (g *region) symbol(id graph.ID) *graph.Symbol { return &g.r.Symbols(id.File)[id.Index] }
 
 func (g *region) expandSymbol(n int32, s *graph.Symbol) {
+	if s.Kind == graph.KindRoute {
+		g.followEdges(n, s, none)
+		return
+	}
 	d := query.DialectOf(s.Language)
 	if g.edges > maxRegionEdges && d.Imported && (!d.Packaged || !query.ServesTests(g.r.File(s.ID.File))) {
 		g.always(n, g.fileNode(s.ID.File), viaImplicit)
@@ -134,8 +144,17 @@ func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) (used bool) 
 		if e.Confidence != graph.Exact && next.user != guard {
 			next.guard = guard
 		}
-		if next.user == guard && next.via == viaName {
+		switch {
+		case next.user == guard && next.via == viaName:
 			next.via = viaImplicit
+		case e.Dispatched && next.guard == none && next.user != guard && query.DialectOf(s.Language).Dynamic:
+			next.guard = g.fileNode(s.ID.File) // a member of an object, which exists only where its file is loaded
+		case s.Kind == graph.KindRoute && e.Confidence != graph.Weak:
+			next.via = viaRequest
+		case s.Kind == graph.KindFile && e.Type == graph.References && g.r.File(s.ID.File).Flags&graph.Template != 0:
+			if next.via = viaRender; g.nodes[n].changed && from.Parent == 0 && !query.IsCallable(*from) && !query.IsType(from) {
+				g.always(n, g.fileNode(e.File), viaLoad) // it may be compiled as that file loads
+			}
 		}
 		g.linkUse(n, next, e, from)
 	}

@@ -8,8 +8,11 @@ import (
 	"mars/indexer/query"
 )
 
-// kindPackage is the kind of a stop that is a whole folder.
-const kindPackage graph.Kind = "package"
+// The kinds of stop that are no symbol.
+const (
+	kindPackage graph.Kind = "package"   // a whole folder
+	kindGroup   graph.Kind = "framework" // a part of a framework; it has no path
+)
 
 // Hop is one stop on the way from a hit to the change.
 type Hop struct {
@@ -49,6 +52,8 @@ func (w *walk) route(n int32) []Hop {
 
 func (g *region) hop(n int32) Hop {
 	switch at := g.nodes[n]; {
+	case at.group != nil:
+		return Hop{Name: at.group.Name, Kind: kindGroup}
 	case at.folder != nil:
 		return Hop{Name: at.folder.path + "/", Kind: kindPackage, Path: at.folder.path}
 	case at.absent != nil:

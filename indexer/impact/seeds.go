@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mars/indexer/change"
+	"mars/indexer/framework"
 	"mars/indexer/graph"
 	"mars/indexer/lang"
 	"mars/indexer/lang/docs"
@@ -17,21 +18,22 @@ import (
 
 // seeds is a change in the graph's terms.
 type seeds struct {
-	r     graph.Reader
+	r     *framework.Graph
 	paths []string
 	// touched holds the symbols whose lines changed; a file's own symbol stands for its top-level code.
 	touched []ChangedSymbol
 	// bystanders did not change themselves, but may behave differently: the neighbours of changed
 	// top-level code, the type that lost a method, the code that names a changed data file.
-	bystanders []bystander
-	unread     []string                 // changed files whose effect the graph cannot follow
-	scopes     map[scope]string         // the tests that those add, each with one such file
-	shaken     map[scope]bool           // scopes whose code is among the bystanders
-	unknown    []string                 // paths that exist nowhere
-	headers    map[string][]docsync.Doc // by changed path
-	grown      []string                 // changed files that declare something new
-	settings   map[string][]Hop         // names in the strings of changed lines, each with its route
-	searches   int                      // for code that names a changed file
+	bystanders    []bystander
+	unfollowed    []string                 // changed files whose effect the graph cannot follow
+	scopes        map[scope]cause          // the tests that those add, each with one such file
+	taken         map[scope]bool           // scopes whose code is among the bystanders
+	unreadTaken   map[string]bool          // unread languages whose projects are all among the scopes
+	unknown       []string                 // paths that exist nowhere
+	headers       map[string][]docsync.Doc // by changed path
+	extended      []string                 // changed files that declare something new
+	settings      map[string][]Hop         // names in the strings of changed lines, each with its route
+	filesSearched int                      // for code that names a changed file
 }
 
 type bystander struct {
@@ -41,7 +43,10 @@ type bystander struct {
 }
 
 func findSeeds(ctx context.Context, r graph.Reader, changes []change.File) *seeds {
-	s := &seeds{r: r, settings: map[string][]Hop{}, scopes: map[scope]string{}, shaken: map[scope]bool{}, headers: map[string][]docsync.Doc{}}
+	s := &seeds{
+		r: framework.Wire(r), settings: map[string][]Hop{}, headers: map[string][]docsync.Doc{},
+		scopes: map[scope]cause{}, taken: map[scope]bool{}, unreadTaken: map[string]bool{},
+	}
 	for _, c := range changes {
 		if ctx.Err() != nil {
 			break
@@ -49,6 +54,7 @@ func findSeeds(ctx context.Context, r graph.Reader, changes []change.File) *seed
 		s.paths = append(s.paths, c.Path)
 		s.add(ctx, c)
 	}
+	s.coverBlindSpots(ctx)
 	return s
 }
 
@@ -73,11 +79,21 @@ func (s *seeds) add(ctx context.Context, c change.File) {
 	}
 	s.headers[c.Path] = docsync.Parse(source)
 	switch {
-	case isData(c.Path) || query.BuildFamily(c.Path) != "" || indexed && file.Flags&graph.Config != 0:
-		s.widen(c.Path)
+	case framework.IsMigration(c.Path) && !query.IsTest(file) && !isData(c.Path):
+		s.takeProject(scope{folder: s.r.Projects.Of(c.Path)}, cause{c.Path, "it is a migration, so any test with a database may run it"})
+		if indexed {
+			s.touchFile(file)
+		}
+	case isData(c.Path) || isResource(c.Path) || query.BuildFamily(c.Path) != "" || file.Flags&graph.Config != 0:
+		s.widen(c.Path, notCode)
 		if indexed && query.IsCode(file) {
 			s.touchFile(file)
 		}
+	case current && file.Flags&graph.Template != 0 && s.r.IsRendered(file):
+		s.touched = append(s.touched, ChangedSymbol{Symbol: s.r.Symbols(file.ID)[0]})
+		s.addReaders(c.Path)
+	case file.Flags&graph.Template != 0 || framework.IsTemplate(c.Path):
+		s.widen(c.Path, "it is a template, and no code names it")
 	case docs.Format(c.Path) != "":
 		s.addReaders(c.Path)
 	case current:
@@ -88,9 +104,11 @@ func (s *seeds) add(ctx context.Context, c change.File) {
 	case indexed: // the graph is stale, so its line numbers mean nothing
 		s.touchFile(file)
 	case !gone || !s.touchDeleted(ctx, c.Path, source):
-		s.widen(c.Path)
+		s.widen(c.Path, notCode)
 	}
 }
+
+const notCode = "the graph does not hold it, and any code may read it"
 
 // lastSeen returns the text of a file that is not in the tree: from its hunks, else from git.
 func (s *seeds) lastSeen(ctx context.Context, c change.File) (source []byte, known bool) {
@@ -139,7 +157,7 @@ func (s *seeds) touchLines(ctx context.Context, file graph.File, c change.File, 
 		touched = append(touched, s.matchVersions(symbols, outline, then.symbols)...)
 	}
 	if (now.topLevel || then.topLevel) && file.Flags&graph.Broken != 0 {
-		s.widen(file.Path) // the line may be in a function that the parse lost
+		s.widen(file.Path, "it has syntax errors, so the changed line may be in a function that was not read")
 	}
 	if now.topLevel || then.topLevel || importsMatter(now, then, len(touched) > 0) {
 		touched = append(touched, 0)
@@ -182,7 +200,12 @@ func (s *seeds) matchVersions(symbols, outline []graph.Symbol, changed []int32) 
 		}
 	}
 	for i, key := range keys {
-		if _, ok := present[key]; !ok {
+		if _, ok := present[key]; ok {
+			continue
+		}
+		if outline[i].Kind == graph.KindRoute { // whoever requested it used the code that registered it
+			touched = append(touched, present[keys[outline[i].Parent]])
+		} else {
 			s.touchAbsent(outline, int32(i))
 		}
 	}

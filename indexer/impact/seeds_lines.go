@@ -25,6 +25,12 @@ func readEdit(d query.Dialect, symbols []graph.Symbol, v change.Version) edit {
 	owners := lineOwners(symbols, len(v.Lines))
 	for _, line := range v.Changed {
 		text := strings.TrimSpace(v.Lines[line-1])
+		for _, i := range owners[line] {
+			// A route's own line can move requests between it and the routes beside it.
+			if s := &symbols[i]; s.Kind == graph.KindRoute && (s.Flags&graph.InlineHandler == 0 || line == s.StartLine) {
+				e.symbols = append(e.symbols, s.Parent)
+			}
+		}
 		inFunction := slices.ContainsFunc(owners[line], func(i int32) bool { return query.IsCallable(symbols[i]) })
 		switch {
 		case len(owners[line]) > 0 && (inFunction || text != "" || symbols[owners[line][0]].Kind != graph.KindClass):

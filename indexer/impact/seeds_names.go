@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mars/indexer/graph"
@@ -13,16 +14,21 @@ import (
 	"mars/indexer/terms"
 )
 
-// maxNamers bounds the searches for code that names a changed file, and the files read for each.
-const maxNamers = 200
+// maxFilesSearched bounds the files that are read, for one change, in search of code that names a changed file.
+const maxFilesSearched = 20_000
 
-// addReaders finds the code that opens or embeds a changed file which is not code.
-func (s *seeds) addReaders(file string) {
+// addReaders finds the code that opens or embeds a changed file which is not code. It reports whether Go code embeds it.
+func (s *seeds) addReaders(file string) (embedded bool) {
 	quoted := regexp.MustCompile("[\"'`/]" + literal(path.Base(file)) + "[\"'`]")
 	s.addNamers(file, cmp.Or(trimExtension(file), path.Base(file)), func(_ graph.File, line string) bool {
 		return quoted.MatchString(line) && !strings.Contains(line, "MarsDocSync:")
 	})
-	s.addNamers(file, "embed", func(f graph.File, line string) bool { return embeds(query.DirOf(f.Path), line, file) })
+	s.addNamers(file, "embed", func(f graph.File, line string) bool {
+		found := embeds(query.DirOf(f.Path), line, file)
+		embedded = embedded || found
+		return found
+	})
+	return embedded
 }
 
 // embeds reports whether a line of Go in folder is a directive that embeds file.
@@ -61,11 +67,15 @@ func literal(name string) string { return regexp.QuoteMeta(strings.ToValidUTF8(n
 // a build file, the change is one to the build.
 func (s *seeds) addNamers(file, word string, names func(f graph.File, line string) bool) {
 	words := terms.Of(word)
-	if s.searches++; len(words) == 0 || s.searches > maxNamers {
+	if len(words) == 0 {
 		return
 	}
-	runs := search.SplitByFile(s.r.Postings(words[len(words)-1]))
-	for _, postings := range runs[:min(len(runs), maxNamers)] {
+	runs := search.SplitByFile(s.r.Postings(slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) })))
+	if s.filesSearched += len(runs); s.filesSearched > maxFilesSearched {
+		s.addScope(scope{folder: s.r.Projects.Of(file)}, cause{file, "too much code may name it to be searched"})
+		return
+	}
+	for _, postings := range runs {
 		f := s.r.File(postings[0].ID.File)
 		if f.Path == file || docs.IsDoc(f.Language) {
 			continue
@@ -77,7 +87,7 @@ func (s *seeds) addNamers(file, word string, names func(f graph.File, line strin
 				continue
 			}
 			if family := query.BuildFamily(f.Path); family != "" && query.IsCode(f) {
-				s.addScope(file, scope{query.DirOf(f.Path), family})
+				s.addScope(scope{query.DirOf(f.Path), family}, cause{file, f.Path + " names it"})
 			} else {
 				s.bystanders = append(s.bystanders, bystander{s.ownerOf(f, number), "names", fileHop(file, 1, "")})
 			}

@@ -19,7 +19,7 @@ func (s *seeds) noteWording(file graph.File, symbols, outline []graph.Symbol, he
 		_, changed := slices.BinarySearch(here.Changed, symbol.NameLine)
 		return changed && (symbol.Parent == 0 || symbol.Kind == graph.KindMethod)
 	}) {
-		s.grown = append(s.grown, file.Path)
+		s.extended = append(s.extended, file.Path)
 	}
 	if query.ServesTests(file) {
 		return

@@ -1,7 +1,6 @@
 package impact
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -24,7 +23,7 @@ type analysis struct {
 
 func analyse(ctx context.Context, r graph.Reader, changes []change.File) analysis {
 	a := analysis{changes: changes, seeds: findSeeds(ctx, r, changes)}
-	a.region = growRegion(r, a.seeds)
+	a.region = growRegion(a.seeds)
 	a.reaching = rankTests(a.region, a.seeds)
 	a.hits = slices.Concat(a.reaching, homesOfNewTests(a.seeds, a.reaching))
 	return a
@@ -40,10 +39,9 @@ func (a analysis) picks(r graph.Reader, routes map[string][]Hop) (p tests.Picks)
 		}
 		p.Tests = append(p.Tests, pick)
 	}
-	for _, u := range slices.SortedFunc(maps.Keys(a.seeds.scopes), func(a, b scope) int {
-		return cmp.Or(cmp.Compare(a.folder, b.folder), cmp.Compare(a.family, b.family))
-	}) {
-		p.Projects = append(p.Projects, tests.Project{Dir: u.folder, Cause: a.seeds.scopes[u], Why: "the graph cannot follow a change to it"})
+	for _, u := range slices.SortedFunc(maps.Keys(a.seeds.scopes), compareScopes) {
+		c := a.seeds.scopes[u]
+		p.Projects = append(p.Projects, tests.Project{Dir: u.folder, Cause: c.path, Why: c.why})
 	}
 	return p
 }

@@ -139,7 +139,7 @@ func dump(r graph.Reader) []string {
 	name := func(id graph.ID) string {
 		return fmt.Sprintf("%s#%d(%s)", r.File(id.File).Path, id.Index, r.Symbol(id).QualifiedName)
 	}
-	add(r.Totals(), r.Skipped(), r.Names("", 1<<30))
+	add(r.Totals(), r.Skipped(), r.Unread(), r.Names("", 1<<30))
 	words := map[string]bool{}
 	for _, file := range r.Files() {
 		add(file, r.Dependencies(file.ID))

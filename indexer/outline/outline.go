@@ -204,7 +204,7 @@ func summarise(r graph.Reader, folder string) string {
 		}
 	}
 	if len(counts) > 0 {
-		p.Line("Folders: %s", query.ListCounts(counts))
+		p.Line("Folders: %s", graph.CountsText(counts))
 	}
 	return p.String()
 }

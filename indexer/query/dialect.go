@@ -3,6 +3,8 @@ package query
 import (
 	"path"
 	"strings"
+
+	"mars/indexer/graph"
 )
 
 // Dialect is what impact must know of a language beyond its edges.
@@ -21,20 +23,18 @@ type Dialect struct {
 	EagerClasses bool
 }
 
+// DialectOf describes a language.
 func DialectOf(language string) Dialect {
-	switch language {
+	d := Dialect{Family: graph.Family(language), Comment: "//"}
+	switch d.Family {
 	case "go":
-		return Dialect{Family: "go", Comment: "//", Imported: true, Packaged: true}
+		d.Imported, d.Packaged = true, true
 	case "python":
-		return Dialect{Family: "python", Comment: "#", Imported: true, Dynamic: true, EagerClasses: true}
-	case "typescript", "javascript":
-		return Dialect{Family: "javascript", Comment: "//", Imported: true, Dynamic: true}
-	case "java", "kotlin":
-		return Dialect{Family: "java", Comment: "//"}
-	case "c", "cpp":
-		return Dialect{Family: "c", Comment: "//"}
+		d.Comment, d.Imported, d.Dynamic, d.EagerClasses = "#", true, true, true
+	case "javascript":
+		d.Imported, d.Dynamic = true, true
 	}
-	return Dialect{Family: language, Comment: "//"}
+	return d
 }
 
 // BuildFamily returns the family whose build or test runner a file configures, or "".

@@ -12,6 +12,7 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/lang/docs"
+	"mars/indexer/project"
 )
 
 func IsTest(f graph.File) bool { return f.Flags&graph.TestFile != 0 }
@@ -22,12 +23,8 @@ func HoldsTests(f graph.File) bool { return f.Flags&(graph.TestFile|graph.Inline
 // ServesTests reports whether a file is a test or exists for the tests' sake.
 func ServesTests(f graph.File) bool { return f.Flags&(graph.TestFile|graph.TestSupport) != 0 }
 
-func IsCode(f graph.File) bool { return f.Flags&graph.Config == 0 && !docs.IsDoc(f.Language) }
-
-// Within reports whether file is dir or lies below it. Every file is within ".".
-func Within(file, dir string) bool {
-	rest, ok := strings.CutPrefix(file, dir)
-	return dir == "." || ok && (rest == "" || rest[0] == '/')
+func IsCode(f graph.File) bool {
+	return f.Flags&graph.Config == 0 && !docs.IsDoc(f.Language) && f.Flags&graph.Template == 0
 }
 
 // FilesWithin returns the indexed files below dir.
@@ -73,7 +70,7 @@ func Stem(file string) string {
 // RepoPath spells a path as the graph does. ok is false for one that leaves the tree.
 func RepoPath(r graph.Reader, name string) (clean string, ok bool) {
 	if filepath.IsAbs(name) {
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil && !Within(name, r.Root()) {
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil && !project.Holds(r.Root(), name) {
 			name = filepath.Join(dir, filepath.Base(name))
 		}
 		if rel, err := filepath.Rel(r.Root(), name); err == nil {

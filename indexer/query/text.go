@@ -1,10 +1,7 @@
 package query
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -15,7 +12,6 @@ const (
 	// BytesPerToken is a cautious figure for code and paths under common tokenisers.
 	BytesPerToken = 3.5
 	maxSignature  = 140
-	maxCounts     = 12
 )
 
 // Page builds the text form of an answer.
@@ -105,22 +101,7 @@ func (p *Page) Names(title string, names []string, most, omitted int) {
 	}
 }
 
-func LanguageCounts(r graph.Reader) string { return ListCounts(r.Totals().Languages) }
-
-// ListCounts lists the largest counts, as "go 12, python 3".
-func ListCounts(counts map[string]int) string {
-	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(counts[b]-counts[a], strings.Compare(a, b))
-	})
-	var parts []string
-	for _, name := range names[:min(len(names), maxCounts)] {
-		parts = append(parts, fmt.Sprintf("%s %d", name, counts[name]))
-	}
-	if len(names) > maxCounts {
-		parts = append(parts, fmt.Sprintf("+%d more", len(names)-maxCounts))
-	}
-	return cmp.Or(strings.Join(parts, ", "), "none")
-}
+func LanguageCounts(r graph.Reader) string { return graph.CountsText(r.Totals().Languages) }
 
 func (p *Page) Near(symbols []graph.Symbol) {
 	if len(symbols) > 0 {

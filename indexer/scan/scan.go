@@ -37,16 +37,19 @@ type File struct {
 	Stamp Stamp
 }
 
-// Listing is the outcome of a scan. Both lists are in path order.
+// Listing is the outcome of a scan. Its lists are in path order.
 type Listing struct {
 	Files   []File
 	Skipped []graph.Skipped
+	Unread  []string // the files that are Noted
 }
 
 // Scanner lists one tree. It is safe for concurrent use.
 type Scanner struct {
-	Root         string // a real, absolute path
-	Wanted       func(path string) bool
+	Root   string // a real, absolute path
+	Wanted func(path string) bool
+	// Noted, if set, picks files that are not wanted, but whose paths are.
+	Noted        func(path string) bool
 	MaxFiles     int
 	MaxFileBytes int64
 
@@ -69,6 +72,7 @@ func (s *Scanner) Scan(ctx context.Context, visit func(dir string)) (*Listing, e
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	slices.Sort(w.Unread)
 	SortSkipped(w.Skipped)
 	w.Skipped = slices.Compact(w.Skipped)
 	return &w.Listing, nil
@@ -156,6 +160,8 @@ func (w *walk) read(ctx context.Context, dir string, rules *ignoreRules) ([]stri
 			if file, ok := w.file(fd, name, rel); ok {
 				files = append(files, file)
 			}
+		} else if w.Noted != nil && w.Noted(rel) && !rules.ignores(rel, name, false) {
+			w.note(rel)
 		}
 	}
 	w.add(files)
@@ -212,6 +218,12 @@ func (w *walk) add(files []File) {
 	if w.Files = append(w.Files, files...); len(w.Files) > w.MaxFiles {
 		w.stop(ErrTooManyFiles)
 	}
+}
+
+func (w *walk) note(rel string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.Unread = append(w.Unread, rel)
 }
 
 func (w *walk) skip(rel, reason string) {

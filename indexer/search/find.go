@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"mars/indexer/graph"
+	"mars/indexer/project"
 	"mars/indexer/query"
 )
 
@@ -55,7 +56,7 @@ func (f *Found) explainAbsence(r graph.Reader, spec string) {
 		return
 	}
 	for _, skipped := range r.Skipped() {
-		if query.Within(file, skipped.Path) {
+		if project.Holds(skipped.Path, file) {
 			f.Note("Could not look: %s is not indexed (%s). Read it with file_read.", skipped.Path, skipped.Reason)
 			return
 		}
@@ -89,6 +90,14 @@ func resolve(r graph.Reader, spec string) []graph.Symbol {
 				matches = append(matches, s)
 			}
 		}
+		return matches
+	}
+	for _, id := range r.Named(spec) {
+		if s := r.Symbol(id); s.Kind == graph.KindRoute {
+			matches = append(matches, s)
+		}
+	}
+	if len(matches) > 0 {
 		return matches
 	}
 	if matches = symbolsNamed(r, spec); len(matches) > 0 && !IsIndexed(r, spec) {

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"mars/indexer/graph"
+	"mars/indexer/project"
 	"mars/indexer/query"
 )
 
@@ -116,7 +117,7 @@ func (f Filter) AdmitsFile(file graph.File) bool {
 	switch {
 	case f.language != "" && file.Language != f.language:
 		return false
-	case f.Path == "" || query.Within(file.Path, f.Path):
+	case f.Path == "" || project.Holds(f.Path, file.Path):
 		return true
 	}
 	return doublestar.MatchUnvalidated(f.Path, file.Path) ||

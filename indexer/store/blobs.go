@@ -15,7 +15,7 @@ import (
 )
 
 // formatVersion changes with any encoding in this package, and with the spelling of search terms.
-const formatVersion = 5
+const formatVersion = 6
 
 // blobID is a row's key. Its top bits give the kind, and keep rows that are written together adjacent.
 type blobID int64

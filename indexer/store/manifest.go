@@ -7,6 +7,7 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/pack"
+	"mars/indexer/project"
 	"mars/indexer/scan"
 )
 
@@ -50,6 +51,7 @@ type Manifest struct {
 	Version Version
 	Entries []Entry
 	Skipped []graph.Skipped // what the scan left out
+	Unread  []string        // source files in languages that have no reader
 
 	segments    [tableCount][]segment // oldest first
 	lastSegment uint32
@@ -78,7 +80,10 @@ func (m *Manifest) AllSkipped() []graph.Skipped {
 
 // Totals counts the graph.
 func (m *Manifest) Totals() graph.Totals {
-	totals := graph.Totals{Languages: map[string]int{}}
+	totals := graph.Totals{Languages: map[string]int{}, Unread: map[string]int{}}
+	for _, file := range m.Unread {
+		totals.Unread[project.UnreadLanguage(file)]++
+	}
 	for i := range m.Entries {
 		e := &m.Entries[i]
 		if e.Symbols == 0 {
@@ -110,6 +115,10 @@ func (m *Manifest) encode() []byte {
 	for _, s := range m.Skipped {
 		w.Text(s.Path)
 		w.Text(s.Reason)
+	}
+	w.Int(len(m.Unread))
+	for _, file := range m.Unread {
+		w.Text(file)
 	}
 	w.Int(len(m.Entries))
 	for i := range m.Entries {
@@ -147,6 +156,9 @@ func decodeManifest(version Version, record []byte) (*Manifest, error) {
 	}
 	for range r.Count() {
 		m.Skipped = append(m.Skipped, graph.Skipped{Path: r.Text(), Reason: r.Text()})
+	}
+	for range r.Count() {
+		m.Unread = append(m.Unread, r.Text())
 	}
 	m.Entries = make([]Entry, r.Count())
 	for i := range m.Entries {

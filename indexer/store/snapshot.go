@@ -25,6 +25,9 @@ func (s *state) Totals() graph.Totals { return s.totals() }
 // Skipped lists what was left out, by path.
 func (s *state) Skipped() []graph.Skipped { return s.skipped() }
 
+// Unread lists the source files in languages that have no reader.
+func (s *Snapshot) Unread() []string { return s.Manifest.Unread }
+
 // Files lists the indexed files by path.
 func (s *state) Files() []graph.File { return s.files() }
 

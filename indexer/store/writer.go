@@ -207,13 +207,13 @@ func (w *Writer) lookup(t table, key string, each func(e *Entry, payload []byte)
 }
 
 // Commit makes the changes visible, all at once, and returns the new manifest.
-func (w *Writer) Commit(skipped []graph.Skipped) (*Manifest, error) {
+func (w *Writer) Commit(skipped []graph.Skipped, unread []string) (*Manifest, error) {
 	w.flush(linksTable)
 	for t := range tableCount {
 		w.compact(t)
 	}
 	m := &Manifest{
-		Version: Version(rand.Uint64() | 1), Skipped: skipped, segments: w.segments, lastSegment: w.lastSegment,
+		Version: Version(rand.Uint64() | 1), Skipped: skipped, Unread: unread, segments: w.segments, lastSegment: w.lastSegment,
 		Entries: make([]Entry, 0, len(w.entries)),
 	}
 	for _, e := range sortedEntries(slices.Collect(maps.Values(w.entries))) {

@@ -11,6 +11,7 @@ import (
 	"path"
 	"strings"
 
+	"mars/indexer/framework"
 	"mars/indexer/graph"
 	"mars/indexer/lang"
 )
@@ -74,6 +75,7 @@ func (language) Extract(_ context.Context, file string, src []byte) (*lang.Facts
 	facts := lang.NewFacts(file)
 	p.addHeadings(facts, file, 1+bytes.Count(bytes.TrimSuffix(src, []byte("\n")), []byte("\n")))
 	p.publish(facts)
+	framework.DescribeTemplate(facts, src)
 	return facts, nil
 }
 

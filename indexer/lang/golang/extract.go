@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"mars/indexer/framework"
 	"mars/indexer/graph"
 	"mars/indexer/lang"
 )
@@ -30,6 +31,7 @@ func extractSource(file string, text []byte) (*lang.Facts, error) {
 		facts.Add(src.symbol(&decls[i], facts.Flags))
 	}
 	publish(facts, src, decls)
+	framework.DescribeGo(facts, text, src.syntax, src.line)
 	return facts, nil
 }
 

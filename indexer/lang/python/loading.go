@@ -13,21 +13,11 @@ import (
 	"mars/indexer/resolve/dynamic"
 )
 
-// This file covers code that is loaded with no import statement. A group is either djangoSettings or
-// the specifier of a package, which stands for all the modules below it.
-const djangoSettings = "django settings"
-
-// settingsKey is published by each module that configures Django.
-const settingsKey = "py:settings"
+// This file covers code that is loaded with no import statement. A group is the specifier of a
+// package, which stands for all the modules below it.
 
 func (m *modules) Group(t *lang.Tree, from, name string) []string {
 	var files []string
-	if name == djangoSettings {
-		for _, settings := range t.Lookup(settingsKey) {
-			files = append(files, settings.Path)
-		}
-		return files
-	}
 	if pkg := m.Import(t, from, name).Path; stem(pkg) == "__init__" {
 		dir := path.Dir(pkg)
 		for _, member := range t.Lookup(folderKey + path.Base(dir)) {
@@ -69,7 +59,10 @@ func (x *extractor) namedInString(n syntax.Node) {
 	}
 	if cut := strings.LastIndexAny(text, ".:"); cut > 0 && cut < len(text)-1 && unicode.IsLower(rune(text[0])) && isDottedName(text) {
 		module := x.Use(dynamic.Loads, dynamic.Module(text[:cut]), line)
-		x.Use(dynamic.Loads, x.Use(dynamic.Exposes, dynamic.Member(module, text[cut+1:]), line), line)
+		named := x.Use(dynamic.Loads, x.Use(dynamic.Exposes, dynamic.Member(module, text[cut+1:]), line), line)
+		if strings.Contains(x.Symbols[0].QualifiedName, "settings") { // a framework may call any method of such a class
+			x.Use(dynamic.Reflects, named, line)
+		}
 	}
 }
 
@@ -92,31 +85,20 @@ func isDottedName(text string) bool {
 	})
 }
 
-// noteSetting covers the top-level names that pytest or Django read from a module that they load.
+// noteSetting covers the plugins that pytest loads for a module.
 func (x *extractor) noteSetting(binding *dynamic.Node, value syntax.Node) {
-	switch binding.Name {
-	case "INSTALLED_APPS", "ROOT_URLCONF", "MIDDLEWARE":
-		x.Export(settingsKey, nil)
-	case "urlpatterns":
-		x.Expose(binding)
-	case "pytest_plugins":
-		for _, plugin := range append(slices.Collect(value.Children()), value) {
-			if name := literalText(plugin); name != "" {
-				x.Use(dynamic.Loads, dynamic.Module(name), plugin.Line())
-			}
+	if binding.Name != "pytest_plugins" {
+		return
+	}
+	for _, plugin := range append(slices.Collect(value.Children()), value) {
+		if name := literalText(plugin); name != "" {
+			x.Use(dynamic.Loads, dynamic.Module(name), plugin.Line())
 		}
 	}
 }
 
-// noteImport covers what a test's import of a name starts. Django's test client reaches views through the
-// settings, and a runner collects the tests that a file imports as well as those that it declares.
+// noteImport covers the tests that a file imports, which a runner collects as well as those that it declares.
 func (x *extractor) noteImport(module string, member *dynamic.Node, line int) {
-	if x.Flags&(graph.TestFile|graph.TestSupport) == 0 {
-		return
-	}
-	if module == "django.test" || module == "rest_framework.test" {
-		x.Use(dynamic.UsesAll, dynamic.Module(djangoSettings), line)
-	}
 	switch {
 	case x.Flags&graph.TestFile == 0 || x.frame.scope != x.Top:
 	case member.Name == dynamic.Wildcard && strings.Contains(module, "test"):

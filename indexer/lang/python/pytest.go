@@ -78,9 +78,6 @@ func (x *extractor) fixture(name, requester string, line int) *dynamic.Node {
 	if class := x.frame.class; class != nil && class.fixtures[name] && name != requester {
 		return dynamic.Call(x.Use(dynamic.Selects, dynamic.Member(dynamic.Self(class.node), name), line), -1)
 	}
-	if name == "client" || name == "admin_client" { // pytest-django's
-		x.Use(dynamic.UsesAll, dynamic.Module(djangoSettings), line)
-	}
 	if name == requester && x.frame.class == nil {
 		return x.Use(dynamic.Selects, dynamic.Ambient(outerFixturePrefix+name), line)
 	}

@@ -11,6 +11,7 @@ import (
 
 	grammar "github.com/tree-sitter/tree-sitter-python/bindings/go"
 
+	"mars/indexer/framework"
 	"mars/indexer/graph"
 	"mars/indexer/lang"
 	"mars/indexer/lang/syntax"
@@ -46,7 +47,7 @@ func New() lang.Language {
 
 func (*language) Name() string { return "python" }
 
-func (*language) Version() int { return dynamic.Version + 1 }
+func (*language) Version() int { return dynamic.Version + 2 }
 
 func (*language) Match(file string) string {
 	if strings.HasSuffix(file, ".py") || strings.HasSuffix(file, ".pyi") {
@@ -79,7 +80,9 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 	x.block(tree.Root())
 	x.linkCallbacks()
 	publishModule(x.Facts, file)
-	return x.Finish(), nil
+	facts := x.Finish()
+	framework.DescribeTree(facts, "python", src, tree.Root())
+	return facts, nil
 }
 
 // qualifier spells a file as the module that it most likely is.

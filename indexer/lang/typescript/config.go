@@ -123,6 +123,15 @@ func extractConfig(file string, src []byte) *lang.Facts {
 	for _, setup := range c.setupFiles() {
 		facts.Export(setupKey+path.Dir(file), []byte(setup))
 	}
+	var jest struct {
+		Aliases map[string]targets `json:"moduleNameMapper"`
+	}
+	_ = json.Unmarshal(c.Jest, &jest) // it may be absent, or the path of another file
+	for _, pattern := range slices.Sorted(maps.Keys(jest.Aliases)) {
+		for _, target := range jest.Aliases[pattern] {
+			publishAlias(facts, pattern, true, target)
+		}
+	}
 	return facts
 }
 

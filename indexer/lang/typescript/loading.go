@@ -59,7 +59,8 @@ func namesSetup(key string) bool {
 
 func isRunnerConfig(file string) bool {
 	name := path.Base(file)
-	return strings.Contains(name, ".config.") || strings.HasPrefix(name, "vitest.") || strings.HasPrefix(name, ".mocharc.")
+	return strings.Contains(name, ".config.") || strings.HasPrefix(name, "vitest.") ||
+		strings.HasPrefix(name, "webpack.") || strings.HasPrefix(name, ".mocharc.")
 }
 
 // publishSetups publishes each string below n that a key which namesSetup holds.

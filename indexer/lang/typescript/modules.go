@@ -71,6 +71,9 @@ func (m *modules) resolve(t *lang.Tree, dir, specifier string) dynamic.Import {
 	if strings.Contains(specifier, ":") {
 		return dynamic.Import{}
 	}
+	if file := m.aliased(t, dir, specifier); file != "" {
+		return dynamic.Import{Path: file}
+	}
 	aliased := false
 	for _, p := range m.projects(t, dir) {
 		mapped, based := p.candidates(specifier)
@@ -90,7 +93,7 @@ func (m *modules) resolve(t *lang.Tree, dir, specifier string) dynamic.Import {
 	return m.guessAlias(t, dir, specifier)
 }
 
-// guessAlias stands in for a bundler's aliases, which are code. They mostly lead to a package's root or
+// guessAlias stands in for the aliases that a bundler's settings compute. They mostly lead to a package's root or
 // its src: "@/a/b", "~/a/b" and "src/a/b" to src/a/b, "@a/b" to that too, and "$lib/b" to src/lib/b.
 func (m *modules) guessAlias(t *lang.Tree, dir, specifier string) dynamic.Import {
 	place := strings.TrimLeft(specifier, "@~#$/")

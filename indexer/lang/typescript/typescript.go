@@ -13,6 +13,7 @@ import (
 
 	grammar "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
 
+	"mars/indexer/framework"
 	"mars/indexer/graph"
 	"mars/indexer/lang"
 	"mars/indexer/lang/syntax"
@@ -55,7 +56,7 @@ func New() lang.Language {
 
 func (*language) Name() string { return "typescript" }
 
-func (*language) Version() int { return dynamic.Version + 4 }
+func (*language) Version() int { return dynamic.Version + 5 }
 
 func (*language) Match(file string) string {
 	switch path.Ext(file) {
@@ -113,10 +114,13 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 	}
 	if isRunnerConfig(file) {
 		x.publishSetups(root, false)
+		x.publishAliases(root)
 	}
 	x.finishExports()
 	publishPlace(x.Facts, file)
-	return x.Finish(), nil
+	facts := x.Finish()
+	framework.DescribeTree(facts, "javascript", src, root)
+	return facts, nil
 }
 
 // isScript reports whether a file is no module, so that its top-level names are global.
@@ -146,6 +150,8 @@ func testFlags(file string, declaresTests bool) graph.FileFlags {
 	namedLikeOne := strings.Contains(name, ".") && path.Ext(name) != ".bench" || // a.e2e.ts, a.cy.ts
 		name == "test" || strings.HasPrefix(name, "test-") || strings.HasSuffix(name, "-test") || strings.HasSuffix(name, "-spec")
 	switch ext := path.Ext(name); {
+	case ext == ".min": // a minified library may call a function named test
+		return 0
 	case ext == ".test", ext == ".spec", strings.HasSuffix(name, "_test"), declaresTests && (inTests || namedLikeOne):
 		return graph.TestFile
 	case inTests:

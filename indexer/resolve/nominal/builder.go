@@ -51,6 +51,7 @@ type Builder struct {
 	Context
 	Path string
 
+	root    syntax.Node // if Parse was called
 	family  *family
 	dialect *Dialect
 	saved   []Context
@@ -93,7 +94,8 @@ func (b *Builder) Parse(grammar *syntax.Grammar, src []byte) (syntax.Node, error
 	if tree.HasError {
 		b.Flags |= graph.Broken
 	}
-	return tree.Root(), nil
+	b.root = tree.Root()
+	return b.root, nil
 }
 
 // Publish exports a value for the family's hooks to read with Resolver.Published.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"mars/indexer/framework"
 	"mars/indexer/lang"
 )
 
@@ -154,12 +155,14 @@ func (f *family) dialectOf(path string) (*Dialect, string) {
 func (f *family) key(key string) string { return f.name + ":" + key }
 
 func (f *family) Extract(_ context.Context, path string, src []byte) (*lang.Facts, error) {
-	dialect, _ := f.dialectOf(path)
+	dialect, label := f.dialectOf(path)
 	b := newBuilder(f, dialect, path)
 	if err := dialect.Extract(b, src); err != nil {
 		return nil, err
 	}
-	return b.finish(), nil
+	facts := b.finish()
+	framework.DescribeTree(facts, label, src, b.root)
+	return facts, nil
 }
 
 func (f *family) NewLinker() lang.Linker { return &linker{family: f} }

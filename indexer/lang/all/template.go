@@ -1,0 +1,5 @@
+package all
+
+import "mars/indexer/lang/template"
+
+func init() { add(template.New()) }
