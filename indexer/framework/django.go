@@ -3,6 +3,7 @@ package framework
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ func (d django) Read(f *File) {
 		}
 	}
 	d.readSymbols(f)
-	if !f.servesTests() {
+	if !f.servesTests() && !IsMigration(f.path) {
 		d.readAttributeNames(f)
 	}
 }
@@ -136,18 +137,24 @@ func isModelGetter(name string) bool {
 	})
 }
 
+var attributePath = regexp.MustCompile(`^[-a-z_][a-z0-9_.]*$`)
+
 // readAttributeNames notes the names by which an admin, a form or a serializer may ask a model for a method:
 // in a string such as "owner.full_name", or as a field of its own.
 func (django) readAttributeNames(f *File) {
+	reflects := f.mentions("getattr(", "attrgetter(", "methodcaller(")
 	for _, s := range f.strings {
-		if text := s.literal(); len(text) < 100 && !strings.ContainsAny(text, " /") {
+		owner := &f.Symbols[f.owner(s.line)]
+		inClass := owner.Kind == graph.KindClass || owner.Kind == graph.KindField || owner.Parent != 0 && strings.HasPrefix(owner.Name, "get_")
+		if text := s.literal(); (inClass || reflects) && attributePath.MatchString(text) {
 			for _, name := range identifier.FindAllString(strings.ReplaceAll(text, "__", "."), -1) {
 				f.invoke(attributeName+name, s.line)
 			}
 		}
 	}
 	for i := range f.Symbols {
-		if s := &f.Symbols[i]; s.Kind == graph.KindField && !strings.HasSuffix(f.Symbols[s.Parent].Signature, "Model)") {
+		s := &f.Symbols[i]
+		if class := &f.Symbols[s.Parent]; s.Kind == graph.KindField && strings.HasSuffix(class.Signature, ")") && !isPlainModel(f, class) {
 			f.invoke(attributeName+s.Name, s.StartLine)
 		}
 	}

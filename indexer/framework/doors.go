@@ -82,7 +82,7 @@ func (g *Graph) HiddenUses(s *graph.Symbol, changed bool) []Use {
 	case s.Parent != 0:
 	case family == "python" && g.isPlugin(file):
 		uses = append(uses, by(g.projectTests(file, "the project's entry points"))...)
-	case (family == "python" || family == "javascript") && !servesTests(file) && g.isUnimported(file):
+	case (family == "python" || family == "javascript") && !servesTests(file) && !g.IsLoadedByFramework(file) && g.isUnimported(file):
 		dir := g.Projects.Of(file.Path)
 		uses = append(uses, by(g.groupIn(dir, family, "an application whose routes are not known", func() []Use {
 			return g.strayRequests(dir, family)
@@ -166,6 +166,11 @@ func (g *Graph) djangoTests(file graph.File) *Group {
 		configured := slices.ContainsFunc(g.Exports(settingsKey), func(e graph.Export) bool { return project.Holds(dir, e.Path) })
 		return g.tests(func(f graph.File) bool { return f.Language == "python" && (!configured || g.related(dir, f.Path)) })
 	})
+}
+
+// IsLoadedByFramework reports whether a framework that mars knows finds a file by its place.
+func (g *Graph) IsLoadedByFramework(file graph.File) bool {
+	return len(g.notesOf(file).Startup) > 0 || IsMigration(file.Path)
 }
 
 // IsRendered reports whether code other than a test names a template, itself or through other templates.

@@ -2,6 +2,7 @@ package framework
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ type Graph struct {
 
 	notes        map[graph.FileID]*fileNotes
 	renamed      map[graph.FileID][]graph.Symbol
+	renderings   map[graph.FileID][]graph.Edge
 	invokers     map[string][]published[site]
 	groups       map[string]*Group
 	unimported   map[graph.FileID]bool
@@ -27,6 +29,7 @@ type Graph struct {
 	routes       func() *routeTable
 	requests     func() *requestTable
 	templates    func() []graph.Export
+	members      func() map[string][]string // by a name that templates invoke: their paths
 	patterns     func() []published[rendering]
 	hasContainer func() bool
 }
@@ -40,9 +43,17 @@ func Wire(r graph.Reader) *Graph {
 		Reader: r, Projects: project.NewFinder(r.Root()),
 		notes: map[graph.FileID]*fileNotes{}, renamed: map[graph.FileID][]graph.Symbol{}, invokers: map[string][]published[site]{},
 		groups: map[string]*Group{}, unimported: map[graph.FileID]bool{}, plugins: map[string][]string{},
+		renderings: map[graph.FileID][]graph.Edge{},
 	}
 	g.routes, g.requests = sync.OnceValue(g.loadRoutes), sync.OnceValue(g.loadRequests)
 	g.templates = sync.OnceValue(func() []graph.Export { return r.Exports(templateKey) })
+	g.members = sync.OnceValue(func() map[string][]string {
+		members := map[string][]string{}
+		for _, export := range r.Exports(membersKey) {
+			members[string(export.Value)] = append(members[string(export.Value)], export.Path)
+		}
+		return members
+	})
 	g.patterns = sync.OnceValue(func() []published[rendering] { return load[rendering](r, rendersKey) })
 	g.hasContainer = sync.OnceValue(func() bool { return len(r.Exports(containerKey)) > 0 })
 	return g
@@ -147,10 +158,11 @@ func (g *Graph) wiredInto(id graph.ID) []graph.Edge {
 			edges = append(edges, g.invocations(r.Name, s)...)
 		}
 	}
-	if (s.Kind == graph.KindMethod || s.Kind == graph.KindField) && len(g.templates()) > 0 {
-		edges = append(edges, g.invocations(memberName+s.Name, s)...)
-		if property := accessed(s); property != "" {
-			edges = append(edges, g.invocations(memberName+property, s)...)
+	if s.Kind == graph.KindMethod || s.Kind == graph.KindField {
+		for _, name := range []string{s.Name, accessed(s)} {
+			if g.members()[name] != nil {
+				edges = append(edges, g.invocations(memberName+name, s)...)
+			}
 		}
 	}
 	return edges
@@ -192,7 +204,10 @@ func edgeFrom(file graph.File, at site, to graph.ID) graph.Edge {
 }
 
 func (g *Graph) renderingsOf(template graph.File) []graph.Edge {
-	var edges []graph.Edge
+	edges, known := g.renderings[template.ID]
+	if known {
+		return edges
+	}
 	for _, p := range slices.Concat(load[rendering](g.Reader, rendersKey+path.Base(template.Path)), g.patterns()) {
 		if p.file.ID != template.ID && fitsTemplate(p.note.Pattern, template.Path) {
 			e := edgeFrom(p.file, p.note.site, graph.ID{File: template.ID})
@@ -200,6 +215,7 @@ func (g *Graph) renderingsOf(template graph.File) []graph.Edge {
 			edges = append(edges, e)
 		}
 	}
+	g.renderings[template.ID] = edges
 	return edges
 }
 
@@ -209,8 +225,12 @@ func (g *Graph) Outbound(id graph.ID) []graph.Edge {
 	edges := g.Reader.Outbound(id)
 	var targets []graph.ID
 	if file := g.File(id.File); file.Flags&graph.Template != 0 {
-		for _, name := range load[string](g.Reader, outboundKey+file.Path) {
-			targets = append(targets, g.Reader.Named(name.note)...)
+		for _, name := range slices.Sorted(maps.Keys(g.members())) {
+			if slices.Contains(g.members()[name], file.Path) {
+				targets = append(targets, slices.DeleteFunc(slices.Clone(g.Reader.Named(name)), func(id graph.ID) bool {
+					return g.Reader.Symbol(id).Name != name // Named ignores case
+				})...)
+			}
 		}
 	} else if servesTests(file) {
 		for _, r := range g.routes().all {

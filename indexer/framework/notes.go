@@ -18,7 +18,7 @@ const (
 	invokesKey   = "framework:invokes:"   // and a name: a site that runs what is registered under that name
 	rendersKey   = "framework:renders:"   // and a template's file name, or nothing for a pattern: a rendering
 	templateKey  = "framework:templates"  // the templates
-	outboundKey  = "framework:outbound:"  // and a template's path: a name that it invokes
+	membersKey   = "framework:members"    // the name of each member that a template invokes, as plain text
 )
 
 // fileNotes is what frameworks say about the symbols of one file. Symbols are given by their index.
@@ -101,9 +101,12 @@ type rendering struct {
 
 func (f *File) site(line int) site { return site{f.owner(line), line} }
 
-// export publishes a note, once.
 func (f *File) export(key string, note any) {
 	value, _ := json.Marshal(note) // notes hold only strings and numbers
+	f.exportOnce(key, value)
+}
+
+func (f *File) exportOnce(key string, value []byte) {
 	if f.exported == nil {
 		f.exported = map[[2]string]bool{}
 	}

@@ -61,17 +61,19 @@ func (f *File) readAction(action string, at site) {
 			} else if namesTemplate(text) {
 				f.addRendering(text, at)
 			} else if identifier.FindString(text) == text { // as in dictsort:"name"
-				f.export(invokesKey+memberName+text, at)
+				f.invokeMember(text, at)
 			}
 		case '.':
-			f.export(invokesKey+memberName+token[1:], at)
-			if f.Flags&graph.Template != 0 {
-				f.export(outboundKey+f.path, token[1:])
-			}
+			f.invokeMember(token[1:], at)
 		default:
 			f.export(invokesKey+wordName+token, at)
 		}
 	}
+}
+
+func (f *File) invokeMember(name string, at site) {
+	f.export(invokesKey+memberName+name, at)
+	f.exportOnce(membersKey, []byte(name))
 }
 
 func namesTemplate(text string) bool {

@@ -80,6 +80,8 @@ const (
 	Implicit
 	// InlineHandler marks a route whose handler is written in place, so that the route holds its lines.
 	InlineHandler
+	// Wrapper marks a decorator whose inner functions run only when what it decorates is called.
+	Wrapper
 )
 
 // FileFlags are yes-or-no facts about a file.
@@ -164,6 +166,7 @@ type Mention struct {
 	Confidence Confidence
 	Line       int
 	Member     bool // a member of an unknown receiver, rather than a name that is declared nowhere
+	Foreign    bool // that receiver was made by code outside the repo
 }
 
 // Family joins the languages that can name each other's symbols.

@@ -18,6 +18,7 @@ import (
 const (
 	editedBonus     = 3.0 // for being changed itself
 	namesakeBonus   = 1.1 // for being named after a changed file, or its folder
+	ownFolderBonus  = 2.0 // for lying in the folder of tests that a changed file's own folder has
 	subjectBonus    = 0.9 // for being named after a changed symbol, or its owner
 	nameWordsBonus  = 0.5 // for each factor of e in how often it uses the words of a changed name
 	ownerWordsBonus = 0.5 // and of the owner's name
@@ -97,6 +98,10 @@ func (a *affinity) of(test graph.File) float64 {
 	score, subject := a.wording[test.ID], subjectOf(test.Path)
 	if _, changed := slices.BinarySearch(a.paths, test.Path); changed {
 		score += editedBonus
+	}
+	if dir := query.DirOf(test.Path); slices.Contains([]string{"tests", "test", "__tests__"}, path.Base(dir)) &&
+		slices.ContainsFunc(a.paths, func(changed string) bool { return query.DirOf(changed) == query.DirOf(dir) }) {
+		score += ownFolderBonus
 	}
 	holds := func(whole, part string) bool { return len(part) > 2 && strings.Contains(whole, part) }
 	if a.places[subject] || slices.ContainsFunc(a.modules, func(m string) bool { return holds(subject, m) || holds(m, subject) }) {

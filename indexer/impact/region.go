@@ -22,15 +22,16 @@ const (
 // A region is the part of the graph from which a change can be reached, with every edge turned into
 // a step that means "if the user runs, this may run".
 type region struct {
-	r          *framework.Graph
-	nodes      []node
-	files      []fileNodes // by graph.FileID
-	folders    map[folder]int32
-	groups     map[*framework.Group]int32
-	callers    map[graph.ID]bool // whether a symbol makes calls, for those asked about
-	seeds      []seed
-	edges      int // read so far
-	dispatches int // the most dynamic calls to follow into one method
+	r               *framework.Graph
+	nodes           []node
+	files           []fileNodes // by graph.FileID
+	folders         map[folder]int32
+	groups          map[*framework.Group]int32
+	callers         map[graph.ID]bool // whether a symbol makes calls, for those asked about
+	plainlyImported map[graph.ID]bool // see isImportedPlainly
+	seeds           []seed
+	edges           int // read so far
+	dispatches      int // the most dynamic calls to follow into one method
 	// namers are edges into the change that run nothing, such as imports and annotations.
 	namers []graph.Edge
 	// pending nodes lead to the change; guards only decide whether a step is taken, so they wait.
@@ -90,7 +91,8 @@ func growRegion(s *seeds) *region {
 func newRegion(s *seeds, dispatches int) *region {
 	g := &region{
 		r: s.r, dispatches: dispatches, files: make([]fileNodes, len(s.r.Files())),
-		folders: map[folder]int32{}, groups: map[*framework.Group]int32{}, callers: map[graph.ID]bool{},
+		folders: map[folder]int32{}, groups: map[*framework.Group]int32{},
+		callers: map[graph.ID]bool{}, plainlyImported: map[graph.ID]bool{},
 	}
 	for i, symbol := range s.touched {
 		var n int32

@@ -42,7 +42,7 @@ func (g *region) computedOnLoad(s *graph.Symbol, d query.Dialect, owner graph.ID
 func (g *region) makesCalls(s *graph.Symbol) bool {
 	calls, known := g.callers[s.ID]
 	if !known {
-		calls = slices.ContainsFunc(g.r.Outbound(s.ID), func(e graph.Edge) bool { return e.Type == graph.Calls })
+		calls = slices.ContainsFunc(g.r.Reader.Outbound(s.ID), func(e graph.Edge) bool { return e.Type == graph.Calls })
 		g.callers[s.ID] = calls
 	}
 	return calls
@@ -106,4 +106,55 @@ func (g *region) placeNode(p framework.Place) int32 {
 		g.groups[p.Group] = n
 	}
 	return n
+}
+
+// isImportedPlainly reports whether a holder is a module that the application imports, and only by import
+// statements. Outside code, such as a plugin loader, then has no way to hand that module back.
+func (g *region) isImportedPlainly(holder graph.ID) bool {
+	plain, known := g.plainlyImported[holder]
+	if !known && holder.Index == 0 {
+		for _, e := range g.r.Inbound(holder) {
+			if !query.ServesTests(g.r.File(e.File)) {
+				if plain = e.Confidence != graph.Weak; !plain {
+					break
+				}
+			}
+		}
+		g.plainlyImported[holder] = plain
+	}
+	return plain
+}
+
+// followWrapped covers the function that a decorator returns in place of the one that it is given. It runs when the
+// decorated function is called, and not as the decorator is applied. It is false for any other symbol.
+func (g *region) followWrapped(n int32, s *graph.Symbol) bool {
+	symbols := g.r.Symbols(s.ID.File)
+	decorator := &symbols[s.Parent]
+	if decorator.Flags&graph.Wrapper == 0 || !query.IsCallable(*s) {
+		return false
+	}
+	if query.IsCallable(symbols[decorator.Parent]) { // a decorator that takes arguments
+		decorator = &symbols[decorator.Parent]
+	}
+	if decorator.Parent != 0 {
+		return false
+	}
+	type place struct {
+		file graph.FileID
+		line int
+	}
+	edges, applied := g.r.Inbound(decorator.ID), map[place]bool{}
+	g.edges += len(edges)
+	for _, e := range edges {
+		if e.Type == graph.Calls && e.Line < g.symbol(e.From).NameLine {
+			applied[place{e.File, e.Line}] = true
+			g.link(n, step{user: g.symbolNode(e.From), guard: none, line: int32(e.Line), via: viaWrap})
+		}
+	}
+	for _, e := range edges {
+		if !applied[place{e.File, e.Line}] && !e.TypeOnly && e.Type != graph.Imports {
+			g.linkUse(n, step{user: g.symbolNode(e.From), guard: none, line: int32(e.Line), via: viaWrap}, e, g.symbol(e.From))
+		}
+	}
+	return len(applied) > 0
 }

@@ -27,6 +27,7 @@ const (
 	viaPackage  // it is loaded along with the user
 	viaRequest  // it is a route, and the user sends a request that fits
 	viaRender   // it is a template that the user names
+	viaWrap     // it stands in for the user, which it decorates
 	viaEnter    // it is a group, and the user is one of its members
 )
 
@@ -50,6 +51,7 @@ var vias = [...]struct {
 	viaPackage:   {"loads", 0.5},
 	viaRequest:   {"requests", 0.4},
 	viaRender:    {"renders", 0.7},
+	viaWrap:      {"is wrapped in", 0.7},
 	viaEnter:     {"goes through", 3},
 }
 
@@ -79,6 +81,9 @@ func (g *region) expandSymbol(n int32, s *graph.Symbol) {
 	d := query.DialectOf(s.Language)
 	if g.edges > maxRegionEdges && d.Imported && (!d.Packaged || !query.ServesTests(g.r.File(s.ID.File))) {
 		g.always(n, g.fileNode(s.ID.File), viaImplicit)
+		return
+	}
+	if g.followWrapped(n, s) {
 		return
 	}
 	holder, guard := g.fileNode(s.ID.File), int32(none)
@@ -201,6 +206,12 @@ func (g *region) followName(n int32, name string, d query.Dialect, holder int32)
 	g.edges += len(mentions)
 	for _, m := range mentions {
 		if query.DialectOf(g.r.File(m.From.File).Language).Family != d.Family {
+			continue
+		}
+		if m.Type == graph.Imports && g.nodes[n].absent == nil {
+			continue // it names a module that was not found
+		}
+		if m.Foreign && d.Family == "python" && holder != none && g.isImportedPlainly(g.nodes[holder].id) {
 			continue
 		}
 		next := step{user: g.symbolNode(m.From), guard: none, line: int32(m.Line), via: viaName}

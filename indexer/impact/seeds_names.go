@@ -48,7 +48,8 @@ func embeds(folder, line, file string) bool {
 // addLoaders covers a changed script that nothing imports. If it runs at all, something loads it by
 // name: a test runner's config, a subprocess, a dotted path in a setting.
 func (s *seeds) addLoaders(file graph.File) {
-	if !query.DialectOf(file.Language).Dynamic || query.IsTest(file) || len(s.r.Inbound(graph.ID{File: file.ID})) > 0 {
+	if !query.DialectOf(file.Language).Dynamic || query.IsTest(file) || s.r.IsLoadedByFramework(file) ||
+		len(s.r.Inbound(graph.ID{File: file.ID})) > 0 {
 		return
 	}
 	s.addScriptNamers(file.Path, func(graph.File) bool { return true })

@@ -39,7 +39,8 @@ type Link struct {
 	Type       graph.EdgeType
 	Confidence graph.Confidence
 	To         Ref
-	// Direct rules out dynamic dispatch: super.m() reaches no override of m.
+	// Direct rules out dynamic dispatch: super.m() reaches no override of m. With Member, it
+	// says that code outside the repo made the receiver.
 	Direct bool
 	// TypeOnly marks a use that runs nothing, such as an annotation.
 	TypeOnly bool

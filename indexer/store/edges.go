@@ -179,7 +179,7 @@ func (s *Snapshot) Mentions(name string) []graph.Mention {
 		eachUse(p.payload, func(u use) {
 			all = append(all, graph.Mention{
 				From: graph.ID{File: p.file, Index: u.from}, Line: int(u.line), Member: u.traits&memberTrait != 0,
-				Type: u.traits.edgeType(), Confidence: u.traits.confidence(),
+				Type: u.traits.edgeType(), Confidence: u.traits.confidence(), Foreign: u.traits&directTrait != 0,
 			})
 		})
 	}

@@ -2,6 +2,7 @@ package python
 
 import (
 	"strings"
+	"sync"
 
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/dynamic"
@@ -55,6 +56,8 @@ func (d *decorators) read(name string, arguments syntax.Node) {
 	}
 }
 
+var isLibraryWrapper = sync.OnceValue(func() map[string]bool { return dynamic.Words(libraryWrappers) })
+
 func keyword(arguments syntax.Node, name string) syntax.Node {
 	for argument := range arguments.Children() {
 		if argument.Kind() == "keyword_argument" && argument.First().Text() == name {
@@ -77,7 +80,7 @@ func (x *extractor) applyDecorators(whole syntax.Node, definer int32) (unfamilia
 			decorator = decorator.Field("function")
 		}
 		var alone decorators
-		if alone.read(finalName(decorator), n.Absent()); alone.wraps {
+		if alone.read(finalName(decorator), n.Absent()); alone.wraps && !isLibraryWrapper()[finalName(decorator)] {
 			unfamiliar = append(unfamiliar, value)
 		}
 		decorated := x.From
@@ -106,6 +109,19 @@ func isWrapper(definition syntax.Node) bool {
 		}
 	}
 	return onlyWraps(body, subject.Text(), false)
+}
+
+// makesWrapper reports whether a function ends by returning a wrapper that it defines, and does nothing else with it.
+func makesWrapper(definition syntax.Node) bool {
+	body := definition.Field("body")
+	if last := body.Last(); last.Kind() == "return_statement" && last.First().Kind() == "identifier" {
+		for statement := range body.Children() {
+			if statement.Kind() == "function_definition" && statement.Field("name").Text() == last.First().Text() {
+				return isWrapper(statement) && onlyWraps(body, last.First().Text(), false)
+			}
+		}
+	}
+	return false
 }
 
 func onlyWraps(n syntax.Node, subject string, nested bool) bool {

@@ -91,8 +91,14 @@ func (x *extractor) functionDefinition(whole, n syntax.Node) {
 	if len(unfamiliar) > 0 && declaration.Flags&graph.TestCase == 0 {
 		x.Decorated(binding, unfamiliar)
 	}
-	if isWrapper(n) {
+	if makesWrapper(n) {
+		node.Flags |= dynamic.MakesWrapper
+	} else if isWrapper(n) {
 		node.Flags |= dynamic.Wrapper
+		// A function that takes a decorator's arguments can look the same, but it calls none of them.
+		if strings.Contains(n.Field("body").Text(), " "+parameterName(n.Field("parameters").First()).Text()+"(") {
+			x.Symbols[binding.Symbol()].Flags |= graph.Wrapper
+		}
 	}
 	x.declare(binding, x.after(whole))
 }

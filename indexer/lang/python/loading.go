@@ -46,7 +46,7 @@ func (x *extractor) importedByName(name syntax.Node) *dynamic.Node {
 	case name.Kind() == "string" && dot >= 0:
 		x.Use(dynamic.LoadsAll, dynamic.Module(text[:max(dot, 1)]), name.Line())
 	}
-	return dynamic.Foreign()
+	return nil
 }
 
 // namedInString covers a string such as "shop.views.Cart" or "shop.cli:main", by which settings and

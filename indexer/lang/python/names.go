@@ -38,6 +38,13 @@ tokenize trace traceback types typing unittest urllib uuid warnings weakref xml 
 const pytestFixtures = `cache capfd capfdbinary caplog capsys capsysbinary monkeypatch pytestconfig pytester
 record_property recwarn request subtests tmp_path tmp_path_factory tmpdir tmpdir_factory`
 
+// libraryWrappers are the decorators of Django, its REST framework and Flask-Login that wrap or mark a function, and keep it nowhere.
+const libraryWrappers = `api_view atomic authentication_classes cache_control cache_page csrf_exempt csrf_protect
+ensure_csrf_cookie gzip_page login_not_required login_required mark_safe never_cache non_atomic_requests
+permission_classes permission_required require_GET require_POST require_http_methods require_safe
+sensitive_post_parameters sensitive_variables staff_member_required stringfilter throttle_classes user_passes_test
+vary_on_cookie vary_on_headers xframe_options_deny xframe_options_exempt xframe_options_sameorigin`
+
 // container returns the prelude's class for a generic type of typing or collections, or "".
 func container(name string) string {
 	switch name {

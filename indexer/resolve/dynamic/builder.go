@@ -10,7 +10,7 @@ import (
 
 // Version changes whenever this package would encode or link a file differently. A language adds
 // its own count of changes to it.
-const Version = 7000
+const Version = 8000
 
 // UseKind says what a piece of code does with an expression.
 type UseKind uint8

@@ -190,6 +190,7 @@ func (f *fileLinker) linkByName(link lang.Link, n *Node, result Result) {
 		return
 	}
 	link.Name, link.Member, link.Confidence = n.Name, result.doubt != undeclared, graph.Weak
+	link.Direct = result.doubt == outside
 	if link.Type == graph.Calls && len(result.targets) == 0 && f.likelyOwn(n, result.doubt) {
 		link.Confidence = graph.Candidate
 	}

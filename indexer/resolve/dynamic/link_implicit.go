@@ -2,6 +2,7 @@ package dynamic
 
 import (
 	"slices"
+	"strings"
 	"unicode"
 
 	"mars/indexer/graph"
@@ -106,13 +107,18 @@ func (f *fileLinker) linkMethods(link lang.Link, v value, chosen func(name strin
 // linkDecorated exposes a declaration unless all its decorators are known to be mere wrappers.
 func (f *fileLinker) linkDecorated(link lang.Link, parts []*Node) {
 	for _, decorator := range parts[1:] {
-		values := f.concrete(f.values(decorator))
-		if len(values) == 0 || slices.ContainsFunc(values, func(v value) bool { return v.kind != functionValue || v.node.Flags&Wrapper == 0 }) {
+		makes := decorator != nil && decorator.op == opCall && f.isFunctionWith(decorator.kid(0), MakesWrapper)
+		if !makes && !f.isFunctionWith(decorator, Wrapper) {
 			link.To, link.Confidence = parts[0].ref(), graph.Weak
 			f.add(link)
 			return
 		}
 	}
+}
+
+func (f *fileLinker) isFunctionWith(n *Node, flag Flags) bool {
+	values := f.concrete(f.values(n))
+	return len(values) > 0 && !slices.ContainsFunc(values, func(v value) bool { return v.kind != functionValue || v.node.Flags&flag == 0 })
 }
 
 // linkLent covers an instance that is passed to outside code, which may call it by a protocol that
@@ -158,8 +164,22 @@ func (f *fileLinker) linkClass(link lang.Link, result Result) {
 				f.linkOverride(member, index, l)
 			}
 		}
+		f.linkMixins(link, l)
 		f.linkInherited(link, l)
 		f.linkRegistered(link, l)
+	}
+}
+
+// linkMixins covers the methods that a framework's class gets from a plain one. The framework may call those too.
+func (f *fileLinker) linkMixins(link lang.Link, l *lineage) {
+	if !l.framework || len(l.classes[0].node.list(classBases)) < 2 {
+		return
+	}
+	link.Confidence, link.Direct = graph.Weak, true
+	for _, ancestor := range l.classes[1:] {
+		if ancestor.node.Flags&Interface == 0 && !f.lineage(ancestor.node).framework {
+			f.linkMethods(link, ancestor, func(name string) bool { return !strings.HasPrefix(name, "test") })
+		}
 	}
 }
 

@@ -135,6 +135,8 @@ func (r *Resolver) classMember(v value, name string) (Result, bool) {
 	switch {
 	case v.node.unit.path == "":
 		return Result{values: opaque}, false
+	case l.framework && v.kind == superValue: // the method is the framework's, or that of a mixin, which linkMixins covers
+		return Result{values: foreign}, false
 	case l.outside, v.precise, v.kind == superValue:
 		return Result{values: foreign, doubt: outside}, false
 	}

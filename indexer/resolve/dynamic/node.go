@@ -73,11 +73,12 @@ const (
 
 // Flags of classes and functions.
 const (
-	Interface  Flags = 1 << (iota + 10) // only a type, which others may satisfy without saying so
-	Object                              // its own only instance: an object literal, a namespace
-	Open                                // its members may be used by computed name, or it is wrapped
-	Wrapper                             // a decorator that only wraps or returns its function, and keeps it nowhere else
-	constructs                          // on a call: it makes an instance even of a function
+	Interface    Flags = 1 << (iota + 10) // only a type, which others may satisfy without saying so
+	Object                                // its own only instance: an object literal, a namespace
+	Open                                  // its members may be used by computed name, or it is wrapped
+	Wrapper                               // a decorator that only wraps or returns its function, and keeps it nowhere else
+	MakesWrapper                          // a function that only returns a Wrapper, as a decorator with arguments does
+	constructs                            // on a call: it makes an instance even of a function
 )
 
 // Names of top-level bindings that have a meaning of their own.
