@@ -120,12 +120,14 @@ func TestACommittedFileIsFoundThoughGitStatusIsClean(t *testing.T) {
 
 func TestAQueryRefreshesOnlySoManyFiles(t *testing.T) {
 	tree := indextest.New(t, manyFiles(3), golang.New())
-	tree.Options.AutoRefreshFiles = 2
+	tree.Options.AutoRefreshFiles = 0
 	tree.Reopen()
 	if found, f := look(tree, "F0"); found || f.Status != graph.Missing || !strings.Contains(f.Message, "code_index") {
 		t.Fatalf("before indexing: %v, %+v", found, f)
 	}
-	tree.Refresh()
+	tree.Options.AutoRefreshFiles = 2
+	tree.Reopen()
+	wantFresh(t, tree, "F0", true)
 	for i := range 3 {
 		tree.Write(fmt.Sprintf("f%03d.go", i), fmt.Sprintf("package p\n\n\nfunc New%d() {}\n", i))
 	}

@@ -29,7 +29,8 @@ var (
 // after each round compares all that the graph can answer with a rebuild.
 func TestRefreshEqualsRebuild(t *testing.T) {
 	archives, _ := filepath.Glob("lang/*/testdata/*.txtar")
-	if len(archives) == 0 {
+	applications, _ := filepath.Glob("impact/testdata/*.txtar")
+	if archives = append(archives, applications...); len(applications) == 0 {
 		t.Fatal("no archives")
 	}
 	for i, name := range archives {

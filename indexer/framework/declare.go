@@ -125,6 +125,8 @@ func (f *File) addMount(call *expr, router, prefix string, target *expr) {
 	m := mount{site: f.site(target.line), EndLine: call.endLine, Router: router, Prefix: prefixPath(prefix), Target: target.name()}
 	if target.kind == textExpr {
 		m.Module = target.text
+	} else if loading := f.origin(target); loading.named("require") {
+		m.Required = loading.line
 	}
 	f.notes.Mounts = append(f.notes.Mounts, m)
 }

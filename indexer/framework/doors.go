@@ -17,6 +17,9 @@ import (
 type Group struct {
 	Name  string
 	Users func() []Use
+	// Includes, if set, picks test files for which the group counts as run, with no user in sight. Such a group
+	// serves only as the If of a Use.
+	Includes func(test graph.File) bool
 }
 
 // A Place is a symbol or, if Group is set, a group.
@@ -121,10 +124,8 @@ func (g *Graph) routeUses(s *graph.Symbol) []Use {
 		return []Use{{By: Place{Group: unplaced}, If: &registrar}}
 	}
 	// A test that builds the application, and sends no request that mars can see, may send any.
-	family := graph.Family(s.Language)
-	unseen := g.groupIn("", family, "a request that is out of sight", func() []Use {
-		return append(g.tests(func(f graph.File) bool { return graph.Family(f.Language) == family && !g.requests().sending[f.ID] }), by(unplaced)...)
-	})
+	unseen := g.group("a request that is out of sight", func() []Use { return by(unplaced) })
+	unseen.Includes = func(test graph.File) bool { return !g.requests().sending[test.ID] }
 	return []Use{{By: registrar, Line: s.StartLine, If: &Place{Group: unseen}}}
 }
 
@@ -166,6 +167,11 @@ func (g *Graph) djangoTests(file graph.File) *Group {
 		configured := slices.ContainsFunc(g.Exports(settingsKey), func(e graph.Export) bool { return project.Holds(dir, e.Path) })
 		return g.tests(func(f graph.File) bool { return f.Language == "python" && (!configured || g.related(dir, f.Path)) })
 	})
+}
+
+// IsRegistered reports whether a symbol runs when a framework is asked for it, and not because its parent defines it.
+func (g *Graph) IsRegistered(s *graph.Symbol) bool {
+	return slices.ContainsFunc(g.notesOf(g.File(s.ID.File)).Registered, func(r registration) bool { return r.Symbol == s.ID.Index })
 }
 
 // IsLoadedByFramework reports whether a framework that mars knows finds a file by its place.

@@ -60,6 +60,7 @@ type mount struct {
 	Router, Prefix string
 	Target         string `json:",omitempty"` // a variable or a function, in this file or another
 	Module         string `json:",omitempty"` // or a Python module, by its dotted name
+	Required       int    `json:",omitempty"` // or the module that a line of this file requires
 }
 
 // A registration says that a framework runs a symbol when it is asked for a name, and not because its parent is in use.

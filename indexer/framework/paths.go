@@ -134,6 +134,33 @@ func (p pattern) specific() bool {
 	return len(p) == 0 || slices.ContainsFunc(p, func(segment string) bool { return strings.Trim(segment, hole) != "" })
 }
 
+// takes reports whether a route's pattern may take a request. The computed start of a URL is a server's address, unless
+// the rest shares some text with the route: then it may be the start of the route too.
+func (p pattern) takes(request pattern) bool {
+	shared := func(segment string) bool { return !strings.Contains(segment, hole) && slices.Contains(p, segment) }
+	if len(request) > 0 && request[0] == anySegments && !slices.ContainsFunc(request, shared) {
+		request = request[1:]
+	}
+	return p.overlaps(request)
+}
+
+// filled returns a request's pattern with its holes filled by text that only a parameter fits.
+func (p pattern) filled() pattern {
+	filled := slices.Clone(p)
+	for i, segment := range p {
+		filled[i] = strings.ReplaceAll(segment, hole, "?")
+	}
+	return filled
+}
+
+// ends reports whether a path may end in p. No path but the root ends in the root.
+func (p pattern) ends(path pattern) bool {
+	if len(p) == 0 {
+		return len(path) == 0
+	}
+	return append(pattern{anySegments}, p...).overlaps(path)
+}
+
 // overlaps reports whether some path fits both patterns.
 func (p pattern) overlaps(q pattern) bool {
 	for len(p) > 0 && len(q) > 0 && p[0] != anySegments && q[0] != anySegments {

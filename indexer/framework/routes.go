@@ -137,7 +137,12 @@ func (g *Graph) mounted(file graph.File, m mount, files []graph.File, routers ma
 		}
 		return found
 	}
-	for _, e := range g.Reader.Outbound(m.in(file)) {
+	edges := g.Reader.Outbound(m.in(file))
+	if m.Required != 0 {
+		m.Line, m.EndLine = m.Required, m.Required
+		edges = slices.Concat(edges, g.Reader.Outbound(graph.ID{File: file.ID}))
+	}
+	for _, e := range edges {
 		if e.Line < m.Line || e.Line > m.EndLine || e.Confidence == graph.Weak || e.Dispatched {
 			continue
 		}
@@ -245,20 +250,19 @@ func (g *Graph) match(method, path string) (ids []graph.ID, placed bool) {
 	if !asked.specific() {
 		return nil, false
 	}
+	fixed := asked.filled()
 	for _, r := range g.routes().all {
 		if method != r.Method && r.Method != anyMethod && method != "" && method != anyMethod && method != "HEAD" && method != "OPTIONS" {
 			continue
 		}
 		fits := false
 		for _, p := range r.patterns {
-			if p.overlaps(asked) {
+			if p.takes(asked) {
 				fits, placed = true, placed || p.specific()
 			}
 		}
-		if !fits && !r.Rooted { // it may be mounted in a way that was not found, or be served by itself
-			fits = r.own.overlaps(asked) || len(r.own) > 0 && r.own.specific() && append(pattern{anySegments}, r.own...).overlaps(asked)
-		}
-		if fits {
+		// It may also be mounted in a way that was not found, or be served by itself.
+		if fits || !r.Rooted && r.own.specific() && r.own.ends(fixed) {
 			ids = append(ids, r.id)
 		}
 	}

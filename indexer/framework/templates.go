@@ -60,7 +60,7 @@ func (f *File) readAction(action string, at site) {
 				f.addRendering(text+hole, at) // the rest is added by a filter
 			} else if namesTemplate(text) {
 				f.addRendering(text, at)
-			} else if identifier.FindString(text) == text { // as in dictsort:"name"
+			} else if text != "" && identifier.FindString(text) == text { // as in dictsort:"name"
 				f.invokeMember(text, at)
 			}
 		case '.':

@@ -129,7 +129,7 @@ func TestAChangeBeyondTheGraphWidensTheAnswer(t *testing.T) {
 		"requirements-dev.txt":   {"tool/test_tool.py"},
 		"Makefile":               append([]string{"tool/test_tool.py"}, goTests...),
 		"cart/testdata/big.json": cart,
-		"pay/rates.sql":          goTests, // pay may embed it, and cart imports pay
+		"pay/rates.sql":          append([]string{"tool/test_tool.py"}, goTests...),
 	} {
 		t.Run(file, func(t *testing.T) {
 			r := querytest.NewRepo(t, querytest.Shop+"-- tool/test_tool.py --\ndef test_x(): pass\n")
@@ -187,8 +187,8 @@ func TestImpactSaysWhatItCouldNotSee(t *testing.T) {
 	r.Freeze()
 	r.Edit("pay/limit.go", "package pay\n", "package pay\n\n\n\n\n\n\n\n")
 	res := impactOf(r, Request{})
-	querytest.WantText(t, res.Message, "stale")
-	querytest.WantList(t, res.Tests, "pay/limit_test.go", "cart/card_test.go")
+	querytest.WantText(t, res.Message, "stale", "Every test in the repo is taken")
+	querytest.WantList(t, res.Tests, "pay/limit_test.go", "cart/card_test.go", "cart/cart_test.go", "cart/cash_test.go")
 
 	r.Remove(".git")
 	querytest.WantText(t, impactOf(r, Request{}).Message, "Could not look for changes")

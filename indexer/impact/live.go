@@ -43,6 +43,13 @@ func findLive(g *region) *liveness {
 			l.of(n)[t/64] |= 1 << (t % 64)
 		}
 	}
+	for group, n := range g.groups {
+		for t, file := range l.tests {
+			if group.Includes != nil && group.Includes(file) {
+				l.of(n)[t/64] |= 1 << (t % 64)
+			}
+		}
+	}
 	l.propagate(g)
 	return l
 }

@@ -23,7 +23,7 @@ func TestImpactFollowsWhatPythonLoadsUnasked(t *testing.T) {
 		"a fixture by computed name": lib + "-- conftest.py --\nimport lib, pytest\n@pytest.fixture\ndef thing(): lib.f()\n" +
 			"-- test_yes.py --\ndef test(request, n): request.getfixturevalue(n)\n",
 		"a Django view": lib + "-- web/settings.py --\nROOT_URLCONF = 'web.urls'\n-- web/urls.py --\nimport lib\nurlpatterns = [path('', lib.f)]\n" +
-			"-- test_yes.py --\nfrom django.test import TestCase\n",
+			"-- test_yes.py --\ndef test(client): client.get('/')\n",
 		"an injected model": lib + "class Inner(Model):\n    def check(self): f()\nclass Outer(Model):\n    inner: Inner\n" +
 			"-- api.py --\nfrom lib import Outer\n@app.post('/')\ndef view(body: Outer): pass\n-- test_yes.py --\nimport api\n",
 		"a module's __getattr__": lib + "def __getattr__(name): return f()\n-- test_yes.py --\nimport lib\ndef test(): lib.legacy\n",

@@ -16,7 +16,7 @@ func (g *region) unasked(s *graph.Symbol, owner graph.ID, owned, used bool) (via
 	case s.Flags&graph.Constructor != 0, owned && s.Kind != graph.KindMethod && query.IsType(g.symbol(owner)):
 		return viaCreate, true
 	case owned && !query.IsType(g.symbol(owner)):
-		return viaDefine, true
+		return viaDefine, !g.r.IsRegistered(s)
 	case s.Flags&graph.Implicit != 0, owned && s.Flags&graph.TestSetup != 0:
 		return viaImplicit, true
 	case s.Kind == graph.KindMethod && query.DialectOf(s.Language).Dynamic && s.Flags&graph.TestCase == 0 && !used:

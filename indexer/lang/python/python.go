@@ -3,6 +3,7 @@
 package python
 
 import (
+	"bytes"
 	"context"
 	_ "embed" // the prelude
 	"path"
@@ -68,7 +69,7 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 		return nil, err
 	}
 	x := &extractor{Builder: dynamic.NewBuilder(l.dialect, file, tree), grammar: l.grammar}
-	if x.Flags |= testFlags(file); mayHoldTests(file) && declaresTests(tree.Root()) {
+	if x.Flags |= testFlags(file); mayHoldTests(file, src) && declaresTests(tree.Root()) {
 		x.Flags = x.Flags&^graph.TestSupport | graph.TestFile
 	}
 	x.frame = &frame{scope: x.Top}
@@ -118,10 +119,11 @@ func testFlags(file string) graph.FileFlags {
 }
 
 // mayHoldTests reports whether a file could be one that unittest's test*.py or a runner's settings select.
-func mayHoldTests(file string) bool {
+func mayHoldTests(file string, src []byte) bool {
 	name := stem(file)
 	return path.Ext(file) == ".py" && name != "conftest" && name != "__init__" &&
-		(testFlags(file) != 0 || strings.HasPrefix(name, "test") || strings.HasSuffix(name, "_tests"))
+		(testFlags(file) != 0 || strings.HasPrefix(name, "test") || strings.HasSuffix(name, "_tests") ||
+			strings.HasPrefix(name, "check_") || bytes.Contains(src, []byte("import pytest")) || bytes.Contains(src, []byte("import unittest")))
 }
 
 // declaresTests looks for a TestCase with a test method, or a test function that asserts.
