@@ -10,6 +10,7 @@ import (
 
 	"mars/indexer/change"
 	"mars/indexer/graph"
+	"mars/indexer/project"
 	"mars/indexer/query"
 	"mars/indexer/tests"
 	"mars/internal/git"
@@ -325,10 +326,10 @@ func (p *picker) projects(ctx context.Context, all tests.Picks, changes []change
 	isCovered := func(c change.File) bool { return len(coveredIn[c.Path]) > 0 }
 	uncovered, err := p.askGraph(ctx, slices.DeleteFunc(slices.Clone(changes), isCovered))
 	projects := slices.Clone(uncovered.Projects)
-	for _, project := range all.Projects {
-		overlaps := func(dir string) bool { return query.Within(dir, project.Dir) || query.Within(project.Dir, dir) }
-		if slices.ContainsFunc(p.rec.Unrecorded, overlaps) && !slices.Contains(projects, project) {
-			projects = append(projects, project)
+	for _, taken := range all.Projects {
+		overlaps := func(dir string) bool { return project.Holds(taken.Dir, dir) || project.Holds(dir, taken.Dir) }
+		if slices.ContainsFunc(p.rec.Unrecorded, overlaps) && !slices.Contains(projects, taken) {
+			projects = append(projects, taken)
 		}
 	}
 	return projects, err
