@@ -91,6 +91,11 @@ func (c *Client) Register(ctx context.Context, req protocol.Registration) (proto
 	return post[protocol.RepoInfo](ctx, c, "/repos", req)
 }
 
+// OrgRepos implements protocol.RepoService.
+func (c *Client) OrgRepos(ctx context.Context, org string) ([]string, error) {
+	return get[[]string](ctx, c, "/forge-repos", url.Values{"org": {org}})
+}
+
 // Unregister implements protocol.RepoService.
 func (c *Client) Unregister(ctx context.Context, name string) (protocol.RepoInfo, error) {
 	return post[protocol.RepoInfo](ctx, c, item("repos", name)+"/unregister", nil)

@@ -11,6 +11,7 @@
 //	repos      the list of repos, their mirrors, and refreshing their graphs
 //	queue      unfinished jobs and their leases, in NATS
 //	workflow   stored state machines, such as the lifecycle
+//	forge      issues, pull requests and campaigns on GitHub, GitLab and Gitea
 //	schedule   the schedules of repos' manifests
 //	metrics    sums of finished jobs, copied to Redis
 //	auth, api  who a caller is, and the HTTP side
@@ -65,6 +66,7 @@ type Coordinator struct {
 	metrics   *metrics.Metrics
 	poller    *repos.Poller
 	pruner    *pruner
+	forges    forges
 
 	// starting is held from choosing a lifecycle to storing it, so that two requests for one goal get the same one.
 	starting sync.Mutex
@@ -83,13 +85,14 @@ func Open(ctx context.Context, opts Options) (*Coordinator, error) {
 	c.poller = &repos.Poller{
 		Registry: c.repos, Refresh: c.jobs.refresh, Settings: opts.Config.CodeIntel, Every: opts.Config.Server.Poll, Log: opts.Log,
 	}
+	c.openForges()
 	if c.metrics, err = metrics.Open(databases, opts.Config); err != nil {
 		return nil, errors.Join(err, databases.Close())
 	}
 	return c, nil
 }
 
-// workflowKinds lists the kinds of workflow.
+// workflowKinds lists the kinds of workflow, apart from those that openForges adds.
 func (c *Coordinator) workflowKinds() workflow.Kinds {
 	return workflow.Kinds{
 		lifecycle.Kind: func() workflow.Machine { return new(lifecycle.Lifecycle) },
@@ -152,13 +155,14 @@ func (c *Coordinator) Maintain(ctx context.Context) {
 func (c *Coordinator) RunWorkflows(ctx context.Context) { c.workflows.Run(ctx) }
 
 // WatchRepos starts the jobs that the registered repos call for, until ctx ends: refreshes of their
-// graphs, and their schedules. It needs the queue, and is only for a server.
+// graphs, their schedules, and the labels on their forges. It needs the queue, and is only for a server.
 func (c *Coordinator) WatchRepos(ctx context.Context) {
 	var duties sync.WaitGroup
 	defer duties.Wait()
 	if c.Config.CodeIntel.Enabled {
 		duties.Go(func() { c.poller.Run(ctx) })
 	}
+	duties.Go(func() { c.forges.watcher.Run(ctx) })
 	schedule.Run(ctx, c.As(auth.System("schedule")), c.databases.Ledger, c.Log)
 }
 

@@ -20,6 +20,9 @@ func (s *Service) Submit(ctx context.Context, req protocol.Request) (protocol.Jo
 	if err != nil {
 		return protocol.JobInfo{}, err
 	}
+	if req.PullRequest {
+		return s.submitWithPull(ctx, r, req)
+	}
 	return s.c.jobs.submit(ctx, s.by, r, req, true)
 }
 
@@ -122,7 +125,10 @@ func (s *Service) Retry(ctx context.Context, id string) (protocol.JobInfo, error
 	if err != nil {
 		return job, err
 	}
-	return s.c.jobs.retry(ctx, s.by, r, id)
+	if job, err = s.c.jobs.retry(ctx, s.by, r, id); err != nil {
+		return job, err
+	}
+	return job, s.c.resumePull(ctx, id)
 }
 
 // Status implements protocol.FleetService. With no server up, the jobs that it left unfinished count as queued.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"mars/configs/roles"
-	"mars/coordinator/repos"
+	"mars/coordinator/forge/pulls"
 	"mars/coordinator/store"
 	"mars/coordinator/workflow"
 	"mars/coordinator/workflow/lifecycle"
@@ -41,11 +41,28 @@ func (s *Service) StartLifecycle(ctx context.Context, req protocol.LifecycleRequ
 	if settings.Profile, err = s.c.jobs.profile(req.Profile); err != nil {
 		return none, err
 	}
-	if !req.DryRun && repos.IsMirror(s.c.Home, r.Root) {
-		if err := s.c.repos.Fetch(ctx, r.Root); err != nil {
-			return none, err
-		}
+	var into string
+	if req.PullRequest && !req.DryRun {
+		into, err = s.c.pullBase(ctx, r, "", settings.Profile)
+	} else if !req.DryRun {
+		err = s.c.fetchIfMirror(ctx, r)
 	}
+	if err != nil {
+		return none, err
+	}
+	start, err := s.beginOrResume(ctx, r, req, settings)
+	if err != nil || req.DryRun || start.Workflow == nil {
+		return start, err
+	}
+	if w := start.Workflow; req.PullRequest {
+		err = s.startPull(ctx, w.ID, pulls.NewPull("", w.ID, w.Title, into, settings))
+	}
+	return start, cmp.Or(err, s.c.resumePull(ctx, start.Workflow.ID))
+}
+
+func (s *Service) beginOrResume(
+	ctx context.Context, r protocol.RepoInfo, req protocol.LifecycleRequest, settings lifecycle.Settings,
+) (none protocol.LifecycleStart, err error) {
 	s.c.starting.Lock()
 	defer s.c.starting.Unlock()
 	unfinished, err := s.unfinishedLifecycle(ctx, r, req.Goal)

@@ -52,6 +52,9 @@ func (s *Service) Repos(ctx context.Context, filter protocol.RepoFilter) (protoc
 
 // Register implements protocol.RepoService. A server also queues the repo's first refresh.
 func (s *Service) Register(ctx context.Context, req protocol.Registration) (protocol.RepoInfo, error) {
+	if err := s.c.checkIssues(ctx, req); err != nil {
+		return protocol.RepoInfo{}, err
+	}
 	r, err := s.c.repos.Register(ctx, req, s.cancelAndWait)
 	if err == nil && s.c.jobs.queue != nil && s.c.Owner == "" {
 		s.c.poller.Forget(r.ID)

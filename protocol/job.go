@@ -51,6 +51,8 @@ type Request struct {
 	Branch string `json:"branch,omitempty"`
 	// Continues is the id of a finished job of the same repo. The new job starts from the state that it saved.
 	Continues string `json:"continues,omitempty"`
+	// PullRequest has a role job's work pushed and proposed on the repo's forge when it has finished.
+	PullRequest bool `json:"pull_request,omitempty"`
 	// Scratch marks a throwaway repo, whose jobs stay out of the fleet's metrics.
 	Scratch bool `json:"scratch,omitempty"`
 

@@ -10,6 +10,8 @@ type RepoService interface {
 	Repos(ctx context.Context, filter RepoFilter) (RepoPage, error)
 	// Register has the server keep a repo's graph fresh, or changes the settings of one that is registered.
 	Register(ctx context.Context, req Registration) (RepoInfo, error)
+	// OrgRepos returns the clone URLs of the repos of an organisation on one of the forges, less the archived ones.
+	OrgRepos(ctx context.Context, url string) ([]string, error)
 	// Unregister ends a repo's refreshes and schedules. Its records stay.
 	Unregister(ctx context.Context, name string) (RepoInfo, error)
 	// Eject lists what mars made for a repo, and with apply removes it.

@@ -9,6 +9,8 @@ import (
 // WorkflowService starts and follows workflows. A workflow is a stored state machine that submits
 // jobs and reacts to their results.
 type WorkflowService interface {
+	CampaignService
+
 	// StartLifecycle starts or resumes a lifecycle, and returns once it is stored.
 	StartLifecycle(ctx context.Context, req LifecycleRequest) (LifecycleStart, error)
 	// Workflows lists workflows without their Detail, newest first.
@@ -68,6 +70,9 @@ type Workflow struct {
 	Detail json.RawMessage `json:"detail,omitempty"`
 }
 
+// PullRequestKind is the kind of the workflow that publishes a job or a lifecycle. Its key is the id of that.
+const PullRequestKind = "pull-request"
+
 // WorkflowFilter selects workflows. A zero field selects all.
 type WorkflowFilter struct {
 	// RepoID is an id to the store. A Service takes any name of a repo here.
@@ -93,6 +98,8 @@ type LifecycleRequest struct {
 	Profile Profile `json:"execution_profile,omitempty"`
 	// Limits are given to every role. The lifecycle sets each job's role, task and base itself.
 	Limits RoleSpec `json:"limits,omitzero"`
+	// PullRequest has the lifecycle's work pushed and proposed on the repo's forge when it has ended.
+	PullRequest bool `json:"pull_request,omitempty"`
 	// Abandon ends the lifecycle that would have been resumed.
 	Abandon bool `json:"abandon,omitempty"`
 	// DryRun answers what would happen, and stores nothing.

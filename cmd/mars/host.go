@@ -42,6 +42,12 @@ func (h *host) load(flags map[string]string) (err error) {
 	h.cfg, err = configs.Load(configs.Inputs{
 		File: cmp.Or(h.configFile, h.home.Config()), Optional: h.configFile == "", Flags: flags, Getenv: os.Getenv,
 	})
+	if err != nil {
+		return err
+	}
+	for _, name := range h.cfg.SecretVariables() {
+		err = cmp.Or(err, os.Unsetenv(name))
+	}
 	return err
 }
 

@@ -164,7 +164,7 @@ func (c *console) printJobs(jobs []protocol.JobInfo) error {
 
 func writeJobs(w io.Writer, jobs []protocol.JobInfo) {
 	table(w, jobs, "No jobs.", "ID\tKIND\tSTATE\tOUTCOME\tCREATED\tREPO\tNOTE", func(job protocol.JobInfo) []any {
-		note := shorten(cmp.Or(job.Waiting, job.OutcomeReason, job.Error, job.Branch), 160)
+		note := shorten(cmp.Or(job.Waiting, job.PullRequest, job.OutcomeReason, job.Error, job.Branch), 160)
 		kind := strings.TrimSpace(string(job.Kind) + " " + job.Role)
 		return []any{job.ID, kind, job.State, cmp.Or(job.Outcome, "-"), localTime(job.CreatedAt), job.Repo, note}
 	})
@@ -188,7 +188,7 @@ func (c *console) printJob(job protocol.JobInfo) error {
 			{"waiting", job.Waiting}, {"attempts", fmt.Sprint(job.Attempts)}, {"worker", job.Worker}, {"created", localTime(job.CreatedAt)},
 			{"by", job.SubmittedBy}, {"cancel by", job.CancelledBy},
 			{"took", took}, {"commit", job.Commit}, {"branch", job.Branch}, {"also", strings.Join(job.OtherBranches, " ")},
-			{"error", job.Error}, {"result", indentJSON(job.Result)},
+			{"pull", job.PullRequest}, {"error", job.Error}, {"result", indentJSON(job.Result)},
 		})
 		writeNextSteps(w, job)
 	})

@@ -107,6 +107,13 @@ func (a *app) submit(ctx context.Context, requests []protocol.Request, wait bool
 			return err
 		}
 		verdict = exitFor(jobs...)
+		for i := 0; i < len(jobs) && requests[0].PullRequest; i++ {
+			var missing error
+			if jobs[i].PullRequest, missing, err = a.awaitPullRequest(ctx, target, jobs[i].ID); err != nil {
+				return err
+			}
+			verdict = cmp.Or(verdict, missing)
+		}
 	}
 	if refused != nil {
 		a.notef("mars: %d of %d jobs were not accepted: %s", len(requests)-len(jobs), len(requests), failure.Line(refused))

@@ -28,11 +28,13 @@ func init() {
 		_ = cmd.MarkFlagRequired("role") // defined just above
 		base := baseFlag(cmd)
 		modelEndpointFlag(cmd)
+		pullRequest := pullRequestFlag(cmd)
 		return func(ctx context.Context, req *protocol.Request) error {
 			server, err := a.server(ctx)
 			if err = cmp.Or(err, a.refuseEndpointWithFleet(server != nil)); err != nil {
 				return err
 			}
+			req.PullRequest = *pullRequest
 			spec, err := limits.spec(a)
 			spec.Name, spec.Task, spec.CompareWith, req.Role = *name, *task, *base, &spec
 			return err

@@ -33,12 +33,13 @@ func newStart(a *app) *cobra.Command {
 	served := cmd.Flags().Bool("fleet", false, "have the running server run the lifecycle, and follow it")
 	abandon := cmd.Flags().Bool("abandon", false, "end the unfinished lifecycle instead of resuming it")
 	detach := cmd.Flags().Bool("detach", false, "leave the lifecycle to the running server, and return at once")
+	pullRequest := pullRequestFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("goal", "task")
 	cmd.MarkFlagsMutuallyExclusive("abandon", "dry-run", "detach")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
 		s := startCommand{app: a, flags: flags, served: *served || *detach || a.remote(), detach: *detach}
-		s.req = protocol.LifecycleRequest{Goal: *goal, Abandon: *abandon}
+		s.req = protocol.LifecycleRequest{Goal: *goal, Abandon: *abandon, PullRequest: *pullRequest}
 		if s.req.Limits, err = flags.spec(a); err != nil {
 			return err
 		}
@@ -113,7 +114,7 @@ func (s startCommand) abandon(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.printWorkflowAsLifecycle(*ended.Workflow)
+	return s.printWorkflowAsLifecycle(*ended.Workflow, "")
 }
 
 // rehearse asks what would run, and stores nothing. It prints the prompt for --dry-run, and otherwise
@@ -150,7 +151,11 @@ func (s startCommand) follow(ctx context.Context, service protocol.Service, w pr
 	if err != nil {
 		return err
 	}
-	return s.printWorkflowAsLifecycle(w)
+	url, missing, err := s.awaitPullRequest(ctx, service, w.ID)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.printWorkflowAsLifecycle(w, url), missing)
 }
 
 // previewStep prints a step's prompt from a private clone, as its job would build it.
@@ -172,23 +177,24 @@ func (c *console) printNothingToDo() error {
 		Status: lifecycle.NoWork, Steps: []lifecycle.Step{}, Queue: []string{},
 		Reason: "There is nothing to do: no --goal, no lifecycle to resume, and no committed ticket in docs/tickets/backlog " +
 			"that is not already on an unmerged branch.",
-	}, "")
+	}, "", "")
 }
 
-func (s startCommand) printWorkflowAsLifecycle(w protocol.Workflow) error {
+func (s startCommand) printWorkflowAsLifecycle(w protocol.Workflow, pullRequest string) error {
 	l, err := lifecycle.Of(w)
 	if err != nil {
 		return err
 	}
-	return s.printLifecycle(*l, s.target.Root)
+	return s.printLifecycle(*l, s.target.Root, pullRequest)
 }
 
-func (c *console) printLifecycle(l lifecycle.Lifecycle, root string) error {
+func (c *console) printLifecycle(l lifecycle.Lifecycle, root, pullRequest string) error {
 	out := struct {
 		lifecycle.Lifecycle
 		Checks       []protocol.Check       `json:"checks"`
 		Verification *protocol.Verification `json:"verification"`
-	}{l, []protocol.Check{}, l.Verification()}
+		PullRequest  string                 `json:"pull_request,omitempty"`
+	}{l, []protocol.Check{}, l.Verification(), pullRequest}
 	for _, step := range l.Steps {
 		out.Checks = append(out.Checks, step.Checks...)
 	}
@@ -220,7 +226,11 @@ func (c *console) printLifecycle(l lifecycle.Lifecycle, root string) error {
 		if len(out.Checks) > 0 {
 			writeChecks(w, out.Checks)
 		}
-		writeLifecycleSteps(w, l, root)
+		if pullRequest == "" {
+			writeLifecycleSteps(w, l, root)
+		} else {
+			fmt.Fprintf(w, "\nPull request: %s\n", pullRequest)
+		}
 	})
 	if err == nil && (l.Status == lifecycle.Blocked || l.Status == lifecycle.Ambiguous) {
 		return exitCode(protocol.ExitNeedsPerson)

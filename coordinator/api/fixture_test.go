@@ -8,6 +8,7 @@ import (
 
 	"mars/cmd/mars/app/servetest"
 	"mars/coordinator/api"
+	"mars/coordinator/forge/forgetest"
 	"mars/internal/modeltest"
 	"mars/internal/testenv"
 	"mars/protocol"
@@ -66,6 +67,10 @@ func (f *fixture) sample(request string, op operation) (sample, body string) {
 		id = f.cancelledJob()
 	case "cancelWorkflow":
 		id = f.heldLifecycle("to be cancelled").ID
+	case "getCampaign", "getCampaignDiff", "publishCampaign":
+		id = f.campaign(privateText, false)
+	case "cancelCampaign":
+		id = f.campaign(servetest.Hold, true)
 	case "revokeToken":
 		id = f.token(protocol.RightRead).Name
 	case "refreshRepo", "unregisterRepo":
@@ -76,6 +81,7 @@ func (f *fixture) sample(request string, op operation) (sample, body string) {
 	body = strings.ReplaceAll(map[string]string{
 		"submitJob":      `{"kind":"index","repo":"REPO"}`,
 		"startLifecycle": `{"repo":"REPO","goal":"Plan.","dry_run":true}`,
+		"runCampaign":    fmt.Sprintf(`{"name":"made%d","repos":["REPO"],"task":"Nothing."}`, f.tokens),
 		"registerRepo":   `{"repo":"REPO"}`,
 		"findImpact":     `{"paths":["calc.go"]}`,
 		"setTrust":       `{"repo":"REPO","role":"qa","level":"observer","reason":"a test"}`,
@@ -87,7 +93,26 @@ func (f *fixture) sample(request string, op operation) (sample, body string) {
 	if op.RequestBody != nil && body == "" || strings.Contains(request, "{id}") && id == "" {
 		f.t.Errorf("fixture.sample has no id or no body for %s", op.OperationID)
 	}
-	return strings.Replace(request, "{id}", id, 1), body
+	query := map[string]string{"getCampaignDiff": "?repo=" + f.repoID, "listOrgRepos": "?org=" + f.Forge.Settings().URL + "/" + forgetest.Org}
+	return strings.Replace(request, "{id}", id, 1) + query[op.OperationID], body
+}
+
+// campaign returns the name of a campaign that has ended, or that was cancelled. Each is made only once.
+func (f *fixture) campaign(task string, cancelled bool) string {
+	ctx, name := f.t.Context(), fmt.Sprint("cancelled-", cancelled)
+	if _, err := f.Campaign(ctx, name); err == nil {
+		return name
+	}
+	_, err := f.RunCampaign(ctx, protocol.CampaignRequest{Name: name, Repos: []string{f.root}, CampaignChange: protocol.CampaignChange{Task: task}})
+	if err == nil && cancelled {
+		_, err = f.CancelCampaign(ctx, name)
+	}
+	testenv.Must(f.t, err)
+	testenv.Until(f.t, "the campaign has ended", func() bool {
+		campaign, err := f.Campaign(ctx, name)
+		return err == nil && campaign.Status != "running"
+	})
+	return name
 }
 
 // cancelledJob returns a job that can be retried, and whose cancelling can be repeated.

@@ -80,6 +80,19 @@ func listWorkflows(req request) ([]protocol.Workflow, error) {
 }
 
 var (
+	campaignRepo = param{name: "repo", help: "One of the campaign's repos. It is required."}
+	orgURL       = param{name: "org", help: "The URL of an organisation, a group or a user. It is required."}
+)
+
+func getCampaignDiff(req request) (protocol.CampaignDiff, error) {
+	return req.service.CampaignDiff(req.ctx, req.id, req.text(campaignRepo))
+}
+
+func listOrgRepos(req request) ([]string, error) {
+	return req.service.OrgRepos(req.ctx, req.text(orgURL))
+}
+
+var (
 	repoSearch     = param{name: "search", help: "Only the repos whose path or remote holds this text, or that have this id."}
 	repoGroup      = param{name: "group", help: "Only the repos in this group."}
 	repoRegistered = param{name: "registered", help: "true lists only the registered repos.", choices: yesOrNo}

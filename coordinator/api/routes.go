@@ -32,6 +32,18 @@ func (s *Server) routes() []route {
 		operation("POST /workflows/{id}/cancel", "cancelWorkflow", submit,
 			"End a workflow, and then its unfinished jobs.", withID(service.CancelWorkflow)),
 
+		operationWith("POST /campaigns", "runCampaign", submit.byTokenOnly(),
+			"Start a campaign, or run it again where it failed or its repos have moved on.", withBody(service.RunCampaign)),
+		operation("GET /campaigns", "listCampaigns", read, "List campaigns, newest first.", withNothing(service.Campaigns)),
+		operation("GET /campaigns/{id}", "getCampaign", read,
+			"Get the campaign with this name, after asking the forges about its pull requests.", withID(service.Campaign)),
+		operation("GET /campaigns/{id}/diff", "getCampaignDiff", read,
+			"Get the patch that publishing would push for one repo.", getCampaignDiff, campaignRepo),
+		operation("POST /campaigns/{id}/publish", "publishCampaign", submit.byTokenOnly(),
+			"Start pushing a campaign's changes and opening their pull requests.", withID(service.PublishCampaign)),
+		operation("POST /campaigns/{id}/cancel", "cancelCampaign", submit.byTokenOnly(), "End a campaign's jobs.", withID(service.CancelCampaign)),
+
+		operation("GET /forge-repos", "listOrgRepos", operator, "List the clone URLs of an organisation's repos on a forge.", listOrgRepos, orgURL),
 		operation("GET /repos", "listRepos", read, "List repos by path.",
 			listRepos, repoSearch, repoGroup, repoRegistered, repoOffset, repoLimit),
 		operationWith("POST /repos", "registerRepo", operator, "Register a repo, or change its settings.", withBody(service.Register)),

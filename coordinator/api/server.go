@@ -51,6 +51,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("GET /metrics", s.require(scraping, func(w http.ResponseWriter, raw *http.Request, _ request) { scrape.ServeHTTP(w, raw) }))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, Health{"ok"}) })
 	mux.HandleFunc("GET /readyz", s.ready)
+	mux.Handle("POST /hooks/forge", s.Coordinator.ForgeWebhook())
 	mux.Handle("/", s.Dashboard)
 	return guard(s.Coordinator.Config.Server, mux)
 }

@@ -86,7 +86,8 @@ func (n Notifier) send(ctx context.Context, message Notification) (retry bool, e
 	if err != nil {
 		return false, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
+	// A command that runs its own workflow exits as soon as that ends, and must not cut this call short.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), notifyTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, n.Settings.URL, bytes.NewReader(body))
 	if err != nil {

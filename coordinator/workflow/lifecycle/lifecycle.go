@@ -60,6 +60,9 @@ type Lifecycle struct {
 	Steps    []Step   `json:"steps"`
 	Queue    []string `json:"queue"` // the roles still to run
 	Settings Settings `json:"settings,omitzero"`
+	// Continues is a job whose conversation the first role goes on with, after being told Message.
+	Continues string `json:"continues,omitempty"`
+	Message   string `json:"message,omitempty"`
 	// ResumedAt is when the lifecycle last went on after a pause.
 	ResumedAt time.Time `json:"resumed_at,omitzero"`
 }
@@ -147,9 +150,12 @@ func (l *Lifecycle) Next() (step string, req protocol.Request) {
 	spec.MaxCostUSD = l.costLeft()
 	spec.Name, spec.Task, spec.Handoff, spec.Base = l.Queue[0], l.Goal, l.handoff(), l.Base
 	spec.Since = l.interruptedAt()
+	if len(l.Steps) == 0 {
+		req.Continues, spec.Message = l.Continues, l.Message
+	}
 	return l.Settings.StepPrefix + strconv.Itoa(len(l.Steps)), protocol.Request{
 		Kind: protocol.KindRole, Repo: l.Settings.RepoID, Profile: l.Settings.Profile, Ref: l.Head, Branch: l.Branch,
-		Spec: protocol.Spec{Role: &spec},
+		Continues: req.Continues, Spec: protocol.Spec{Role: &spec},
 	}
 }
 

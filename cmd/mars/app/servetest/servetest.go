@@ -15,6 +15,7 @@ import (
 	"mars/cmd/mars/app/fleet"
 	"mars/configs"
 	"mars/coordinator/api"
+	"mars/coordinator/forge/forgetest"
 	"mars/coordinator/store"
 	"mars/coordinator/web"
 	"mars/internal/home"
@@ -37,6 +38,8 @@ type Server struct {
 	Ledger     *store.Ledger
 	// Release lets the held jobs go on, and holds none from then on.
 	Release func()
+	// Forge is a stand-in on which the server may list repos.
+	Forge forgetest.World
 
 	t testing.TB
 }
@@ -49,6 +52,8 @@ func Start(t testing.TB, turns ...modeltest.Answer) *Server {
 	h, cfg := home.Home{Dir: testenv.Dir(t)}, configs.Default()
 	cfg.Execution.Profile, cfg.Worker.Concurrency, cfg.Worker.Drain = protocol.ProfileHost, "2", 0
 	cfg.Server.AllowedHosts = []string{"Mars.example.com"}
+	s.Forge = forgetest.StartGitHub(t)
+	cfg.Forges = configs.Forges{s.Forge.Settings()}
 	cfg.Model.URL = modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer {
 		if strings.Contains(req.Prompt(), Hold) {
 			select {
