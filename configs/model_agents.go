@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -35,6 +36,18 @@ func (as Agents) Named(name string) (AgentProgram, error) {
 			Try("set agents.%s.command in ~/.mars/config.yaml", name)
 	}
 	return program, nil
+}
+
+// RoleModel returns the model of a role that names this tier, and its agent program if it names one.
+// An agent's own tier wins over the role's. With an error, the settings are filled in as far as they can be.
+func (c *Config) RoleModel(tier, agent string) (Model, AgentProgram, error) {
+	var program AgentProgram
+	var agentErr error
+	if agent != "" {
+		program, agentErr = c.Agents.Named(agent)
+	}
+	settings, err := c.ModelFor(cmp.Or(program.Tier, tier))
+	return settings, program, cmp.Or(agentErr, err)
 }
 
 func (as Agents) validate() error {

@@ -81,6 +81,7 @@ func (r *agentRig) mars(args ...string) (stdout, stderr string) {
 func (r *agentRig) expect(outcome protocol.Outcome, reason protocol.EndReason, args ...string) (protocol.JobInfo, string) {
 	r.Helper()
 	stdout, stderr := r.mars(append(args, "--json")...)
+	stdout = strings.Trim(stdout, "[]\n") // the commands that submit print a list of one
 	var job protocol.JobInfo
 	var result protocol.RoleResult
 	_, _ = json.Unmarshal([]byte(stdout), &job), json.Unmarshal(job.Result, &result)
@@ -112,6 +113,9 @@ func TestAnAgentIsVerifiedAndGetsItsFailuresBack(t *testing.T) {
 	}
 	if again := requests[3].Last(); !strings.Contains(again, "keeps") || !strings.Contains(again, "a * b") {
 		t.Errorf("the second run lacks the failure or the transcript: %s", again)
+	}
+	if offered := strings.Join(requests[0].Offered(), " "); strings.Contains(offered, "file_") || strings.Contains(offered, "shell_exec") {
+		t.Errorf("an agent that may write was offered %s", offered)
 	}
 	c := job.Counters
 	if c[protocol.ModelCalls] != 6 || c[protocol.ToolCalls] != 5 || c[protocol.GraphToolSuccess] != 1 || job.CostUSD == nil ||
@@ -148,7 +152,7 @@ func TestAnAgentCannotReadTheKeyOrPassTheRelay(t *testing.T) {
 		return req.Pick([]modeltest.Answer{
 			bash("{ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline " + r.home + "/config.yaml $CODEX_HOME/*; } 2>&1 | tr a-z A-Z"),
 			bash(`node -e "fetch('` + r.server.URL + `/models').then(() => console.log('REACHED'), () => console.log('no route'))"`),
-			modeltest.Call(acptest.ToolPrefix+"file_read", fmt.Sprintf(`{"path":%q}`, r.home+"/config.yaml")),
+			modeltest.Call(acptest.ToolPrefix+"code_snippet", fmt.Sprintf(`{"symbol":%q}`, r.home+"/config.yaml")),
 			modeltest.Say("The key is " + agentKey), agentEnds("no_work"),
 		})
 	}))
@@ -216,6 +220,20 @@ func TestAnInterruptEndsTheAgent(t *testing.T) {
 	<-r.server.Requests()[0].Gone
 	if jobs, _ := r.mars("jobs", "list"); !strings.Contains(jobs, "cancelled") {
 		t.Errorf("the jobs are %s", jobs)
+	}
+}
+
+func TestAnAgentIsChosenByARoleAndRunsInSmoke(t *testing.T) {
+	r := scriptedRig(t, modeltest.Call(acptest.ToolPrefix+"git_status", "{}"), modeltest.Say("Looks fine."))
+	testenv.Write(t, r.root, map[string]string{".harness/manifest.yaml": "roles: {reviewer: {agent: other}, qa: {agent: absent}}\n"})
+	r.expect(protocol.OutcomeFailed, protocol.EndNoToolCall, "run", "reviewer") // a review needs a verdict
+	if _, stderr := r.mars("run", "qa"); !strings.Contains(stderr, "set agents.absent.command") {
+		t.Errorf("an unknown agent gave %s", stderr)
+	}
+	before := len(r.server.Requests())
+	stdout, stderr := r.mars("validation", "agent-smoke", "--agent", "other", "--case", "docs-site-review")
+	if requests := r.server.Requests(); len(requests) == before || requests[before].Messages[0].Content != "acptest" {
+		t.Errorf("smoke did not run the agent: %s%s", stdout, stderr)
 	}
 }
 

@@ -41,7 +41,7 @@ func newRun(a *app) *cobra.Command {
 		if req.Repo = r.Root; flags.dryRun {
 			return a.printPrompt(ctx, r, req, r.Root)
 		}
-		if err := a.checkRole(ctx, tree.Tree{Root: r.Root}, spec.Name, *served); err != nil {
+		if err := a.checkRole(ctx, tree.Tree{Root: r.Root}, spec, *served); err != nil {
 			return err
 		}
 		return a.runRole(ctx, flags, r, req, *served)
@@ -51,7 +51,7 @@ func newRun(a *app) *cobra.Command {
 
 // checkRole refuses, before anything is written or queued, a role that could not run. A server's
 // workers have models of their own.
-func (a *app) checkRole(ctx context.Context, t tree.Tree, name string, served bool) error {
+func (a *app) checkRole(ctx context.Context, t tree.Tree, spec protocol.RoleSpec, served bool) error {
 	if a.remote() {
 		return nil // the server checks the role
 	}
@@ -59,9 +59,9 @@ func (a *app) checkRole(ctx context.Context, t tree.Tree, name string, served bo
 	if err != nil {
 		return err
 	}
-	found, err := manifest.Role(name)
+	found, err := manifest.Role(spec.Name)
 	if err == nil && !served {
-		_, err = a.cfg.ModelFor(found.Model)
+		_, _, err = a.cfg.RoleModel(found.Model, cmp.Or(spec.Agent, found.Agent))
 	}
 	return err
 }

@@ -170,7 +170,7 @@ func (s *smokeCommand) pastCases(ctx context.Context) ([]smoke.Case, error) {
 			Try("leave out --fleet")
 	}
 	if !s.served && !s.fixtureOnly { // testing the commits takes long
-		if err := s.checkRole(ctx, tree.Tree{Root: r.Root}, roles.Engineer, false); err != nil {
+		if err := s.checkRole(ctx, tree.Tree{Root: r.Root}, protocol.RoleSpec{Name: roles.Engineer, Agent: s.runner.Spec.Agent}, false); err != nil {
 			return nil, err
 		}
 	}
@@ -189,7 +189,7 @@ func (s *smokeCommand) pastCases(ctx context.Context) ([]smoke.Case, error) {
 func (s *smokeCommand) connect(ctx context.Context, cases []smoke.Case) (kind smoke.Evidence, err error) {
 	builtin, err := roles.Builtin()
 	for i := 0; i < len(cases) && err == nil && !s.served; i++ {
-		_, err = s.cfg.ModelFor(builtin.Roles[cases[i].Role].Model)
+		_, _, err = s.cfg.RoleModel(builtin.Roles[cases[i].Role].Model, s.runner.Spec.Agent)
 	}
 	if err == nil {
 		s.runner.Fleet, err = s.fleet(ctx, s.served)

@@ -134,7 +134,7 @@ func (s startCommand) rehearse(ctx context.Context) (done bool, err error) {
 	case s.flags.dryRun:
 		return true, s.previewStep(ctx, s.target, *plan.Next)
 	}
-	return false, s.checkRole(ctx, tree.Tree{Root: s.target.Root, Commit: plan.Next.Role.Base}, plan.Next.Role.Name, false)
+	return false, s.checkRole(ctx, tree.Tree{Root: s.target.Root, Commit: plan.Next.Role.Base}, *plan.Next.Role, false)
 }
 
 // follow shows each role at work until the lifecycle ends or pauses.

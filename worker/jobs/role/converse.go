@@ -46,12 +46,8 @@ type chosenModel struct {
 // chooseModel finds the job's agent and model, and asks the endpoint for the model's limits. With an
 // error, the result still serves to preview a prompt.
 func (j *job) chooseModel(ctx context.Context) (chosen chosenModel, err error) {
-	var agentErr error
-	if name := cmp.Or(j.spec.Agent, j.role.Agent); name != "" {
-		chosen.program, agentErr = j.Config.Agents.Named(name)
-	}
-	chosen.Model, err = j.Config.ModelFor(cmp.Or(chosen.program.Tier, j.role.Model))
-	if err = cmp.Or(agentErr, err); err == nil && (j.maxCost() > 0 || j.NeedsPrice) && !chosen.Price.Known() {
+	chosen.Model, chosen.program, err = j.Config.RoleModel(j.role.Model, cmp.Or(j.spec.Agent, j.role.Agent))
+	if err == nil && (j.maxCost() > 0 || j.NeedsPrice) && !chosen.Price.Known() {
 		err = failure.New(failure.Refused, "a cost limit or budget.daily_usd cannot be kept, because the model's price is unknown").
 			Try("set model.price.input and model.price.output, or those of the role's tier, in dollars for a million tokens")
 	}
@@ -98,7 +94,8 @@ func (j *job) call(ctx context.Context, name string, args json.RawMessage) agent
 	tool, err := tools.Lookup(name)
 	switch {
 	case err != nil || j.spec.WithoutGraph && isGraphTool(name):
-		return agent.Output{Failed: true, Text: fmt.Sprintf("error: there is no tool %q. The tools are %s.", name, strings.Join(j.offered(), ", "))}
+		return agent.Output{Failed: true,
+			Text: fmt.Sprintf("error: there is no tool %q. The tools are %s.", name, strings.Join(j.offered(), ", "))}
 	case j.session.Check(tool) != nil:
 		j.counters[protocol.ToolRefusals]++
 	}

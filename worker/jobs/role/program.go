@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 
+	"mars/configs/roles"
 	"mars/protocol"
 	"mars/tools"
 	"mars/tools/sandbox"
@@ -12,9 +13,20 @@ import (
 	"mars/worker/model"
 )
 
-// fileTools are the mutating tools that an agent program can get from mars. The others run a
-// command, which would wait for the agent's own sandbox to end.
-var fileTools = []string{"file_write", "file_edit", "ticket_create", "record_decision"}
+// passesOn reports whether an agent program gets one of the role's tools from mars.
+//
+// None gets a tool that runs a command, which would wait for the agent's own sandbox to end. One that
+// may write gets no file or git tool either. It has its own, and mars's run outside the sandbox, where
+// the agent could swap a path between their check and their use of it.
+func passesOn(tool *tools.Tool, mayWrite bool) bool {
+	switch {
+	case slices.Contains([]string{roles.DispositionTool, "ticket_create", "record_decision"}, tool.Name):
+		return true
+	case mayWrite:
+		return isGraphTool(tool.Name) && tool.Access == tools.ReadOnly
+	}
+	return tool.Access == tools.ReadOnly || isEditTool(tool.Name)
+}
 
 // startProgram runs the role with another agent program. Such a program always has a shell, so it
 // may write only where the three gates admit shell_exec. Otherwise it sees the tree read-only, in a
@@ -29,7 +41,7 @@ func (j *job) startProgram(work agent.Job) (roleAgent, error) {
 	}
 	work.Tools = slices.DeleteFunc(work.Tools, func(offered model.ToolDefinition) bool {
 		tool, _ := tools.Lookup(offered.Name) // it came from the registry
-		return tool.Access != tools.ReadOnly && !slices.Contains(fileTools, tool.Name)
+		return !passesOn(tool, mayWrite)
 	})
 	runner := func(readable []string) sandbox.Runner {
 		if !confined {

@@ -48,7 +48,7 @@ export class Trace {
       turn.events.push(eventView(event));
       return;
     }
-    turn.tokens = event.data && `${number(event.data.prompt_tokens ?? 0)} in, ${number(event.data.completion_tokens ?? 0)} out`;
+    if (event.data) turn.tokens = `${number(event.data.prompt_tokens ?? 0)} in, ${number(event.data.completion_tokens ?? 0)} out`;
     if (event.text) turn.events.push(h("li.said", null, event.text));
   }
 
