@@ -33,7 +33,8 @@ func (s *Service) Tokens(ctx context.Context) ([]protocol.Token, error) {
 func (s *Service) RevokeToken(ctx context.Context, name string) (protocol.Token, error) {
 	token, err := s.c.databases.Ledger.RevokeToken(ctx, name)
 	if token == nil {
-		return protocol.Token{}, cmp.Or[error](err, failure.New(failure.NotFound, "no token is named %q", name).Try("`mars tokens list` shows them"))
+		unknown := failure.New(failure.NotFound, "no token is named %q", name).Try("`mars tokens list` shows them")
+		return protocol.Token{}, cmp.Or[error](err, unknown)
 	}
 	s.c.Log.Info().Str("token", name).Str("by", s.by.Name).Msg("token revoked")
 	return *token, nil

@@ -44,7 +44,8 @@ func newBenchmark(a *app) *cobra.Command {
 	flags.IntVar(&b.one.Trials, "trials", 2, "trials of each case; the arms take turns to go first")
 	flags.StringSliceVar(&b.one.Changed, "changed-paths", nil, "the changed `paths` (default: the uncommitted changes)")
 	for kind, list := range b.one.Expected.Each() {
-		flags.StringSliceVar(list, "expected-"+protocol.PathKinds[kind], nil, "the `paths` of the "+protocol.PathKinds[kind]+" that should be found")
+		flags.StringSliceVar(list, "expected-"+protocol.PathKinds[kind], nil,
+			"the `paths` of the "+protocol.PathKinds[kind]+" that should be found")
 	}
 	flags.StringVar(&b.casesFile, "cases", "", "a YAML `file` with a list of cases, keyed like these flags")
 	flags.IntVar(&b.history, "history", 0, "make the cases from each repo's last `N` suitable commits")
@@ -80,7 +81,8 @@ func (b *benchmarkCommand) run(ctx context.Context) error {
 		return err
 	}
 	show, finish := b.progress()
-	report, err := benchmark.Runner{Fleet: fleet, Home: b.home, Progress: show, Waiting: func(why string) { b.notef("waiting: %s", why) }}.Run(ctx, cases)
+	runner := benchmark.Runner{Fleet: fleet, Home: b.home, Progress: show, Waiting: func(why string) { b.notef("waiting: %s", why) }}
+	report, err := runner.Run(ctx, cases)
 	finish()
 	if err != nil {
 		return err

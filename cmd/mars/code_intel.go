@@ -47,8 +47,8 @@ func writeUsage(w io.Writer, s protocol.GraphUsage) {
 		fmt.Fprintf(w, "No role job finished in the last %d days. `mars run ROLE` runs one.\n", s.WindowDays)
 		return
 	}
-	fmt.Fprintf(w, "Role jobs in %d days: %d. With the graph: %d (%d called no graph tool). Disabled: %d. Unavailable: %d. Not started: %d.\n\n",
-		s.WindowDays, s.Jobs, s.Enabled, s.Unused, s.Disabled, s.Unavailable, s.NotStarted)
+	fmt.Fprintf(w, "Role jobs in %d days: %d. With the graph: %d (%d called no graph tool). ", s.WindowDays, s.Jobs, s.Enabled, s.Unused)
+	fmt.Fprintf(w, "Disabled: %d. Unavailable: %d. Not started: %d.\n\n", s.Disabled, s.Unavailable, s.NotStarted)
 	row := func(name string, total int64, with, without float64) []any {
 		cells := []any{name, total, "-", "-"}
 		if s.With.Jobs > 0 {
@@ -59,9 +59,10 @@ func writeUsage(w io.Writer, s protocol.GraphUsage) {
 		}
 		return cells
 	}
+	share := func(g protocol.UsageGroup) string { return fmt.Sprintf("%d of %d", g.Succeeded, g.Jobs) }
 	on, off := s.With, s.Without
 	table(w, [][]any{
-		{"succeeded", on.Succeeded + off.Succeeded, fmt.Sprintf("%d of %d", on.Succeeded, on.Jobs), fmt.Sprintf("%d of %d", off.Succeeded, off.Jobs)},
+		{"succeeded", on.Succeeded + off.Succeeded, share(on), share(off)},
 		row("tokens", s.Tokens, on.Tokens, off.Tokens),
 		row("model calls", s.ModelCalls, on.ModelCalls, off.ModelCalls),
 		row("tool calls", s.ToolCalls, on.ToolCalls, off.ToolCalls),

@@ -42,9 +42,11 @@ func guard(settings configs.Server, next http.Handler) http.Handler {
 		_, notAddress := netip.ParseAddr(name)
 		switch {
 		case notAddress != nil && (name == "" || !slices.Contains(own, name)):
-			refuse(w, http.StatusForbidden, fmt.Sprintf("this server does not answer to the host name %q", name), "add the name to server.allowed_hosts")
+			refuse(w, http.StatusForbidden, fmt.Sprintf("this server does not answer to the host name %q", name),
+				"add the name to server.allowed_hosts")
 		case origin != "" && !isOwnOrigin(origin, req.Host, listed):
-			refuse(w, http.StatusForbidden, fmt.Sprintf("pages from %q may not call this server", origin), "behind a proxy, add its name to server.allowed_hosts")
+			refuse(w, http.StatusForbidden, fmt.Sprintf("pages from %q may not call this server", origin),
+				"behind a proxy, add its name to server.allowed_hosts")
 		default:
 			next.ServeHTTP(w, req)
 		}

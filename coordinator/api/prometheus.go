@@ -28,7 +28,8 @@ func NewPrometheus() *Prometheus {
 		return prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{"kind"})
 	}
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+		return prometheus.NewCounterVec(
+			prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	spender := []string{"repo", "role", "model", "submitter"}
 	p := &Prometheus{
@@ -126,7 +127,9 @@ func (c statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	for _, worker := range status.Workers {
 		slots += worker.Slots
 	}
-	for desc, value := range map[*prometheus.Desc]int{queuedDesc: status.Queued, runningDesc: status.Running, workersDesc: len(status.Workers), slotsDesc: slots} {
+	for desc, value := range map[*prometheus.Desc]int{
+		queuedDesc: status.Queued, runningDesc: status.Running, workersDesc: len(status.Workers), slotsDesc: slots,
+	} {
 		metrics <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value))
 	}
 	metrics <- prometheus.MustNewConstMetric(rejectedDesc, prometheus.CounterValue, float64(status.Rejected))

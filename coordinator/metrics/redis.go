@@ -127,7 +127,9 @@ func (m *Metrics) copyNew(ctx context.Context, tx *redis.Tx, db *store.Store, re
 }
 
 // copyResults copies the jobs after seq. It returns the last one's Seq, and the earliest of their days.
-func (m *Metrics) copyResults(ctx context.Context, tx *redis.Tx, db *store.Store, repoID string, seq int64) (last int64, fromDay string, err error) {
+func (m *Metrics) copyResults(
+	ctx context.Context, tx *redis.Tx, db *store.Store, repoID string, seq int64,
+) (last int64, fromDay string, err error) {
 	fromDay = store.Day(time.Now())
 	for {
 		runs, err := db.JobsAfter(ctx, seq, page)

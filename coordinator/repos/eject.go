@@ -79,7 +79,7 @@ func (r *Registry) survey(ctx context.Context, info protocol.RepoInfo, p *ejectP
 	p.addFolder(r.Home.RepoDir(info.ID), "job history, traces, checks, trust and the graph")
 	known, err := r.Ledger.Repo(ctx, info.ID)
 	if known != nil {
-		p.remove("registration", info.ID, "its entry, jobs and workflows in the fleet's lists", func() error {
+		p.remove("registration", info.ID, "its entry, its jobs and workflows in the fleet's lists, and tokens' access to it", func() error {
 			return r.Ledger.Forget(ctx, info.ID)
 		})
 	}

@@ -236,7 +236,8 @@ func (r *Registry) move(ctx context.Context, from, to string, cancel CancelFunc)
 		return err
 	}
 	if known && exists(r.Home.DB(place.ID)) {
-		return failure.New(failure.Refused, "%s has records of its own", place.Root).Try("remove them with `mars eject --apply` there, or keep both")
+		return failure.New(failure.Refused, "%s has records of its own", place.Root).
+			Try("remove them with `mars eject --apply` there, or keep both")
 	}
 	return r.whileIdle(ctx, old, cancel, func() error {
 		if err := r.Ledger.Forget(ctx, place.ID); err != nil {

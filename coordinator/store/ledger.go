@@ -42,10 +42,18 @@ func (l *Ledger) SaveRepo(ctx context.Context, r protocol.RepoInfo) error {
 
 // Forget removes a repo from the ledger, with its jobs and the workflows that concern no other
 // repo. Its Store is the caller's to remove.
+//
+// Tokens lose the repo, since another that comes to its path may get its id. A token for no other
+// repo is revoked, because an empty list would mean the whole fleet.
 func (l *Ledger) Forget(ctx context.Context, repoID string) error {
 	return sqlite.Write(ctx, l.db, func(tx *sql.Tx) error {
 		for _, statement := range []string{
-			`DELETE FROM jobs WHERE repo_id = ?`, `DELETE FROM workflows WHERE info -> 'repos' = json_array(?)`, `DELETE FROM repos WHERE id = ?`,
+			`DELETE FROM jobs WHERE repo_id = ?`,
+			`DELETE FROM workflows WHERE info -> 'repos' = json_array(?)`,
+			`UPDATE tokens SET revoked = 1 WHERE info -> 'repos' = json_array(?)`,
+			`UPDATE tokens SET info = json_remove(info, (SELECT fullkey FROM json_each(info, '$.repos') WHERE value = ?1))
+			 WHERE NOT revoked AND ?1 IN (SELECT value FROM json_each(info, '$.repos'))`,
+			`DELETE FROM repos WHERE id = ?`,
 		} {
 			if _, err := tx.ExecContext(ctx, statement, repoID); err != nil {
 				return err

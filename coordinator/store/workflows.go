@@ -29,7 +29,8 @@ func (l *Ledger) AddWorkflow(ctx context.Context, w Workflow) (added bool, err e
 func (l *Ledger) insertWorkflow(ctx context.Context, onConflict string, w Workflow) (bool, error) {
 	info, detail := splitDetail(w.Workflow)
 	return changedRows(l.db.ExecContext(ctx,
-		`INSERT OR `+onConflict+` INTO workflows (id, kind, key, state, owner, changed, revision, info, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		`INSERT OR `+onConflict+` INTO workflows (id, kind, key, state, owner, changed, revision, info, detail)
+		 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		w.ID, w.Kind, w.Key, w.State, w.Owner, w.Changed, w.Revision, info, detail))
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -301,7 +302,7 @@ func (e *Engine) step(ctx context.Context, id string) (next time.Time, err error
 
 // advance calls the machine and stores the outcome. It returns an error if the step is worth trying again.
 func advance(ctx context.Context, run *Run) error {
-	err := run.machine.Advance(ctx, run)
+	err := callMachine(ctx, run)
 	switch class, _ := failure.Describe(err); {
 	case err == nil:
 		run.Error = ""
@@ -313,6 +314,17 @@ func advance(ctx context.Context, run *Run) error {
 		err = nil
 	}
 	return errors.Join(err, run.Save(ctx))
+}
+
+// callMachine turns a panic into a refusal. The state that caused it is stored, so it would otherwise end the server at every start.
+func callMachine(ctx context.Context, run *Run) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			run.engine.Log.Error().Str("workflow", run.ID).Bytes("stack", debug.Stack()).Msg("a step crashed")
+			err = failure.New(failure.Refused, "a step crashed: %v", r).Try("report this with the server's log")
+		}
+	}()
+	return run.machine.Advance(ctx, run)
 }
 
 // actOnChange does what follows from a new state or status. The mark that asks for it is stored with

@@ -213,3 +213,11 @@ func TestACancelIsCarriedOutAndAnnouncedAlsoAfterARestart(t *testing.T) {
 		t.Errorf("still due: %v, %v", due, err)
 	}
 }
+
+func TestAStepThatPanicsPausesItsWorkflow(t *testing.T) {
+	r := newRig(t, func(context.Context, *Run, *scripted) error { panic("a bug") })
+	r.restart(nil)
+	if w := r.until(r.start("").ID, "it pauses", inState(protocol.WorkflowPaused)); !strings.Contains(w.Reason, "a bug") {
+		t.Errorf("the reason is %q", w.Reason)
+	}
+}

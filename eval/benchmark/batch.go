@@ -216,7 +216,8 @@ func addTrials(out *protocol.BenchmarkCase, jobs []protocol.JobInfo) error {
 		}
 	}
 	for i, result := range results {
-		control, treatment := score(jobs[i], result.Control, result.Changed, out.Expected), score(jobs[i], result.Treatment, result.Changed, out.Expected)
+		control := score(jobs[i], result.Control, result.Changed, out.Expected)
+		treatment := score(jobs[i], result.Treatment, result.Changed, out.Expected)
 		treatment.IndexMS = result.IndexMS
 		out.Control, out.Treatment = append(out.Control, control), append(out.Treatment, treatment)
 	}

@@ -91,7 +91,8 @@ func (e *Entry) read(node yaml.Node) (err error) {
 		case name == "case":
 			err = errors.Join(err, errors.New("case must be a name"))
 		default:
-			err = errors.Join(err, fmt.Errorf("unknown key %q: use case, repo, trials, changed-paths, expected-files, expected-tests or expected-docs", key))
+			const keys = "case, repo, trials, changed-paths, expected-files, expected-tests or expected-docs"
+			err = errors.Join(err, fmt.Errorf("unknown key %q: use %s", key, keys))
 		}
 	}
 	return err

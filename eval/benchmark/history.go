@@ -112,6 +112,7 @@ func (c commit) toCase(ctx context.Context, r repo.Repo, trials int) Case {
 		made.Notes = []string{"Not expected, since the commit added them: " + strings.Join(c.added, ", ") + "."}
 	}
 	args := []string{"diff-tree", "--patch", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv", made.Commit, c.id, "--"}
-	made.Patch, made.Err = git.Output(ctx, r.Root, slices.Concat(args, apply(c.sources, func(path string) string { return ":(literal)" + path }))...)
+	literal := apply(c.sources, func(path string) string { return ":(literal)" + path })
+	made.Patch, made.Err = git.Output(ctx, r.Root, slices.Concat(args, literal)...)
 	return made
 }

@@ -84,7 +84,8 @@ func summarize(cases []protocol.BenchmarkCase) protocol.BenchmarkSummary {
 	s.IndexMS = spreadOf(treatment, func(a protocol.ScoredArm) float64 { return float64(a.IndexMS) })
 	s.ControlAvgDurationMS, s.TreatmentAvgDurationMS = s.Control.DurationMS.Mean, s.Treatment.DurationMS.Mean
 	s.ControlAvgContextBytes, s.TreatmentAvgContextBytes = s.Control.ContextBytes.Mean, s.Treatment.ContextBytes.Mean
-	s.ExpectedFilesHitRate, s.ExpectedTestsHitRate, s.ExpectedDocsHitRate = s.Treatment.Files.HitRate, s.Treatment.Tests.HitRate, s.Treatment.Docs.HitRate
+	s.ExpectedFilesHitRate, s.ExpectedTestsHitRate = s.Treatment.Files.HitRate, s.Treatment.Tests.HitRate
+	s.ExpectedDocsHitRate = s.Treatment.Docs.HitRate
 	s.Verdict, s.Findings = judge(control, treatment)
 	return s
 }

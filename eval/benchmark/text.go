@@ -56,7 +56,8 @@ func WriteText(w io.Writer, b protocol.Benchmark) {
 	if len(cost) > 1 {
 		writeTable(w, found, len(b.Repos) > 0)
 		writeTable(w, cost, len(b.Repos) > 0)
-		fmt.Fprintf(w, "\nTime and bytes are medians, with the middle half in brackets. Refreshing the graph beforehand took %s ms.\n", middle(b.Summary.IndexMS))
+		fmt.Fprintf(w, "\nTime and bytes are medians, with the middle half in brackets. Refreshing the graph beforehand took %s ms.\n",
+			middle(b.Summary.IndexMS))
 	}
 	writeRemarks(w, b.Cases)
 	fmt.Fprintf(w, "\nVerdict: %s.\n", b.Summary.Verdict)

@@ -19,8 +19,12 @@ func (s *Server) AddReports(text string) {
 	}))
 	summary := protocol.BenchmarkSummary{Cases: 1, Verdict: text, Findings: []string{text}}
 	summary.Control.Tests.HitRate, summary.Treatment.Tests.HitRate = new(0.5), new(0.0)
-	good := protocol.BenchmarkCase{Case: text, Summary: summary, MissingExpected: []string{}, Notes: []string{text}, Treatment: []protocol.ScoredArm{{}}}
-	bad := protocol.BenchmarkCase{Case: "bad", Error: text, Summary: protocol.BenchmarkSummary{Cases: 1, Failed: 1}, Treatment: []protocol.ScoredArm{}}
+	good := protocol.BenchmarkCase{
+		Case: text, Summary: summary, MissingExpected: []string{}, Notes: []string{text}, Treatment: []protocol.ScoredArm{{}},
+	}
+	bad := protocol.BenchmarkCase{
+		Case: "bad", Error: text, Summary: protocol.BenchmarkSummary{Cases: 1, Failed: 1}, Treatment: []protocol.ScoredArm{},
+	}
 	addReport(s, protocol.ReportBenchmark, text, protocol.Benchmark{Cases: []protocol.BenchmarkCase{good, bad}, Summary: summary})
 }
 

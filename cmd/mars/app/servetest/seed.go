@@ -26,7 +26,8 @@ func (s *Server) Seed(repos, jobs int) {
 		repo, created := named(random.IntN(repos)), start.Add((week-time.Minute)/time.Duration(jobs)*time.Duration(i))
 		started := created.Add(time.Duration(random.IntN(20_000)) * time.Millisecond)
 		infos[i] = protocol.JobInfo{
-			ID: protocol.NewID(created), Run: 1, Attempts: 1, Kind: protocol.KindIndex, State: protocol.StateSucceeded, Repo: repo.Root, RepoID: repo.ID,
+			ID: protocol.NewID(created), Run: 1, Attempts: 1, Kind: protocol.KindIndex, State: protocol.StateSucceeded,
+			Repo: repo.Root, RepoID: repo.ID,
 			CreatedAt: created, StartedAt: &started, FinishedAt: new(started.Add(time.Duration(random.IntN(30_000)) * time.Millisecond)),
 		}
 		if random.IntN(5) == 0 {
