@@ -95,6 +95,12 @@ func (ix *Index) manifest(ctx context.Context) (*store.Manifest, error) {
 	return snapshot.Manifest, nil
 }
 
+// Exists reports whether a graph has been built, however old it is.
+func (ix *Index) Exists(ctx context.Context) bool {
+	m, err := ix.manifest(ctx)
+	return err == nil && m.Version != 0
+}
+
 // survey compares the tree with the graph as it is now.
 func (ix *Index) survey(ctx context.Context) (*plan, error) {
 	// The manifest is read before the scan begins, or a file that another process

@@ -18,7 +18,7 @@ func init() {
 
 type codeSearchArgs struct {
 	Query    string `json:"query" help:"A name, or words that describe the code." required:"true"`
-	Kind     string `json:"kind" help:"Only symbols of this kind." enum:"file,function,method,class,type,interface,field,constant,variable,heading"`
+	Kind     string `json:"kind" help:"Only symbols of this kind." enum:"file,function,method,class,type,interface,field,constant,variable,heading,route"`
 	Language string `json:"language" help:"Only this language, such as go, python or typescript."`
 	Path     string `json:"path" help:"Only this file, folder or glob."`
 	Limit    int    `json:"limit" help:"Most results." default:"20" min:"1" max:"2000"`

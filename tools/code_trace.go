@@ -22,12 +22,13 @@ type codeTraceArgs struct {
 	Direction string `json:"direction" help:"Inbound gives callers, outbound callees." default:"both" enum:"inbound,outbound,both"`
 	Depth     int    `json:"depth" help:"Steps to follow." default:"1" min:"1" max:"10"`
 	Limit     int    `json:"limit" help:"Most edges." default:"100" min:"1" max:"2000"`
+	Uncertain bool   `json:"uncertain" help:"Also list the uses that are otherwise only counted."`
 	Verify    bool   `json:"verify" help:"Have a language server settle the candidate edges. Slower."`
 }
 
 func codeTrace(ctx context.Context, s *Session, a codeTraceArgs) (trace.Result, error) {
 	res, err := askGraph(ctx, s, func(r graph.Reader) (trace.Result, error) {
-		return trace.Follow(r, trace.Request{Symbol: a.Symbol, Direction: a.Direction, Depth: a.Depth, Limit: a.Limit})
+		return trace.Follow(r, trace.Request{Symbol: a.Symbol, Direction: a.Direction, Depth: a.Depth, Limit: a.Limit, Uncertain: a.Uncertain})
 	})
 	if err == nil && a.Verify {
 		err = verifyTrace(ctx, s, &res)

@@ -11,7 +11,9 @@ import (
 // Graph returns the index of the session's tree. Using it directly feeds no counter.
 func (s *Session) Graph() (*indexer.Index, error) {
 	return shared(s, "graph", func() (*indexer.Index, error) {
-		index, err := graphs.Open(s.Home, s.Config.CodeIntel, s.Root)
+		options := graphs.Options(s.Home, s.Config.CodeIntel, s.Root)
+		options.Progress = s.IndexProgress
+		index, err := indexer.Open(options)
 		if err == nil && s.Watch {
 			_ = index.Watch() // unwatched, it stats the tree for each answer: slower, and as right
 		}

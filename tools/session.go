@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"mars/configs"
+	"mars/indexer"
 	"mars/internal/home"
 	"mars/internal/repo"
 	"mars/protocol"
@@ -35,6 +36,8 @@ type Options struct {
 	Sandbox *sandbox.Sandbox
 	// Watch says that the session is long-lived, so that watching the tree pays.
 	Watch bool
+	// IndexProgress, if set, hears how far a refresh of the graph is.
+	IndexProgress func(indexer.Progress)
 
 	// Program is the mars binary, and Repo the path under which this host keeps the
 	// repo's history. mars_cli's reading subcommands need both; a remote worker has no Repo.

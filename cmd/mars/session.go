@@ -69,7 +69,7 @@ func (a *app) session(ctx context.Context, f *sessionFlags, watch bool) (*tools.
 	}
 	session, err := tools.Open(tools.Options{
 		Gates: gates, Root: r.Root, Role: f.role, MaxOutputBytes: f.maxOutput,
-		Home: a.home, Config: a.cfg, Watch: watch, Program: program, Repo: r.Root,
+		Home: a.home, Config: a.cfg, Watch: watch, Program: program, Repo: r.Root, IndexProgress: a.indexProgress(),
 		RecordCheck: func(ctx context.Context, check protocol.Check) error {
 			return a.briefly(ctx, func(service protocol.Service) error { return service.AddCheck(ctx, r.Root, check) })
 		},

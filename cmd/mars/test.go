@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mars/indexer"
 	"mars/indexer/change"
 	"mars/indexer/graph"
 	"mars/indexer/graphs"
@@ -102,7 +103,9 @@ func (c *testCommand) choose(ctx context.Context) (selection tests.Selection, er
 	}
 	settings := c.cfg.CodeIntel
 	settings.AutoRefreshFiles = math.MaxInt // a graph that is far behind would take every test, which costs more than a refresh
-	index, err := graphs.Open(c.home, settings, c.root)
+	options := graphs.Options(c.home, settings, c.root)
+	options.Progress = c.indexProgress()
+	index, err := indexer.Open(options)
 	if err != nil {
 		return selection, err
 	}

@@ -26,6 +26,7 @@ type Graph struct {
 	Symbols   int             `json:"symbols"`
 	Edges     int             `json:"edges"`
 	Languages map[string]int  `json:"languages"` // files of each
+	Unread    map[string]int  `json:"unread"`    // source files of each language that mars does not read
 	Skipped   []graph.Skipped `json:"skipped"`
 	// SkippedOmitted counts the skipped files that are not listed.
 	SkippedOmitted int `json:"skipped_omitted"`
@@ -52,7 +53,7 @@ func (s *Server) getGraph(req request) (answer Graph, err error) {
 		listed := append([]graph.Skipped{}, skipped[:min(len(skipped), maxSkipped)]...)
 		answer = Graph{
 			Freshness: r.Freshness(), Outdated: r.Freshness().StaleFiles, Files: totals.Files, Symbols: totals.Symbols, Edges: totals.Edges,
-			Languages: totals.Languages, Skipped: listed, SkippedOmitted: len(skipped) - len(listed),
+			Languages: totals.Languages, Unread: totals.Unread, Skipped: listed, SkippedOmitted: len(skipped) - len(listed),
 		}
 		if answer.Languages == nil {
 			answer.Languages = map[string]int{}

@@ -23,7 +23,7 @@ var (
 		"page.goto(", "cy.visit(", "cy.request("}
 	processModules = []string{"child_process", "node:child_process", "execa", "cross-spawn", "zx", "tinyexec", "shelljs", "nano-spawn"}
 	// processWords are enough by themselves, in the languages whose calls are not read here.
-	processWords = []string{"process::Command", "Process()", "popen(", "posix_spawn("}
+	processWords = []string{"Process()", "popen(", "posix_spawn("}
 	// systemTools run no code of the repo.
 	systemTools = strings.Fields("git echo ls cat cp mv rm mkdir touch chmod ln true false sleep kill ps which uname tar zip unzip gzip " +
 		"diff grep openssl ssh-keygen mkfifo")
@@ -40,8 +40,8 @@ func (processes) Read(f *File) {
 	if slices.ContainsFunc(browserModules, f.imports) || f.mentions(browserWords...) {
 		everywhere(drivesBrowser)
 	}
-	// The reader of Rust ties a test that names one of the crate's binaries to its main.
-	if len(f.calls) == 0 && f.mentions(processWords...) && !f.mentions("CARGO_BIN_EXE_", "cargo_bin") {
+	// The reader of Rust ties a test that uses Command to the main of each of its package's programs.
+	if f.family != "rust" && len(f.calls) == 0 && f.mentions(processWords...) {
 		everywhere(startsProcess)
 	}
 	imported := f.family == "javascript" && slices.ContainsFunc(processModules, f.imports) ||

@@ -66,6 +66,8 @@ type Result struct {
 	Commands []string `json:"commands"`
 	// Widened says that part of the change is beyond the graph, so whole projects' tests are listed.
 	Widened bool `json:"widened,omitempty"`
+	// UnknownPaths are neither in the tree nor in its last commit.
+	UnknownPaths []string `json:"unknown_paths,omitempty"`
 
 	// Selection is every test to run, whatever the limit. Tests and Commands come from it.
 	Selection tests.Selection `json:"-"`
@@ -192,8 +194,13 @@ func (res *Result) explain(s *seeds, reaching int) {
 		res.Widened = true
 		res.explainScopes(s)
 	}
-	if len(s.unknown) > 0 {
-		res.Note("Not in the tree or its last commit: %s.", someOf(s.unknown))
+	const mostExplained = 3
+	res.UnknownPaths = s.unknown
+	for _, name := range s.unknown[:min(len(s.unknown), mostExplained)] {
+		res.Note("%s", query.NoSuchPath(s.r, name))
+	}
+	if len(s.unknown) > mostExplained {
+		res.Note("%s not in the repo either.", query.Plural(len(s.unknown)-mostExplained, "more path"))
 	}
 	if reaching == 0 && (res.Selection.Source != tests.SourceRecording || len(res.Tests) == 0) && len(s.touched) > 0 && !res.Widened {
 		res.Note("Tests: none known to reach this change. That does not make it safe.")
@@ -218,14 +225,6 @@ func (res *Result) explainScopes(s *seeds) {
 	if len(scopes) > most {
 		res.Note("The suites of %s are taken too.", query.Plural(len(scopes)-most, "more folder"))
 	}
-}
-
-func someOf(names []string) string {
-	const most = 3
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + " and " + query.Plural(len(names)-most, "other")
-	}
-	return strings.Join(names, ", ")
 }
 
 func sortHits(hits []hit) []hit {

@@ -179,7 +179,7 @@ func TestImpactTakesAGlobAsSearchDoes(t *testing.T) {
 
 func TestImpactSaysWhatItCouldNotSee(t *testing.T) {
 	r := querytest.NewRepo(t, querytest.Shop)
-	querytest.WantText(t, impactOf(r, Request{Paths: []string{"pay/nope.go"}}).Message, "Not in the tree", "pay/nope.go")
+	querytest.WantText(t, impactOf(r, Request{Paths: []string{"pay/limt.go"}}).Message, "No such path", "Did you mean pay/limit.go?")
 	r.Write("LICENSE", "x")
 	r.Write("pay/x.go", "package pay\nfunc Lonely() {}\n")
 	querytest.WantText(t, impactOf(r, Request{}).Text(), "none known", "does not make it safe")

@@ -52,6 +52,9 @@ func Map(r graph.Reader, req Request) (Result, error) {
 		return res, err
 	}
 	view := focusOn(r, strings.TrimSpace(req.Focus))
+	if view.ranking != nil && query.IsMistypedPath(r, req.Focus) {
+		res.Note("%s It is taken as words.", query.NoSuchPath(r, req.Focus))
+	}
 	if len(view.files) == 0 && req.Focus != "" {
 		res.Note("Nothing matches the focus, so this is the whole repo.")
 		view = focusOn(r, "")

@@ -28,7 +28,7 @@ func NewAnswer(r graph.Reader) Answer { return Answer{Freshness: r.Freshness()} 
 
 // Note adds a sentence to the message.
 func (a *Answer) Note(format string, args ...any) {
-	if a.Message != "" && !strings.HasSuffix(a.Message, ".") {
+	if a.Message != "" && !strings.HasSuffix(a.Message, ".") && !strings.HasSuffix(a.Message, "?") {
 		a.Message += "."
 	}
 	a.Message = strings.TrimSpace(a.Message + " " + fmt.Sprintf(format, args...))

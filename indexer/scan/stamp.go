@@ -36,10 +36,10 @@ func (s Stamp) settled(now time.Time) Stamp {
 	return s
 }
 
-// Read returns a regular file's bytes, and a stamp that vouches for no later content.
+// Read returns the bytes of a regular file at a real path, and a stamp that vouches for no later content.
 func Read(path string, limit int64) ([]byte, Stamp, error) {
 	now := time.Now()
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	fd, err := openReal(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK)
 	if err != nil {
 		return nil, Stamp{}, err
 	}

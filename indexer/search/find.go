@@ -65,6 +65,14 @@ func (f *Found) explainAbsence(r graph.Reader, spec string) {
 		f.Note("Could not look for %q: there is no graph yet.", spec)
 		return
 	}
+	if language := project.UnreadLanguage(file); language != "" && query.Exists(r, file) {
+		f.Note("Could not look: mars does not read %s. Read %s with file_read.", language, file)
+		return
+	}
+	if name, _, _ := strings.Cut(file, ":"); query.IsMistypedPath(r, name) && len(FilesNamed(r, name)) == 0 {
+		f.Note("%q not found. %s", spec, query.NoSuchPath(r, name))
+		return
+	}
 	f.Note("%q not found in the graph. Try code_search, or grep for what is not declared in this repo.", spec)
 }
 

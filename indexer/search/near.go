@@ -48,7 +48,7 @@ func speltLike(r graph.Reader, name string) []graph.Symbol {
 		if gap := len(other) - len(name); gap < -most || gap > most {
 			continue
 		}
-		if d := editDistance(want, []rune(other)); d <= most {
+		if d := query.EditDistance(want, []rune(other)); d <= most {
 			spellings = append(spellings, spelling{other, d})
 		}
 	}
@@ -62,27 +62,4 @@ func speltLike(r graph.Reader, name string) []graph.Symbol {
 		near = append(near, same...)
 	}
 	return near[:min(len(near), maxNear)]
-}
-
-// editDistance counts the insertions, deletions, replacements and swaps that turn a into b.
-func editDistance(a, b []rune) int {
-	before, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range last {
-		last[j] = j
-	}
-	for i := range a {
-		row[0] = i + 1
-		for j := range b {
-			replace := last[j]
-			if a[i] != b[j] {
-				replace++
-			}
-			row[j+1] = min(replace, last[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], before[j-1]+1)
-			}
-		}
-		before, last, row = last, row, before
-	}
-	return last[len(b)]
 }

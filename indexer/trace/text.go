@@ -59,7 +59,9 @@ func (e Edge) phrase() string {
 	if e.Direction == Outbound && e.Target.Kind != graph.KindFile {
 		text += " at " + query.Place(e.Target)
 	}
-	if e.Confidence != graph.Exact {
+	if e.Confidence == graph.Weak {
+		text += " (uncertain)"
+	} else if e.Confidence != graph.Exact {
 		text += " (candidate)"
 	}
 	return text

@@ -34,6 +34,8 @@ type Request struct {
 	Direction string
 	Depth     int
 	Limit     int
+	// Uncertain also lists the weak edges, which are otherwise only counted.
+	Uncertain bool
 }
 
 // Edge is one occurrence of From using To, at Path and Line.
@@ -83,11 +85,11 @@ func Follow(r graph.Reader, req Request) (Result, error) {
 	}
 	var in, out []hop
 	if slices.Contains(res.directions, Inbound) {
-		in = follow(r, res.Symbol.ID, Inbound, depth)
-		res.noteUnseenUses(r, len(in))
+		in = follow(r, res.Symbol.ID, Inbound, depth, req.Uncertain)
+		res.noteUnseenUses(r, len(in), req.Uncertain)
 	}
 	if slices.Contains(res.directions, Outbound) {
-		out = follow(r, res.Symbol.ID, Outbound, depth)
+		out = follow(r, res.Symbol.ID, Outbound, depth, req.Uncertain)
 	}
 	// Neither direction may crowd out the other.
 	in = query.Cut(&res.Answer, "edges", in, max(limit-len(out), (limit+1)/2))
@@ -98,7 +100,7 @@ func Follow(r graph.Reader, req Request) (Result, error) {
 }
 
 // noteUnseenUses keeps an empty or short list of users from being read as "unused".
-func (res *Result) noteUnseenUses(r graph.Reader, known int) {
+func (res *Result) noteUnseenUses(r graph.Reader, known int, listed bool) {
 	if known == 0 {
 		res.Note("Inbound: none known. Reflection, a framework or code outside the repo may still use it.")
 	}
@@ -108,8 +110,9 @@ func (res *Result) noteUnseenUses(r graph.Reader, known int) {
 			places = append(places, fmt.Sprintf("%s:%d", r.File(e.File).Path, e.Line))
 		}
 	}
-	if len(places) > 0 {
-		res.Note("%s too uncertain to list may also reach it, such as %s.", query.Plural(len(places), "place"), slices.Min(places))
+	if len(places) > 0 && !listed {
+		res.Note("%s too uncertain to list may also reach it, such as %s. Ask for `uncertain` to see them.",
+			query.Plural(len(places), "place"), slices.Min(places))
 	}
 }
 
@@ -119,7 +122,7 @@ type hop struct {
 	depth int
 }
 
-func follow(r graph.Reader, start graph.ID, direction string, depth int) []hop {
+func follow(r graph.Reader, start graph.ID, direction string, depth int, uncertain bool) []hop {
 	var hops []hop
 	seen := map[graph.ID]bool{start: true}
 	frontier := []graph.ID{start}
@@ -127,7 +130,7 @@ func follow(r graph.Reader, start graph.ID, direction string, depth int) []hop {
 		var level []graph.Edge
 		for _, id := range frontier {
 			if len(hops)+len(level) < maxTraced {
-				level = append(level, edgesOf(r, id, direction, start.Index == 0)...)
+				level = append(level, edgesOf(r, id, direction, start.Index == 0, uncertain)...)
 			}
 		}
 		frontier = nil
@@ -150,8 +153,9 @@ func follow(r graph.Reader, start graph.ID, direction string, depth int) []hop {
 	return hops
 }
 
-// edgesOf returns the edges that a trace shows. A file's are its imports, wherever in it they stand.
-func edgesOf(r graph.Reader, id graph.ID, direction string, imports bool) []graph.Edge {
+// edgesOf returns the edges that a trace shows. A file's are its imports, wherever in it they stand,
+// and the edges of templates.
+func edgesOf(r graph.Reader, id graph.ID, direction string, imports, uncertain bool) []graph.Edge {
 	var edges []graph.Edge
 	switch {
 	case direction == Inbound:
@@ -164,7 +168,8 @@ func edgesOf(r graph.Reader, id graph.ID, direction string, imports bool) []grap
 		edges = slices.Clone(r.Outbound(id))
 	}
 	return slices.DeleteFunc(edges, func(e graph.Edge) bool {
-		return e.Confidence == graph.Weak || imports && e.Type != graph.Imports
+		isTemplate := r.File(e.From.File).Flags&graph.Template != 0 || r.File(e.To.File).Flags&graph.Template != 0
+		return e.Confidence == graph.Weak && !uncertain || imports && e.Type != graph.Imports && !isTemplate
 	})
 }
 
@@ -179,7 +184,7 @@ func sortEdges(r graph.Reader, edges []graph.Edge) []graph.Edge {
 	for i, e := range edges {
 		file := r.File(e.File)
 		rank := 0
-		for _, later := range []bool{e.Confidence != graph.Exact, e.Type == graph.References, query.ServesTests(file)} {
+		for _, later := range []bool{e.Confidence == graph.Weak, e.Confidence != graph.Exact, e.Type == graph.References, query.ServesTests(file)} {
 			if rank *= 2; later {
 				rank++
 			}

@@ -3,9 +3,11 @@ package role
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
+	"mars/indexer"
 	"mars/indexer/briefing"
 	"mars/indexer/graph"
 	"mars/indexer/impact"
@@ -51,6 +53,10 @@ func (j *job) graphContext(ctx context.Context, task, base string) (text string)
 
 func (j *job) readBlock(ctx context.Context, task, base string) (block briefing.Block, err error) {
 	j.reporter.Progress(protocol.Progress{Stage: "refreshing the graph"})
+	indexed, err := j.buildFirstGraph(ctx)
+	if err != nil {
+		return block, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, j.Config.Agent.ContextTimeout)
 	defer cancel()
 	req := briefing.Request{Task: task, Change: impact.Request{BaseRef: base}, BudgetTokens: min(blockTokens, j.model.ContextSize/8)}
@@ -58,7 +64,20 @@ func (j *job) readBlock(ctx context.Context, task, base string) (block briefing.
 		block, err = briefing.Build(ctx, r, req)
 		return err
 	})
+	if block.FilesIndexed += indexed; err == nil && block.Status == graph.Missing {
+		err = errors.New(block.Message) // the job must not count as one that had the graph
+	}
 	return block, err
+}
+
+// buildFirstGraph indexes a tree that has no graph yet. In a large repo that takes longer than a block may, and happens once.
+func (j *job) buildFirstGraph(ctx context.Context) (filesIndexed int, err error) {
+	index, err := j.session.Graph()
+	if err != nil || j.Config.CodeIntel.AutoRefreshFiles == 0 || index.Exists(ctx) {
+		return 0, err
+	}
+	report, err := index.Refresh(ctx, indexer.RefreshOptions{})
+	return report.FilesIndexed, err
 }
 
 func (j *job) countBlock(block briefing.Block) {

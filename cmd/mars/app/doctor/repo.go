@@ -45,6 +45,15 @@ func (p Patient) roles(ctx context.Context) []Check {
 }
 
 func (p Patient) graph(ctx context.Context) []Check {
+	checks := p.graphState(ctx)
+	// A tree that cannot be scanned is graphState's to report.
+	if unread, _ := graphs.Unread(ctx, p.Config.CodeIntel, p.Repo.Root); len(unread) > 0 {
+		checks = append(checks, finding("languages", Warn, "%s", graph.Totals{Unread: unread}.UnreadText())...)
+	}
+	return checks
+}
+
+func (p Patient) graphState(ctx context.Context) []Check {
 	const missing = "not built yet; the first job or query builds it"
 	if _, err := os.Stat(p.Home.Dir); err != nil {
 		return finding("graph", Info, missing)

@@ -114,6 +114,7 @@
  * @property {number} symbols
  * @property {number} edges
  * @property {Record<string, number>} languages
+ * @property {Record<string, number>} unread
  * @property {Skipped[]} skipped
  * @property {number} skipped_omitted
  */

@@ -38,7 +38,7 @@ export function repoPage(visit) {
       ]),
       h("div.split", null,
         h("div.stack", null, rolesPanel(repo.roles), usagePanel(repo.usage)),
-        h("div.stack", null, languagesPanel(graph))),
+        h("div.stack", null, languagesPanel(graph), unreadPanel(graph))),
       panel("Checks", null, repo.checks.length
         ? checkTable(repo.checks)
         : empty("No checks recorded", "A check is a command whose outcome counts in a role's score.", "mars checks run --name tests -- go test ./...")),
@@ -64,6 +64,13 @@ function languagesPanel(graph) {
   return panel("Languages", null, languages.length
     ? table(languages, [["Language", ([name]) => name], ["Share", ([, files]) => share(files / total, "busy")], ["Files", ([, files]) => number(files), "number"]])
     : empty("No files indexed"));
+}
+
+/** @type {(graph: Graph | undefined) => Child} */
+function unreadPanel(graph) {
+  const unread = Object.entries(graph?.unread ?? {}).sort(([, a], [, b]) => b - a);
+  return unread.length > 0 && panel("Not read", "A change here runs its whole project's tests",
+    table(unread, [["Language", ([name]) => name], ["Files", ([, files]) => number(files), "number"]]));
 }
 
 /** @type {(roles: Role[]) => Child} */

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"mars/indexer"
+	"mars/indexer/project"
+	"mars/protocol"
+	"mars/tools"
+)
+
+// question is one run of a command that puts a graph tool in front of a person.
+type question struct {
+	*app
+	cmd  *cobra.Command
+	repo *string
+	root string // set by ask
+}
+
+func (a *app) question(cmd *cobra.Command) *question {
+	return &question{app: a, cmd: cmd, repo: repoFlag(cmd)}
+}
+
+// ask runs a tool as an observer and prints its answer. args is called once the repo is known.
+func (q *question) ask(tool string, args func() any) (tools.Result, error) {
+	ctx := q.cmd.Context()
+	r, err := q.app.repo(ctx, *q.repo)
+	if err != nil {
+		return nil, err
+	}
+	q.root = r.Root
+	encoded, err := json.Marshal(args())
+	if err != nil {
+		return nil, err
+	}
+	const wholeAnswer = 64 << 20 // a person's text is cut by the tool's own limits alone
+	session, err := tools.Open(tools.Options{
+		Gates: tools.Gates{Profile: protocol.ProfileObserver, Trust: protocol.TrustObserver},
+		Root:  r.Root, Home: q.home, Config: q.cfg, MaxOutputBytes: wholeAnswer, IndexProgress: q.indexProgress(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	q.onExit(session)
+	call, err := session.Call(ctx, tool, encoded)
+	if err != nil {
+		return nil, err
+	}
+	return call.Result, q.print(call.Result, func(w io.Writer) { fmt.Fprintln(w, strings.TrimSuffix(call.Output, "\n")) })
+}
+
+// path spells a path from the repo's root if it names something from the working directory, as a shell completes it.
+// A line number may follow it. Anything else is returned as it is.
+func (q *question) path(name string) string {
+	file, line, hasLine := strings.Cut(name, ":")
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if _, missing := os.Lstat(file); err != nil || missing != nil || filepath.IsAbs(file) || !project.Holds(q.root, dir) {
+		return name
+	}
+	if file, err = filepath.Rel(q.root, filepath.Join(dir, file)); err != nil {
+		return name
+	}
+	if hasLine {
+		return file + ":" + line
+	}
+	return file
+}
+
+// symbol is path for an argument that may also be a name, which a folder of the same name must not hide.
+func (q *question) symbol(args []string) string {
+	name := strings.Join(args, " ")
+	if strings.ContainsAny(name, "./") {
+		return q.path(name)
+	}
+	return name
+}
+
+// indexProgress shows a refresh that is long enough to be noticed: as a bar on a terminal, and as one line anywhere.
+func (c *console) indexProgress() func(indexer.Progress) {
+	const manyFiles = 500
+	bar, finish := c.progress()
+	var announce sync.Once
+	return func(p indexer.Progress) {
+		if p.Total >= manyFiles {
+			announce.Do(func() { c.notef("Indexing %d files. Later commands read only what has changed.", p.Total) })
+			if bar(protocol.Progress(p)); p.Done == p.Total {
+				finish()
+			}
+		}
+	}
+}
