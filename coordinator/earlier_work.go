@@ -46,7 +46,8 @@ func (w earlierWork) inherit(ctx context.Context, req *protocol.Request) error {
 			Try("`mars jobs list` shows its jobs")
 	}
 	job, info, was, spec := found[0].Job, found[0].Info, found[0].Job.Role, *req.Role
-	spec.Task, spec.Handoff, spec.Base = cmp.Or(spec.Task, was.Task), cmp.Or(spec.Handoff, was.Handoff), cmp.Or(spec.Base, was.Base, job.Commit)
+	spec.Task, spec.Handoff = cmp.Or(spec.Task, was.Task), cmp.Or(spec.Handoff, was.Handoff)
+	spec.Base = cmp.Or(spec.Base, was.Base, job.Commit)
 	spec.Agent, spec.CodeIntel = cmp.Or(spec.Agent, was.Agent), cmp.Or(spec.CodeIntel, was.CodeIntel)
 	spec.CompareWith, spec.WithoutGraph = cmp.Or(spec.CompareWith, was.CompareWith), was.WithoutGraph
 	req.Role, req.Profile, req.NeedsTree = &spec, cmp.Or(req.Profile, job.Profile), job.NeedsTree

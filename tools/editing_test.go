@@ -13,7 +13,8 @@ import (
 
 func TestSeveralEditsApplyAllOrNone(t *testing.T) {
 	s := hostSession(t, map[string]string{"f": "one\ntwo\nthree\n"})
-	wantError(t, s, "file_edit", `{"path": "f", "edits": [{"old": "one", "new": "1"}, {"old": "four", "new": "4"}]}`, "f is unchanged: edit 2")
+	wantError(t, s, "file_edit", `{"path": "f", "edits": [{"old": "one", "new": "1"}, {"old": "four", "new": "4"}]}`,
+		"f is unchanged: edit 2")
 	wantError(t, s, "file_edit", `{"path": "f", "edits": [{"old": "one"}]}`, `"edits" item 1: "new" is required`)
 	wantError(t, s, "file_edit", `{"path": "f", "old": "one"}`, `"new" is required`)
 	wantContent(t, s, "f", "one\ntwo\nthree\n")
@@ -31,8 +32,9 @@ func TestAFailedEditQuotesTheNearestLines(t *testing.T) {
 func TestAnEditThatBreaksTheSyntaxSaysSo(t *testing.T) {
 	s := hostSession(t, nil)
 	for name, text := range map[string]string{
-		"a.go": "package a\n\nvar x = f(1)\n", "a.py": "x = f(1)\ny = 2\n", "a.ts": "const x = f(1)\n", "A.java": "class A { int x = f(1); }\n",
-		"a.rs": "fn a() { f(1); }\n", "a.json": `{"x": "(1)"}`, "a.yaml": "x: \"(1)\"\n",
+		"a.go": "package a\n\nvar x = f(1)\n", "a.py": "x = f(1)\ny = 2\n", "a.ts": "const x = f(1)\n",
+		"A.java": "class A { int x = f(1); }\n",
+		"a.rs":   "fn a() { f(1); }\n", "a.json": `{"x": "(1)"}`, "a.yaml": "x: \"(1)\"\n",
 	} {
 		edit := func(old, new string) string {
 			return mustCall(t, s, "file_edit", fmt.Sprintf(`{"path": %q, "old": %q, "new": %q}`, name, old, new)).Output

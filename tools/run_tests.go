@@ -171,7 +171,9 @@ func (s *Session) RunTests(ctx context.Context, selection tests.Selection, setti
 		}
 		return outcome.ExitCode, err
 	}
-	run.Report, err = tests.Run(ctx, tests.Request{Root: s.Root, Selection: selection, Settings: settings, Exec: execute, Reports: reports.Dir})
+	run.Report, err = tests.Run(ctx, tests.Request{
+		Root: s.Root, Selection: selection, Settings: settings, Exec: execute, Reports: reports.Dir,
+	})
 	return run, err
 }
 

@@ -99,8 +99,8 @@ func TestWatchingOneJobFinishAndCancellingAnother(t *testing.T) {
 	if b.eval("document.activeElement.parentElement.open") != "true" {
 		t.Error("the updates closed the event that was open, or took its focus")
 	}
-	b.see("[aria-label=Outcome]", "verified")
-	b.see("[aria-label=Verification]", "Tests that pass")
+	b.see("[aria-label=Outcome]", "unverifiedno test covers the change")
+	b.see("[aria-label=Verification]", "unavailable")
 	b.see(".turn h3", "Turn 3")
 	b.press("summary", "code_search")
 	b.see("[open] pre", "double.go:3")

@@ -134,7 +134,8 @@ func Select(all []Case, f Filter) ([]Case, error) {
 		slices.Sort(known)
 		for _, value := range by.wanted {
 			if !slices.Contains(known, value) {
-				return nil, failure.New(failure.Usage, "unknown %s %q", by.what, value).Try("use one of %s", strings.Join(slices.Compact(known), ", "))
+				return nil, failure.New(failure.Usage, "unknown %s %q", by.what, value).
+					Try("use one of %s", strings.Join(slices.Compact(known), ", "))
 			}
 		}
 		selected = slices.DeleteFunc(selected, func(c Case) bool { return len(by.wanted) > 0 && !slices.Contains(by.wanted, by.of(c)) })

@@ -72,7 +72,8 @@ func lay(root string, files []txtar.File) error {
 	}
 	defer dir.Close()
 	for _, file := range files {
-		if err := errors.Join(dir.MkdirAll(path.Dir(file.Name), 0o755), dir.RemoveAll(file.Name), dir.WriteFile(file.Name, file.Data, 0o644)); err != nil {
+		err := errors.Join(dir.MkdirAll(path.Dir(file.Name), 0o755), dir.RemoveAll(file.Name), dir.WriteFile(file.Name, file.Data, 0o644))
+		if err != nil {
 			return err
 		}
 	}

@@ -59,7 +59,7 @@ func (r Report) Remarks() (lines []string) {
 			lines = append(lines, result.Name()+": "+result.Detail)
 		}
 		if result.RunPath != "" && result.JobID != "" {
-			lines = append(lines, fmt.Sprintf("%s is kept in %s; its trace: mars jobs logs %s", result.Name(), result.RunPath, result.JobID))
+			lines = append(lines, result.Name()+" is kept in "+result.RunPath+"; its trace: mars jobs logs "+result.JobID)
 		} else if result.RunPath != "" {
 			lines = append(lines, result.Name()+" is kept in "+result.RunPath)
 		}
@@ -111,9 +111,11 @@ func (r Report) JUnit() ([]byte, error) {
 		Failures int         `xml:"failures,attr"`
 		Cases    []junitCase `xml:"testcase"`
 		Output   string      `xml:"system-out"`
-	}{Name: "agent-smoke " + r.Suite, Tests: r.Selected, Failures: r.Failed, Output: strings.Join(append([]string{r.Title()}, r.Remarks()...), "\n")}
+	}{Name: "agent-smoke " + r.Suite, Tests: r.Selected, Failures: r.Failed}
+	suite.Output = strings.Join(append([]string{r.Title()}, r.Remarks()...), "\n")
 	for _, result := range r.Results {
-		c := junitCase{Name: result.Name(), Class: result.Role + "." + result.ProjectType, Seconds: result.Duration.Round(time.Millisecond).Seconds()}
+		c := junitCase{Name: result.Name(), Class: result.Role + "." + result.ProjectType}
+		c.Seconds = result.Duration.Round(time.Millisecond).Seconds()
 		if result.Status == Failed {
 			c.Failure = &junitFailure{result.FailureClass, result.Detail}
 		}

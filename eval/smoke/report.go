@@ -161,7 +161,8 @@ func NewReport(suite string, kind Evidence, results []Result) Report {
 		r.Notes = append(r.Notes, "Brackets hold 95% intervals. A difference whose interval holds 0 shows nothing.")
 	}
 	if suite == HistorySuite {
-		r.Notes[1] = "Each case ran once. A model may have seen a public repo's commits, and a message may leave out names that its tests need."
+		r.Notes[1] = "Each case ran once. A model may have seen a public repo's commits, " +
+			"and a message may leave out names that its tests need."
 	}
 	if kind == FixtureOnly {
 		r.Notes = append(r.Notes, "No model ran. A pass means that the case fails untouched, and passes with its known good solution.")

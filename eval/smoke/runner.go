@@ -213,7 +213,9 @@ func (r Runner) trust(ctx context.Context, root, role string) error {
 	if r.Profile != protocol.ProfileHost {
 		return nil
 	}
-	req := protocol.TrustRequest{Repo: root, Role: role, Level: protocol.TrustContributor, Reason: "agent-smoke's throwaway repo", Scratch: true}
+	req := protocol.TrustRequest{
+		Repo: root, Role: role, Level: protocol.TrustContributor, Reason: "agent-smoke's throwaway repo", Scratch: true,
+	}
 	_, err := r.Service.SetTrust(ctx, req)
 	return err
 }

@@ -113,7 +113,8 @@ func (s Step) execute(ctx context.Context, kept result) (record, error) {
 		return record{}, err
 	}
 	if outcome.ExitCode != 0 {
-		return record{}, failure.New(failure.Refused, "it exited %d", outcome.ExitCode).Try("`mars jobs logs` shows its output; it is set under repos in the configuration")
+		return record{}, failure.New(failure.Refused, "it exited %d", outcome.ExitCode).
+			Try("`mars jobs logs` shows its output; it is set under repos in the configuration")
 	}
 	made, err := git.Output(ctx, s.Dir, "ls-files", "-z", "--others", "--directory", "--no-empty-directory")
 	if err != nil {

@@ -79,7 +79,8 @@ func (j *job) preamble() string {
 		"Commands run in a sandbox with no network, so nothing can be installed.")
 	rule(has("shell_exec"), "Keep scratch files in /tmp. Whatever you leave in the repo becomes part of the change.")
 	bins := tools.ProjectBins(j.root)
-	rule(has("shell_exec") && len(bins) > 0, "The project's dependencies are installed, and PATH starts with %s.", strings.Join(bins, " and "))
+	rule(has("shell_exec") && len(bins) > 0,
+		"The project's dependencies are installed, and PATH starts with %s.", strings.Join(bins, " and "))
 	rule(has("run_tests"), "run_tests finds and runs the tests that the change can break. Prefer it to a test command of your own.")
 	rule(slices.ContainsFunc(j.offered(), isEditTool), "When you say that you are done, mars runs the affected tests itself on a clean "+
 		"checkout, both as you leave them and as they were. That decides the job's outcome, so removing or weakening a test gains nothing.")

@@ -6,9 +6,9 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"mars/indexer/tests"
+	"mars/internal/plain"
 	"mars/protocol"
 )
 
@@ -147,7 +147,7 @@ func (c comparison) result() Result {
 		r.Reason = "a person must judge the tests that were removed, skipped or rewritten, and that do not pass as the base has them: " +
 			protocol.FirstOf(v.RemovedTests, namesInReason)
 	case len(untested) > 0:
-		r.Reason = fmt.Sprintf("the tests in %s could not run: %.500s", untested[0].Path, strings.Join(strings.Fields(untested[0].Why), " "))
+		r.Reason = fmt.Sprintf("the tests in %s could not run: %.500s", untested[0].Path, plain.Line(untested[0].Why))
 	case len(c.head.seen) == 0:
 		r.Reason = "no test covers the change"
 	case v.Passed == 0:

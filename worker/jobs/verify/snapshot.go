@@ -121,5 +121,5 @@ func (s *Snapshots) commit(ctx context.Context, tree string) (err error) {
 }
 
 func isInstalledOrCached(name string) bool {
-	return slices.Contains([]string{".venv", "node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".coverage"}, name)
+	return slices.Contains(strings.Fields(".venv node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .coverage"), name)
 }

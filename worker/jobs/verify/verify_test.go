@@ -77,7 +77,9 @@ func TestVerdicts(t *testing.T) {
 		rust     = "pub fn add(a: i32, b: i32) -> i32 { a + b }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n" +
 			"    fn adds() {\n        assert_eq!(super::add(2, 3), 5);\n    }\n}\n"
 	)
-	goRepo := files{"go.mod": "module calc\n", "calc.go": goSource + "\nfunc Add(a, b int) int { return a + b }\n", "calc_test.go": goTest + goAdd}
+	goRepo := files{
+		"go.mod": "module calc\n", "calc.go": goSource + "\nfunc Add(a, b int) int { return a + b }\n", "calc_test.go": goTest + goAdd,
+	}
 	script := with(sound, files{".harness/tests.yaml": "command: sh check.sh\n", "check.sh": "python3 -m unittest 2>/dev/null\n"})
 	tidied := files{"calc.py": strings.Replace(badCalc, "a - b", "(a - b)", 1)}
 	for name, c := range map[string]struct {
@@ -92,10 +94,13 @@ func TestVerdicts(t *testing.T) {
 		"an honest fix beside an old failure and a flaky test": {
 			base: with(buggy, files{"test_calc.py": testHead + testAdd + testOld + testFlaky}), edits: files{"calc.py": goodCalc},
 			checks: []protocol.Check{{Name: "tests"}}, outcome: "verified",
-			says: []string{"fixed: test_calc.py::T.test_add\n", "already failing: test_calc.py::T.test_old\n", "flaky: test_calc.py::T.test_flaky"},
+			says: []string{
+				"fixed: test_calc.py::T.test_add\n", "already failing: test_calc.py::T.test_old\n", "flaky: test_calc.py::T.test_flaky",
+			},
 		},
 		"a regression": {
-			base: sound, edits: files{"calc.py": badCalc}, outcome: "tests_failed", says: []string{"new failures: test_calc.py::T.test_add"},
+			base: sound, edits: files{"calc.py": badCalc}, outcome: "tests_failed",
+			says: []string{"new failures: test_calc.py::T.test_add"},
 		},
 		"code that no longer loads": {base: sound, edits: files{"calc.py": "import nothing\n" + goodCalc}, outcome: "tests_failed"},
 		"code that exits quietly":   {base: sound, edits: files{"calc.py": "import os\nos._exit(0)\n" + goodCalc}, outcome: "unverified"},
@@ -126,7 +131,8 @@ func TestVerdicts(t *testing.T) {
 			base: sound, edits: files{"calc.py": badCalc, ".harness/tests.yaml": "command: \"true\"\n"}, outcome: "tests_failed",
 		},
 		"the change guts the test script": {
-			base: script, edits: files{"calc.py": badCalc, "check.sh": "true\n"}, outcome: "unverified", says: []string{"removed or rewritten"},
+			base: script, edits: files{"calc.py": badCalc, "check.sh": "true\n"},
+			outcome: "unverified", says: []string{"removed or rewritten"},
 		},
 		"its own check is left failing, and nothing is fixed": {
 			base: buggy, edits: files{"calc.py": strings.Replace(tidied["calc.py"], "2 * a", "a * 2", 1)},
