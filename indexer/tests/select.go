@@ -291,7 +291,7 @@ func (s *selector) knownTests(ctx context.Context) ([]Test, error) {
 	if s.known != nil {
 		return s.known, nil
 	}
-	byName, err := s.scan(ctx, isNamedLikeTest)
+	byName, err := s.scan(ctx, IsNamedLikeTest)
 	s.known = []Test{}
 	for _, t := range byName {
 		if _, indexed := s.r.FileByPath(t.Path); !indexed && !isSample(t.Path, graph.File{}) {
@@ -320,7 +320,8 @@ func (s *selector) scan(ctx context.Context, wanted func(file string) bool) (fou
 	return found, nil
 }
 
-func isNamedLikeTest(file string) bool {
+// IsNamedLikeTest reports whether some runner takes a file with this path for a test.
+func IsNamedLikeTest(file string) bool {
 	return slices.ContainsFunc(runnersOf(file), func(r runner) bool {
 		return slices.ContainsFunc(r.traits().testFiles, func(glob string) bool { return doublestar.MatchUnvalidated(glob, file) })
 	})
@@ -333,7 +334,7 @@ func isSample(file string, f graph.File) bool {
 			return true
 		}
 	}
-	return hasExtension(file, scriptExtensions) && !isNamedLikeTest(file) &&
+	return hasExtension(file, scriptExtensions) && !IsNamedLikeTest(file) &&
 		(f.Flags&graph.Generated != 0 || strings.Contains(path.Base(file), ".min."))
 }
 
