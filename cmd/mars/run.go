@@ -105,7 +105,7 @@ func writeRoleJob(w io.Writer, job protocol.JobInfo) {
 		writeChecks(w, result.Checks)
 	}
 	c := job.Counters
-	fmt.Fprintf(w, "\nTurns: %d. Tool calls: %d. Tokens: %d. Trace: mars jobs logs %s\n",
-		c[protocol.ModelCalls], c[protocol.ToolCalls], c[protocol.PromptTokens]+c[protocol.CompletionTokens], job.ID)
+	fmt.Fprintf(w, "\nTurns: %d. Tool calls: %d. Tokens: %d. Cost: %s. Trace: mars jobs logs %s\n", c[protocol.ModelCalls],
+		c[protocol.ToolCalls], c[protocol.PromptTokens]+c[protocol.CompletionTokens], describeCost(c.Spending("")), job.ID)
 	writeNextSteps(w, job)
 }
