@@ -155,7 +155,7 @@ func (c *Coordinator) Maintain(ctx context.Context) {
 func (c *Coordinator) RunWorkflows(ctx context.Context) { c.workflows.Run(ctx) }
 
 // WatchRepos starts the jobs that the registered repos call for, until ctx ends: refreshes of their
-// graphs, their schedules, and the labels on their forges. It needs the queue, and is only for a server.
+// graphs and recordings, their schedules, and the labels on their forges. It needs the queue, and is only for a server.
 func (c *Coordinator) WatchRepos(ctx context.Context) {
 	var duties sync.WaitGroup
 	defer duties.Wait()
@@ -163,6 +163,7 @@ func (c *Coordinator) WatchRepos(ctx context.Context) {
 		duties.Go(func() { c.poller.Run(ctx) })
 	}
 	duties.Go(func() { c.forges.watcher.Run(ctx) })
+	duties.Go(func() { (&recordScheduler{jobs: c.jobs, settings: c.Config.Repos, log: c.Log}).run(ctx, c.Config.Server.Poll) })
 	schedule.Run(ctx, c.As(auth.System("schedule")), c.databases.Ledger, c.Log)
 }
 

@@ -49,7 +49,9 @@ func (s *recordScheduler) pass(ctx context.Context) error {
 		return err
 	}
 	registered, err := s.jobs.databases.Ledger.Registered(ctx)
-	registered = slices.DeleteFunc(registered, func(r protocol.RepoInfo) bool { return !s.settings.For(r.ID).Record })
+	registered = slices.DeleteFunc(registered, func(r protocol.RepoInfo) bool {
+		return !s.settings.For(protocol.Repo{ID: r.ID, Root: r.Root}).Record
+	})
 	for range registered {
 		r := registered[s.next%len(registered)]
 		s.next++

@@ -14,6 +14,7 @@ const (
 	KindIndex  Kind = "index"
 	KindRole   Kind = "role"
 	KindTrial  Kind = "trial"
+	KindRecord Kind = "record"
 	KindScript Kind = "script"
 )
 
@@ -22,6 +23,7 @@ type Spec struct {
 	Index  *IndexSpec  `json:"index,omitempty"`
 	Role   *RoleSpec   `json:"role,omitempty"`
 	Trial  *TrialSpec  `json:"trial,omitempty"`
+	Record *RecordSpec `json:"record,omitempty"`
 	Script *ScriptSpec `json:"script,omitempty"`
 }
 
@@ -61,6 +63,10 @@ var descriptors = []Descriptor{
 		},
 	},
 	{Kind: KindTrial, HasArgs: func(s Spec) bool { return s.Trial != nil }},
+	{
+		Kind: KindRecord, HasArgs: func(s Spec) bool { return s.Record != nil }, Default: Spec{Record: &RecordSpec{}},
+		RunsCode: true, OneAtATime: true,
+	},
 	{
 		Kind: KindScript, HasArgs: func(s Spec) bool { return s.Script != nil }, RunsCode: true,
 		Check: func(s Spec) error {

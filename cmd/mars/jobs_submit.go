@@ -31,9 +31,9 @@ var requestBuilders = map[protocol.Kind]requestBuilder{
 
 func init() {
 	addSubcommand("jobs", func(a *app) *cobra.Command {
-		cmd := group("submit", "Queue an index, role or trial job")
+		cmd := group("submit", "Queue an index, role, record or trial job")
 		cmd.RunE = func(*cobra.Command, []string) error {
-			return failure.New(failure.Usage, "name the kind of job: index, role or trial")
+			return failure.New(failure.Usage, "name the kind of job: index, role, record or trial")
 		}
 		for kind, build := range requestBuilders {
 			cmd.AddCommand(newJobsSubmit(a, kind, build))

@@ -17,15 +17,15 @@ func BranchPoint(ctx context.Context, dir, commit, other string) (string, error)
 		return Text(ctx, dir, "merge-base", commit, id)
 	}
 	// Given the local branch and the remote one, git finds the nearer point, whichever of them is behind.
-	point, _ := Text(ctx, dir, slices.Concat([]string{"merge-base", commit}, defaultBranch(ctx, dir))...) // there may be none
+	point, _ := Text(ctx, dir, slices.Concat([]string{"merge-base", commit}, DefaultBranch(ctx, dir))...) // there may be none
 	if point == commit {
 		return "", nil
 	}
 	return point, nil
 }
 
-// defaultBranch returns the refs of the branch that origin names as its default, or else of one with a usual name, or else HEAD.
-func defaultBranch(ctx context.Context, dir string) []string {
+// DefaultBranch returns the refs of the branch that origin names as its default, or else of one with a usual name, or else HEAD.
+func DefaultBranch(ctx context.Context, dir string) []string {
 	const local, remote = "refs/heads/", "refs/remotes/origin/"
 	named, _ := Text(ctx, dir, "symbolic-ref", "--quiet", remote+"HEAD") // only a clone has it
 	for _, name := range []string{strings.TrimPrefix(named, remote), "main", "master", "trunk"} {

@@ -201,7 +201,7 @@ func (t *trial) checkOut(ctx context.Context, name, commit string) (*checkout, e
 	}
 	t.opened = append(t.opened, c)
 	c.session, err = tools.Open(tools.Options{
-		Gates: tools.Gates{Profile: t.Profile}, Root: dir, Home: t.Home, Config: t.Config, Sandbox: t.Sandbox(dir),
+		Gates: tools.Gates{Profile: t.Profile}, Root: dir, RepoID: t.Repo.ID, Home: t.Home, Config: t.Config, Sandbox: t.Sandbox(dir),
 	})
 	return c, err
 }
