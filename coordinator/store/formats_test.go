@@ -212,3 +212,18 @@ func TestAnEmptyFileThatMarsNeverOpenedIsANewDatabase(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Must(t, db.Close())
 }
+
+func TestARestoreLeavesARepoWhereItHasMoved(t *testing.T) {
+	ctx, h, dir := t.Context(), home.Home{Dir: t.TempDir()}, t.TempDir()
+	fill(t, h)
+	_, _, err := store.Backup(ctx, h, dir)
+	testenv.Must(t, err)
+	databases, _ := openBoth(t, h)
+	testenv.Must(t, databases.Move(ctx, sample().Repo.ID, "/srv/moved"))
+	_, err = store.Restore(ctx, h, dir)
+	testenv.Must(t, err)
+	repo, job := only(databases.Ledger.Repos(ctx, nil)), only(databases.Jobs(ctx, protocol.JobFilter{}))
+	if repo.Root != "/srv/moved" || job.Repo != repo.Root {
+		t.Errorf("the repo is at %s, and its job at %s", repo.Root, job.Repo)
+	}
+}

@@ -49,7 +49,7 @@ func Restore(ctx context.Context, h home.Home, dir string) (repos int, err error
 	}
 	defer restored.Close()
 	// A repo's database may be a little newer than the ledger that was copied before it.
-	return len(files) - 1, errors.Join(own.writeTo(ctx, restored.Ledger), restored.Reindex(ctx))
+	return len(files) - 1, errors.Join(own.writeTo(ctx, restored), restored.Reindex(ctx))
 }
 
 // kept is the part of a home's ledger that outlives a restore.
@@ -79,7 +79,8 @@ func readKept(ctx context.Context, h home.Home) (k kept, err error) {
 	return k, err
 }
 
-func (k kept) writeTo(ctx context.Context, ledger *Ledger) error {
+func (k kept) writeTo(ctx context.Context, restored *Databases) error {
+	ledger := restored.Ledger
 	// The queue is no part of a backup, so the jobs that were in it then are not listed.
 	// Nor may a session that has since been ended come back.
 	_, err := ledger.db.ExecContext(ctx, `DELETE FROM jobs WHERE finished_at IS NULL; DELETE FROM passes`)
@@ -87,6 +88,9 @@ func (k kept) writeTo(ctx context.Context, ledger *Ledger) error {
 		inBackup, lookErr := ledger.Repo(ctx, r.ID)
 		if err = errors.Join(err, lookErr); inBackup == nil {
 			err = errors.Join(err, ledger.SaveRepo(ctx, r))
+		} else if inBackup.Root != r.Root {
+			// The repo has moved since. At its old path, its folder would pass for a new repo with default trust.
+			err = errors.Join(err, restored.Move(ctx, r.ID, r.Root))
 		}
 	}
 	for _, w := range k.workflows {
