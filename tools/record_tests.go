@@ -2,10 +2,6 @@ package tools
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"slices"
 	"time"
 
 	"mars/indexer/graph"
@@ -14,7 +10,6 @@ import (
 	"mars/indexer/tests/record"
 	"mars/internal/home"
 	"mars/protocol"
-	"mars/tools/sandbox"
 )
 
 // recordingTimeFactor is how many times agent.test_timeout a command may take while it is recorded.
@@ -50,32 +45,4 @@ func (s *Session) RecordTests(ctx context.Context) (*record.Recording, tests.Rep
 	}
 	recording, err := recorder.Finish(ctx, run.Report)
 	return recording, run.Report, err
-}
-
-// runRequest runs tests under the session's profile, with a time limit for each command.
-func (s *Session) runRequest(ctx context.Context, request tests.Request, timeout time.Duration) (run TestRun, err error) {
-	runner := s.runner()
-	if box, confined := runner.(sandbox.Sandbox); confined {
-		box.Writable = append(slices.Clone(box.Writable), request.Reports)
-		runner = box
-	}
-	execute := func(ctx context.Context, argv []string, output io.Writer) (int, error) {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		outcome, err := runner.Run(ctx, sandbox.Command{Argv: InProject(s.Root, argv), Output: output})
-		if outcome.Stopped {
-			fmt.Fprintf(output, "\nmars stopped the tests after %s (agent.test_timeout).\n", timeout)
-		}
-		for _, note := range outcome.Notes {
-			fmt.Fprintf(output, "[%s]\n", note)
-		}
-		run.CommandFailed, run.TimedOut = run.CommandFailed || outcome.ExitCode != 0, run.TimedOut || outcome.Stopped
-		if errors.Is(err, sandbox.ErrGitDiscarded) {
-			err = nil // what a test did to .git was undone, and its result stands
-		}
-		return outcome.ExitCode, err
-	}
-	request.Root, request.Exec = s.Root, execute
-	run.Report, err = tests.Run(ctx, request)
-	return run, err
 }

@@ -128,6 +128,7 @@ func (s *Session) SelectTests(ctx context.Context, request impact.Request) (sele
 	if _, err := index.Refresh(ctx, indexer.RefreshOptions{}); err != nil {
 		return selection, err
 	}
+	request.Recording = s.recording()
 	err = index.Read(ctx, func(r graph.Reader) error {
 		result, err := impact.Of(ctx, r, request)
 		selection = result.Selection
@@ -150,17 +151,22 @@ func (s *Session) RunTests(ctx context.Context, selection tests.Selection, setti
 		return run, err
 	}
 	defer func() { _ = reports.Remove() }() // what stays is swept later
+	return s.runRequest(ctx, tests.Request{Selection: selection, Settings: settings, Reports: reports.Dir}, s.Config.Agent.TestTimeout)
+}
+
+// runRequest runs tests under the session's profile, with a time limit for each command.
+func (s *Session) runRequest(ctx context.Context, request tests.Request, timeout time.Duration) (run TestRun, err error) {
 	runner := s.runner()
 	if box, confined := runner.(sandbox.Sandbox); confined {
-		box.Writable = append(slices.Clone(box.Writable), reports.Dir)
+		box.Writable = append(slices.Clone(box.Writable), request.Reports)
 		runner = box
 	}
 	execute := func(ctx context.Context, argv []string, output io.Writer) (int, error) {
-		ctx, cancel := context.WithTimeout(ctx, s.Config.Agent.TestTimeout)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		outcome, err := runner.Run(ctx, sandbox.Command{Argv: InProject(s.Root, argv), Output: output})
 		if outcome.Stopped {
-			fmt.Fprintf(output, "\nmars stopped the tests after %s (agent.test_timeout).\n", s.Config.Agent.TestTimeout)
+			fmt.Fprintf(output, "\nmars stopped the tests after %s (agent.test_timeout).\n", timeout)
 		}
 		for _, note := range outcome.Notes {
 			fmt.Fprintf(output, "[%s]\n", note)
@@ -171,9 +177,8 @@ func (s *Session) RunTests(ctx context.Context, selection tests.Selection, setti
 		}
 		return outcome.ExitCode, err
 	}
-	run.Report, err = tests.Run(ctx, tests.Request{
-		Root: s.Root, Selection: selection, Settings: settings, Exec: execute, Reports: reports.Dir,
-	})
+	request.Root, request.Exec = s.Root, execute
+	run.Report, err = tests.Run(ctx, request)
 	return run, err
 }
 
