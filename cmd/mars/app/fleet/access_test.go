@@ -84,7 +84,7 @@ func TestAWorkerSeesNothingOfAnotherWorkersJob(t *testing.T) {
 	}
 	chunk, err := read(w.conn, a.Lease(), source.Archive)
 	testenv.Must(t, err)
-	contains(t, string(chunk.Data), "git bundle")
+	contains(t, string(chunk.Data), a.Job.Commit)
 	_, err = read(w.conn, a.Lease(), "../../../secrets/nats-operator")
 	contains(t, err.Error(), "escapes")
 
