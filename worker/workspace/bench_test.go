@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -39,17 +40,32 @@ func BenchmarkOneEdit(b *testing.B) {
 		testenv.Git(b, dir, "clone", "--quiet", root, ".")
 		testenv.Commit(b, dir, "Edit", edit)
 	}
-	seconds := func(run func(dir string)) float64 {
-		dir, start := testenv.Dir(b), time.Now()
+	measure := func(name string, run func(dir string), total map[string]float64) {
+		dir, start, cpu := testenv.Dir(b), time.Now(), cpuSeconds(b)
 		run(dir)
-		return time.Since(start).Seconds()
+		total["s/"+name] += time.Since(start).Seconds()
+		total["cpu-s/"+name] += cpuSeconds(b) - cpu
 	}
-	first := seconds(job)
-	var jobs, plains float64
+	first, later := map[string]float64{}, map[string]float64{}
+	measure("first-job", job, first)
 	for b.Loop() {
-		jobs, plains = jobs+seconds(job), plains+seconds(plain)
+		measure("job", job, later)
+		measure("plain-git", plain, later)
 	}
-	b.ReportMetric(first, "s/first-job")
-	b.ReportMetric(jobs/float64(b.N), "s/job")
-	b.ReportMetric(plains/float64(b.N), "s/plain-git")
+	for unit, seconds := range first {
+		b.ReportMetric(seconds, unit)
+	}
+	for unit, seconds := range later {
+		b.ReportMetric(seconds/float64(b.N), unit)
+	}
+}
+
+// cpuSeconds is the time that this process and its ended children have used.
+func cpuSeconds(b *testing.B) (seconds float64) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		testenv.Must(b, syscall.Getrusage(who, &usage))
+		seconds += time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	}
+	return seconds
 }
