@@ -12,7 +12,8 @@ type Commits struct {
 
 func (c Commits) validate() error {
 	if address, err := mail.ParseAddress(c.Author); err != nil || address.Name == "" {
-		return badValue("commits.author", fmt.Errorf(`%q must have the form Name <address>, with "quotes" around a name that has brackets`, c.Author))
+		return badValue("commits.author",
+			fmt.Errorf(`%q must have the form Name <address>, with "quotes" around a name that has brackets`, c.Author))
 	}
 	return nil
 }

@@ -42,7 +42,8 @@ func gitCommit(ctx context.Context, s *Session, a gitCommitArgs) (r gitCommitRes
 		for _, name := range spared {
 			specs = append(specs, ":(exclude,literal)"+name)
 		}
-		notes = append(notes, fmt.Sprintf("left out what was uncommitted before this job began (%s, such as %s)", count(len(spared), "path", "paths"), spared[0]))
+		notes = append(notes, fmt.Sprintf("left out what was uncommitted before this job began (%s, such as %s)",
+			count(len(spared), "path", "paths"), spared[0]))
 	}
 	add := slices.Concat([]string{"add", "--all"}, specs)
 	for _, name := range untracked {
@@ -58,13 +59,15 @@ func gitCommit(ctx context.Context, s *Session, a gitCommitArgs) (r gitCommitRes
 	for _, name := range large {
 		if !slices.Contains(specs, ":(literal)"+name) {
 			add = append(add, ":(exclude,literal)"+name)
-			notes = append(notes, fmt.Sprintf("left out %s, which is new and larger than %d MB; name it in paths to commit it", name, git.LargeFileMB))
+			notes = append(notes, fmt.Sprintf("left out %s, which is new and larger than %d MB; name it in paths to commit it",
+				name, git.LargeFileMB))
 		}
 	}
 	if r.processResult, err = s.changeGit(ctx, s.runner(), add...); err != nil || r.Code != 0 {
 		return r, err
 	}
-	r.processResult, err = s.changeGit(ctx, s.runner(), slices.Concat([]string{"commit", "--cleanup=whitespace", "--message=" + a.Message}, specs)...)
+	commit := slices.Concat([]string{"commit", "--cleanup=whitespace", "--message=" + a.Message}, specs)
+	r.processResult, err = s.changeGit(ctx, s.runner(), commit...)
 	if r.Notes = append(r.Notes, notes...); err == nil && r.Code == 0 {
 		r.Commit, err = git.Commit(ctx, s.Root, "HEAD")
 	}

@@ -22,7 +22,8 @@ func TestLoneCarriageReturnsMoveNoPosition(t *testing.T) {
 			"lib.py": "# one\r# more\n# two\r\ndef Area():\n    pass\n", "app.py": "# a\r\r# 😀\nimport lib\n\nx = 1\rlib.Area()\n",
 		}},
 		"gopls, with a stray CR": {"gopls", "lib.go", "app.go", 6, 10, map[string]string{
-			"go.mod": "module m\n", "lib.go": "package m // one\rmore\n\nfunc Area() int { return 0 }\n", "app.go": "package m\n\n// a\rb\nvar _ =\r Area()\n",
+			"go.mod": "module m\n", "lib.go": "package m // one\rmore\n\nfunc Area() int { return 0 }\n",
+			"app.go": "package m\n\n// a\rb\nvar _ =\r Area()\n",
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

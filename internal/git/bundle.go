@@ -114,5 +114,6 @@ func (r Repo) Redirect(ctx context.Context, objects string) (Repo, error) {
 			return r, err
 		}
 	}
-	return r.WithEnv("GIT_OBJECT_DIRECTORY=" + objects), os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(Quote(own)+"\n"), 0o600)
+	err = os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(Quote(own)+"\n"), 0o600)
+	return r.WithEnv("GIT_OBJECT_DIRECTORY=" + objects), err
 }

@@ -257,7 +257,8 @@ func (r *reader) addSubmodules(ctx context.Context, from git.Repo, parent Repo, 
 // SubmoduleNames maps the paths of a commit's submodules to their names.
 func SubmoduleNames(ctx context.Context, repo git.Repo, commit string) map[string]string {
 	// Git fails if the commit has no such file, or the file no such key.
-	records, _ := repo.Records(ctx, nil, "config", "-z", "--no-includes", "--blob", commit+":.gitmodules", "--get-regexp", `^submodule\..*\.path$`)
+	records, _ := repo.Records(ctx, nil,
+		"config", "-z", "--no-includes", "--blob", commit+":.gitmodules", "--get-regexp", `^submodule\..*\.path$`)
 	names := map[string]string{}
 	for _, record := range records {
 		key, path := git.SplitSetting(record)

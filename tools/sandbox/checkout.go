@@ -72,7 +72,8 @@ func inspect(ctx context.Context, root string) (checkout, error) {
 
 // personalKeys are the user's own settings without which a commit made in the sandbox would differ.
 var personalKeys = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^((user|author|committer)\.(name|email)|core\.(autocrlf|eol)|init\.defaultbranch|safe\.directory|filter\.lfs\.\w+)$`)
+	return regexp.MustCompile(`^((user|author|committer)\.(name|email)|core\.(autocrlf|eol)|` +
+		`init\.defaultbranch|safe\.directory|filter\.lfs\.\w+)$`)
 })
 
 // carryGitSettings gives the sandbox a git configuration with the user's name

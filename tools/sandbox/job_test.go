@@ -74,7 +74,9 @@ while True: s.accept()[0].send(open("page", "rb").read())'`
 		job, listening := inJob(t, box), make(chan struct{})
 		var complaints strings.Builder
 		heard := sync.OnceFunc(func() { close(listening) })
-		server, err := job.Serve(t.Context(), Command{Argv: []string{"sh", "-c", serve}, Output: writerFunc(func([]byte) { heard() }), Errors: &complaints})
+		server, err := job.Serve(t.Context(), Command{
+			Argv: []string{"sh", "-c", serve}, Output: writerFunc(func([]byte) { heard() }), Errors: &complaints,
+		})
 		testenv.Must(t, err)
 		testenv.Receive(t, listening, "the server to listen")
 		if got := succeeds(t, job, "touch written; "+fetch+"; grep -c : /proc/net/dev").output; !strings.HasPrefix(got, "served\n") {

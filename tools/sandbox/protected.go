@@ -41,7 +41,8 @@ func Protected(ctx context.Context, root string) ([]string, error) {
 
 // commandKeys are the settings whose value git runs.
 var commandKeys = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(alias|filter|pager)\.|\.(fsmonitor|pager|editor|sshcommand|askpass|external|textconv|command|cmd|driver|helper|program)$`)
+	return regexp.MustCompile(`^(alias|filter|pager)\.|` +
+		`\.(fsmonitor|pager|editor|sshcommand|askpass|external|textconv|command|cmd|driver|helper|program)$`)
 })
 
 func (c checkout) protected() []protectedPath {

@@ -143,7 +143,8 @@ func stamp(file string) string {
 // published reports whether git tracks a file, or its twin: builds copy fixtures to their output folder.
 func (s *secrets) published(ctx context.Context, file string, marks []string) bool {
 	namesakes := s.tracked[filepath.Base(file)]
-	if slices.Contains(namesakes, file) || slices.ContainsFunc(namesakes, func(other string) bool { return isFile(other) && sameContent(file, other) }) {
+	isTwin := func(other string) bool { return isFile(other) && sameContent(file, other) }
+	if slices.Contains(namesakes, file) || slices.ContainsFunc(namesakes, isTwin) {
 		return true
 	}
 	return slices.ContainsFunc(marks, func(mark string) bool { return within(filepath.Dir(mark), file) }) && credential.Tracked(ctx, file)

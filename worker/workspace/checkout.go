@@ -125,7 +125,8 @@ func (w *Workspace) applyAttributes(ctx context.Context, entries []git.Entry) er
 			converted = append(converted, file)
 		}
 	}
-	w.noteLack(filtered, "These files need a git filter that cannot run here. They are shown as stored, and changes to them cannot be committed")
+	w.noteLack(filtered, "These files need a git filter that cannot run here. "+
+		"They are shown as stored, and changes to them cannot be committed")
 	notPointers, err := w.fillLFS(ctx, inLFS)
 	if err != nil {
 		return err

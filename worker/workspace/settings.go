@@ -47,7 +47,8 @@ const lfsSettings = `[filter "lfs"]
 
 // refuseChanges stands in for a required filter, whose program the clone does not have. It lets an unchanged file pass.
 // Without it, the job's own `git add` would store what the filter is there to convert, such as a secret in plain text.
-const refuseChanges = `test "$(git hash-object --stdin --no-filters)" = "$(git rev-parse -q --verify :0:%f)" && git cat-file blob :0:%f || ` +
+const refuseChanges = `test "$(git hash-object --stdin --no-filters)" = "$(git rev-parse -q --verify :0:%f)" && ` +
+	`git cat-file blob :0:%f || ` +
 	`{ echo %f cannot be added here: its git filter is not available in a private clone >&2; exit 1; }`
 
 // init makes the repository, with its history and settings but no files.

@@ -102,12 +102,22 @@ func (w *Workspace) newLFSObjects(ctx context.Context, heads []string) (oids []s
 	if _, err := os.Stat(string(w.lfs())); err != nil {
 		return nil, nil
 	}
-	objects, err := w.repo.Feed(ctx, git.Lines(heads)+"^"+w.source.Commit()+"\n",
-		"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin")
+	commits, err := w.repo.Feed(ctx, git.Lines(heads)+"^"+w.source.Commit()+"\n", "rev-list", "--stdin")
+	if err != nil || commits == "" {
+		return nil, err
+	}
+	// The changed files count, not the new blobs: the base may have the same pointer, for content that was never fetched.
+	changes, err := w.repo.Feed(ctx, commits+"\n", "diff-tree", "--stdin", "-r", "-m", "--root", "--no-commit-id", "--no-renames")
 	if err != nil {
 		return nil, err
 	}
-	pointers, err := w.repo.Pointers(ctx, strings.Fields(objects))
+	var blobs []string
+	for line := range strings.Lines(changes) { // :old-mode new-mode old-id new-id status path
+		if fields := strings.Fields(line); strings.HasPrefix(fields[1], "100") && fields[2] != fields[3] {
+			blobs = append(blobs, fields[3])
+		}
+	}
+	pointers, err := w.repo.Pointers(ctx, blobs)
 	for _, oid := range slices.Compact(slices.Sorted(maps.Values(pointers))) {
 		if _, old := slices.BinarySearch(w.own().LFS, oid); !old && w.lfs().Has(oid) {
 			oids = append(oids, oid)

@@ -90,7 +90,8 @@ func TestFilesOutsideASparsePartialCloneStayInTheCommits(t *testing.T) {
 func TestAPartialCloneAtACommitThatItNeverCheckedOutIsWhole(t *testing.T) {
 	t.Parallel()
 	origin := testenv.Repo(t, map[string]string{"a": "old", "gone/b": "b"})
-	sh(t, origin, "git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true; echo new > a; git rm -rq gone; git commit -qam Two")
+	sh(t, origin, "git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true")
+	sh(t, origin, "echo new > a; git rm -rq gone; git commit -qam Two")
 	root := testenv.Dir(t)
 	sh(t, root, "git clone -q --filter=blob:none file://"+origin+" .")
 	w, err := workspace.Clone(t.Context(), root, testenv.Dir(t), "HEAD~1", "work")
@@ -101,10 +102,11 @@ func TestAPartialCloneAtACommitThatItNeverCheckedOutIsWhole(t *testing.T) {
 func TestConversionsChangeNoFileThatTheJobDidNotEdit(t *testing.T) {
 	t.Parallel()
 	root := testenv.Repo(t, map[string]string{
-		"a.txt": "one\r\ntwo\r\n", "odd [name] \"x\".txt": "one\r\n", "edited.txt": "one\r\ntwo\r\n", "run.bat": "one\n", "mixed.bat": "one\r\ntwo\n",
-		"auto.md": "one\r\n", "id.c": "$Id: of another system $\n",
+		"a.txt": "one\r\ntwo\r\n", "odd [name] \"x\".txt": "one\r\n", "edited.txt": "one\r\ntwo\r\n", "run.bat": "one\n",
+		"mixed.bat": "one\r\ntwo\n", "auto.md": "one\r\n", "id.c": "$Id: of another system $\n",
 	})
-	sh(t, root, `printf '*.txt text\n*.bat eol=crlf\n*.md text=auto\n*.c ident\n' > .gitattributes; git add .gitattributes; git commit -qm Rules`)
+	sh(t, root, `printf '*.txt text\n*.bat eol=crlf\n*.md text=auto\n*.c ident\n' > .gitattributes
+		git add .gitattributes; git commit -qm Rules`)
 	w := clone(t, root)
 	want(t, "run.bat", sh(t, w.Dir, "cat run.bat; echo ."), "one\r\n.")
 	want(t, "the branch of a job that did nothing", committed(t, w), "")
@@ -178,13 +180,17 @@ staged: it is new and larger than 10 MB`)
 
 func TestSubmodulesAreCheckedOut(t *testing.T) {
 	t.Parallel()
-	inner, outer, root := testenv.Repo(t, map[string]string{"i": "inner"}), testenv.Repo(t, map[string]string{"o": "outer"}), testenv.Repo(t, nil)
+	inner, outer := testenv.Repo(t, map[string]string{"i": "inner"}), testenv.Repo(t, map[string]string{"o": "outer"})
+	root := testenv.Repo(t, nil)
 	sh(t, outer, "git submodule -q add "+inner+" deep; git commit -qm Sub")
-	sh(t, root, fmt.Sprintf(`git submodule -q add %[1]s lib/outer; git submodule -q update --init --recursive; git submodule -q add %[2]s removed
-		git submodule -q add %[2]s never; git commit -qm Sub; git submodule -q deinit removed never; rm -rf .git/modules/never`, outer, inner))
+	sh(t, root, fmt.Sprintf(`git submodule -q add %[1]s lib/outer; git submodule -q update --init --recursive
+		git submodule -q add %[2]s removed; git submodule -q add %[2]s never; git commit -qm Sub
+		git submodule -q deinit removed never; rm -rf .git/modules/never`, outer, inner))
 	w := clone(t, root)
-	want(t, "their files", sh(t, w.Dir, "git submodule -q update --init lib/outer; cat lib/outer/o lib/outer/deep/i removed/i"), "outerinnerinner")
-	want(t, "what the job is told", strings.Join(w.Lacks, ""), "These submodules are empty, because the repo has not fetched their commits: never.")
+	want(t, "their files",
+		sh(t, w.Dir, "git submodule -q update --init lib/outer; cat lib/outer/o lib/outer/deep/i removed/i"), "outerinnerinner")
+	want(t, "what the job is told", strings.Join(w.Lacks, ""),
+		"These submodules are empty, because the repo has not fetched their commits: never.")
 	sh(t, w.Dir, "echo x > lib/outer/o; echo x > new")
 	want(t, "the branch", committed(t, w), "A\tnew")
 	if got := leftOut(t, w); !strings.HasPrefix(got, "lib/outer: it is a submodule") {
@@ -195,7 +201,8 @@ func TestSubmodulesAreCheckedOut(t *testing.T) {
 func TestACloneHoldsOnlyWhatItsBaseReaches(t *testing.T) {
 	t.Parallel()
 	root := testenv.Repo(t, map[string]string{"a": "one"})
-	sh(t, root, "git switch -qc private; echo x > private; git add -A; git commit -qm Private; git switch -q main; echo KEY=1 > .env; git stash -qu; git gc -q")
+	sh(t, root, "git switch -qc private; echo x > private; git add -A; git commit -qm Private; git switch -q main")
+	sh(t, root, "echo KEY=1 > .env; git stash -qu; git gc -q")
 	mirror, err := source.NewCache(home.Home{Dir: testenv.Dir(t)}, 1<<30).Open(t.Context(), "repo")
 	testenv.Must(t, err)
 	defer mirror.Close()
@@ -204,7 +211,8 @@ func TestACloneHoldsOnlyWhatItsBaseReaches(t *testing.T) {
 		testenv.Must(t, err)
 		w, err := workspace.New(t.Context(), workspace.Options{Source: src, Dir: testenv.Dir(t), Branch: "work"})
 		testenv.Must(t, err)
-		want(t, "the objects at "+revision, sh(t, w.Dir, "git fsck --no-progress; git cat-file --batch-all-objects --batch-check='%(objectname)' | sort"),
+		want(t, "the objects at "+revision,
+			sh(t, w.Dir, "git fsck --no-progress; git cat-file --batch-all-objects --batch-check='%(objectname)' | sort"),
 			sh(t, root, "git rev-list --objects --no-object-names "+revision+" | sort"))
 		if packs := len(src.Repos[0].Packs); packs > 24 {
 			t.Errorf("%d packs", packs)
@@ -225,7 +233,8 @@ func TestACloneHoldsOnlyWhatItsBaseReaches(t *testing.T) {
 func TestASnapshotIsRestoredAsItWasTaken(t *testing.T) {
 	t.Parallel()
 	root := lfsRepo(t)
-	sh(t, root, "echo one > a; echo two > gone; echo '*.log' > .gitignore; git add a gone .gitignore; git commit -qm Files")
+	// Without the file, git cannot make its LFS object again. The job will write the same content to b.bin.
+	sh(t, root, "rm unfetched.bin; echo one > a; echo two > gone; echo '*.log' > .gitignore; git add a gone .gitignore; git commit -qm Files")
 	w := clone(t, root)
 	snapshot := func(last *protocol.Work, wantChange bool) *protocol.Work {
 		t.Helper()
@@ -238,7 +247,8 @@ func TestASnapshotIsRestoredAsItWasTaken(t *testing.T) {
 	snapshot(nil, false)
 	sh(t, w.Dir, `echo c > c; echo three > b.bin; git add c b.bin; git commit -qm Committed; echo s > a; git stash -q; git switch -qc side
 		echo edited > a; rm gone; mkdir gone; echo new > gone/new; echo four > a.bin; echo l > forced.log; git add -f forced.log`)
-	const state = `git symbolic-ref HEAD; git for-each-ref; git log --oneline; git --no-optional-locks status --short -uall; cat a a.bin b.bin c gone/new`
+	const state = `git symbolic-ref HEAD; git for-each-ref; git log --oneline
+		git --no-optional-locks status --short -uall; cat a a.bin b.bin c gone/new`
 	before, index := sh(t, w.Dir, state), testenv.Snapshot(t, w.Dir)[".git/index"]
 	work := snapshot(nil, true)
 	snapshot(work, false)
@@ -277,7 +287,8 @@ func TestTheUsersUncommittedEditsAreCopied(t *testing.T) {
 	t.Parallel()
 	root := testenv.Repo(t, map[string]string{"a": "one", "gone": "", "dir/x": "", "file": "", "untracked": "", ".gitignore": "ignored"})
 	w := clone(t, root)
-	sh(t, root, "echo two > a; rm -r gone dir file; touch dir ignored; mkdir file; touch file/y; ln -s a link; echo KEY=1 > .env; git rm -q --cached untracked")
+	sh(t, root, "echo two > a; rm -r gone dir file; touch dir ignored; mkdir file; touch file/y; ln -s a link")
+	sh(t, root, "echo KEY=1 > .env; git rm -q --cached untracked")
 	testenv.Must(t, w.CopyEdits(t.Context(), root))
 	want(t, "the commit", committed(t, w), "M\ta\nA\tdir\nD\tdir/x\nD\tfile\nA\tfile/y\nD\tgone\nA\tlink")
 }
@@ -291,7 +302,8 @@ func TestCommitsCarryTheConfiguredAuthor(t *testing.T) {
 	}
 	src, err := source.Read(t.Context(), root, "HEAD", testenv.Dir(t))
 	testenv.Must(t, err)
-	w, err := workspace.New(t.Context(), workspace.Options{Source: src, Dir: testenv.Dir(t), Branch: "work", Author: "Zoë Bot <bot@example.com>"})
+	options := workspace.Options{Source: src, Dir: testenv.Dir(t), Branch: "work", Author: "Zoë Bot <bot@example.com>"}
+	w, err := workspace.New(t.Context(), options)
 	testenv.Must(t, err)
 	sh(t, w.Dir, "echo two > a")
 	want(t, "the branch", committed(t, w), "M\ta")

@@ -79,7 +79,9 @@ type shapedRepo struct {
 	inLFS map[string]string
 }
 
-var oddNames = []string{"plain", "with space", "-dash", "é😀", "st*r[1]?", `quo"te's`, "tab\there", "new\nline", `back\slash`, ":colon", "#hash", "Plain"}
+var oddNames = []string{
+	"plain", "with space", "-dash", "é😀", "st*r[1]?", `quo"te's`, "tab\there", "new\nline", `back\slash`, ":colon", "#hash", "Plain",
+}
 
 func (s *shapedRepo) chance(feature string) bool {
 	has := s.random.IntN(2) == 0
