@@ -80,12 +80,14 @@ func (s *Service) completeChange(asked, stored protocol.CampaignChange) (change 
 	change.Message = cmp.Or(asked.Message, stored.Message)
 	change.Limits.Name, change.Limits.Agent = cmp.Or(asked.Limits.Name, stored.Limits.Name), cmp.Or(asked.Limits.Agent, stored.Limits.Agent)
 	change.Limits.MaxCostUSD = cmp.Or(asked.Limits.MaxCostUSD, stored.Limits.MaxCostUSD)
-	change.Limits.MaxTurns, change.Limits.Budget = cmp.Or(asked.Limits.MaxTurns, stored.Limits.MaxTurns), cmp.Or(asked.Limits.Budget, stored.Limits.Budget)
+	change.Limits.MaxTurns = cmp.Or(asked.Limits.MaxTurns, stored.Limits.MaxTurns)
+	change.Limits.Budget = cmp.Or(asked.Limits.Budget, stored.Limits.Budget)
 	switch change.Profile, err = s.c.jobs.profile(cmp.Or(asked.Profile, stored.Profile)); {
 	case (strings.TrimSpace(change.Script) == "") == (strings.TrimSpace(change.Task) == ""):
 		return change, failure.New(failure.Usage, "a campaign needs either a script or a task")
 	case len(change.Script)+len(change.Task)+len(change.Message) > maxScriptBytes:
-		return change, failure.New(failure.Refused, "the script or the task, with the message, is over the limit of %d KiB", maxScriptBytes>>10)
+		return change, failure.New(failure.Refused, "the script or the task, with the message, is over the limit of %d KiB",
+			maxScriptBytes>>10)
 	case change.Profile == protocol.ProfileObserver:
 		return change, failure.New(failure.Refused, "a campaign changes files, which the observer profile does not allow").
 			Try("use --execution-profile isolated, on `mars serve` too if it is up")

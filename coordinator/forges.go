@@ -134,7 +134,9 @@ func (s *Service) submitWithPull(ctx context.Context, r protocol.RepoInfo, req p
 // startPull stores the workflow even if the caller has gone, since the work that it waits for has been accepted.
 func (s *Service) startPull(ctx context.Context, key string, work *pulls.Work) error {
 	title, _, _ := strings.Cut(cmp.Or(work.Task, key), "\n")
-	w := protocol.Workflow{Kind: protocol.PullRequestKind, Key: key, Title: title, Repos: []string{work.Settings.RepoID}, SubmittedBy: s.by.Name}
+	w := protocol.Workflow{
+		Kind: protocol.PullRequestKind, Key: key, Title: title, Repos: []string{work.Settings.RepoID}, SubmittedBy: s.by.Name,
+	}
 	_, _, err := s.c.workflows.Start(context.WithoutCancel(ctx), w, work)
 	return err
 }

@@ -19,14 +19,15 @@ func init() {
 		return group("campaign", "Make one change in many repos, and publish it as pull requests",
 			newCampaignRun(a), newCampaignRetry(a), newCampaignList(a), newCampaignDiff(a), newCampaignPublish(a),
 			byID(a, "show NAME", "Show where each repo of a campaign stands", protocol.Service.Campaign, a.printCampaign),
-			byID(a, "cancel NAME", "End a campaign's jobs; its branches and pull requests stay", protocol.Service.CancelCampaign, a.printCampaign))
+			byID(a, "cancel NAME", "End a campaign's jobs; its branches and pull requests stay", protocol.Service.CancelCampaign,
+				a.printCampaign))
 	})
 }
 
 func newCampaignRun(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "run NAME", Short: "Make and verify the change in each repo, on the branch mars/NAME; push nothing", Args: cobra.ExactArgs(1),
-		Example: "  mars campaign run license-year --group services --script 'sed -i s/2025/2026/ LICENSE' --message 'Update the year' --wait",
+		Example: "  mars campaign run license-year --group services --script 'sed -i s/2025/2026/ LICENSE' --wait",
 	}
 	var req protocol.CampaignRequest
 	flags := cmd.Flags()
@@ -63,7 +64,9 @@ func newCampaignRun(a *app) *cobra.Command {
 }
 
 func newCampaignRetry(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "retry NAME", Short: "Run the change again where it failed, or where the repo has moved on", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "retry NAME", Short: "Run the change again where it failed, or where the repo has moved on", Args: cobra.ExactArgs(1),
+	}
 	wait := waitFlag(cmd)
 	profileFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -93,7 +96,9 @@ func (a *app) runCampaign(ctx context.Context, req protocol.CampaignRequest, wai
 }
 
 func newCampaignPublish(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "publish NAME", Short: "Push the changes that are ready, and open their pull requests", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "publish NAME", Short: "Push the changes that are ready, and open their pull requests", Args: cobra.ExactArgs(1),
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		service, err := a.fleetFor(cmd.Context(), true)
 		if err != nil {
@@ -109,7 +114,9 @@ func newCampaignPublish(a *app) *cobra.Command {
 }
 
 // awaitCampaign prints a campaign when its workflow has stopped. It exits 1 if that was cut short, or if a repo is in the state bad.
-func (c *console) awaitCampaign(ctx context.Context, service protocol.Service, campaign protocol.Campaign, bad protocol.CampaignState) error {
+func (c *console) awaitCampaign(
+	ctx context.Context, service protocol.Service, campaign protocol.Campaign, bad protocol.CampaignState,
+) error {
 	w, err := c.awaitWorkflow(ctx, service, protocol.CampaignKind, campaign.Name, func(protocol.Workflow) bool { return false })
 	if err != nil {
 		return err
@@ -123,7 +130,8 @@ func (c *console) awaitCampaign(ctx context.Context, service protocol.Service, c
 	if w.State == protocol.WorkflowPaused {
 		return failure.New(failure.Busy, "%s", w.Reason).Try("then `mars campaign retry %s` goes on", campaign.Name)
 	}
-	if w.State == protocol.WorkflowCancelled || slices.ContainsFunc(campaign.Repos, func(r protocol.CampaignRepo) bool { return r.State == bad }) {
+	if w.State == protocol.WorkflowCancelled ||
+		slices.ContainsFunc(campaign.Repos, func(r protocol.CampaignRepo) bool { return r.State == bad }) {
 		return exitCode(1)
 	}
 	return nil
@@ -185,7 +193,8 @@ func newCampaignList(a *app) *cobra.Command {
 			return err
 		}
 		return a.print(campaigns, func(w io.Writer) {
-			table(w, campaigns, "No campaigns.", "NAME\tSTATUS\tREPOS", func(c protocol.Campaign) []any { return []any{c.Name, c.Status, c.Reason} })
+			table(w, campaigns, "No campaigns.", "NAME\tSTATUS\tREPOS",
+				func(c protocol.Campaign) []any { return []any{c.Name, c.Status, c.Reason} })
 		})
 	}
 	return cmd

@@ -18,7 +18,8 @@ func pullRequestFlag(cmd *cobra.Command) *bool {
 // it was resumed.
 // If there is none it says why, and fails unless the work ended well with nothing to publish.
 func (c *console) awaitPullRequest(ctx context.Context, service protocol.Service, id string) (url string, verdict, err error) {
-	w, err := c.awaitWorkflow(ctx, service, protocol.PullRequestKind, id, func(w protocol.Workflow) bool { return w.URL != "" || w.Error != "" })
+	openOrStuck := func(w protocol.Workflow) bool { return w.URL != "" || w.Error != "" }
+	w, err := c.awaitWorkflow(ctx, service, protocol.PullRequestKind, id, openOrStuck)
 	switch {
 	case failure.Is(err, failure.NotFound): // no pull request was asked for
 		return "", nil, nil

@@ -30,7 +30,8 @@ func init() {
 func newRegister(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "register", Short: "Have the server keep a repo's graph fresh", Args: cobra.NoArgs}
 	name, flags := repoFlag(cmd), cmd.Flags()
-	remotes := flags.StringArray("remote", nil, "keep a mirror of the git repo at this `URL`, and register that in place of --repo (repeatable)")
+	remotes := flags.StringArray("remote", nil,
+		"keep a mirror of the git repo at this `URL`, and register that in place of --repo (repeatable)")
 	org := flags.String("org", "", "the same as --remote for every repo of the organisation at this `URL`, on one of the forges")
 	scan := flags.String("scan", "", "register every git repo below this `folder`")
 	schedules := flags.Bool("schedules", false, "let the schedules in the repo's manifest start jobs")

@@ -32,7 +32,8 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, root: testenv.Repo(t, servetest.Project)}
 	f.Server = servetest.Start(t, modeltest.Write("notes.txt", privateText), modeltest.End("completed"))
 	f.repoID, f.done = f.Index(f.root).RepoID, f.Finish(f.Engineer(f.root, privateText))
-	testenv.Must(t, f.AddCheck(t.Context(), f.root, protocol.Check{Name: privateText, Role: "qa", Command: []string{"true"}, Time: time.Now()}))
+	testenv.Must(t, f.AddCheck(t.Context(), f.root,
+		protocol.Check{Name: privateText, Role: "qa", Command: []string{"true"}, Time: time.Now()}))
 	f.workflow = f.heldLifecycle(privateText)
 	testenv.Until(t, "the lifecycle's job runs", func() bool {
 		status, err := f.Status(t.Context())
@@ -93,7 +94,9 @@ func (f *fixture) sample(request string, op operation) (sample, body string) {
 	if op.RequestBody != nil && body == "" || strings.Contains(request, "{id}") && id == "" {
 		f.t.Errorf("fixture.sample has no id or no body for %s", op.OperationID)
 	}
-	query := map[string]string{"getCampaignDiff": "?repo=" + f.repoID, "listOrgRepos": "?org=" + f.Forge.Settings().URL + "/" + forgetest.Org}
+	query := map[string]string{
+		"getCampaignDiff": "?repo=" + f.repoID, "listOrgRepos": "?org=" + f.Forge.Settings().URL + "/" + forgetest.Org,
+	}
 	return strings.Replace(request, "{id}", id, 1) + query[op.OperationID], body
 }
 
@@ -103,7 +106,8 @@ func (f *fixture) campaign(task string, cancelled bool) string {
 	if _, err := f.Campaign(ctx, name); err == nil {
 		return name
 	}
-	_, err := f.RunCampaign(ctx, protocol.CampaignRequest{Name: name, Repos: []string{f.root}, CampaignChange: protocol.CampaignChange{Task: task}})
+	_, err := f.RunCampaign(ctx,
+		protocol.CampaignRequest{Name: name, Repos: []string{f.root}, CampaignChange: protocol.CampaignChange{Task: task}})
 	if err == nil && cancelled {
 		_, err = f.CancelCampaign(ctx, name)
 	}

@@ -41,9 +41,11 @@ func (s *Server) routes() []route {
 			"Get the patch that publishing would push for one repo.", getCampaignDiff, campaignRepo),
 		operation("POST /campaigns/{id}/publish", "publishCampaign", submit.byTokenOnly(),
 			"Start pushing a campaign's changes and opening their pull requests.", withID(service.PublishCampaign)),
-		operation("POST /campaigns/{id}/cancel", "cancelCampaign", submit.byTokenOnly(), "End a campaign's jobs.", withID(service.CancelCampaign)),
+		operation("POST /campaigns/{id}/cancel", "cancelCampaign", submit.byTokenOnly(), "End a campaign's jobs.",
+			withID(service.CancelCampaign)),
 
-		operation("GET /forge-repos", "listOrgRepos", operator, "List the clone URLs of an organisation's repos on a forge.", listOrgRepos, orgURL),
+		operation("GET /forge-repos", "listOrgRepos", operator, "List the clone URLs of an organisation's repos on a forge.", listOrgRepos,
+			orgURL),
 		operation("GET /repos", "listRepos", read, "List repos by path.",
 			listRepos, repoSearch, repoGroup, repoRegistered, repoOffset, repoLimit),
 		operationWith("POST /repos", "registerRepo", operator, "Register a repo, or change its settings.", withBody(service.Register)),
@@ -72,7 +74,8 @@ func (s *Server) routes() []route {
 		operationWith("POST /trust", "setTrust", admin, "Set a role's trust in a repo.", withBody(service.SetTrust)),
 		operation("GET /scores", "listScores", read, "List each role's outcomes in the last 30 days.", listScores, onlyRepo),
 
-		operation("GET /status", "getStatus", read, "Get the workers and the number of queued and running jobs.", withNothing(service.Status)),
+		operation("GET /status", "getStatus", read, "Get the workers and the number of queued and running jobs.",
+			withNothing(service.Status)),
 		operation("GET /workers", "listWorkers", read, "List the workers with the jobs that each is running.", listWorkers),
 		operation("GET /metrics", "getMetrics", read,
 			"Get finished jobs and their counters, for the fleet and by repo.", getMetrics, windowDays),

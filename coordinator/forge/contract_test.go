@@ -51,7 +51,8 @@ func TestContract(t *testing.T) {
 			if gitea, ok := world.(*forgetest.Gitea); ok {
 				t.Run("inert text", func(t *testing.T) { c.inertText(t, gitea) })
 				gitea.Call(t, "", "DELETE "+forgetest.BotAsOwner, nil, "")
-				if can, err := c.server.CanWrite(t.Context(), c.repo, forge.User{Login: writer}); can || !errors.Is(err, forge.ErrRightsHidden) {
+				can, err := c.server.CanWrite(t.Context(), c.repo, forge.User{Login: writer})
+				if can || !errors.Is(err, forge.ErrRightsHidden) {
 					t.Errorf("a bot that may not see the teams got %v, %v", can, err)
 				}
 			}
@@ -124,7 +125,8 @@ func (c contract) labels(t *testing.T) {
 		len(second.Editors) != 0 || len(third.Editors) != 1 || third.Editors[0].Login != outsider {
 		t.Fatalf("the labellings are %+v, %+v and %+v", first, second, third)
 	}
-	for user, want := range map[forge.User]bool{first.By: false, second.By: true, third.Editors[0]: false, {ID: 999, Login: "nobody"}: false} {
+	for user, want := range map[forge.User]bool{first.By: false, second.By: true, third.Editors[0]: false,
+		{ID: 999, Login: "nobody"}: false} {
 		same(t, "whether "+user.Login+" can write", must(c.server.CanWrite(t.Context(), c.repo, user))(t), want)
 	}
 }
@@ -212,7 +214,8 @@ func (c contract) reviews(t *testing.T) {
 	var got []string
 	for _, comment := range must(c.server.Comments(ctx, ref))(t) {
 		if !comment.Approval {
-			got = append(got, fmt.Sprintf("%s %s:%d %s", strings.Replace(comment.Author.Login, self, "mars", 1), comment.Path, comment.Line, comment.Body))
+			got = append(got, fmt.Sprintf("%s %s:%d %s", strings.Replace(comment.Author.Login, self, "mars", 1), comment.Path,
+				comment.Line, comment.Body))
 		}
 	}
 	same(t, "the comments", slices.Sorted(slices.Values(got)),

@@ -94,7 +94,8 @@ func TestAnUnchangedAnswerIsTakenFromTheCache(t *testing.T) {
 
 func TestLocate(t *testing.T) {
 	servers := forge.NewServers(configs.Forges{
-		{Kind: configs.GitLab, URL: "https://git.example/lab/", Token: "token"}, {Kind: configs.Gitea, URL: "http://tea.example:3000", Token: "token"},
+		{Kind: configs.GitLab, URL: "https://git.example/lab/", Token: "token"},
+		{Kind: configs.Gitea, URL: "http://tea.example:3000", Token: "token"},
 	})
 	for address, want := range map[string]string{
 		"https://git.example/lab/group/sub/app.git":      "https://git.example/lab/group/sub/app.git",

@@ -150,7 +150,8 @@ func (r *Remote) FetchPull(ctx context.Context, number int) (string, error) {
 
 func (r *Remote) fetch(ctx context.Context, ref string) (string, error) {
 	const target = "refs/fetched"
-	if _, err := r.run(ctx, "fetch", "--quiet", "--no-tags", "--recurse-submodules=no", "--", r.repo.CloneURL(), "+"+ref+":"+target); err != nil {
+	_, err := r.run(ctx, "fetch", "--quiet", "--no-tags", "--recurse-submodules=no", "--", r.repo.CloneURL(), "+"+ref+":"+target)
+	if err != nil {
 		return "", err
 	}
 	id, err := r.run(ctx, "rev-parse", "--verify", target)

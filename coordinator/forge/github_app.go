@@ -59,7 +59,8 @@ func (a *githubApp) clientFor(repo string) *client {
 func (a *githubApp) signedToken(context.Context) (string, error) {
 	key, err := readPrivateKey(a.keyFile)
 	if err != nil {
-		return "", failure.New(failure.Refused, "read the GitHub App's key: %w", err).Try("private_key_file is the .pem file from the app's page")
+		return "", failure.New(failure.Refused, "read the GitHub App's key: %w", err).
+			Try("private_key_file is the .pem file from the app's page")
 	}
 	claims, err := json.Marshal(struct {
 		Issuer   string `json:"iss"`

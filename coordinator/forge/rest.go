@@ -91,7 +91,9 @@ func (c restComment) comment() Comment {
 }
 
 func (c restComment) review() Comment {
-	return Comment{ID: fmt.Sprint("review-", c.ID), Author: c.User.user(), Body: c.Body, At: c.SubmittedAt, Approval: c.State == reviewApproved}
+	return Comment{
+		ID: fmt.Sprint("review-", c.ID), Author: c.User.user(), Body: c.Body, At: c.SubmittedAt, Approval: c.State == reviewApproved,
+	}
 }
 
 func (c restComment) onLine(line int) Comment {

@@ -317,7 +317,8 @@ func (e *Env) change(ctx context.Context, c *Campaign, m *Member) (publish.Chang
 	change := publish.ChangeOf(job, c.title())
 	// A job that someone has retried since is not the one that was looked over.
 	if err == nil && job.Head != m.Head {
-		err = failure.New(failure.Refused, "job %s has run again outside the campaign", job.ID).Try("run the campaign with a changed script or task")
+		err = failure.New(failure.Refused, "job %s has run again outside the campaign", job.ID).
+			Try("run the campaign with a changed script or task")
 	}
 	_, details, _ := strings.Cut(strings.TrimSpace(c.Change.Message), "\n")
 	change.Summary = strings.TrimSpace(details + "\n\n" + change.Summary)
@@ -386,7 +387,9 @@ func (c *Campaign) push(ctx context.Context, run *workflow.Run, m *Member) error
 }
 
 // Follow asks the forges about a campaign's pull requests, and returns those that have been merged, closed or reopened.
-func (e *Env) Follow(ctx context.Context, c *Campaign, find func(context.Context, string) (protocol.RepoInfo, error)) (news []publish.Pull) {
+func (e *Env) Follow(
+	ctx context.Context, c *Campaign, find func(context.Context, string) (protocol.RepoInfo, error),
+) (news []publish.Pull) {
 	followed := c.where(func(m *Member) bool { return m.Pull.Number != 0 && m.Pull.State != forge.Merged && !m.atWork() })
 	var mu sync.Mutex
 	each(followed, func(m *Member) {

@@ -141,7 +141,8 @@ func (g *Gitea) addPeople(t testing.TB) {
 		Triager:  `"permission": "read", "units_map": {"repo.code": "read", "repo.issues": "write", "repo.pulls": "write"}`,
 		Outsider: `"permission": "read", "units": ["repo.code", "repo.issues", "repo.pulls"]`,
 	} {
-		g.Call(t, "", "POST /admin/users", nil, `{"username": %s, "email": %s, "password": "for-tests-only", "must_change_password": false}`,
+		g.Call(t, "", "POST /admin/users", nil,
+			`{"username": %s, "email": %s, "password": "for-tests-only", "must_change_password": false}`,
 			name, name+"@example.com")
 		var team struct{ ID int }
 		g.Call(t, "", "POST /orgs/"+Org+"/teams", &team, `{"name": %s, "includes_all_repositories": true, `+rights+`}`, name+"-team")
@@ -209,6 +210,13 @@ func (g *Gitea) NewRepo(t testing.TB, name string, files map[string]string) stri
 		return !got.Empty
 	})
 	return repo
+}
+
+// CopyRepo makes a repo with the files of another, at a fraction of the cost of a push.
+func (g *Gitea) CopyRepo(t testing.TB, from, name string) {
+	t.Helper()
+	g.Call(t, "", "PATCH /repos/"+from, nil, `{"template": true}`)
+	g.Call(t, "", "POST /repos/"+from+"/generate", nil, `{"owner": %s, "name": %s, "git_content": true, "private": true}`, Org, name)
 }
 
 func (g *Gitea) Protect(t testing.TB, repo string) {

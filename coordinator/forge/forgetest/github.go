@@ -133,7 +133,8 @@ func (g github) commonJSON(i *issue, more json.RawMessage) json.RawMessage {
 		body = nil
 	}
 	common := fill(`{"number": %s, "node_id": %s, "html_url": %s, "title": %s, "body": %s, "user": %s, "state": %s, "updated_at": %s`,
-		i.Number, i.String(), fmt.Sprintf("%s/%s/issues/%d", g.settings.URL, i.Repo, i.Number), i.title, body, githubUser(i.author), state, i.updated)
+		i.Number, i.String(), fmt.Sprintf("%s/%s/issues/%d", g.settings.URL, i.Repo, i.Number),
+		i.title, body, githubUser(i.author), state, i.updated)
 	return slices.Concat(common, more, []byte("}"))
 }
 
@@ -186,7 +187,8 @@ func githubHistory(kind entryKind) func(*http.Request, *issue) any {
 				state := map[Verdict]string{RequestChanges: "CHANGES_REQUESTED", Approve: "APPROVED", Unsent: "PENDING"}[e.verdict]
 				return fill(`{"id": %s, "user": %s, "body": %s, "state": %s, "submitted_at": %s}`, e.id, user, e.body, state, e.at)
 			case kind == commentedOnLine:
-				return fill(`{"id": %s, "pull_request_review_id": %s, "user": %s, "body": %s, "created_at": %s, "path": %s, "line": %s, "position": 1}`,
+				return fill(`{"id": %s, "pull_request_review_id": %s, "user": %s, "body": %s, "created_at": %s, `+
+					`"path": %s, "line": %s, "position": 1}`,
 					e.id, e.review, user, e.body, e.at, e.path, e.line)
 			}
 			return fill(`{"id": %s, "user": %s, "body": %s, "created_at": %s}`, e.id, user, e.body, e.at)
@@ -211,7 +213,8 @@ func (g github) createPull(r *http.Request) any {
 		return unprocessable
 	}
 	ref := forge.Ref{Repo: githubRepo(r), Pull: true}
-	return g.pullJSON(g.add(&issue{Ref: ref, title: in.Title, body: in.Body, author: g.self, branch: in.Head, base: in.Base, draft: in.Draft}))
+	return g.pullJSON(g.add(&issue{Ref: ref, title: in.Title, body: in.Body, author: g.self, branch: in.Head, base: in.Base,
+		draft: in.Draft}))
 }
 
 // updatePull cannot change whether a pull request is a draft.

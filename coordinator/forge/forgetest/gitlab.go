@@ -101,7 +101,8 @@ func gitlabLabelEvents(_ *http.Request, i *issue) any {
 		if e.kind != labelled {
 			return nil
 		}
-		return fill(`{"id": %s, "user": %s, "created_at": %s, "label": {"name": "mars"}, "action": "add"}`, e.id, gitlabUser(e.author), e.at)
+		return fill(`{"id": %s, "user": %s, "created_at": %s, "label": {"name": "mars"}, "action": "add"}`, e.id, gitlabUser(e.author),
+			e.at)
 	})
 }
 
@@ -117,7 +118,8 @@ func gitlabNotes(r *http.Request, i *issue) any {
 		case e.kind == reviewed && e.verdict == Approve:
 			e.body, system = "approved this merge request", true
 		case e.kind == commentedOnLine:
-			position = fill(`{"position_type": "text", "old_path": %s, "new_path": %s, "old_line": null, "new_line": %s}`, e.path, e.path, e.line)
+			position = fill(`{"position_type": "text", "old_path": %s, "new_path": %s, "old_line": null, "new_line": %s}`, e.path, e.path,
+				e.line)
 		}
 		return fill(`{"id": %s, "body": %s, "author": %s, "created_at": %s, "updated_at": %s, "system": %s, "position": %s}`,
 			e.id, e.body, gitlabUser(e.author), e.at, e.at, system, position)
@@ -159,7 +161,8 @@ func (g gitlab) createThread(r *http.Request, i *issue) any {
 		}
 	}](r)
 	p := in.Position
-	if p.Base == "" || p.Start == "" || p.Type != "text" || p.OldPath == "" || p.OldLine != nil || !g.addsLine(i, p.Head, p.NewPath, p.NewLine) {
+	if p.Base == "" || p.Start == "" || p.Type != "text" || p.OldPath == "" || p.OldLine != nil ||
+		!g.addsLine(i, p.Head, p.NewPath, p.NewLine) {
 		return badRequest
 	}
 	g.record(i, entry{kind: commentedOnLine, author: g.self, body: in.Body, path: p.NewPath, line: p.NewLine})

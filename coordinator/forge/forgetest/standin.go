@@ -77,7 +77,9 @@ const (
 )
 
 func newStandIn(t testing.TB, kind, pullHead string) *StandIn {
-	s := &StandIn{token: rand.Text(), self: Bot, dir: testenv.Dir(t), pullHead: pullHead, mux: http.NewServeMux(), statuses: map[string]string{}}
+	s := &StandIn{
+		token: rand.Text(), self: Bot, dir: testenv.Dir(t), pullHead: pullHead, mux: http.NewServeMux(), statuses: map[string]string{},
+	}
 	backend := &cgi.Handler{
 		Path: testenv.Need(t, "git"), Args: []string{"http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + s.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=" + Bot},

@@ -124,7 +124,8 @@ func (l Local) ticketPaths(ctx context.Context, commit string) ([]string, error)
 
 // changedFiles lists the files that differ between two commits, each as "added<tab>deleted<tab>path".
 func (l Local) changedFiles(ctx context.Context, base, commit string) ([]string, error) {
-	out, err := git.Output(ctx, l.Root, "diff-tree", "-r", "-z", "--numstat", "--no-renames", "--no-ext-diff", "--no-textconv", base, commit)
+	out, err := git.Output(ctx, l.Root, "diff-tree", "-r", "-z", "--numstat", "--no-renames", "--no-ext-diff", "--no-textconv", base,
+		commit)
 	return splitAtNUL(out), err
 }
 

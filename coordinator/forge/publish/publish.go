@@ -40,10 +40,11 @@ type Change struct {
 	Closes int `json:"closes,omitempty"`
 }
 
-// Report is the part of a job's result that role jobs and script jobs share.
+// Report is what publishing reads of a role job's or a script job's result.
 type Report struct {
 	Disposition  protocol.Disposition   `json:"disposition"`
 	Verification *protocol.Verification `json:"verification"`
+	Trust        protocol.Trust         `json:"trust"`
 }
 
 // ReportOf reads a finished job's result.
@@ -65,7 +66,8 @@ func ChangeOf(job protocol.JobInfo, title string) Change {
 // The verdict on a change is that of the last such job.
 func (l Local) Add(ctx context.Context, change *Change, job protocol.JobInfo) (edited bool, err error) {
 	own := ChangeOf(job, change.Title)
-	edited = slices.Contains([]protocol.Outcome{protocol.OutcomeVerified, protocol.OutcomeUnverified, protocol.OutcomeTestsFailed}, job.Outcome)
+	verdicts := []protocol.Outcome{protocol.OutcomeVerified, protocol.OutcomeUnverified, protocol.OutcomeTestsFailed}
+	edited = slices.Contains(verdicts, job.Outcome)
 	if edited {
 		change.Outcome, change.Reason, change.Verification = own.Outcome, own.Reason, own.Verification
 		change.Summary = strings.TrimSpace(change.Summary + "\n\n" + own.Summary)

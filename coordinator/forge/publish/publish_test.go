@@ -19,7 +19,8 @@ func newTarget(t *testing.T, files map[string]string) (forgetest.World, publish.
 	world := forgetest.StartGitLab(t)
 	repo := forge.Repo{Server: forgetest.Server(world), Path: world.NewRepo(t, "shop", files)}
 	root := forgetest.Clone(t, world, repo.Path)
-	return world, publish.Target{Repo: repo, Local: publish.Local{Root: root, Scratch: t.TempDir()}}, testenv.Git(t, root, "rev-parse", "HEAD")
+	target := publish.Target{Repo: repo, Local: publish.Local{Root: root, Scratch: t.TempDir()}}
+	return world, target, testenv.Git(t, root, "rev-parse", "HEAD")
 }
 
 func TestAChangeBecomesOneHarmlessCommitWithoutItsTickets(t *testing.T) {
@@ -64,7 +65,9 @@ func TestAChangeBecomesOneHarmlessCommitWithoutItsTickets(t *testing.T) {
 
 func TestPublishingAgainAfterALostRecordAddsNothing(t *testing.T) {
 	world, target, base := newTarget(t, map[string]string{"a.txt": "a\n"})
-	change := publish.Change{Title: "B", Base: base, From: base, Head: testenv.Commit(t, target.Root, "B", map[string]string{"b.txt": "b\n"})}
+	change := publish.Change{
+		Title: "B", Base: base, From: base, Head: testenv.Commit(t, target.Root, "B", map[string]string{"b.txt": "b\n"}),
+	}
 	publishAnew := func() publish.Pull {
 		pull := publish.Pull{Key: "work", Branch: "mars/work", Into: "main"}
 		testenv.Must(t, target.Publish(t.Context(), &pull, change))

@@ -67,6 +67,9 @@ type Work struct {
 	Last   speaker `json:"last,omitzero"`
 	Author speaker `json:"author,omitzero"`
 
+	// Untrusted says that the engineer last ran with no right to edit.
+	Untrusted bool `json:"untrusted,omitempty"`
+
 	Change publish.Change `json:"change"`
 	Pull   publish.Pull   `json:"pull"`
 	// Unnoted lists the jobs that do not show the pull request's URL yet.
@@ -181,7 +184,8 @@ func (s step) start(ctx context.Context) error {
 		s.Pull.Branch = fmt.Sprintf("%s-%d", branch, n)
 	}
 	s.Change.Base, s.Change.From, s.Change.Head, s.Change.Closes = base, base, base, s.Issue.Number
-	if err := s.say(ctx, "start", fmt.Sprintf("mars has started on this, as workflow `%s`. Closing the issue stops it.", s.run.ID)); err != nil {
+	greeting := fmt.Sprintf("mars has started on this, as workflow `%s`. Closing the issue stops it.", s.run.ID)
+	if err := s.say(ctx, "start", greeting); err != nil {
 		return err
 	}
 	return s.beginRound(ctx, speaker{Role: roles.Planner}, "")
@@ -262,7 +266,11 @@ func (s step) take(ctx context.Context, jobs []protocol.JobInfo, status lifecycl
 	change, author, last := s.Change, s.Author, speaker{}
 	var ids []string
 	for _, job := range jobs {
-		last = speaker{job.ID, job.Role, publish.ReportOf(job).Disposition.Reason, job.Outcome}
+		report := publish.ReportOf(job)
+		last = speaker{job.ID, job.Role, report.Disposition.Reason, job.Outcome}
+		if job.Role == roles.Engineer {
+			s.Untrusted = report.Trust == protocol.TrustObserver
+		}
 		edited, err := s.target.Add(ctx, &change, job)
 		if err != nil {
 			return err
@@ -347,6 +355,9 @@ func (s step) madeNothing(ctx context.Context) error {
 	case s.Last.Outcome.Failed():
 		return s.finish(ctx, protocol.WorkflowFailed, string(s.Last.Outcome),
 			fmt.Sprintf("mars could not make the change. `mars jobs show %s` says why.", s.Last.Job), "")
+	case s.Untrusted:
+		return s.finish(ctx, protocol.WorkflowFailed, string(protocol.OutcomeNoChange),
+			"mars changed nothing, because its engineer has observer trust in this repo. `mars trust set` raises that.", "")
 	case s.Settings.Profile == protocol.ProfileObserver:
 		return s.finish(ctx, protocol.WorkflowSucceeded, string(lifecycle.Planned),
 			"mars runs under the observer profile here, so it changed nothing.", s.Last.Said)
@@ -410,7 +421,8 @@ func (s step) listen(ctx context.Context) error {
 	case s.Phase == asking:
 		err = s.beginRound(ctx, s.Last, "Go on with the task, given this answer."+message)
 	default:
-		err = s.followUp(ctx, "Your change is under review. Act on these comments. If they ask for no change, answer and record no_work."+message)
+		const request = "Your change is under review. Act on these comments. If they ask for no change, answer and record no_work."
+		err = s.followUp(ctx, request+message)
 	}
 	if err != nil {
 		s.Feedback = before

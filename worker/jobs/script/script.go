@@ -34,7 +34,8 @@ type Executor struct {
 func (e Executor) Execute(ctx context.Context, task *worker.Task) (protocol.Result, error) {
 	job := task.Job
 	if job.Profile == protocol.ProfileObserver || job.NeedsTree {
-		return protocol.Result{}, failure.New(failure.Refused, "a script runs only in a private clone, under the isolated or the host profile")
+		return protocol.Result{}, failure.New(failure.Refused,
+			"a script runs only in a private clone, under the isolated or the host profile")
 	}
 	task.Progress(protocol.Progress{Stage: "cloning"})
 	clone, err := task.Checkout(ctx)
@@ -53,7 +54,8 @@ func (e Executor) Execute(ctx context.Context, task *worker.Task) (protocol.Resu
 	if err != nil {
 		return protocol.Result{}, err
 	} else if exitCode != 0 {
-		return protocol.Result{Body: body(protocol.ScriptResult{ExitCode: exitCode})}, errors.New(strings.TrimSuffix(title+": "+lastLine(output.String()), ": "))
+		reason := strings.TrimSuffix(title+": "+lastLine(output.String()), ": ")
+		return protocol.Result{Body: body(protocol.ScriptResult{ExitCode: exitCode})}, errors.New(reason)
 	}
 
 	result := protocol.ScriptResult{}
@@ -71,7 +73,8 @@ func (e Executor) Execute(ctx context.Context, task *worker.Task) (protocol.Resu
 	}
 	task.Progress(protocol.Progress{Stage: "verifying"})
 	defer graphs.Evict(e.Home, e.Config.CodeIntel) // the views of earlier jobs' clones
-	verdict, err := verify.Verifier{Site: site, Trace: task.Trace}.Verify(ctx, verify.Change{Source: clone, Base: job.Commit, Head: work.Head})
+	verifier := verify.Verifier{Site: site, Trace: task.Trace}
+	verdict, err := verifier.Verify(ctx, verify.Change{Source: clone, Base: job.Commit, Head: work.Head})
 	if verdict.Outcome == protocol.OutcomeNoChange {
 		verdict.Outcome, verdict.Reason = protocol.OutcomeUnverified, "it changed only tickets or decisions, which no test covers"
 	} else if verdict.Outcome.Failed() {

@@ -55,7 +55,7 @@ type Patient struct {
 // Examine runs the checks side by side. It changes nothing in the repo.
 func (p Patient) Examine(ctx context.Context) Report {
 	probes := []func(context.Context) []Check{
-		p.home, p.databases, p.git, p.sandbox, p.server, p.redis, p.models, p.agents, p.repoSettings, p.repo,
+		p.home, p.databases, p.git, p.sandbox, p.server, p.redis, p.forges, p.models, p.agents, p.repoSettings, p.repo,
 	}
 	if p.RepoErr == nil {
 		probes = append(probes, p.roles, p.setUp, p.graph, p.languageServers)
