@@ -44,6 +44,12 @@ tasks:
     env: {MARS_TEST_LSP: "1"}
     cmds: [go test -count=1 -timeout 25m -run TestRealServers ./tools]
 
+  faults:
+    desc: "Check test selection with seeded faults: task faults -- -checkout DIR …; see docs/accuracy.md"
+    deps: [build]
+    cmds:
+      - go run ./eval/faults -mars {{.ROOT_DIR}}/mars {{.CLI_ARGS}}
+
   test:runners:
     desc: Run mars test against the slow runners too, such as Cargo, Maven, Gradle and Playwright; see docs/testing.md
     env: {MARS_TEST_RUNNERS: "1"}
