@@ -12,12 +12,14 @@ import (
 type httpClients struct{}
 
 func (httpClients) Applies(f *File) bool {
-	return f.family != "rust" && f.family != "c" && f.family != "swift" && (f.servesTests() || f.mentions("edirect", "forward:"))
+	return f.hasCalls() &&
+		(f.servesTests() || f.mentions("edirect", "forward:", "fetch(", "NewRequest", "http.Get", "http.Post", "equest(", "lient."))
 }
 
 func (c httpClients) Read(f *File) {
 	if !f.servesTests() {
 		c.readRedirects(f)
+		c.readRelays(f)
 		return
 	}
 	if f.Flags&graph.TestFile != 0 && slices.ContainsFunc(f.calls, registersRoute) {
@@ -40,7 +42,7 @@ func (c httpClients) Read(f *File) {
 // serverNames are what a test holds in order to drive a whole application, with a client that may not be recognised.
 var serverNames = []string{
 	"LiveServerTestCase", "live_server", "get_wsgi_application", "get_asgi_application", "WSGIHandler", "Communicator(",
-	"RANDOM_PORT", "DEFINED_PORT", "mockMvc.perform", "webTestClient.",
+	"GraphQLTestCase", "WagtailPageTest", "schemathesis", "RANDOM_PORT", "DEFINED_PORT", "mockMvc.perform", "webTestClient.",
 }
 
 // registersRoute reports whether a call is shaped like a route's, in any framework.
@@ -67,8 +69,8 @@ func sendsRequest(call *expr) bool {
 }
 
 func (httpClients) readRequest(f *File, call *expr) {
-	if call.named("getattr") && isClient(f, call.arg(0)) { // the method is computed, and with it the call
-		f.addRequest(request{site: f.site(call.line)}, unknown)
+	if f.hidesRequests(call) {
+		f.addRequest(request{site: f.site(call.line), Kind: handedOn}, unknown)
 	}
 	if !sendsRequest(call) || call.arg(-1, "fetch_redirect_response").named("False", "false") {
 		return
@@ -101,6 +103,24 @@ func (httpClients) readRequest(f *File, call *expr) {
 	f.addRequest(r, urls)
 }
 
+// hidesRequests reports whether a call lets requests be sent that no path shows: it hands a client to a function
+// of another file, as getattr(client, method) does too, or it is a method of a typed client, such as Hono's $get.
+func (f *File) hidesRequests(call *expr) bool {
+	if method, typed := strings.CutPrefix(call.text, "$"); typed {
+		return httpMethod(method) != ""
+	}
+	if call.decorator || !slices.ContainsFunc(call.args, func(arg *expr) bool { return arg.is(nameExpr) && isClient(f, arg) }) {
+		return false
+	}
+	if f.functions == nil {
+		f.functions = map[string]bool{}
+		for i := range f.Symbols {
+			f.functions[f.Symbols[i].Name] = f.functions[f.Symbols[i].Name] || isCallable(&f.Symbols[i])
+		}
+	}
+	return !f.functions[call.text]
+}
+
 func mayBeURL(value string) bool {
 	return isURL(value) || strings.HasPrefix(value, inherited) && urlName.MatchString(value)
 }
@@ -113,11 +133,14 @@ func mayRequest(f *File, call *expr) bool {
 
 func (f *File) addRequest(r request, urls []string) {
 	for _, r.Path = range urls {
+		if strings.Contains(r.Path, "_method=") { // a form's way to send another method
+			r.Method = ""
+		}
 		if !mayBeURL(r.Path) {
 			r.Path = hole
 		}
 		repeats := func(other request) bool {
-			return other.Symbol == r.Symbol && other.Path == r.Path && (other.Method == r.Method || r.Kind == mentioned)
+			return other.Symbol == r.Symbol && other.Path == r.Path && (other.Method == r.Method && other.Kind == r.Kind || r.Kind == mentioned)
 		}
 		const recent = 50 // a repeat costs only space, so looking back a little is enough
 		if !slices.ContainsFunc(f.requests[max(0, len(f.requests)-recent):], repeats) {
@@ -170,6 +193,16 @@ func (httpClients) readRedirects(f *File) {
 	for _, s := range f.strings {
 		if scheme, url, _ := strings.Cut(f.texts(s)[0], ":"); scheme == "redirect" || scheme == "forward" {
 			f.addRequest(request{site: f.site(s.line), Kind: redirected}, []string{url})
+		}
+	}
+}
+
+// readRelays covers a client that is part of the repo, such as an SDK, through which a test may send its requests.
+func (httpClients) readRelays(f *File) {
+	for _, call := range f.calls {
+		isHTTP := isClient(f, call.of) || call.of.named("session", "httpx", "requests") || call.named("fetch", "NewRequest", "NewRequestWithContext")
+		if isHTTP && sendsRequest(call) && len(call.args) > 0 {
+			f.addRequest(request{site: f.site(call.line), Kind: relayed}, unknown)
 		}
 	}
 }

@@ -113,20 +113,22 @@ func (g *Graph) routeUses(s *graph.Symbol) []Use {
 		return nil
 	}
 	registrar := Place{ID: graph.ID{File: s.ID.File, Index: s.Parent}}
-	unplaced := g.group("a request whose route is not known", func() []Use {
-		var uses []Use
-		for _, r := range g.requests().unplaced {
-			uses = append(uses, Use{By: Place{ID: r.in(r.file)}, Line: r.Line})
-		}
-		return uses
-	})
+	unplaced := g.group("a request whose route is not known", func() []Use { return senders(g.requests().unplaced) })
 	if r.OnlyRequested {
 		return []Use{{By: Place{Group: unplaced}, If: &registrar}}
 	}
 	// A test that builds the application, and sends no request that mars can see, may send any.
-	unseen := g.group("a request that is out of sight", func() []Use { return by(unplaced) })
+	unseen := g.group("a request that is out of sight", func() []Use { return append(senders(g.requests().relayed), by(unplaced)...) })
 	unseen.Includes = func(test graph.File) bool { return !g.requests().sending[test.ID] }
 	return []Use{{By: registrar, Line: s.StartLine, If: &Place{Group: unseen}}}
+}
+
+func senders(requests []placedRequest) []Use {
+	var uses []Use
+	for _, r := range requests {
+		uses = append(uses, Use{By: Place{ID: r.in(r.file)}, Line: r.Line})
+	}
+	return uses
 }
 
 func (g *Graph) tests(chosen func(graph.File) bool) []Use {
@@ -179,7 +181,7 @@ func (g *Graph) IsLoadedByFramework(file graph.File) bool {
 	return len(g.notesOf(file).Startup) > 0 || IsMigration(file.Path)
 }
 
-// IsRendered reports whether code other than a test names a template, itself or through other templates.
+// IsRendered reports whether a template is named by another, or by code that is no test.
 func (g *Graph) IsRendered(template graph.File) bool {
 	return slices.ContainsFunc(g.renderingsOf(template), func(e graph.Edge) bool { return !servesTests(g.File(e.File)) })
 }
@@ -233,13 +235,9 @@ func (g *Graph) isUnimported(file graph.File) bool {
 
 // strayRequests lists the requests of the files that request nothing which mars knows a route for.
 func (g *Graph) strayRequests(dir, family string) []Use {
-	var uses []Use
-	for _, r := range g.requests().unplaced {
-		if r.Kind == sent && !g.requests().placed[r.file.ID] && graph.Family(r.file.Language) == family && g.related(dir, r.file.Path) {
-			uses = append(uses, Use{By: Place{ID: r.in(r.file)}, Line: r.Line})
-		}
-	}
-	return uses
+	return senders(slices.DeleteFunc(slices.Clone(g.requests().unplaced), func(r placedRequest) bool {
+		return r.Kind != sent || g.requests().placed[r.file.ID] || graph.Family(r.file.Language) != family || !g.related(dir, r.file.Path)
+	}))
 }
 
 var (

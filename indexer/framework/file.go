@@ -20,9 +20,10 @@ type File struct {
 	strings []*expr // the literals and interpolations, and the sums that they are part of
 	assigns []assignment
 
-	owners   []int32 // by line: the innermost symbol
-	bindings map[binding][]assignment
-	values   map[*expr][]string
+	owners    []int32         // by line: the innermost symbol
+	functions map[string]bool // the names of those that it declares
+	bindings  map[binding][]assignment
+	values    map[*expr][]string
 
 	notes    fileNotes
 	requests []request
@@ -123,6 +124,11 @@ func (f *File) mentions(words ...string) bool {
 // imports reports whether a JavaScript or Go file quotes a module's name, or the start of a path below it.
 func (f *File) imports(module string) bool {
 	return f.mentions(`"`+module+`"`, `'`+module+`'`, `"`+module+`/`, `'`+module+`/`)
+}
+
+// hasCalls reports whether the file's language is one whose calls and strings are read.
+func (f *File) hasCalls() bool {
+	return f.family == "go" || f.family == "python" || f.family == "javascript" || f.family == "java"
 }
 
 // servesTests also counts a helper that lies among the application's code, such as a base class of tests.

@@ -9,7 +9,7 @@ import (
 // fromTree reads the trees of Python, JavaScript, TypeScript, Java and Kotlin. Their grammars name most
 // nodes differently, and mean the same where they name them alike.
 func (f *File) fromTree(root syntax.Node) {
-	if f.family == "python" || f.family == "javascript" || f.family == "java" {
+	if f.hasCalls() {
 		f.node(root, place{})
 	}
 }

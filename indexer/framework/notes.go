@@ -77,6 +77,8 @@ const (
 	sent       requestKind = iota // a client sends it
 	mentioned                     // a test holds the path, and may send it in a way that is not recognised
 	redirected                    // a handler sends its client there
+	handedOn                      // a test gives its client to code that may send anything
+	relayed                       // code that is no test sends it, perhaps for a test
 	local                         // the test declares routes of its own, and may request any
 )
 

@@ -158,6 +158,9 @@ func (p pattern) ends(path pattern) bool {
 	if len(p) == 0 {
 		return len(path) == 0
 	}
+	if !slices.Contains(p, anySegments) && !slices.Contains(path, anySegments) {
+		return len(path) >= len(p) && p.overlaps(path[len(path)-len(p):])
+	}
 	return append(pattern{anySegments}, p...).overlaps(path)
 }
 

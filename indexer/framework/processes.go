@@ -41,7 +41,7 @@ func (processes) Read(f *File) {
 		everywhere(drivesBrowser)
 	}
 	// The reader of Rust ties a test that uses Command to the main of each of its package's programs.
-	if f.family != "rust" && len(f.calls) == 0 && f.mentions(processWords...) {
+	if f.family != "rust" && !f.hasCalls() && f.mentions(processWords...) {
 		everywhere(startsProcess)
 	}
 	imported := f.family == "javascript" && slices.ContainsFunc(processModules, f.imports) ||

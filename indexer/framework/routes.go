@@ -176,6 +176,7 @@ type requestTable struct {
 	byRoute map[graph.ID][]placedRequest
 	// unplaced are the requests that may go to any route: their paths are computed, or fit no known route.
 	unplaced []placedRequest
+	relayed  []placedRequest
 	sending  map[graph.FileID]bool // the files that send requests
 	placed   map[graph.FileID]bool // those with a request that fits a known route
 }
@@ -190,6 +191,10 @@ func (g *Graph) loadRequests() *requestTable {
 	matches := map[target]match{}
 	for _, p := range load[[]request](g.Reader, requestsKey) {
 		for _, r := range p.note {
+			if r.Kind == relayed {
+				table.relayed = append(table.relayed, placedRequest{r, p.file})
+				continue
+			}
 			placed := true
 			for _, path := range g.withAttributes(r.Path) {
 				m, known := matches[target{r.Method, path}]

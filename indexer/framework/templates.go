@@ -2,6 +2,7 @@ package framework
 
 import (
 	"bytes"
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -29,10 +30,32 @@ func IsTemplate(file string) bool {
 	return slices.Contains(templateExtensions, ext) || slices.Contains(textExtensions, ext) && inFolder(file, "templates", "jinja2")
 }
 
-var (
-	templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}|<%.*?%>|[$*]\{[^}]*\}`)
-	templateToken  = regexp.MustCompile(`"[^"\n]*"|'[^'\n]*'|\.?[A-Za-z_]\w*`)
-)
+var templateToken = regexp.MustCompile(`"[^"\n]*"|'[^'\n]*'|\.?[A-Za-z_]\w*`)
+
+// actions yields the offset and the text of each {{ action }}, {% tag %}, <% tag %> and ${expression}.
+func actions(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		closers := map[string]string{"{{": "}}", "{%": "%}", "<%": "%>", "${": "}", "*{": "}"}
+		for at := 0; at+2 <= len(text); at++ {
+			if text[at+1] != '{' && text[at+1] != '%' {
+				continue
+			}
+			opener := text[at : at+2]
+			closer, opens := closers[opener]
+			if !opens {
+				continue
+			}
+			length := strings.Index(text[at+2:], closer)
+			if length < 0 {
+				delete(closers, opener) // no later one is closed either
+			} else if !yield(at, text[at:at+2+length]) {
+				return
+			} else {
+				at += 2 + length
+			}
+		}
+	}
+}
 
 // DescribeTemplate completes the facts of a template, or of an HTML page that may be one.
 func DescribeTemplate(facts *lang.Facts, src []byte) {
@@ -44,19 +67,20 @@ func DescribeTemplate(facts *lang.Facts, src []byte) {
 	facts.Flags |= graph.Template
 	facts.Export(templateKey, nil)
 	line, read := 1, 0
-	for _, span := range templateAction.FindAllIndex(src, -1) {
-		line += bytes.Count(src[read:span[0]], []byte{'\n'})
-		read = span[0]
-		f.readAction(string(src[span[0]:span[1]]), site{Line: line})
+	for at, action := range actions(string(src)) {
+		line += bytes.Count(src[read:at], []byte{'\n'})
+		read = at
+		f.readAction(action, site{Line: line})
 	}
 }
 
 // readAction notes the names in one {{ action }} or {% tag %}, and the templates that it includes.
 func (f *File) readAction(action string, at site) {
+	includes := strings.Contains(action, "include")
 	for _, token := range templateToken.FindAllString(action, -1) {
 		switch token[0] {
 		case '"', '\'':
-			if text := token[1 : len(token)-1]; strings.HasSuffix(text, "/") && strings.Contains(action, "include") {
+			if text := token[1 : len(token)-1]; strings.HasSuffix(text, "/") && includes {
 				f.addRendering(text+hole, at) // the rest is added by a filter
 			} else if namesTemplate(text) {
 				f.addRendering(text, at)
@@ -120,7 +144,7 @@ func (renderers) Read(f *File) {
 			}
 		}
 		if text := s.literal(); f.family == "python" && strings.Contains(text, "{") {
-			for _, action := range templateAction.FindAllString(text, -1) {
+			for _, action := range actions(text) {
 				f.readAction(action, f.site(s.line))
 			}
 		}
@@ -137,12 +161,12 @@ func (renderers) Read(f *File) {
 
 // readEmbeds ties the variable below each //go:embed to the templates that it holds.
 func readEmbeds(f *File) {
+	lines := bytes.Split(f.src, []byte{'\n'})
 	for i := range f.Symbols {
 		s := &f.Symbols[i]
 		if s.Kind != graph.KindVariable || s.DocStart == 0 {
 			continue
 		}
-		lines := bytes.SplitN(f.src, []byte{'\n'}, s.DocEnd+1)
 		for _, line := range lines[s.DocStart-1 : min(s.DocEnd, len(lines))] {
 			if m := embedDirective.FindSubmatch(line); m != nil {
 				for name := range strings.FieldsSeq(string(m[1])) {

@@ -137,7 +137,8 @@ func distinct(values []string) []string {
 // origin returns the call that made the value of a name, or e itself if it is a call.
 func (f *File) origin(e *expr) *expr {
 	if e.is(nameExpr) {
-		for _, a := range f.assignments(e) {
+		assignments := f.assignments(e)
+		for _, a := range assignments[:min(len(assignments), maxAlternatives)] {
 			if a.value.kind == callExpr {
 				return a.value
 			}

@@ -124,3 +124,22 @@ func TestTheFirstQuestionBuildsTheGraphWhateverItsSize(t *testing.T) {
 		t.Error(res.Text())
 	}
 }
+
+func TestASyntaxErrorInAHandlerListsAllThatLoadItsModule(t *testing.T) {
+	r := application(t, "fastapi")
+	r.Edit("app/items.py", `return "ITEMS"`, `return "ITEMS" +* )`)
+	querytest.WantSet(t, impactOf(r, Request{}).Tests, "tests/test_items.py", "tests/test_users.py")
+}
+
+func TestAnAliasInAnyFormLeadsToItsModule(t *testing.T) {
+	const files = "-- lib/core/index.ts --\nexport * from './f'\n-- lib/core/f.ts --\nexport function f() {\n  return 'EDIT'\n}\n" +
+		"-- no.test.ts --\n-- yes.test.ts --\nimport {f} from '@acme/core'\nf()\n"
+	for name, settings := range map[string]string{
+		"a URL":        "-- vite.config.ts --\nexport default {resolve: {alias: {'@acme': fileURLToPath(new URL('./lib', import.meta.url))}}}\n",
+		"a variable":   "-- vitest.config.js --\nconst alias = {'@acme/core': `${__dirname}/lib/core/index.ts`}\nexport default {test: {alias}}\n",
+		"jest.config":  "-- jest.config.js --\nmodule.exports = {moduleNameMapper: {'^@acme/(.*)$': '<rootDir>/lib/$1'}}\n",
+		"package.json": "-- package.json --\n{\"jest\": {\"moduleNameMapper\": {\"^@acme/(.+)$\": \"<rootDir>/lib/$1\"}}}\n",
+	} {
+		t.Run(name, func(t *testing.T) { wantOnlyYes(t, files+settings) })
+	}
+}

@@ -153,7 +153,7 @@ func (g *region) followEdges(n int32, s *graph.Symbol, guard int32) (used bool) 
 		case next.user == guard && next.via == viaName:
 			next.via = viaImplicit
 		case e.Dispatched && next.guard == none && next.user != guard && query.DialectOf(s.Language).Dynamic:
-			next.guard = g.fileNode(s.ID.File) // a member of an object, which exists only where its file is loaded
+			next.guard = g.definer(s) // a member of an object, which exists only once the code around it has run
 		case s.Kind == graph.KindRoute && e.Confidence != graph.Weak:
 			next.via = viaRequest
 		case s.Kind == graph.KindFile && e.Type == graph.References && g.r.File(s.ID.File).Flags&graph.Template != 0:

@@ -159,7 +159,9 @@ func (s *seeds) touchLines(ctx context.Context, file graph.File, c change.File, 
 	if (now.topLevel || then.topLevel) && file.Flags&graph.Broken != 0 {
 		s.widen(file.Path, "it has syntax errors, so the changed line may be in a function that was not read")
 	}
-	if now.topLevel || then.topLevel || importsMatter(now, then, len(touched) > 0) {
+	// Python refuses a whole module for one error. The other grammars also fail on code that is valid.
+	failsToLoad := file.Flags&graph.Broken != 0 && file.Language == "python"
+	if now.topLevel || then.topLevel || failsToLoad || importsMatter(now, then, len(touched) > 0) {
 		touched = append(touched, 0)
 	}
 	slices.Sort(touched)

@@ -1,6 +1,7 @@
 package indextest
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -66,4 +67,42 @@ func damage(random *rand.Rand, text string) string {
 func isMalformed(s graph.Symbol) bool {
 	text := s.Name + s.QualifiedName + s.Signature
 	return text != strings.ToValidUTF8(text, "") || s.Kind != graph.KindFile && (s.StartLine < 1 || s.EndLine < s.StartLine)
+}
+
+// FuzzExtract gives a language any bytes under each of some file names, starting from the files of the archives
+// that a glob names and from more seeds. It may refuse them, but must not panic or give a symbol that is out of place.
+func FuzzExtract(f *testing.F, language lang.Language, names []string, archives string, seeds ...string) {
+	f.Helper()
+	found, _ := filepath.Glob(archives) // the pattern is a constant of the test
+	for _, name := range found {
+		archive, err := txtar.ParseFile(name)
+		if err != nil {
+			f.Fatal(err)
+		}
+		for _, file := range archive.Files {
+			if language.Match(file.Name) != "" {
+				seeds = append(seeds, string(file.Data))
+			}
+		}
+	}
+	if len(seeds) == 0 {
+		f.Fatal("no seeds")
+	}
+	for _, seed := range seeds {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, src []byte) {
+		lines := bytes.Count(src, []byte{'\n'}) + 1
+		for _, name := range names {
+			facts, err := language.Extract(t.Context(), name, src)
+			if err != nil {
+				continue
+			}
+			for i, s := range facts.Symbols[1:] {
+				if s.StartLine < 1 || s.StartLine > lines || s.EndLine > lines || int(s.Parent) > i {
+					t.Fatalf("%s has %d lines, and the symbol %+v", name, lines, s)
+				}
+			}
+		}
+	})
 }

@@ -9,3 +9,7 @@ import (
 )
 
 func TestMarkers(t *testing.T) { indextest.RunMarkers(t, nominal.Family("swift", swift.Dialect())) }
+
+func FuzzExtract(f *testing.F) {
+	indextest.FuzzExtract(f, nominal.Family("swift", swift.Dialect()), []string{"Sources/A/a.swift", "Tests/ATests/a.swift"}, "testdata/*.txtar")
+}
