@@ -1,7 +1,7 @@
 code_intel:
   # Off drops the context block and the automatic refreshes. The tools stay.
   enabled: true
-  # A query refreshes the graph first, unless more files than this need it.
+  # A query refreshes the graph first, unless more files than this need it. It builds a first graph of any size, unless this is 0.
   auto_refresh_files: 2000
   # A tree with more source files than this is not indexed.
   max_files: 200000

@@ -15,6 +15,9 @@ const namerCost = 1.5
 // dependents ranks the source files that changed or that use the change through edges in the source.
 func dependents(g *region, s *seeds) []hit {
 	w := g.walk(func(s step) bool {
+		if s.guard != none && g.nodes[s.guard].isSymbol() && query.IsTest(g.r.File(g.nodes[s.guard].id.File)) {
+			return false // code that may call a test's stand-in does not depend on that test
+		}
 		return s.via <= viaDispatch || s.via == viaDefine || s.via == viaCreate || s.via == viaRender
 	})
 	weight := map[graph.FileID]float64{}
