@@ -50,6 +50,10 @@ tasks:
     cmds:
       - go run ./eval/faults -mars {{.ROOT_DIR}}/mars {{.CLI_ARGS}}
 
+  test:campaign:
+    desc: Run a scripted campaign over 100 repos on a real Gitea, and time it beside a shell loop; see docs/campaigns.md
+    cmds: [go test -count=1 -timeout 60m -v -run TestLargeCampaign ./cmd/mars -campaign-repos 100]
+
   test:runners:
     desc: Run mars test against the slow runners too, such as Cargo, Maven, Gradle and Playwright; see docs/testing.md
     env: {MARS_TEST_RUNNERS: "1"}

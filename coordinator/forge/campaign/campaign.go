@@ -307,7 +307,7 @@ func (c *Campaign) runJob(ctx context.Context, run *workflow.Run, m *Member) err
 }
 
 func (c *Campaign) title() string {
-	title, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(c.Change.Message, c.Change.Task, c.Name)), "\n")
+	title, _, _ := strings.Cut(cmp.Or(strings.TrimSpace(c.Change.Message), strings.TrimSpace(c.Change.Task), c.Name), "\n")
 	return title
 }
 
@@ -315,6 +315,7 @@ func (c *Campaign) title() string {
 func (e *Env) change(ctx context.Context, c *Campaign, m *Member) (publish.Change, error) {
 	job, err := e.Job(ctx, m.Job)
 	change := publish.ChangeOf(job, c.title())
+	change.ExactTitle = true
 	// A job that someone has retried since is not the one that was looked over.
 	if err == nil && job.Head != m.Head {
 		err = failure.New(failure.Refused, "job %s has run again outside the campaign", job.ID).

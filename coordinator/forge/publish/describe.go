@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mars/coordinator/forge"
+	"mars/internal/plain"
 	"mars/protocol"
 )
 
@@ -19,6 +20,10 @@ const (
 
 func (c Change) title() string {
 	first, _, _ := strings.Cut(strings.TrimSpace(c.Title), "\n")
+	if c.ExactTitle {
+		title, _ := plain.Cut(plain.Line(first), 2*titleBytes)
+		return title
+	}
 	return cmp.Or(forge.InertLine(first, titleBytes), "A change by mars")
 }
 

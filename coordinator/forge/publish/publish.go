@@ -26,6 +26,8 @@ type Change struct {
 	// Title and Summary may come from anyone, and are made inert.
 	Title   string `json:"title"`
 	Summary string `json:"summary,omitempty"`
+	// ExactTitle is set for a title that one of mars's own users has chosen, which may then name an issue or a ticket.
+	ExactTitle bool `json:"exact_title,omitempty"`
 	// The work is what lies between the commits From and Head. Base is where the pull request as a whole branched off.
 	Base string `json:"base"`
 	From string `json:"from"`

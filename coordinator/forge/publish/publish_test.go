@@ -66,7 +66,8 @@ func TestAChangeBecomesOneHarmlessCommitWithoutItsTickets(t *testing.T) {
 func TestPublishingAgainAfterALostRecordAddsNothing(t *testing.T) {
 	world, target, base := newTarget(t, map[string]string{"a.txt": "a\n"})
 	change := publish.Change{
-		Title: "B", Base: base, From: base, Head: testenv.Commit(t, target.Root, "B", map[string]string{"b.txt": "b\n"}),
+		Title: "Use UTF-8 for PROJ-12", ExactTitle: true,
+		Base: base, From: base, Head: testenv.Commit(t, target.Root, "B", map[string]string{"b.txt": "b\n"}),
 	}
 	publishAnew := func() publish.Pull {
 		pull := publish.Pull{Key: "work", Branch: "mars/work", Into: "main"}
@@ -74,6 +75,9 @@ func TestPublishingAgainAfterALostRecordAddsNothing(t *testing.T) {
 		return pull
 	}
 	first := publishAnew()
+	if subject := testenv.Git(t, target.Root, "log", "-1", "--format=%s", first.Tip); subject != change.Title {
+		t.Errorf("the commit is called %q", subject)
+	}
 	theirs := forgetest.Push(t, world, target.Repo.Path, "mars/work", map[string]string{"c.txt": "c\n"})
 	world.Close(t, target.Ref(first))
 	if again := publishAnew(); again.Number != first.Number || again.State != forge.Closed {
