@@ -15,6 +15,8 @@ type Gates struct {
 	Allowlist []string
 	// Job says that the gates are a role job's, which are opened in other ways than by flags.
 	Job bool
+	// Mirror says that the repo is a server's mirror of a remote. Each fetch resets its files, so no tool may change them.
+	Mirror bool
 }
 
 // Lookup finds a tool by name.
@@ -45,6 +47,9 @@ func (g Gates) Check(t *Tool) error {
 	if t.Access != ReadOnly && !g.Profile.Admits(protocol.ProfileIsolated) {
 		refuse("the execution profile ("+string(g.Profile)+")",
 			"use --execution-profile isolated (or host, with --acknowledge-host-execution)", "")
+	}
+	if t.Access != ReadOnly && g.Mirror {
+		refuse("the repo being a mirror, whose next fetch would wipe any change", "work in a clone of your own", "")
 	}
 	if need := t.Access.trust(); !g.Trust.Admits(need) {
 		refuse("the trust level ("+string(g.Trust)+")", "use --trust "+string(need),

@@ -73,7 +73,8 @@ func (w *worker) run(life context.Context, task *Task) {
 	task.outbox.wait()
 	report := task.report(result, err)
 	if report.Result, report.ResultObject, err = task.fitInMessage(result); err != nil {
-		report = task.report(protocol.Result{}, err)
+		// The job fails, but its commits are uploaded already, and its calls were paid for.
+		report = task.report(protocol.Result{Work: result.Work, Counters: result.Counters, Model: result.Model}, err)
 	}
 	task.releaseAll()
 	if task.leased.Err() == nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mars/coordinator/repos"
 	"mars/internal/failure"
 	"mars/protocol"
 	"mars/tools"
@@ -63,6 +64,7 @@ func (a *app) session(ctx context.Context, f *sessionFlags, watch bool) (*tools.
 	if err != nil {
 		return nil, err
 	}
+	gates.Mirror = repos.IsMirror(a.home, r.Root)
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err

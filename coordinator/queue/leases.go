@@ -93,7 +93,7 @@ func (k *leaseKeeper) requeue(e *entry, end attemptEnd) {
 	job, old := e.Job, e.lease
 	k.table.Unlock()
 	// The next attempt must find this one's last checkpoint, and the worker may yet say what it has spent.
-	k.recorder.noteAttempt(job, old.token)
+	k.recorder.noteAttempt(job, old.token, end.result.Counters)
 	err := k.rewrite(k.ctx, e, func(r *record) error {
 		switch {
 		case r.Cancelled:

@@ -91,11 +91,12 @@ func (r *recorder) addTrace(repoID string, entries []protocol.TraceEntry, done f
 	r.write(repoID, "a trace", func(db *store.Store) error { return db.AddTrace(r.ctx, entries) }, done)
 }
 
-// noteAttempt makes an attempt known, so that what it has spent counts even after its lease is lost.
-// It returns when that and the repo's earlier writes are stored.
-func (r *recorder) noteAttempt(job protocol.Job, token string) {
+// noteAttempt stores what an attempt that has ended is known to have spent. The attempt is known from then on, so
+// whatever more its worker reports later counts too. It returns when that and the repo's earlier writes are stored.
+func (r *recorder) noteAttempt(job protocol.Job, token string, spent protocol.Counters) {
 	if job.Kind.Descriptor().NeedsModel {
-		r.write(job.Repo.ID, "an attempt", func(db *store.Store) error { return db.AddAttempt(r.ctx, job, token) }, func() {})
+		l := protocol.Lease{Job: job.ID, Token: token}
+		r.write(job.Repo.ID, "an attempt", func(db *store.Store) error { return r.addAttempt(db, job, l, spent) }, func() {})
 	}
 	r.flush(job.Repo.ID)
 }
@@ -103,7 +104,7 @@ func (r *recorder) noteAttempt(job protocol.Job, token string) {
 // addCheckpoint stores a checkpoint that came under a job's current lease. It fills in a result that came as an object.
 func (r *recorder) addCheckpoint(job protocol.Job, c *protocol.Checkpoint, bucket string, done func()) {
 	r.write(job.Repo.ID, "a checkpoint", func(db *store.Store) error {
-		if err := errors.Join(db.AddAttempt(r.ctx, job, c.Lease.Token), r.addSpending(db, c.Lease, c.Spent)); err != nil {
+		if err := r.addAttempt(db, job, c.Lease, c.Spent); err != nil {
 			return err
 		}
 		if err := r.downloadResult(bucket, c.ResultObject, &c.Result); err != nil || c.Result.State == nil && c.Result.Work == nil {
@@ -157,6 +158,10 @@ func (r *recorder) addLateSpending(l protocol.Lease, spent protocol.Counters, do
 	default:
 		r.write(jobs[0].RepoID, "what a job spent", func(db *store.Store) error { return r.addSpending(db, l, spent) }, done)
 	}
+}
+
+func (r *recorder) addAttempt(db *store.Store, job protocol.Job, l protocol.Lease, spent protocol.Counters) error {
+	return errors.Join(db.AddAttempt(r.ctx, job, l.Token), r.addSpending(db, l, spent))
 }
 
 func (r *recorder) addSpending(db *store.Store, l protocol.Lease, spent protocol.Counters) error {

@@ -17,6 +17,9 @@ const (
 	// redeliverAfter covers an assignment that was lost on its way. Workers acknowledge on receipt.
 	redeliverAfter = 3 * time.Second
 	longestBeat    = time.Second
+	// longestSharedPause bounds how long one worker can hold the others back after its last heartbeat, as when its
+	// credentials are revoked. A longer pause still holds, since each heartbeat renews it.
+	longestSharedPause = time.Minute
 )
 
 // member is a worker that the queue knows of. The table's lock guards its fields.
@@ -87,7 +90,7 @@ func (r *roster) sharePauses(own protocol.Pauses) protocol.Pauses {
 	maps.DeleteFunc(r.pauses, func(_ string, until time.Time) bool { return until.Before(now) })
 	longer := protocol.Pauses{}
 	for endpoint, millis := range own {
-		until := now.Add(time.Duration(millis) * time.Millisecond)
+		until := now.Add(time.Duration(min(millis, longestSharedPause.Milliseconds())) * time.Millisecond)
 		if known := r.pauses[endpoint]; known.After(until) {
 			longer[endpoint] = known.Sub(now).Milliseconds()
 		} else {

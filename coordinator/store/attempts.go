@@ -60,7 +60,7 @@ func (s *Store) SetSpent(ctx context.Context, l protocol.Lease, spent protocol.C
 			sqlite.JSON(info), finished.Seq).Scan(&finished.Seq); err != nil {
 			return err
 		}
-		return addTotals(ctx, tx, map[string]protocol.Counters{Day(*info.FinishedAt): more})
+		return addTotals(ctx, tx, map[string]protocol.Counters{Day(*info.FinishedAt): more.Plus(spendingTotals(*info, more))})
 	})
 	return known, finished, err
 }

@@ -17,11 +17,11 @@ const (
 
 // spendingTotals returns what a job spent, under the names "by:<group>:<member>:<counter>". As
 // ordinary totals they are stored once with the job, and reach Redis as all others do.
-func spendingTotals(job protocol.JobInfo) protocol.Counters {
+func spendingTotals(job protocol.JobInfo, spent protocol.Counters) protocol.Counters {
 	totals := protocol.Counters{}
 	for group, member := range map[string]string{ByRole: job.Role, ByModel: job.Model, BySubmitter: job.SubmittedBy} {
 		for _, counter := range protocol.SpendingCounters {
-			if value, ok := job.Counters[counter]; ok {
+			if value, ok := spent[counter]; ok {
 				totals["by:"+group+":"+url.QueryEscape(cmp.Or(member, protocol.Unknown))+":"+counter] = value
 			}
 		}

@@ -52,7 +52,7 @@ func (s *Store) Finish(ctx context.Context, runs []Finished) (last int64, err er
 				totals[day] = protocol.Counters{}
 			}
 			totals[day].Add(run.Info.Counters)
-			totals[day].Add(spendingTotals(run.Info))
+			totals[day].Add(spendingTotals(run.Info, run.Info.Counters))
 			totals[day][StateTotal(run.Info.State)]++
 			if run.Info.Outcome != "" {
 				totals[day][OutcomeTotal+string(run.Info.Outcome)]++

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"mars/coordinator/store"
 	"mars/internal/bus"
 	"mars/internal/testenv"
 	"mars/protocol"
@@ -40,8 +41,10 @@ func TestTheNextAttemptStartsFromTheLastCheckpointAndEveryAttemptCounts(t *testi
 	equal(t, "the first attempt's state", len(r.resume(first).State), 0)
 	first.Checkpoint(worker.Checkpoint{Spent: tokens(1000), State: json.RawMessage(`"early"`)})
 	first.Checkpoint(worker.Checkpoint{Spent: tokens(2000), State: largeState})
-	first.Checkpoint(worker.Checkpoint{Spent: tokens(3000)})
-	first.fail(worker.Transient(errors.New("down")))
+	first.Checkpoint(worker.Checkpoint{Spent: tokens(2500)})
+	first.do <- func() (protocol.Result, error) { // only its report tells of the last call
+		return protocol.Result{Counters: tokens(3000)}, worker.Transient(errors.New("down"))
+	}
 
 	second := r.next()
 	resumed := r.resume(second)
@@ -84,6 +87,17 @@ func TestTokensCountEvenWhenTheirLeaseWasLostAndTheJobHasFinished(t *testing.T) 
 	testenv.Must(t, err)
 	equal(t, "the fleet's tokens", summary.Counters[protocol.PromptTokens], 350)
 	equal(t, "the fleet's jobs", summary.Jobs.Succeeded, 1)
+	totals, err := r.store(job).Totals(t.Context(), "")
+	testenv.Must(t, err)
+	byGroup := map[string]int64{}
+	for _, total := range totals {
+		if group, _, counter := total.Spending(); counter == protocol.PromptTokens {
+			byGroup[group] += total.Value
+		}
+	}
+	for _, group := range []string{store.ByRole, store.ByModel, store.BySubmitter} {
+		equal(t, "tokens by "+group, byGroup[group], 350)
+	}
 }
 
 func TestAJobGoesOnWhileTheServerIsStopped(t *testing.T) {
@@ -170,7 +184,8 @@ func TestAPauseReachesTheWorkersOfTheSameEndpointOnly(t *testing.T) {
 	}
 	const hour = 3_600_000
 	equal(t, "pauses for the worker that was refused", len(tell("refused", protocol.Pauses{"a": hour})), 0)
-	equal(t, "the same endpoint is paused", tell("same", protocol.Pauses{"a": 0})["a"] > hour/2, true)
+	shared := tell("same", protocol.Pauses{"a": 0})["a"]
+	equal(t, "the same endpoint is paused, for a minute at a time", shared > 0 && shared <= hour/60, true)
 	equal(t, "pauses for another endpoint", len(tell("other", protocol.Pauses{"b": 0})), 0)
 }
 
@@ -233,4 +248,20 @@ func TestAJobThatNoAttemptFinishesStillDeliversItsCheckpoint(t *testing.T) {
 		equal(t, "the commit below the edits", testenv.Git(t, r.repo, "rev-parse", job.Branch+"^"), commit)
 		equal(t, "the edit", testenv.Git(t, r.repo, "show", job.Branch+":draft.txt"), "uncommitted")
 	}
+}
+
+func TestAResultThatCannotBeSentStillBringsItsCommitsAndTokens(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	job := r.submit(r.role("x"))
+	attempt := r.next()
+	clone, err := attempt.Checkout(attempt.ctx)
+	testenv.Must(t, err)
+	commit := testenv.Commit(t, clone.Dir, "A step", map[string]string{"done.txt": "committed"})
+	work, err := attempt.ReturnWork(clone, "Leftovers")
+	testenv.Must(t, err)
+	attempt.end(protocol.Result{Work: work, Counters: tokens(70), Body: json.RawMessage(`{not JSON`)})
+	job = r.ends(job, protocol.StateFailed)
+	equal(t, "the branch's head", job.Head, commit)
+	equal(t, "tokens", job.Counters[protocol.PromptTokens], 70)
 }
