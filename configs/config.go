@@ -56,7 +56,8 @@ func (c *Config) validate() error {
 	return errors.Join(
 		c.Server.validate(), c.NATS.validate(), c.Redis.validate(), c.Queue.validate(), c.Worker.validate(),
 		c.Retention.validate(), c.Log.validate(), c.Execution.validate(), c.CodeIntel.validate(),
-		c.Sandbox.validate(), c.Commits.validate(), c.Model.validate(), c.Agent.validate(), c.Budget.validate(), c.Repos.validate(), c.LSP.validate(),
+		c.Sandbox.validate(), c.Commits.validate(), c.Model.validate(), c.Agent.validate(), c.Budget.validate(), c.Repos.validate(),
+		c.LSP.validate(),
 		c.Agents.validate(), c.Forges.validate(), c.Notify.validate(),
 	)
 }

@@ -24,9 +24,6 @@ var Outcomes = []Outcome{
 	OutcomeChangesRequested, OutcomeNeedsInput, OutcomeTestsFailed, OutcomeNoChange, OutcomeFailed,
 }
 
-// ParseOutcome checks the name of an outcome.
-func ParseOutcome(name string) (Outcome, error) { return parse("outcome", name, Outcomes) }
-
 // Failed reports whether a job with this outcome ends in the state failed.
 func (o Outcome) Failed() bool {
 	return o == OutcomeTestsFailed || o == OutcomeNoChange || o == OutcomeFailed

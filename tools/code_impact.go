@@ -12,10 +12,11 @@ import (
 
 func init() {
 	register(Tool{
-		Name:        "code_impact",
-		Description: "Find what a change affects: the tests to run with ready commands, then dependent files, docs and tickets, each ranked and with its reason. With no arguments it takes the uncommitted changes.",
-		Access:      ReadOnly,
-		Timeout:     queryTimeout,
+		Name: "code_impact",
+		Description: "Find what a change affects: the tests to run with ready commands, then dependent files, docs and tickets, " +
+			"each ranked and with its reason. With no arguments it takes the uncommitted changes.",
+		Access:  ReadOnly,
+		Timeout: queryTimeout,
 	}, codeImpact)
 }
 

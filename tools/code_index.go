@@ -16,10 +16,11 @@ const shownSkips = 20
 
 func init() {
 	register(Tool{
-		Name:        "code_index",
-		Description: "Bring the code graph up to date. The other code_* tools do this by themselves, so call it only when one says that the graph is stale or missing.",
-		Access:      ReadOnly,
-		Timeout:     30 * time.Minute,
+		Name: "code_index",
+		Description: "Bring the code graph up to date. The other code_* tools do this by themselves, " +
+			"so call it only when one says that the graph is stale or missing.",
+		Access:  ReadOnly,
+		Timeout: 30 * time.Minute,
 	}, codeIndex)
 }
 

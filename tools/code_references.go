@@ -24,9 +24,11 @@ type codeReferencesArgs struct {
 
 func codeReferences(ctx context.Context, s *Session, a codeReferencesArgs) (serverResult[lsp.Location], error) {
 	view := listView[lsp.Location]{
-		"references", "References: none known. Reflection, another build configuration or code outside the project may still use it.", locationText,
+		"references", "References: none known. Reflection, another build configuration or code outside the project may still use it.",
+		locationText,
 	}
-	return askAboutPosition(ctx, s, a.positionArgs, a.Limit, view, func(pool *lsp.Pool, ctx context.Context, t lsp.Target) (lsp.Answer[lsp.Location], error) {
-		return pool.References(ctx, t, a.IncludeDeclaration)
-	})
+	return askAboutPosition(ctx, s, a.positionArgs, a.Limit, view,
+		func(pool *lsp.Pool, ctx context.Context, t lsp.Target) (lsp.Answer[lsp.Location], error) {
+			return pool.References(ctx, t, a.IncludeDeclaration)
+		})
 }

@@ -39,7 +39,8 @@ func verifyTrace(ctx context.Context, s *Session, res *trace.Result) error {
 				e.Confidence = graph.Exact
 				confirmed++
 			case len(found) > 0 && !slices.ContainsFunc(found, func(b lsp.Binding) bool { return mayReach(g, b, e.Target) }):
-				refuted = append(refuted, fmt.Sprintf("%s:%d does not reach %s, but %s", e.Path, e.Line, e.To, placeText(found[0].Definitions[0].Place)))
+				refuted = append(refuted, fmt.Sprintf("%s:%d does not reach %s, but %s", e.Path, e.Line, e.To,
+					placeText(found[0].Definitions[0].Place)))
 				continue
 			default:
 				open++
@@ -49,7 +50,8 @@ func verifyTrace(ctx context.Context, s *Session, res *trace.Result) error {
 		return nil
 	})
 	res.Edges = edges
-	res.Note("Language servers confirmed %s and ruled out %d; %d could not be settled, as with a call through an interface or on a value of unknown type.",
+	res.Note("Language servers confirmed %s and ruled out %d; %d could not be settled, "+
+		"as with a call through an interface or on a value of unknown type.",
 		count(confirmed, "candidate edge", "candidate edges"), len(refuted), open)
 	if len(refuted) > 0 {
 		res.Note("Ruled out: %s.", someOf(refuted))

@@ -12,7 +12,8 @@ import (
 
 // refuseCredential keeps what looks like a credential from the caller, unless git tracks it.
 func (s *Session) refuseCredential(ctx context.Context, name string, head []byte) error {
-	if s.wrote(name) || s.Config.Sandbox.AllowCredentialFiles || !credential.Likely(name, head) || credential.Tracked(ctx, filepath.Join(s.Root, name)) {
+	if s.wrote(name) || s.Config.Sandbox.AllowCredentialFiles || !credential.Likely(name, head) ||
+		credential.Tracked(ctx, filepath.Join(s.Root, name)) {
 		return nil
 	}
 	return failure.New(failure.Refused, "%s looks like a credential file, and git does not track it", name).

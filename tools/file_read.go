@@ -43,7 +43,8 @@ func (r fileReadResult) Text() string {
 	case r.TotalLines == 0:
 		return r.Path + " is empty"
 	case r.Truncated:
-		return fmt.Sprintf("%s\n[truncated after line %d of %d: go on with start_line]", numberLines(r.Content, r.StartLine), r.EndLine, r.TotalLines)
+		return fmt.Sprintf("%s\n[truncated after line %d of %d: go on with start_line]", numberLines(r.Content, r.StartLine), r.EndLine,
+			r.TotalLines)
 	case r.whole:
 		return numberLines(r.Content, 1)
 	}

@@ -73,7 +73,8 @@ func (s *Session) streamGit(ctx context.Context, out io.Writer, args ...string) 
 
 // changeGit runs a git command that writes, under the caller's profile. It runs no hook.
 func (s *Session) changeGit(ctx context.Context, runner sandbox.Runner, args ...string) (processResult, error) {
-	argv := []string{"git", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
+	argv := []string{"git", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c",
+		"maintenance.auto=false"}
 	if git.Run(ctx, s.Root, "config", "user.email") != nil {
 		argv = append(argv, "-c", "user.email=mars@localhost")
 	}

@@ -11,9 +11,10 @@ import (
 
 func init() {
 	register(Tool{
-		Name:        "git_diff",
-		Description: "Show the uncommitted changes, staged or not, as a diff from HEAD, and name the untracked files. With base_ref, committed changes show too.",
-		Access:      ReadOnly,
+		Name: "git_diff",
+		Description: "Show the uncommitted changes, staged or not, as a diff from HEAD, and name the untracked files. With base_ref, " +
+			"committed changes show too.",
+		Access: ReadOnly,
 	}, gitDiff)
 }
 
@@ -53,7 +54,8 @@ func gitDiff(ctx context.Context, s *Session, a gitDiffArgs) (r gitDiffResult, e
 		return r, err
 	}
 	diff := &capture{limit: s.MaxOutputBytes}
-	err = s.readGit(ctx, diff, a.Paths, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short", "--ignore-submodules=dirty", base)
+	err = s.readGit(ctx, diff, a.Paths, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short",
+		"--ignore-submodules=dirty", base)
 	r.Diff, r.Truncated = diff.text(s.MaxOutputBytes - min(len(r.Text()), s.MaxOutputBytes/4))
 	return r, err
 }

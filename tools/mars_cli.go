@@ -104,7 +104,8 @@ func (s *Session) runReadingCommand(ctx context.Context, command string, flags *
 		return processResult{}, refuseCommand(fmt.Sprintf("%q is not on its list", command))
 	}
 	if s.Program == "" || s.Repo == "" {
-		return processResult{}, failure.New(failure.Refused, "`mars %s` cannot answer here: the repo's history is on the coordinator's host", command).
+		return processResult{}, failure.New(failure.Refused,
+			"`mars %s` cannot answer here: the repo's history is on the coordinator's host", command).
 			Try("go on without it; checks run works everywhere")
 	}
 	argv := append([]string{s.Program}, strings.Fields(command)...)

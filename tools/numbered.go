@@ -15,7 +15,9 @@ import (
 
 // createNumbered writes folder/PREFIXNNN-slug.md, with the number after the highest
 // of that prefix anywhere under top. Processes that do so at once take turns.
-func (s *Session) createNumbered(top, folder, idPrefix, title string, content func(id string) ([]byte, error)) (id, name string, err error) {
+func (s *Session) createNumbered(
+	top, folder, idPrefix, title string, content func(id string) ([]byte, error),
+) (id, name string, err error) {
 	dir, err := s.folder(folder)
 	if err != nil {
 		return "", "", err

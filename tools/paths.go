@@ -35,7 +35,8 @@ func (s *Session) locate(path string) (string, error) {
 	case slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return strings.EqualFold(part, ".git") }):
 		return "", failure.New(failure.Refused, "%s is inside .git, which the file tools do not touch", path).Try("use the git tools")
 	case s.inMarsHome(name):
-		return "", failure.New(failure.Refused, "%s is inside the mars home, which no tool touches", path).Try("keep the mars home outside the repo")
+		return "", failure.New(failure.Refused, "%s is inside the mars home, which no tool touches", path).
+			Try("keep the mars home outside the repo")
 	}
 	return name, nil
 }

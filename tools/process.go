@@ -49,7 +49,9 @@ func (r processResult) footer() string {
 }
 
 // execute runs a command for at most timeout. Its failure is a result, which a model can act on.
-func (s *Session) execute(parent context.Context, runner sandbox.Runner, timeout time.Duration, c sandbox.Command, notes ...string) (processResult, error) {
+func (s *Session) execute(
+	parent context.Context, runner sandbox.Runner, timeout time.Duration, c sandbox.Command, notes ...string,
+) (processResult, error) {
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	defer cancel()
 	output := &capture{limit: s.MaxOutputBytes}

@@ -15,7 +15,8 @@ func (s *Session) SpareUncommitted(ctx context.Context) error {
 		return nil
 	}
 	var status strings.Builder
-	if err := s.readGit(ctx, &status, nil, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"); err != nil {
+	if err := s.readGit(ctx, &status, nil, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all",
+		"--ignore-submodules=dirty"); err != nil {
 		return err
 	}
 	s.spared = map[string]string{}

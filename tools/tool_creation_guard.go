@@ -10,9 +10,10 @@ import (
 
 func init() {
 	register(Tool{
-		Name:        "tool_creation_guard",
-		Description: "In a checkout of mars itself, check that a built-in tool is complete: registered, with a trust policy, a test and docs, and no part left unwritten.",
-		Access:      ReadOnly,
+		Name: "tool_creation_guard",
+		Description: "In a checkout of mars itself, check that a built-in tool is complete: registered, with a trust policy, " +
+			"a test and docs, and no part left unwritten.",
+		Access: ReadOnly,
 	}, toolCreationGuard)
 }
 
@@ -89,7 +90,8 @@ func toolCreationGuard(_ context.Context, s *Session, a toolCreationGuardArgs) (
 		r.Checks = append(r.Checks, c)
 	}
 	check("registration", registered, "call register with its name from a file in %s; tool_create makes one", toolsDir)
-	check("trust policy", access != "" && inPolicy == (access != "ReadOnly"), "state its Access, and list it in %s unless that is ReadOnly", policyTest)
+	check("trust policy", access != "" && inPolicy == (access != "ReadOnly"),
+		"state its Access, and list it in %s unless that is ReadOnly", policyTest)
 	check("test", tested, "call it from a test in %s", toolsDir)
 	check("docs", documented, "run `%s` to put it in %s", regenerate, referencePage)
 	check("finished", len(unfinished) == 0, "write the parts marked %s in %s", unfinishedMark, strings.Join(unfinished, " and "))

@@ -94,7 +94,7 @@ func verifyCitations(ctx context.Context, s *Session, a verifyCitationsArgs) (r 
 				c.fail("no_file", "%v", err)
 			} else if err != nil {
 				c.fail("unreadable", "%v", err)
-			} else if c.Path = name; !c.settle(lines) {
+			} else if c.Path = name; !c.judgeByText(lines) {
 				qualified = append(qualified, c)
 			}
 		}
@@ -148,8 +148,8 @@ func (s *Session) citedLines(ctx context.Context, path string) (name string, lin
 	return name, slices.Collect(strings.Lines(strings.TrimPrefix(string(data), "\uFEFF"))), err
 }
 
-// settle judges a citation by the file's text. It cannot when the name is there without its qualifier.
-func (c *citation) settle(lines []string) bool {
+// judgeByText judges a citation by the file's text. It cannot when the name is there without its qualifier.
+func (c *citation) judgeByText(lines []string) bool {
 	if c.Line < 1 || c.lastLine > len(lines) {
 		c.fail("no_line", "%s has %s", c.Path, count(len(lines), "line", "lines"))
 		return true

@@ -67,7 +67,7 @@ func (t *Task) Resume(ctx context.Context, clone *workspace.Workspace) (Resumed,
 	if !t.requeued && t.Job.Continues == "" {
 		return Resumed{}, nil
 	}
-	saved, err := bus.Insist[protocol.Resume](ctx, t.worker.Conn, protocol.ResumeSubject, t.lease)
+	saved, err := bus.AskUntilAnswered[protocol.Resume](ctx, t.worker.Conn, protocol.ResumeSubject, t.lease)
 	if err != nil {
 		return Resumed{}, Transient(fmt.Errorf("get the job's checkpoint: %w", err))
 	}

@@ -46,7 +46,8 @@ func (w *worker) beatLoop(ctx context.Context, joined chan<- struct{}) error {
 				Try("run the same release of mars on every host, with credentials that have not been revoked")
 		}
 		if w.Conn.IsClosed() { // the client stops reconnecting only when the server turns it away
-			return failure.New(failure.Refused, "NATS turned worker %s away: %v", w.self.ID, w.Conn.LastError()).Try("its credentials may have been revoked")
+			return failure.New(failure.Refused, "NATS turned worker %s away: %v", w.self.ID, w.Conn.LastError()).
+				Try("its credentials may have been revoked")
 		}
 		if err == nil {
 			period = time.Duration(orders.BeatMillis) * time.Millisecond

@@ -62,7 +62,7 @@ func (t *Task) source(ctx context.Context, commit string) (mirror *source.Mirror
 	}
 	src, err = mirror.Receive(ctx, func(have []string, add func(archive string) error) error {
 		request := protocol.SourceRequest{Lease: t.lease, Have: have}
-		packed, err := bus.Insist[protocol.Source](ctx, t.worker.Conn, protocol.SourceSubject, request)
+		packed, err := bus.AskUntilAnswered[protocol.Source](ctx, t.worker.Conn, protocol.SourceSubject, request)
 		if err != nil {
 			return Transient(fmt.Errorf("get the source: %w", err))
 		}

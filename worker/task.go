@@ -68,7 +68,7 @@ func (t *Task) Trace(event protocol.Event) {
 // NoRetry must succeed before the job does something that must not happen twice, such as a push.
 // It fails if the lease is lost.
 func (t *Task) NoRetry(ctx context.Context) error {
-	_, err := bus.Insist[bool](ctx, t.worker.Conn, protocol.NoRetrySubject, t.lease)
+	_, err := bus.AskUntilAnswered[bool](ctx, t.worker.Conn, protocol.NoRetrySubject, t.lease)
 	return err
 }
 

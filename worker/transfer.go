@@ -51,7 +51,7 @@ func (t *Task) download(ctx context.Context, name string, read func(path string)
 	path, err := t.spool(func(file *os.File) error {
 		copyChunk := func(ctx context.Context, offset int64) (size int64, err error) {
 			request := protocol.ReadRequest{Lease: t.lease, File: name, Offset: offset}
-			chunk, err := bus.Insist[protocol.Chunk](ctx, t.worker.Conn, protocol.ReadSubject, request)
+			chunk, err := bus.AskUntilAnswered[protocol.Chunk](ctx, t.worker.Conn, protocol.ReadSubject, request)
 			if err != nil {
 				return 0, &bus.TransferError{Name: name, Err: err}
 			}

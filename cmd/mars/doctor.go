@@ -17,13 +17,13 @@ func newDoctor(a *app) *cobra.Command {
 	modelEndpointFlag(cmd)
 	profileFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		patient := doctor.Patient{Home: a.home, Config: a.cfg}
-		patient.Repo, patient.RepoErr = a.repo(cmd.Context(), *path)
-		if patient.RepoErr != nil && cmd.Flags().Changed("repo") {
-			return patient.RepoErr
+		installation := doctor.Installation{Home: a.home, Config: a.cfg}
+		installation.Repo, installation.RepoErr = a.repo(cmd.Context(), *path)
+		if installation.RepoErr != nil && cmd.Flags().Changed("repo") {
+			return installation.RepoErr
 		}
-		_, patient.ProfileErr = a.profile()
-		report := patient.Examine(cmd.Context())
+		_, installation.ProfileErr = a.profile()
+		report := installation.Examine(cmd.Context())
 		err := a.print(report, func(w io.Writer) {
 			table(w, report.Checks, "", "STATUS\tCHECK\tFINDING", func(c doctor.Check) []any {
 				return []any{c.Status, c.Name, strings.TrimSuffix(c.Detail+"; "+c.Remedy, "; ")}

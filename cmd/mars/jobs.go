@@ -56,7 +56,10 @@ func newJobsList(a *app) *cobra.Command {
 }
 
 func newJobsWait(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "wait ID...", Short: "Wait for jobs to finish; exit 1 if one failed, 3 if one needs you", Args: cobra.MinimumNArgs(1)}
+	cmd := &cobra.Command{
+		Use: "wait ID...", Short: "Wait for jobs to finish; exit 1 if one failed, 3 if one needs you",
+		Args: cobra.MinimumNArgs(1),
+	}
 	timeout := cmd.Flags().Duration("timeout", 0, "give up after this `long`; the jobs go on")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		ctx, cancel := cmd.Context(), func() {}

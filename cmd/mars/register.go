@@ -88,13 +88,13 @@ func newRegister(a *app) *cobra.Command {
 }
 
 // registrations returns a copy of req for each folder and each remote.
-func (a *app) registrations(req protocol.Registration, folders, remotes []string) (requests []protocol.Registration) {
+func (c *connector) registrations(req protocol.Registration, folders, remotes []string) (requests []protocol.Registration) {
 	for _, req.Repo = range folders {
 		requests = append(requests, req)
 	}
 	for _, req.Remote = range remotes {
 		// The coordinator has another working folder, so it needs an absolute path.
-		if _, notLocal := os.Stat(req.Remote); notLocal == nil && !a.remote() {
+		if _, notLocal := os.Stat(req.Remote); notLocal == nil && !c.remote() {
 			req.Remote, _ = filepath.Abs(req.Remote) // the working folder exists, since the path was found
 		}
 		if !slices.Contains(requests, req) {
@@ -105,7 +105,7 @@ func (a *app) registrations(req protocol.Registration, folders, remotes []string
 }
 
 // registerAll registers every repo that it can, a few at a time. One that fails does not hold back the others.
-func (a *app) registerAll(ctx context.Context, service protocol.Service, requests []protocol.Registration) error {
+func (c *console) registerAll(ctx context.Context, service protocol.Service, requests []protocol.Registration) error {
 	if len(requests) == 0 {
 		return failure.New(failure.NotFound, "there is no repo there to register")
 	}
@@ -128,10 +128,10 @@ func (a *app) registerAll(ctx context.Context, service protocol.Service, request
 			registered = append(registered, repos[i])
 			continue
 		}
-		a.notef("mars: %s: %s", plain.WithoutPasswords(req.Repo+req.Remote), failure.Line(problems[i]))
+		c.notef("mars: %s: %s", plain.WithoutPasswords(req.Repo+req.Remote), failure.Line(problems[i]))
 		verdict = exitCode(1)
 	}
-	return cmp.Or(a.print(registered, func(w io.Writer) { writeRegistered(w, service, registered...) }), verdict)
+	return cmp.Or(c.print(registered, func(w io.Writer) { writeRegistered(w, service, registered...) }), verdict)
 }
 
 func writeRegistered(w io.Writer, service protocol.Service, repos ...protocol.RepoInfo) {

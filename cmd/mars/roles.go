@@ -86,10 +86,10 @@ func (f *limitFlags) spec(a *app) (protocol.RoleSpec, error) {
 }
 
 // askedCodeIntel is nil unless this very command was told, so that otherwise the worker's setting applies.
-func (a *app) askedCodeIntel() *protocol.CodeIntelChoice {
+func (h *host) askedCodeIntel() *protocol.CodeIntelChoice {
 	const key = "code_intel.enabled"
-	if a.setForThisCommand(key) {
-		return &protocol.CodeIntelChoice{Enabled: a.cfg.CodeIntel.Enabled, Source: string(a.cfg.Source(key))}
+	if h.setForThisCommand(key) {
+		return &protocol.CodeIntelChoice{Enabled: h.cfg.CodeIntel.Enabled, Source: string(h.cfg.Source(key))}
 	}
 	return nil
 }
@@ -217,8 +217,8 @@ func (f *roleFlags) check(a *app, served bool) error {
 }
 
 // refuseEndpointWithFleet keeps --model-endpoint from being ignored in silence.
-func (a *app) refuseEndpointWithFleet(served bool) error {
-	if served && a.cfg.Source("model.endpoint") == configs.SourceFlag {
+func (h *host) refuseEndpointWithFleet(served bool) error {
+	if served && h.cfg.Source("model.endpoint") == configs.SourceFlag {
 		return failure.New(failure.Usage, "--model-endpoint has no say over the server's workers").Try("pass it to `mars serve` or `mars worker`")
 	}
 	return nil

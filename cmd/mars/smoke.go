@@ -170,7 +170,8 @@ func (s *smokeCommand) pastCases(ctx context.Context) ([]smoke.Case, error) {
 			Try("leave out --fleet")
 	}
 	if !s.served && !s.fixtureOnly { // testing the commits takes long
-		if err := s.checkRole(ctx, tree.Tree{Root: r.Root}, protocol.RoleSpec{Name: roles.Engineer, Agent: s.runner.Spec.Agent}, false); err != nil {
+		engineer := protocol.RoleSpec{Name: roles.Engineer, Agent: s.runner.Spec.Agent}
+		if err := s.checkRole(ctx, tree.Tree{Root: r.Root}, engineer, false); err != nil {
 			return nil, err
 		}
 	}

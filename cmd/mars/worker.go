@@ -61,9 +61,9 @@ func (a *app) work(ctx context.Context) error {
 }
 
 // dialFleet connects to nats.url, or without one to the server of this home.
-func (a *app) dialFleet(ctx context.Context, log zerolog.Logger) (*bus.Conn, error) {
-	settings := a.cfg.NATS
-	local, err := client.Find(ctx, a.home)
+func (h *host) dialFleet(ctx context.Context, log zerolog.Logger) (*bus.Conn, error) {
+	settings := h.cfg.NATS
+	local, err := client.Find(ctx, h.home)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (a *app) dialFleet(ctx context.Context, log zerolog.Logger) (*bus.Conn, err
 			return nil, coordinator.ErrNotServing().Try("start `mars serve`, or pass --nats-url and --creds")
 		}
 		if settings.URL = local.NATSURL; local.Embedded {
-			options = append(options, nats.SetCustomDialer(homeDialer{a.home}))
+			options = append(options, nats.SetCustomDialer(homeDialer{h.home}))
 		}
 	}
 	var creds *bus.Credentials
@@ -81,7 +81,7 @@ func (a *app) dialFleet(ctx context.Context, log zerolog.Logger) (*bus.Conn, err
 	case settings.Creds != "":
 		creds, err = bus.ReadCredentials(settings.Creds)
 	case local != nil && local.Embedded && local.NATSURL == settings.URL:
-		creds, err = broker.LocalCredentials(a.home)
+		creds, err = broker.LocalCredentials(h.home)
 	}
 	if err != nil {
 		return nil, err

@@ -57,7 +57,8 @@ func (m *Manifest) parse(text string) error {
 // explainSyntax says what most likely keeps a manifest from being YAML.
 func explainSyntax(text string, err error) error {
 	if at := regexp.MustCompile(`(?m)^[^#\n]*\bschedule: +[*@]`).FindStringIndex(text); at != nil {
-		return &keyError{strings.Count(text[:at[0]], "\n") + 1, "schedule", errors.New(`put a value that starts with * or @ in quotes, as in "*/5 * * * *"`)}
+		return &keyError{strings.Count(text[:at[0]], "\n") + 1, "schedule",
+			errors.New(`put a value that starts with * or @ in quotes, as in "*/5 * * * *"`)}
 	}
 	return fmt.Errorf("%s: %w (look for a tab, a no-break space, a stray colon or a Markdown fence)", ManifestPath, err)
 }

@@ -1,4 +1,9 @@
 // Package broker embeds a NATS server with JetStream, and issues the credentials that let workers in.
+//
+// On loopback the server speaks plain text. Beyond it, it uses a self-signed certificate that workers pin (identity.go).
+// Credentials are a name and a random password, of which the home keeps a digest and the limits that were granted
+// (credentials.go). The gate checks them at each connection, confines a worker to its own subjects, and ends the
+// connections of revoked credentials (gate.go).
 package broker
 
 import (

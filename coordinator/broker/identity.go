@@ -32,7 +32,8 @@ func certificateOf(identity []byte) string {
 func ServerTLS(h home.Home) (*tls.Config, error) {
 	pair, err := tls.LoadX509KeyPair(identityFile(h), identityFile(h))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, failure.New(failure.Refused, "listening beyond loopback needs TLS and worker credentials").Try("run `mars creds issue NAME` first")
+		return nil, failure.New(failure.Refused, "listening beyond loopback needs TLS and worker credentials").
+			Try("run `mars creds issue NAME` first")
 	}
 	return &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS13}, err
 }

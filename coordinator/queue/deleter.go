@@ -10,7 +10,7 @@ import (
 	"mars/internal/bus"
 )
 
-// deletePause is how long such messages gather.
+// deletePause is how long the deleter collects messages before it deletes them together.
 const deletePause = 100 * time.Millisecond
 
 // deleter deletes the messages of a stream that are no longer needed. Deleting one costs a synced write,
@@ -21,7 +21,7 @@ type deleter struct {
 	wake   signal
 
 	mu sync.Mutex
-	// seqs says of each message whether it has already waited a round for those before it.
+	// seqs holds the messages to delete. One is true if it has been put off once, in the hope that a purge will take it.
 	seqs map[uint64]bool
 }
 
@@ -53,7 +53,7 @@ func (d *deleter) deleteLoop(ctx context.Context) {
 }
 
 // delete purges the listed messages at the front of the stream. Of the others it deletes, one by
-// one, those that have waited a round for that, or with all, every one.
+// one, those that were put off last time, or with all, every one.
 func (d *deleter) delete(ctx context.Context, all bool) {
 	info, err := d.stream.Info(ctx)
 	if err != nil {

@@ -65,11 +65,18 @@ func (d *dispatcher) bestWorker(free []*member, job protocol.Job) *member {
 		if !d.mayRun(m, job) || slices.Contains(m.unfit, job.Kind) && d.hasFitWorker(job) {
 			continue
 		}
-		if best == nil || m.has(job.Repo) && !best.has(job.Repo) || m.has(job.Repo) == best.has(job.Repo) && m.freeSlots() > best.freeSlots() {
+		if best == nil || m.isBetterFor(job.Repo, best) {
 			best = m
 		}
 	}
 	return best
+}
+
+func (m *member) isBetterFor(repo protocol.Repo, other *member) bool {
+	if m.hasRepo(repo) != other.hasRepo(repo) {
+		return m.hasRepo(repo)
+	}
+	return m.freeSlots() > other.freeSlots()
 }
 
 // hasFitWorker reports whether some worker, busy or not, could run a job properly.

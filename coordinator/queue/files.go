@@ -8,9 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"mars/coordinator/gitrepo"
 	"mars/coordinator/store"
 	"mars/internal/bus"
 	"mars/internal/home"
+	"mars/internal/source"
 	"mars/protocol"
 )
 
@@ -165,4 +167,21 @@ func readChunk(dir, name string, offset int64) (chunk protocol.Chunk, err error)
 	chunk.Size = info.Size()
 	chunk.Data, err = io.ReadAll(io.NewSectionReader(file, offset, protocol.ChunkBytes))
 	return chunk, err
+}
+
+func (c *core) sources() source.Cache { return source.NewCache(c.Home, c.Config.Worker.MirrorsMB<<20) }
+
+// packSource writes the archive of what a worker lacks for its job.
+func (s *fileServer) packSource(job protocol.Job, req protocol.SourceRequest, files *leaseFiles) (packed protocol.Source, err error) {
+	packed.Archive = "source"
+	err = files.create(packed.Archive, func(w io.Writer) (err error) {
+		packed.Commit, err = gitrepo.Pack(s.ctx, s.sources(), job, req.Have, w)
+		return err
+	})
+	return packed, err
+}
+
+// deliver brings the commits in a job's bundle into its repo.
+func (c *core) deliver(job protocol.Job, work protocol.Work, bundle string) (gitrepo.Delivery, error) {
+	return gitrepo.Deliver(c.ctx, c.Home, c.sources(), job, work, bundle)
 }

@@ -38,20 +38,20 @@ type inbox struct {
 	handling sync.Map
 }
 
-// letter is a message from a worker.
-type letter struct {
+// message is what a worker has sent, while it is still in the results stream.
+type message struct {
 	jetstream.Msg
 	// drop deletes the message. If that is lost, the message comes again, and is found to be stored or stale.
 	drop func()
 }
 
 // bucket is where the objects are that the message names.
-func (l letter) bucket() string { return protocol.ReturnBucket(protocol.Sender(l.Subject())) }
+func (m message) bucket() string { return protocol.ReturnBucket(protocol.Sender(m.Subject())) }
 
 // start begins to read. It first reads all that was sent before the last coordinator stopped, and
-// only then gives up on the worker that died with it.
+// only then takes back the jobs of the worker that ran in that process.
 func (in *inbox) start(ctx context.Context) error {
-	consumer, err := declare(ctx, "the results consumer", func(ctx context.Context) (jetstream.Consumer, error) {
+	consumer, err := retrySetUp(ctx, "the results consumer", func(ctx context.Context) (jetstream.Consumer, error) {
 		// A new consumer delivers at once, and in order, what the last one had not acknowledged.
 		if err := in.streams.results.DeleteConsumer(ctx, inboxConsumer); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
 			return nil, err
@@ -89,7 +89,7 @@ func (in *inbox) start(ctx context.Context) error {
 
 // handleBatch waits for messages, handles those that have arrived, and returns how many of them were new.
 func (in *inbox) handleBatch(arrived <-chan jetstream.Msg) int {
-	var batch []letter
+	var batch []message
 	select {
 	case <-in.ctx.Done():
 		return 0
@@ -106,16 +106,16 @@ func (in *inbox) handleBatch(arrived <-chan jetstream.Msg) int {
 	}
 	// Traces go first, so that those of one repo share a transaction.
 	in.handleTraces(batch)
-	for _, l := range batch {
+	for _, m := range batch {
 		switch {
-		case strings.HasPrefix(l.Subject(), protocol.CheckpointPrefix):
-			in.handleCheckpoint(l)
-		case strings.HasPrefix(l.Subject(), protocol.ResultPrefix):
-			in.handleReport(l)
-		case strings.HasPrefix(l.Subject(), protocol.FarewellPrefix):
-			if _, ok := open[protocol.Farewell](in, l); ok {
-				in.roster.farewell(protocol.Sender(l.Subject()))
-				l.drop()
+		case strings.HasPrefix(m.Subject(), protocol.CheckpointPrefix):
+			in.handleCheckpoint(m)
+		case strings.HasPrefix(m.Subject(), protocol.ResultPrefix):
+			in.handleReport(m)
+		case strings.HasPrefix(m.Subject(), protocol.FarewellPrefix):
+			if _, ok := decode[protocol.Farewell](in, m); ok {
+				in.roster.farewell(protocol.Sender(m.Subject()))
+				m.drop()
 			}
 		}
 	}
@@ -123,7 +123,7 @@ func (in *inbox) handleBatch(arrived <-chan jetstream.Msg) int {
 }
 
 // appendNew appends a message to a batch, unless an earlier delivery of it is still being handled.
-func (in *inbox) appendNew(batch []letter, msg jetstream.Msg) []letter {
+func (in *inbox) appendNew(batch []message, msg jetstream.Msg) []message {
 	meta, err := msg.Metadata()
 	if err != nil {
 		return batch
@@ -131,28 +131,28 @@ func (in *inbox) appendNew(batch []letter, msg jetstream.Msg) []letter {
 	if _, isRepeat := in.handling.LoadOrStore(meta.Sequence.Stream, true); isRepeat {
 		return batch
 	}
-	return append(batch, letter{msg, func() {
+	return append(batch, message{msg, func() {
 		_ = msg.Ack()
 		in.handling.Delete(meta.Sequence.Stream)
 	}})
 }
 
-// open decodes a message, or else sets it aside.
-func open[T any](in *inbox, l letter) (T, bool) {
-	body, err := bus.Read[T](l.Headers(), l.Data())
-	if err != nil && in.setAside(in.ctx, l.Subject(), l.Data(), err) == nil {
-		l.drop()
+// decode reads the body of a message. One that cannot be read is moved to the stream of rejected messages.
+func decode[T any](in *inbox, m message) (T, bool) {
+	body, err := bus.Read[T](m.Headers(), m.Data())
+	if err != nil && in.setAside(in.ctx, m.Subject(), m.Data(), err) == nil {
+		m.drop()
 	}
 	return body, err == nil
 }
 
-func (in *inbox) handleTraces(batch []letter) {
-	entries, letters := map[string][]protocol.TraceEntry{}, map[string][]letter{}
-	for _, l := range batch {
-		if !strings.HasPrefix(l.Subject(), protocol.TracePrefix) {
+func (in *inbox) handleTraces(batch []message) {
+	entries, messages := map[string][]protocol.TraceEntry{}, map[string][]message{}
+	for _, m := range batch {
+		if !strings.HasPrefix(m.Subject(), protocol.TracePrefix) {
 			continue
 		}
-		trace, ok := open[protocol.TraceEntry](in, l)
+		trace, ok := decode[protocol.TraceEntry](in, m)
 		if !ok {
 			continue
 		}
@@ -160,50 +160,50 @@ func (in *inbox) handleTraces(batch []letter) {
 		if e := in.table.leased(trace.Lease); e != nil {
 			repoID := e.Job.Repo.ID
 			trace.Event.Run, trace.Event.Attempt = e.Job.Run, e.Attempts+1
-			entries[repoID], letters[repoID] = append(entries[repoID], trace), append(letters[repoID], l)
+			entries[repoID], messages[repoID] = append(entries[repoID], trace), append(messages[repoID], m)
 		} else {
-			l.drop()
+			m.drop()
 		}
 		in.table.Unlock()
 	}
 	for repoID := range entries {
 		in.recorder.addTrace(repoID, entries[repoID], func() {
-			for _, l := range letters[repoID] {
-				l.drop()
+			for _, m := range messages[repoID] {
+				m.drop()
 			}
 		})
 	}
 }
 
-func (in *inbox) handleCheckpoint(l letter) {
-	checkpoint, ok := open[protocol.Checkpoint](in, l)
+func (in *inbox) handleCheckpoint(m message) {
+	checkpoint, ok := decode[protocol.Checkpoint](in, m)
 	if !ok {
 		return
 	}
 	in.table.Lock()
 	defer in.table.Unlock()
-	drop := in.dropWithObjects(l, &checkpoint.Result, checkpoint.ResultObject)
+	drop := in.dropWithObjects(m, &checkpoint.Result, checkpoint.ResultObject)
 	if e := in.table.leased(checkpoint.Lease); e != nil {
-		in.recorder.addCheckpoint(e.Job, &checkpoint, l.bucket(), drop)
+		in.recorder.addCheckpoint(e.Job, &checkpoint, m.bucket(), drop)
 	} else {
 		in.tasks.Go(func() { in.recorder.addLateSpending(checkpoint.Lease, checkpoint.Spent, drop) })
 	}
 }
 
 // handleReport ends an attempt, if the report comes under the current lease.
-func (in *inbox) handleReport(l letter) {
-	report, ok := open[protocol.Report](in, l)
+func (in *inbox) handleReport(m message) {
+	report, ok := decode[protocol.Report](in, m)
 	if !ok {
 		return
 	}
 	in.table.Lock()
 	defer in.table.Unlock()
-	drop := in.dropWithObjects(l, &report.Result, report.ResultObject)
+	drop := in.dropWithObjects(m, &report.Result, report.ResultObject)
 	e := in.table.leased(report.Lease)
 	if e == nil {
 		if e = in.table.jobs[report.Lease.Job]; e != nil && e.lease != nil && e.lease.token == report.Lease.Token {
 			// This may be a second copy of a report that is still being stored, and that needs the objects.
-			l.drop()
+			m.drop()
 			return
 		}
 		in.Log.Info().Str("job", report.Lease.Job).Msg("refused a report under a lost lease")
@@ -212,11 +212,11 @@ func (in *inbox) handleReport(l letter) {
 	}
 	in.table.closeLease(e)
 	in.tasks.Go(func() {
-		if err := in.downloadResult(l.bucket(), report.ResultObject, &report.Result); err != nil {
+		if err := in.downloadResult(m.bucket(), report.ResultObject, &report.Result); err != nil {
 			in.leases.requeue(e, attemptEnd{reason: err.Error(), usesAttempt: true, dropReport: drop})
 			return
 		}
-		end := attemptEnd{usesAttempt: report.End == protocol.AttemptRetry, bucket: l.bucket(), result: report.Result, dropReport: drop}
+		end := attemptEnd{usesAttempt: report.End == protocol.AttemptRetry, bucket: m.bucket(), result: report.Result, dropReport: drop}
 		end.reason, _ = plain.Cut(report.Error, protocol.MaxErrorBytes)
 		switch report.End {
 		case protocol.AttemptSucceeded:
@@ -232,12 +232,12 @@ func (in *inbox) handleReport(l letter) {
 }
 
 // dropWithObjects returns a function that deletes a message and the objects that it names. result may be filled in before the call.
-func (in *inbox) dropWithObjects(l letter, result *protocol.Result, resultObject string) func() {
+func (in *inbox) dropWithObjects(m message, result *protocol.Result, resultObject string) func() {
 	return func() {
-		l.drop()
-		in.deleteObject(l.bucket(), resultObject)
+		m.drop()
+		in.deleteObject(m.bucket(), resultObject)
 		if result.Work != nil {
-			in.deleteObject(l.bucket(), result.Work.Bundle)
+			in.deleteObject(m.bucket(), result.Work.Bundle)
 		}
 	}
 }

@@ -53,7 +53,8 @@ func (q *Queue) NextRun(ctx context.Context, id string) (protocol.Job, error) {
 		return protocol.Job{}, err
 	}
 	if info.State != protocol.StateFailed && info.State != protocol.StateCancelled {
-		return protocol.Job{}, failure.New(failure.Refused, "the state of job %s is %s; only a failed or cancelled job can be retried", id, info.State)
+		return protocol.Job{}, failure.New(failure.Refused,
+			"the state of job %s is %s; only a failed or cancelled job can be retried", id, info.State)
 	}
 	last, err := q.Databases.Finished(ctx, info)
 	if err != nil {

@@ -20,8 +20,8 @@ import (
 
 const (
 	leaderKey = "coordinator"
-	// After this many lease terms of failed writes to a connected server, a restart is the better hope.
-	hopelessTerms = 8
+	// If a connected server fails every write for this many lease terms, the coordinator stops, so that it can be restarted.
+	maxFailingTerms = 8
 )
 
 // leader is the lease that makes a coordinator the only one on its NATS servers. The bucket, not
@@ -37,7 +37,7 @@ type leader struct {
 }
 
 func takeLead(ctx context.Context, conn *bus.Conn, host string, replicas int, term time.Duration) (*leader, error) {
-	bucket, err := declare(ctx, protocol.LeaderBucket, func(ctx context.Context) (jetstream.KeyValue, error) {
+	bucket, err := retrySetUp(ctx, protocol.LeaderBucket, func(ctx context.Context) (jetstream.KeyValue, error) {
 		// An existing bucket is left alone: its term belongs to whoever holds the lease now.
 		if bucket, err := conn.JS.KeyValue(ctx, protocol.LeaderBucket); !errors.Is(err, jetstream.ErrBucketNotFound) {
 			return bucket, err
@@ -47,12 +47,12 @@ func takeLead(ctx context.Context, conn *bus.Conn, host string, replicas int, te
 	if err != nil {
 		return nil, err
 	}
-	status, err := declare(ctx, protocol.LeaderBucket, bucket.Status)
+	status, err := retrySetUp(ctx, protocol.LeaderBucket, bucket.Status)
 	if err != nil {
 		return nil, err
 	}
 	l := &leader{conn: conn, bucket: bucket, host: host, process: rand.Text(), term: status.TTL()}
-	_, err = declare(ctx, "the coordinator's lease", func(ctx context.Context) (*leader, error) { return l, l.renew(ctx) })
+	_, err = retrySetUp(ctx, "the coordinator's lease", func(ctx context.Context) (*leader, error) { return l, l.renew(ctx) })
 	if refusal, ok := errors.AsType[*bus.Refusal](err); ok {
 		return nil, failure.New(failure.Refused, "%w", refusal).Try("stop it first; the lease of one that died ends within %s", l.term)
 	}
@@ -103,8 +103,8 @@ func (l *leader) hold(ctx context.Context, log zerolog.Logger) error {
 			failingSince = time.Now()
 			continue
 		}
-		if time.Since(failingSince) > hopelessTerms*l.term {
-			return fmt.Errorf("NATS has stored nothing for %s: %w", hopelessTerms*l.term, err)
+		if time.Since(failingSince) > maxFailingTerms*l.term {
+			return fmt.Errorf("NATS has stored nothing for %s: %w", maxFailingTerms*l.term, err)
 		}
 		log.Debug().Err(err).Msg("could not renew the coordinator's lease")
 	}

@@ -2,6 +2,9 @@
 //
 // JetStream holds the truth about unfinished jobs: one backlog record for each, and one assignment
 // for each that is running. The table in memory is an index over those, and is rebuilt at start.
+// A lease is one worker's right to run one job, for as long as its heartbeats renew it. The ledger is
+// fleet.db, from which jobs are listed.
+//
 // Each step of a job's life belongs to one type:
 //
 //	intake       writes the job's record, and only then acknowledges it

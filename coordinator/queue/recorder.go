@@ -35,7 +35,7 @@ func (r *recorder) write(repoID, what string, try func(*store.Store) error, done
 	earlier, finished := r.lastWrite[repoID], make(chan struct{})
 	r.lastWrite[repoID] = finished
 	r.tasks.Go(func() {
-		if !r.await(earlier) || !r.insist(repoID, what, try) {
+		if !r.await(earlier) || !r.repeatWrite(repoID, what, try) {
 			return // the next coordinator reads the message again
 		}
 		r.mu.Lock()
@@ -48,8 +48,8 @@ func (r *recorder) write(repoID, what string, try func(*store.Store) error, done
 	})
 }
 
-// insist repeats a write. It returns false if the queue stops first.
-func (r *recorder) insist(repoID, what string, try func(*store.Store) error) bool {
+// repeatWrite tries a write until it succeeds, or fails in a way that waiting cannot mend. It returns false if the queue stops first.
+func (r *recorder) repeatWrite(repoID, what string, try func(*store.Store) error) bool {
 	for first := true; ; first = false {
 		err := r.Databases.Use(r.ctx, repoID, try)
 		switch {

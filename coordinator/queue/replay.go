@@ -41,7 +41,7 @@ func replay[T any](ctx context.Context, c *core, from *deleter, visit func(T, *j
 // readThroughConsumer is the quick way to read a whole stream.
 func readThroughConsumer(ctx context.Context, stream jetstream.Stream, handle func(*jetstream.RawStreamMsg) error) error {
 	name := stream.CachedInfo().Config.Name
-	consumer, err := declare(ctx, "a reader of "+name, func(ctx context.Context) (jetstream.Consumer, error) {
+	consumer, err := retrySetUp(ctx, "a reader of "+name, func(ctx context.Context) (jetstream.Consumer, error) {
 		return stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{InactiveThreshold: setupTimeout})
 	})
 	if err != nil {
@@ -78,7 +78,7 @@ func readThroughConsumer(ctx context.Context, stream jetstream.Stream, handle fu
 // readFromLeader reads the messages after a sequence number, with one request for each.
 func readFromLeader(ctx context.Context, stream jetstream.Stream, after uint64, handle func(*jetstream.RawStreamMsg) error) error {
 	for {
-		msg, err := declare(ctx, "a reader of "+stream.CachedInfo().Config.Name, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		msg, err := retrySetUp(ctx, "a reader of "+stream.CachedInfo().Config.Name, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 			msg, err := stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(">"))
 			if errors.Is(err, jetstream.ErrMsgNotFound) {
 				return nil, nil

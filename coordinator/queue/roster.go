@@ -26,8 +26,8 @@ const (
 type member struct {
 	protocol.Worker
 	jobs   map[*entry]bool
-	repos  []string
-	unfit  []protocol.Kind
+	repos  []string        // the ids of those whose source it has cached
+	unfit  []protocol.Kind // the kinds that it offers but would fail at once, as with a full disk or no model
 	seen   time.Time
 	joined bool // it has a consumer; a worker known only from a recovered lease has not joined
 }
@@ -39,7 +39,7 @@ func (m *member) canTakeJob(silence time.Duration) bool {
 	return m.joined && !m.Draining && m.freeSlots() > 0 && time.Since(m.seen) < silence
 }
 
-func (m *member) has(repo protocol.Repo) bool {
+func (m *member) hasRepo(repo protocol.Repo) bool {
 	return m.Host == repo.Host || slices.Contains(m.repos, repo.ID)
 }
 

@@ -43,8 +43,8 @@ func replicas(o Options) int {
 // the server never restarts without the coordinator, which makes them again.
 func natsIsEmbedded(o Options) bool { return o.Config.NATS.URL == "" }
 
-// declare repeats a JetStream set-up call until the servers are ready for it.
-func declare[T any](ctx context.Context, what string, call func(context.Context) (T, error)) (made T, err error) {
+// retrySetUp repeats a JetStream set-up call until the servers are ready for it.
+func retrySetUp[T any](ctx context.Context, what string, call func(context.Context) (T, error)) (made T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
 	err = bus.Retry(ctx, func(ctx context.Context) error {
@@ -79,7 +79,7 @@ func declareStreams(ctx context.Context, o Options) (*streams, error) {
 	} {
 		config.Storage, config.Replicas = jetstream.FileStorage, replicas(o)
 		var err error
-		*stream, err = declare(ctx, config.Name, func(ctx context.Context) (jetstream.Stream, error) {
+		*stream, err = retrySetUp(ctx, config.Name, func(ctx context.Context) (jetstream.Stream, error) {
 			return o.Conn.JS.CreateOrUpdateStream(ctx, config)
 		})
 		if err != nil {

@@ -13,31 +13,32 @@ import (
 // Within a repo, jobs that need the same kind of worker share a lane, first in first out. Only the
 // head of each lane is ever looked at, so jobs that no worker can take block no others and cost nothing.
 type turns struct {
-	repos map[string]*repoTurn
-	lanes map[laneKey]*lane
-	busy  map[exclusion]bool
-	clock uint64
+	repos  map[string]*repoTurn
+	lanes  map[laneKey]*lane
+	busy   map[exclusion]bool
+	starts uint64 // counts the jobs started so far; a lastStart is its value at that moment
 }
 
 type repoTurn struct {
-	running int
-	served  uint64
+	running   int
+	lastStart uint64
 }
 
 type laneKey struct {
 	exclusion
 	profile   protocol.Profile
 	needsTree bool
-	pinned    bool
+	hasCommit bool
 }
 
 type lane struct {
-	repo    *repoTurn
-	waiting []*entry
-	served  uint64
+	repo      *repoTurn
+	waiting   []*entry
+	lastStart uint64
 }
 
-// exclusion names what a job must have to itself: a repo's graph, or its checkout.
+// exclusion groups a repo's jobs of one kind. If alone is set, only one of them runs at a time, since each needs the
+// repo's graph or its checkout to itself.
 type exclusion struct {
 	repo  string
 	kind  protocol.Kind
@@ -67,7 +68,7 @@ func (t *turns) repo(id string) *repoTurn {
 func (t *turns) add(e *entry) {
 	key := laneOf(e.Job)
 	if t.lanes[key] == nil {
-		t.lanes[key] = &lane{repo: t.repo(key.repo), served: t.clock}
+		t.lanes[key] = &lane{repo: t.repo(key.repo), lastStart: t.starts}
 	}
 	l := t.lanes[key]
 	at := len(l.waiting)
@@ -112,23 +113,23 @@ func (t *turns) next(placeable func(protocol.Job) bool) *entry {
 func (l *lane) before(other *lane) bool {
 	return cmp.Or(
 		cmp.Compare(l.repo.running, other.repo.running),
-		cmp.Compare(l.repo.served, other.repo.served),
-		cmp.Compare(l.served, other.served),
+		cmp.Compare(l.repo.lastStart, other.repo.lastStart),
+		cmp.Compare(l.lastStart, other.lastStart),
 		l.waiting[0].Job.CreatedAt.Compare(other.waiting[0].Job.CreatedAt),
 	) < 0
 }
 
 // start records that a job has been given to a worker.
 func (t *turns) start(e *entry) {
-	t.clock++
+	t.starts++
 	key := laneOf(e.Job)
 	if l := t.lanes[key]; l != nil {
-		l.served = t.clock
+		l.lastStart = t.starts
 	}
 	t.remove(e)
 	repo := t.repo(key.repo)
 	repo.running++
-	repo.served = t.clock
+	repo.lastStart = t.starts
 	if key.alone {
 		t.busy[key.exclusion] = true
 	}

@@ -23,9 +23,9 @@ import (
 const (
 	// recheckEvery is how soon a change is noticed that no signal announces, such as a restored backup.
 	recheckEvery = time.Minute
-	// A step that fails is tried again after firstRetry, and then after twice as long each time, up to lastRetry.
-	firstRetry = time.Second
-	lastRetry  = 5 * time.Minute
+	// A step that fails is tried again after firstRetry, and then after twice as long each time, up to longestRetry.
+	firstRetry   = time.Second
+	longestRetry = 5 * time.Minute
 	// maxSteps bounds how many workflows are advanced at once.
 	maxSteps = 32
 )
@@ -237,9 +237,11 @@ func (e *Engine) wakeWaiter(ended string) {
 	}
 }
 
-// drive is the goroutine of one workflow. It lasts while there is something to do for it.
+// drive is the goroutine of one workflow. It runs a step at each wake, and returns when the workflow has paused, ended or
+// passed to another process. steps limits how many workflows do so at once.
 func (e *Engine) drive(ctx context.Context, id string, wake, steps chan struct{}) {
-	for delay, retry := recheckEvery, firstRetry; ; {
+	delay, retry := recheckEvery, firstRetry
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -254,7 +256,7 @@ func (e *Engine) drive(ctx context.Context, id string, wake, steps chan struct{}
 			return
 		case err != nil:
 			e.Log.Warn().Err(err).Str("workflow", id).Msg("a step failed; will try again")
-			delay, retry = retry, min(2*retry, lastRetry)
+			delay, retry = retry, min(2*retry, longestRetry)
 		case !next.IsZero():
 			delay, retry = time.Until(next), firstRetry
 		case e.stopDriving(id):

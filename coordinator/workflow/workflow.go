@@ -94,7 +94,8 @@ func (r *Run) WakeAt(t time.Time) {
 }
 
 // Await has Advance called again when a job or a workflow that is not this one's own has ended. Call it before looking
-// whether that has happened already. The request is not stored.
+// whether that has happened already. The request is not stored. Only the last workflow to await an id is woken at once;
+// any other notices within a minute.
 func (r *Run) Await(id string) { r.engine.awaited.Store(id, r.ID) }
 
 // Report says where a workflow stands that is still going on.

@@ -97,7 +97,8 @@ func Dial(target Target, creds *Credentials, log zerolog.Logger, extra ...nats.O
 	conn, err := connect(target, security, options)
 	switch {
 	case errors.Is(err, nats.ErrSecureConnWanted):
-		return nil, failure.New(failure.Refused, "the NATS server is beyond loopback and offers no TLS").Try("give it a certificate, or set nats.plaintext")
+		return nil, failure.New(failure.Refused, "the NATS server is beyond loopback and offers no TLS").
+			Try("give it a certificate, or set nats.plaintext")
 	case errors.Is(err, nats.ErrAuthorization):
 		return nil, failure.New(failure.Refused, "NATS refused the credentials").Try("pass --creds a file from `mars creds issue NAME`")
 	case err != nil:

@@ -98,8 +98,8 @@ func Ask[Answer, Question any](ctx context.Context, c *Conn, subject string, que
 	return reply.Value, nil
 }
 
-// Insist is Ask, repeated until the coordinator answers or refuses.
-func Insist[Answer, Question any](ctx context.Context, c *Conn, subject string, question Question) (answer Answer, err error) {
+// AskUntilAnswered is Ask, repeated until the coordinator answers or refuses.
+func AskUntilAnswered[Answer, Question any](ctx context.Context, c *Conn, subject string, question Question) (answer Answer, err error) {
 	err = Retry(ctx, func(ctx context.Context) error {
 		answer, err = Ask[Answer](ctx, c, subject, question)
 		return err

@@ -146,3 +146,13 @@ func (r Repo) LargeFiles(ctx context.Context, added []string) ([]string, error) 
 	}
 	return fresh, err
 }
+
+// Dirty reports whether a work tree differs from HEAD. options go to git status.
+func Dirty(ctx context.Context, dir string, options ...string) (bool, error) {
+	args, err := WithoutRepoFilters(ctx, dir)
+	if err != nil {
+		return false, err
+	}
+	changes, err := Text(ctx, dir, append(append(args, "status", "--porcelain", "--ignore-submodules=dirty"), options...)...)
+	return changes != "", err
+}

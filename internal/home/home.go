@@ -1,4 +1,7 @@
 // Package home lays out the folder in which mars keeps its state. All of it is owner-only.
+//
+// A Home is only a path, with a method that names each place below it. Temporary folders are Scratch values: each is locked
+// by the process that made it, so Sweep can tell which ones a dead process has left, and remove them.
 package home
 
 import (
@@ -9,6 +12,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
+
+	"mars/internal/failure"
 )
 
 // Home is a mars home. Its methods only name paths; whoever writes a file makes its folder.
@@ -116,4 +122,31 @@ func place(path string, data []byte, move func(from, to string) error) error {
 		return err
 	}
 	return move(temp.Name(), path)
+}
+
+// Append adds text to an owner-only file, making the file and its folder if need be.
+func Append(path, text string) error {
+	if err := MkdirAll(filepath.Dir(path)); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}
+
+// CheckRoom refuses work when the home's disk has less than leastMB free. Stopping early leaves
+// room to record why.
+func (h Home) CheckRoom(leastMB int64) error {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(h.Dir, &disk); err != nil {
+		return fmt.Errorf("measure the disk of %s: %w", h.Dir, err)
+	}
+	if freeMB := int64(disk.Bavail * uint64(disk.Bsize) >> 20); freeMB < leastMB {
+		return failure.New(failure.Busy, "the disk of %s is full: %d MB free, and queue.min_free_mb is %d", h.Dir, freeMB, leastMB).
+			Try("free some space, then retry")
+	}
+	return nil
 }

@@ -1,4 +1,7 @@
 // Package plain keeps text from repos and models harmless and bounded on its way to a terminal.
+//
+// Its functions replace the control characters with which text could steer a terminal, cut text between whole characters,
+// and take passwords out of URLs.
 package plain
 
 import (
@@ -50,3 +53,17 @@ func WithoutPasswords(s string) string { return userInfo().ReplaceAllString(s, "
 var userInfo = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(https?://)(?:[^\s/:@]*:\S*|[^\s/@]*)@`)
 })
+
+// Tail keeps the last Limit bytes written to it: the end of a command's output, where its error is.
+type Tail struct {
+	Limit int
+	kept  []byte
+}
+
+func (t *Tail) Write(p []byte) (int, error) {
+	t.kept = append(t.kept, p...)
+	t.kept = t.kept[max(len(t.kept)-t.Limit, 0):]
+	return len(p), nil
+}
+
+func (t *Tail) String() string { return strings.ToValidUTF8(string(t.kept), "") }

@@ -1,4 +1,7 @@
 // Package repo gives every spelling of a repo one root and one id.
+//
+// Resolve follows symlinks, and walks up to the top of the work tree. The id is the folder's name with a hash of its real
+// path. The coordinator stores it when it first meets the repo, so it stays the same if the repo moves.
 package repo
 
 import (

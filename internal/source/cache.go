@@ -190,9 +190,9 @@ func (m *Mirror) dropOldFiles() error {
 	})
 }
 
-// trim deletes mirrors until the cache is within its limit. It spares those in use, the one given, and those that a
+// trim deletes mirrors until the cache is within its limit. It keeps those in use, the one given, and those that a
 // running job's branch may need.
-func (c Cache) trim(spare *Mirror) error {
+func (c Cache) trim(keep *Mirror) error {
 	type candidate struct {
 		*Mirror
 		bytes int64
@@ -210,7 +210,7 @@ func (c Cache) trim(spare *Mirror) error {
 			continue
 		}
 		bytes := sizeOf(m.dir)
-		if total += bytes; m.dir != spare.dir {
+		if total += bytes; m.dir != keep.dir {
 			candidates = append(candidates, candidate{m, bytes, modified(m.inUse.Path())})
 		}
 	}

@@ -1,4 +1,7 @@
 // Package testenv sets up the real parts that tests run against.
+//
+// It makes temporary git repos, starts Redis, puts a proxy that a test can cut before a server, and waits for conditions.
+// A test that needs a missing program is skipped, or fails if CI is set.
 package testenv
 
 import (

@@ -1,4 +1,7 @@
 // Package tickets reads docs/tickets, where a ticket's folder is its state.
+//
+// A ticket is a Markdown file whose name starts with its id, such as T-002. The next one to work on is chosen by priority, and
+// then by number. Tickets are read from a tree.Tree, so from a commit or from the working tree alike.
 package tickets
 
 import (

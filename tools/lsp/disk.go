@@ -75,14 +75,14 @@ func (s stamp) sameStat(other stamp) bool {
 // scan stamps the files that a server reads, anywhere in the repo: a project may import from its neighbours.
 func scan(ctx context.Context, root string, pr project, before snapshot) (snapshot, error) {
 	now := snapshot{}
-	settled := time.Now().Add(-clockTick).UnixNano()
+	lastTick := time.Now().Add(-clockTick).UnixNano()
 	visit := func(name string) {
 		var stat unix.Stat_t
 		if !pr.server.handles(name) && !pr.server.configuredBy(name) || unix.Stat(filepath.Join(root, name), &stat) != nil {
 			return
 		}
 		st := stamp{size: stat.Size, modified: stat.Mtim.Nano(), changed: stat.Ctim.Nano()}
-		if st.recent = st.changed > settled; st.recent || before[name].recent {
+		if st.recent = st.changed > lastTick; st.recent || before[name].recent {
 			src, _ := readSource(root, name)
 			st.content = digest(src.text)
 		}

@@ -116,7 +116,9 @@ func (p *Pool) check(t Target) error {
 }
 
 // askAt puts a question about a target.
-func askAt[T any](ctx context.Context, p *Pool, t Target, q func(context.Context, *inquiry, positionParams) ([]T, error)) (Answer[T], error) {
+func askAt[T any](
+	ctx context.Context, p *Pool, t Target, q func(context.Context, *inquiry, positionParams) ([]T, error),
+) (Answer[T], error) {
 	if err := p.check(t); err != nil {
 		return Answer[T]{}, err
 	}

@@ -62,7 +62,8 @@ func (q *inquiry) openMentions(ctx context.Context, name string) error {
 	opened := 0
 	for file := range q.mentions(ctx, name, func(file string) bool { return under(q.dir, file) }) {
 		if opened++; opened > maxMentions {
-			q.trust.Note(fmt.Sprintf("Over %d files hold this name, so uses in files that the build settings leave out may be missing.", maxMentions))
+			q.trust.Note(fmt.Sprintf("Over %d files hold this name, so uses in files that the build settings leave out may be missing.",
+				maxMentions))
 			break
 		}
 		if _, err := q.open(file); err != nil {
@@ -80,7 +81,8 @@ func (q *inquiry) noteUnsearched(ctx context.Context, name string, found []Locat
 	}
 	foreign := q.foreignFiles()
 	if files := firstFew(q.mentions(ctx, name, func(file string) bool { return !searched[file] && foreign(file) })); files != "" {
-		q.trust.Note("The name is also in other projects, which may not have been searched: " + files + ". To search one, ask about the name there.")
+		q.trust.Note("The name is also in other projects, which may not have been searched: " + files +
+			". To search one, ask about the name there.")
 	}
 	if q.server.leavesOut == nil {
 		return

@@ -71,7 +71,8 @@ func prepareKotlinCommunity(_ context.Context, l *launch) error {
 
 func kotlinDoubt(ctx context.Context, q *inquiry) (string, error) {
 	if q.options.Confine != nil {
-		return "Gradle and Maven cannot run in the sandbox's read-only tree, so the project's dependencies are unknown; they can under the host profile", nil
+		return "Gradle and Maven cannot run in the sandbox's read-only tree, " +
+			"so the project's dependencies are unknown; they can under the host profile", nil
 	}
 	return loggedDoubt(ctx, q)
 }

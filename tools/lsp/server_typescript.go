@@ -44,12 +44,14 @@ func prepareTypeScript(ctx context.Context, l *launch) error {
 		for ; filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
 			tsserver := filepath.Join(dir, "node_modules", "typescript", "lib", "tsserver.js")
 			if l.options.mayRun(tsserver) && hasVersion(filepath.Join(dir, "node_modules", "typescript", "package.json")) {
-				l.initial = fmt.Sprintf(`{"disableAutomaticTypingAcquisition": true, "tsserver": {"path": %s, "useSyntaxServer": "never"}}`, asJSON(tsserver))
+				l.initial = fmt.Sprintf(`{"disableAutomaticTypingAcquisition": true, "tsserver": {"path": %s, "useSyntaxServer": "never"}}`,
+					asJSON(tsserver))
 				return nil
 			}
 		}
 	}
-	return failure.New(failure.NotFound, "typescript-language-server needs a TypeScript with tsserver from outside the repo").Try(installTypeScript)
+	return failure.New(failure.NotFound, "typescript-language-server needs a TypeScript with tsserver from outside the repo").
+		Try(installTypeScript)
 }
 
 func hasVersion(manifest string) bool {
@@ -113,7 +115,9 @@ func typeScriptDiagnostics(ctx context.Context, q *inquiry) ([]wireDiagnostic, e
 // lacksPackages reports whether the document has a package.json above it, and no node_modules.
 func lacksPackages(q *inquiry) bool {
 	above := func(name string) bool {
-		return slices.ContainsFunc(upwards(path.Dir(q.document.name)), func(dir string) bool { return firstMatch(q.options.Root, dir, []string{name}) != "" })
+		return slices.ContainsFunc(upwards(path.Dir(q.document.name)), func(dir string) bool {
+			return firstMatch(q.options.Root, dir, []string{name}) != ""
+		})
 	}
 	return above("package.json") && !above("node_modules")
 }

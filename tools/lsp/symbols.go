@@ -65,7 +65,8 @@ func (p *Pool) WorkspaceSymbols(ctx context.Context, query, within string) (answ
 		return answer, nil, err
 	}
 	if len(projects)+len(unsearched) == 0 {
-		return answer, nil, failure.New(failure.NotFound, "there is no file in %q that a language server reads", within).Try("check path; code_index_status lists the languages")
+		return answer, nil, failure.New(failure.NotFound, "there is no file in %q that a language server reads", within).
+			Try("check path; code_index_status lists the languages")
 	}
 	for _, pr := range projects[min(len(projects), p.options.Settings.MaxServers):] {
 		unsearched = append(unsearched, fmt.Sprintf("%s in %s: give it as path", pr.server.language, pr.dir))

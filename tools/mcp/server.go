@@ -1,4 +1,7 @@
 // Package mcp offers one session of the tool registry over the Model Context Protocol.
+//
+// It lists the tools that the session's gates admit, and passes each call to the session, as `mars tools run` does. Messages
+// are lines of JSON on standard input and output.
 package mcp
 
 import (

@@ -54,7 +54,7 @@ func takeOver(dir string, pid int) error {
 		return err
 	}
 	members := strings.Fields(string(list))
-	if slices.ContainsFunc(members, func(member string) bool { return isStranger(member, pid) }) {
+	if slices.ContainsFunc(members, func(member string) bool { return isUnrelated(member, pid) }) {
 		return errors.New("mars shares its cgroup with other programs")
 	}
 	if err := os.MkdirAll(filepath.Join(dir, mainCgroup), 0o755); err != nil {
@@ -71,8 +71,8 @@ func takeOver(dir string, pid int) error {
 	return nil
 }
 
-// isStranger reports whether a process runs, and is neither ancestor nor one of its descendants.
-func isStranger(process string, ancestor int) bool {
+// isUnrelated reports whether a process runs, and is neither ancestor nor one of its descendants.
+func isUnrelated(process string, ancestor int) bool {
 	for process != strconv.Itoa(ancestor) {
 		status, err := os.ReadFile("/proc/" + process + "/status")
 		if err != nil {

@@ -157,8 +157,8 @@ func (s Sandbox) run(ctx context.Context, c Command, serving func()) (Outcome, e
 	}
 	outcome, err := process.run(ctx, c)
 	if writes { // clearing up is owed even when the command was cancelled
-		notes, settleErr := w.settle(context.WithoutCancel(ctx))
-		outcome.Notes, err = append(outcome.Notes, notes...), errors.Join(err, settleErr)
+		notes, clearErr := w.clearUp(context.WithoutCancel(ctx))
+		outcome.Notes, err = append(outcome.Notes, notes...), errors.Join(err, clearErr)
 	}
 	if outcome.ExitCode != 0 && len(w.covered) > 0 {
 		outcome.Notes = append(outcome.Notes, w.coveredNote())

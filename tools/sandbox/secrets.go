@@ -96,7 +96,7 @@ func (s *secrets) toCover(ctx context.Context, marks []string) (covered []string
 	s.seen = strings.FieldsFunc(string(list), func(r rune) bool { return r == '\n' })
 	for _, file := range s.takeSuspects() {
 		_, seen := slices.BinarySearch(s.seen, stamp(file))
-		if seen || s.own != nil && s.own(strings.TrimPrefix(file, s.root+"/")) || s.published(ctx, file, marks) || onlyCertificates(file) {
+		if seen || s.own != nil && s.own(strings.TrimPrefix(file, s.root+"/")) || s.isTracked(ctx, file, marks) || onlyCertificates(file) {
 			continue
 		}
 		if covered = append(covered, file); len(covered) > maxCovered {
@@ -140,11 +140,11 @@ func stamp(file string) string {
 	return fmt.Sprintf("%q %d %d", file, info.Size(), info.ModTime().UnixNano())
 }
 
-// published reports whether git tracks a file, or its twin: builds copy fixtures to their output folder.
-func (s *secrets) published(ctx context.Context, file string, marks []string) bool {
-	namesakes := s.tracked[filepath.Base(file)]
-	isTwin := func(other string) bool { return isFile(other) && sameContent(file, other) }
-	if slices.Contains(namesakes, file) || slices.ContainsFunc(namesakes, isTwin) {
+// isTracked reports whether git tracks a file, or one with the same name and content: builds copy fixtures to their output folder.
+func (s *secrets) isTracked(ctx context.Context, file string, marks []string) bool {
+	sameName := s.tracked[filepath.Base(file)]
+	isCopy := func(other string) bool { return isFile(other) && sameContent(file, other) }
+	if slices.Contains(sameName, file) || slices.ContainsFunc(sameName, isCopy) {
 		return true
 	}
 	return slices.ContainsFunc(marks, func(mark string) bool { return within(filepath.Dir(mark), file) }) && credential.Tracked(ctx, file)

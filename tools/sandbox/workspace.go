@@ -149,10 +149,10 @@ func (w *workspace) protect(paths []protectedPath) ([]string, error) {
 	return present, nil
 }
 
-// settle makes the workspace safe for git and mars outside the sandbox, then
+// clearUp makes the workspace safe for git and mars outside the sandbox, then
 // carries the command's git work back. The order matters: the index may name a
 // nested repository, and git would enter it.
-func (w *workspace) settle(ctx context.Context) ([]string, error) {
+func (w *workspace) clearUp(ctx context.Context) ([]string, error) {
 	root, err := os.OpenRoot(w.root)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -66,7 +65,7 @@ func paths(entries []git.Entry) []string {
 // skipAbsent marks the files whose content a partial clone lacks, so that git does not take them for deleted.
 // It returns the other entries.
 func (w *Workspace) skipAbsent(ctx context.Context, entries []git.Entry) (present []git.Entry, err error) {
-	if !w.own().Partial {
+	if !w.origin().Partial {
 		return entries, nil
 	}
 	missing, err := w.repo.Missing(ctx, w.Base)
@@ -94,7 +93,7 @@ func (w *Workspace) noteLack(names []string, what string) {
 	}
 	var shown []string
 	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, path.Join(w.own().Path, name))
+		shown = append(shown, path.Join(w.origin().Path, name))
 	}
 	if len(names) > most {
 		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
@@ -104,7 +103,7 @@ func (w *Workspace) noteLack(names []string, what string) {
 
 // applyAttributes gives LFS files their content, and exempts from conversion the files that it would change.
 func (w *Workspace) applyAttributes(ctx context.Context, entries []git.Entry) error {
-	if w.own().Attributes == "" && !slices.ContainsFunc(entries, func(e git.Entry) bool { return path.Base(e.Path) == ".gitattributes" }) {
+	if w.origin().Attributes == "" && !slices.ContainsFunc(entries, func(e git.Entry) bool { return path.Base(e.Path) == ".gitattributes" }) {
 		return nil
 	}
 	files := slices.DeleteFunc(slices.Clone(entries), func(e git.Entry) bool { return !e.IsFile() })
@@ -118,7 +117,7 @@ func (w *Workspace) applyAttributes(ctx context.Context, entries []git.Entry) er
 		switch a := attributes[file.Path]; {
 		case a["filter"] == "lfs":
 			inLFS = append(inLFS, file)
-		case slices.Contains(w.own().RequiredFilters, a["filter"]):
+		case slices.Contains(w.origin().RequiredFilters, a["filter"]):
 			filtered = append(filtered, file.Path)
 			fallthrough
 		case w.mayConvert(file.Path, a):
@@ -186,7 +185,7 @@ func (w *Workspace) fillLFS(ctx context.Context, files []git.Entry) (notPointers
 		case !w.lfs().Has(oid):
 			lacking = append(lacking, file.Path)
 		default:
-			if err := copyFile(w.lfs().Path(oid), root, file.Path, 0o666); err != nil {
+			if err := copyFile(w.lfs().Path(oid), root, file.Path); err != nil {
 				return nil, err
 			}
 		}
@@ -196,29 +195,18 @@ func (w *Workspace) fillLFS(ctx context.Context, files []git.Entry) (notPointers
 }
 
 // copyFile writes a file under root. One that is there keeps its mode.
-func copyFile(from string, root *os.Root, name string, mode fs.FileMode) error {
+func copyFile(from string, root *os.Root, name string) error {
 	in, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(out, in)
 	return errors.Join(err, out.Close())
-}
-
-// head returns the first bytes of a file, and nothing if it cannot be read.
-func head(path string, limit int64) []byte {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, limit))
-	return content
 }
 
 // addSubmodules clones each submodule whose commit the Source has.
@@ -249,7 +237,7 @@ func (w *Workspace) addSubmodules(ctx context.Context, entries []git.Entry) erro
 }
 
 func (w *Workspace) addSubmodule(ctx context.Context, entry git.Entry) (added bool, err error) {
-	at := slices.IndexFunc(w.source.Repos, func(r source.Repo) bool { return r.Path == path.Join(w.own().Path, entry.Path) })
+	at := slices.IndexFunc(w.source.Repos, func(r source.Repo) bool { return r.Path == path.Join(w.origin().Path, entry.Path) })
 	if at <= 0 {
 		return false, nil
 	}
@@ -283,7 +271,7 @@ func SyncTree(ctx context.Context, src source.Source, dir string) error {
 	if err := w.init(ctx); err != nil {
 		return err
 	}
-	if w.own().Partial { // git would try to write the files that are absent
+	if w.origin().Partial { // git would try to write the files that are absent
 		if err := home.RemoveAll(dir); err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func (w *Workspace) recordAsUnchanged(entries []git.Entry) error {
 		}
 		nameEnd := nameAt + bytes.IndexByte(rest[nameAt:], 0)
 		if name := string(rest[nameAt:nameEnd]); written[name] {
-			if err := stamp(filepath.Join(w.Dir, name), earlier, rest[:statBytes]); err != nil {
+			if err := backdate(filepath.Join(w.Dir, name), earlier, rest[:statBytes]); err != nil {
 				return fmt.Errorf("date %s back: %w", name, err)
 			}
 		}
@@ -65,8 +65,8 @@ func (w *Workspace) recordAsUnchanged(entries []git.Entry) error {
 	return os.WriteFile(w.gitPath("index"), sum.Sum(body), 0o600)
 }
 
-// stamp sets a file's time, and writes what git compares into the file's record.
-func stamp(path string, modified unix.Timeval, record []byte) error {
+// backdate sets a file's time, and writes what git compares into the file's record.
+func backdate(path string, modified unix.Timeval, record []byte) error {
 	var s unix.Stat_t
 	if err := errors.Join(unix.Lutimes(path, []unix.Timeval{modified, modified}), unix.Lstat(path, &s)); err != nil {
 		return err

@@ -12,8 +12,8 @@ import (
 	"mars/internal/source"
 )
 
-// litter is what running tests leaves behind. It stays off the job's branch even if the repo does not ignore it.
-var litter = []string{"__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage"}
+// testRunnerCaches stay off the job's branch even if the repo does not ignore them.
+var testRunnerCaches = []string{"__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage"}
 
 // commonSettings make a clone the same on every host, whatever its user's git configuration says.
 const commonSettings = `[commit]
@@ -54,7 +54,7 @@ const refuseChanges = `test "$(git hash-object --stdin --no-filters)" = "$(git r
 // init makes the repository, with its history and settings but no files.
 func (w *Workspace) init(ctx context.Context) error {
 	settings := commonSettings + git.FormatSetting("user.name", w.author.Name) + git.FormatSetting("user.email", w.author.Address)
-	required := slices.Clone(w.own().RequiredFilters)
+	required := slices.Clone(w.origin().RequiredFilters)
 	if _, err := exec.LookPath("git-lfs"); err == nil {
 		settings += lfsSettings
 	} else {
@@ -78,16 +78,16 @@ func (w *Workspace) init(ctx context.Context) error {
 	for _, name := range filters { // an empty process switches a filter's other commands off too
 		w.repo.Options = append(w.repo.Options, "-c", "filter."+name+".process=", "-c", "filter."+name+".required=false")
 	}
-	if err := w.source.Init(ctx, w.own(), w.Dir, settings); err != nil {
+	if err := w.source.Init(ctx, w.origin(), w.Dir, settings); err != nil {
 		return err
 	}
-	for _, oid := range w.own().LFS {
+	for _, oid := range w.origin().LFS {
 		if err := source.Link(w.source.LFSStore().Path(oid), w.lfs().Path(oid)); err != nil {
 			return err
 		}
 	}
 	return errors.Join(
-		home.Append(w.gitPath("info", "exclude"), git.Lines(litter)+"node_modules/\n"+w.own().Exclude),
-		home.Append(w.gitPath("info", "attributes"), w.own().Attributes),
+		home.Append(w.gitPath("info", "exclude"), git.Lines(testRunnerCaches)+"node_modules/\n"+w.origin().Exclude),
+		home.Append(w.gitPath("info", "attributes"), w.origin().Attributes),
 	)
 }

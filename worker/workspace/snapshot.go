@@ -39,7 +39,7 @@ func (w *Workspace) Snapshot(ctx context.Context, last *protocol.Work) (work *pr
 			return nil, false, err
 		}
 	}
-	if work, err = w.collect(ctx, at, head); err != nil {
+	if work, err = w.newCommits(ctx, at, head); err != nil {
 		return nil, false, err
 	}
 	if work != nil {

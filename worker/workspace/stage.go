@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -95,7 +96,7 @@ func (w *Workspace) plan(ctx context.Context, options ...string) (p plan, err er
 			p.remove = append(p.remove, c.path)
 		case c.submodule || strings.HasSuffix(c.path, "/"):
 			p.leaveOut(c, "it is a submodule or another repository, whose changes this repo's branch cannot hold")
-		case slices.Contains(w.own().RequiredFilters, filter):
+		case slices.Contains(w.origin().RequiredFilters, filter):
 			p.leaveOut(c, fmt.Sprintf("it needs the git filter %q, which cannot run in a private clone", filter))
 		case slices.Contains(large, c.path):
 			p.leaveOut(c, fmt.Sprintf("it is new and larger than %d MB", git.LargeFileMB))
@@ -112,7 +113,7 @@ func (w *Workspace) plan(ctx context.Context, options ...string) (p plan, err er
 func (w *Workspace) isLFSContent(name string) bool {
 	file := filepath.Join(w.Dir, name)
 	info, err := os.Lstat(file)
-	return err == nil && info.Mode().IsRegular() && info.Size() > 0 && git.ParsePointer(head(file, git.MaxPointerBytes+1)) == ""
+	return err == nil && info.Mode().IsRegular() && info.Size() > 0 && git.ParsePointer(firstBytes(file, git.MaxPointerBytes+1)) == ""
 }
 
 // stage carries a plan out on the index that repo uses, and returns the index's tree.
@@ -170,7 +171,7 @@ func (w *Workspace) LeftOut(ctx context.Context) ([]protocol.LeftOut, error) {
 	}
 	leftOut := slices.DeleteFunc(p.leftOut, func(item protocol.LeftOut) bool {
 		for name := path.Clean(item.Path); name != "."; name = path.Dir(name) {
-			if setUp[name] || slices.Contains(litter, path.Base(name)) || slices.Contains(litter, path.Base(name)+"/") {
+			if setUp[name] || slices.Contains(testRunnerCaches, path.Base(name)) || slices.Contains(testRunnerCaches, path.Base(name)+"/") {
 				return true
 			}
 		}
@@ -180,4 +181,15 @@ func (w *Workspace) LeftOut(ctx context.Context) ([]protocol.LeftOut, error) {
 		leftOut = append(leftOut[:maxLeftOut], protocol.LeftOut{Path: "…", Reason: fmt.Sprintf("and %d more", more)})
 	}
 	return leftOut, nil
+}
+
+// firstBytes returns the start of a file, and nothing if it cannot be read.
+func firstBytes(path string, limit int64) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(io.LimitReader(file, limit))
+	return content
 }

@@ -49,7 +49,7 @@ func (w *Workspace) Work(ctx context.Context, message string) (*protocol.Work, e
 	if err != nil {
 		return nil, err
 	}
-	return w.collect(ctx, at, head)
+	return w.newCommits(ctx, at, head)
 }
 
 // position reads the clone's refs.
@@ -68,11 +68,11 @@ func (w *Workspace) position(ctx context.Context) (protocol.Position, error) {
 	return at, err
 }
 
-// collect returns the job's commits, of which head is the latest on the line that is checked out, or nil if there are none.
+// newCommits returns the job's commits, of which head is the latest on the line that is checked out, or nil if there are none.
 //
 // The Work's Head is the tip of the job's branch, or head if that has gone on from there. A job that left
 // HEAD on an old commit, as after trying the tests there, so takes nothing back.
-func (w *Workspace) collect(ctx context.Context, at protocol.Position, head string) (*protocol.Work, error) {
+func (w *Workspace) newCommits(ctx context.Context, at protocol.Position, head string) (*protocol.Work, error) {
 	work := &protocol.Work{Head: w.Base}
 	if tip := at.Branches["refs/heads/"+w.Branch]; tip != "" && !git.Reaches(ctx, w.Dir, w.Base, tip) {
 		work.Head = tip
@@ -119,7 +119,7 @@ func (w *Workspace) newLFSObjects(ctx context.Context, heads []string) (oids []s
 	}
 	pointers, err := w.repo.Pointers(ctx, blobs)
 	for _, oid := range slices.Compact(slices.Sorted(maps.Values(pointers))) {
-		if _, old := slices.BinarySearch(w.own().LFS, oid); !old && w.lfs().Has(oid) {
+		if _, old := slices.BinarySearch(w.origin().LFS, oid); !old && w.lfs().Has(oid) {
 			oids = append(oids, oid)
 		}
 	}

@@ -1,5 +1,9 @@
 // Package workspace gives a job a private clone to work in, and turns what the job did there into commits.
 //
+// New links the packs of a source.Source into an empty repository, and writes the files. Work commits what the job left
+// uncommitted and lists its commits, which travel as a bundle (work.go). Snapshot does the same in the middle of a job, without
+// moving HEAD, and Restore takes another clone to that point (snapshot.go).
+//
 // A job's branch must differ from its base only by what the job changed. Four things see to that:
 //
 //   - The index records each file as it was written, so git reads no file that the job did not touch (index.go).
@@ -13,13 +17,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/mail"
-	"os"
 	"path/filepath"
 	"strings"
 
-	"mars/internal/credential"
 	"mars/internal/git"
 	"mars/internal/home"
 	"mars/internal/source"
@@ -111,54 +112,6 @@ func (w *Workspace) Checkout(ctx context.Context, dir, commit string) (*Workspac
 	return clean, clean.checkOut(ctx)
 }
 
-// CopyEdits makes the clone's files like those of the user's checkout at root, whose HEAD must be the clone's base.
-// It leaves out what git ignores there, and untracked credential files. It writes nothing at root.
-func (w *Workspace) CopyEdits(ctx context.Context, root string) error {
-	user := git.Offline(root)
-	var err error
-	if user.Options, err = git.WithoutRepoFilters(ctx, root); err != nil {
-		return err
-	}
-	changes, err := status(ctx, user, "--ignore-submodules=all")
-	if err != nil {
-		return err
-	}
-	clone, err := os.OpenRoot(w.Dir)
-	if err != nil {
-		return err
-	}
-	defer clone.Close()
-	for _, c := range changes { // first, so that a file can take a folder's place
-		if err := clone.RemoveAll(c.path); err != nil && !c.isNew {
-			return err
-		}
-	}
-	for _, c := range changes {
-		if err := copyEdit(filepath.Join(root, c.path), clone, c); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func copyEdit(from string, clone *os.Root, c change) error {
-	info, err := os.Lstat(from)
-	if c.deleted || err != nil || info.IsDir() {
-		return nil
-	}
-	if err := errors.Join(clone.MkdirAll(filepath.Dir(c.path), 0o755), clone.RemoveAll(c.path)); err != nil {
-		return err
-	}
-	if info.Mode()&fs.ModeSymlink != 0 {
-		target, err := os.Readlink(from)
-		return errors.Join(err, clone.Symlink(target, c.path))
-	}
-	if c.isNew && credential.Likely(c.path, head(from, 4<<10)) {
-		return nil
-	}
-	return copyFile(from, clone, c.path, info.Mode().Perm())
-}
-
 // setUpList is the file in .git that lists what the set-up command made.
 const setUpList = "set-up-paths"
 
@@ -183,5 +136,5 @@ func (w *Workspace) gitPath(name ...string) string {
 
 func (w *Workspace) lfs() git.LFSStore { return git.LFSStore(w.gitPath("lfs", "objects")) }
 
-// own is the Source's part that this clone is of.
-func (w *Workspace) own() source.Repo { return w.source.Repos[0] }
+// origin describes the repository that this is a clone of: the user's repo, or for a nested Workspace a submodule.
+func (w *Workspace) origin() source.Repo { return w.source.Repos[0] }

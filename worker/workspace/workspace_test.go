@@ -283,16 +283,6 @@ func TestAFurtherCheckoutHasOnlyTheCommit(t *testing.T) {
 	}
 }
 
-func TestTheUsersUncommittedEditsAreCopied(t *testing.T) {
-	t.Parallel()
-	root := testenv.Repo(t, map[string]string{"a": "one", "gone": "", "dir/x": "", "file": "", "untracked": "", ".gitignore": "ignored"})
-	w := clone(t, root)
-	sh(t, root, "echo two > a; rm -r gone dir file; touch dir ignored; mkdir file; touch file/y; ln -s a link")
-	sh(t, root, "echo KEY=1 > .env; git rm -q --cached untracked")
-	testenv.Must(t, w.CopyEdits(t.Context(), root))
-	want(t, "the commit", committed(t, w), "M\ta\nA\tdir\nD\tdir/x\nD\tfile\nA\tfile/y\nD\tgone\nA\tlink")
-}
-
 func TestCommitsCarryTheConfiguredAuthor(t *testing.T) {
 	root := testenv.Dir(t)
 	sh(t, root, "git init -q --object-format=sha256; echo one > a; git add a; git commit -qm First")

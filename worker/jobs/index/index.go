@@ -1,4 +1,7 @@
-// Package index runs index jobs.
+// Package index runs index jobs, which bring a repo's code graph up to date.
+//
+// On the repo's host it reads the working tree. For a pinned commit, or on another host, it reads the one checkout that the
+// host keeps of the repo.
 package index
 
 import (

@@ -47,7 +47,8 @@ func (j *job) graphContext(ctx context.Context, task, base string) (text string)
 	}
 	j.result.CodeIntel = use
 	figures, _ := json.Marshal(use) // two strings
-	j.trace(protocol.Event{Type: protocol.EventContext, Title: fmt.Sprintf("code intelligence: %s (%s)", use.Mode, use.Source), Text: detail, Data: figures})
+	j.trace(protocol.Event{Type: protocol.EventContext, Title: fmt.Sprintf("code intelligence: %s (%s)", use.Mode, use.Source),
+		Text: detail, Data: figures})
 	return text
 }
 

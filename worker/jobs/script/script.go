@@ -1,4 +1,6 @@
 // Package script runs script jobs: a shell command changes a private clone, and the change is verified as a role's is.
+//
+// The repo's set-up command runs first. If the script fails, none of its change is kept.
 package script
 
 import (

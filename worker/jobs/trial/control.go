@@ -75,7 +75,8 @@ func namesakes(files []string, changes []change.File) map[string]int {
 
 // searchFor runs git grep, and gives each file's number of matching lines and the size of the output.
 func searchFor(ctx context.Context, root string, names []string) (matches map[string]int, printed int, err error) {
-	args := []string{"grep", "--null", "--line-number", "--word-regexp", "--fixed-strings", "-I", "--no-color", "--no-column", "--no-textconv", "--exclude-standard", "--no-index"}
+	args := []string{"grep", "--null", "--line-number", "--word-regexp", "--fixed-strings", "-I", "--no-color", "--no-column",
+		"--no-textconv", "--exclude-standard", "--no-index"}
 	if _, err := os.Lstat(root + "/.git"); err == nil {
 		args[len(args)-1] = "--untracked"
 	}

@@ -23,7 +23,8 @@ const (
 )
 
 var (
-	codeExtensions = strings.Fields(".go .py .pyi .js .jsx .mjs .cjs .ts .tsx .mts .cts .rs .java .kt .kts .c .h .cc .cpp .cxx .hh .hpp .swift .rb .cs .php .scala")
+	codeExtensions = strings.Fields(".go .py .pyi .js .jsx .mjs .cjs .ts .tsx .mts .cts .rs .java .kt .kts .c .h .cc .cpp .cxx .hh " +
+		".hpp .swift .rb .cs .php .scala")
 	testWords      = []string{"test", "tests", "spec"}
 	testFolders    = strings.Fields("test tests __tests__ spec specs e2e")
 	supportFolders = strings.Fields("testdata fixtures __fixtures__ __mocks__ __snapshots__")

@@ -126,7 +126,8 @@ func namesAt(v change.Version) []string {
 
 // declarations match the first line of a declaration in the common languages, and capture its name.
 var declarations = sync.OnceValue(func() []*regexp.Regexp {
-	const modifiers = `(?:(?:export|default|declare|pub(?:\(\w+\))?|public|private|protected|internal|static|final|abstract|async|override|open|data|unsafe|readonly|get|set) )*`
+	const modifiers = `(?:(?:export|default|declare|pub(?:\(\w+\))?|public|private|protected|` +
+		`internal|static|final|abstract|async|override|open|data|unsafe|readonly|get|set) )*`
 	return []*regexp.Regexp{
 		regexp.MustCompile(`^func (?:\([^)]*\) )?(\w+)`),
 		regexp.MustCompile(`^\s*` + modifiers + `(?:def|class|function\*?|fn|fun|func|type|interface|struct|enum|trait) (\w+)`),
@@ -134,7 +135,8 @@ var declarations = sync.OnceValue(func() []*regexp.Regexp {
 		regexp.MustCompile(`^(\w+)(?:: [^=]+)? = `),
 		// A class's function, written as a method, as a property that holds an arrow function, or with its type first.
 		regexp.MustCompile(`^\s+` + modifiers + `#?(\w+)(?:: [^=]+)? = (?:async )?[(<].*(?:=> \{|[(<])\s*$`),
-		regexp.MustCompile(`^\s*` + modifiers + `(?:[\w<>\[\]:*&]+ [*&]*)?(?:\w+::)?#?(\w+)(?:<[^(]*>)?\([^'"()]*\)(?:: [^=]+| const| throws .*)? \{\s*$`),
+		regexp.MustCompile(`^\s*` + modifiers +
+			`(?:[\w<>\[\]:*&]+ [*&]*)?(?:\w+::)?#?(\w+)(?:<[^(]*>)?\([^'"()]*\)(?:: [^=]+| const| throws .*)? \{\s*$`),
 	}
 })
 
@@ -148,7 +150,8 @@ func declaredBy(line string) string {
 	}
 	for _, pattern := range declarations() {
 		if m := pattern.FindStringSubmatch(line); m != nil {
-			if keyword, _, _ := strings.Cut(strings.TrimSpace(line), " "); slices.Contains([]string{"if", "for", "switch", "while", "else", "go", "defer"}, keyword) {
+			keyword, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+			if slices.Contains([]string{"if", "for", "switch", "while", "else", "go", "defer"}, keyword) {
 				return ""
 			}
 			if slices.Contains(unsearchable, m[1]) || strings.HasPrefix(m[1], "__") {

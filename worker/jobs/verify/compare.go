@@ -19,8 +19,8 @@ const reruns = 2
 // head itself if the change touches no test.
 type comparison struct{ base, head, original *checkout }
 
-// settle runs again each test whose result would count for or against the change.
-func (c comparison) settle(ctx context.Context) error {
+// rerunDecidingTests runs again each test whose result would count for or against the change.
+func (c comparison) rerunDecidingTests(ctx context.Context) error {
 	c.blameCrashes()
 	// What the head did not report may only have been left out of its run.
 	if err := c.head.runAgain(ctx, c.original.where(func(id string, h *history) bool {

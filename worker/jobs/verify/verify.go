@@ -177,7 +177,7 @@ func (t *trial) run(ctx context.Context, changed []string) (Result, error) {
 			return Result{}, err
 		}
 	}
-	if err := found.settle(ctx); err != nil {
+	if err := found.rerunDecidingTests(ctx); err != nil {
 		return Result{}, err
 	}
 	return t.weighChecks(ctx, head, found.result())

@@ -8,8 +8,8 @@ import (
 )
 
 // databases reads every database of the home, and names those that are damaged.
-func (p Patient) databases(ctx context.Context) (checks []Check) {
-	sound, problems := store.CheckHome(ctx, p.Home)
+func (in Installation) databases(ctx context.Context) (checks []Check) {
+	sound, problems := store.CheckHome(ctx, in.Home)
 	for _, err := range problems {
 		checks = append(checks, fault("databases", Fail, err)...)
 	}

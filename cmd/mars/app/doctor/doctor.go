@@ -43,8 +43,8 @@ type Report struct {
 	Checks []Check `json:"checks"`
 }
 
-// Patient is what is examined.
-type Patient struct {
+// Installation is the home, the settings and the repo to examine.
+type Installation struct {
 	Home   home.Home
 	Config *configs.Config
 	Repo   repo.Repo
@@ -53,12 +53,12 @@ type Patient struct {
 }
 
 // Examine runs the checks side by side. It changes nothing in the repo.
-func (p Patient) Examine(ctx context.Context) Report {
+func (in Installation) Examine(ctx context.Context) Report {
 	probes := []func(context.Context) []Check{
-		p.home, p.databases, p.git, p.sandbox, p.server, p.redis, p.forges, p.models, p.agents, p.repoSettings, p.repo,
+		in.home, in.databases, in.git, in.sandbox, in.server, in.redis, in.forges, in.models, in.agents, in.repoSettings, in.repo,
 	}
-	if p.RepoErr == nil {
-		probes = append(probes, p.roles, p.setUp, p.graph, p.languageServers)
+	if in.RepoErr == nil {
+		probes = append(probes, in.roles, in.setUp, in.graph, in.languageServers)
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()

@@ -23,10 +23,10 @@ var wellKnownKeys = []struct{ variable, endpoint, model string }{
 }
 
 // models asks each distinct endpoint for its list of models, which costs no tokens.
-func (p Patient) models(ctx context.Context) (checks []Check) {
+func (in Installation) models(ctx context.Context) (checks []Check) {
 	var seen []configs.Endpoint
 	for _, tier := range append([]string{""}, configs.Tiers...) {
-		settings, err := p.Config.ModelFor(tier)
+		settings, err := in.Config.ModelFor(tier)
 		if slices.Contains(seen, settings.Endpoint) {
 			continue
 		}
@@ -86,9 +86,9 @@ func probeModel(ctx context.Context, check string, settings configs.Model) []Che
 }
 
 // agents checks that each configured agent program is installed.
-func (p Patient) agents(context.Context) (checks []Check) {
-	for _, name := range slices.Sorted(maps.Keys(p.Config.Agents)) {
-		if path, err := exec.LookPath(p.Config.Agents[name].Command[0]); err != nil {
+func (in Installation) agents(context.Context) (checks []Check) {
+	for _, name := range slices.Sorted(maps.Keys(in.Config.Agents)) {
+		if path, err := exec.LookPath(in.Config.Agents[name].Command[0]); err != nil {
 			checks = append(checks, fault("agent "+name, Fail, failure.New(failure.NotFound, "%w", err).
 				Try("install it, or mend agents.%s.command", name))...)
 		} else {

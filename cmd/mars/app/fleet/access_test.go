@@ -64,7 +64,7 @@ func TestWorkerCredentialsReachNeitherTheQueueNorOtherWorkers(t *testing.T) {
 		testenv.Must(t, err)
 		contains(t, testenv.Receive(t, denied, "a refusal of "+subject).Error(), subject)
 	}
-	_, err := bus.Insist[protocol.Orders](t.Context(), conn, protocol.HeartbeatSubject, protocol.Heartbeat{Worker: protocol.Worker{ID: other}})
+	_, err := bus.AskUntilAnswered[protocol.Orders](t.Context(), conn, protocol.HeartbeatSubject, protocol.Heartbeat{Worker: protocol.Worker{ID: other}})
 	contains(t, err.Error(), "cannot be this worker's id")
 }
 
@@ -77,10 +77,10 @@ func TestAWorkerSeesNothingOfAnotherWorkersJob(t *testing.T) {
 	testenv.Must(t, curious.Flush())
 	r.submit(r.role("x"))
 	a := w.pull()
-	source, err := bus.Insist[protocol.Source](t.Context(), w.conn, protocol.SourceSubject, protocol.SourceRequest{Lease: a.Lease()})
+	source, err := bus.AskUntilAnswered[protocol.Source](t.Context(), w.conn, protocol.SourceSubject, protocol.SourceRequest{Lease: a.Lease()})
 	testenv.Must(t, err)
 	read := func(conn *bus.Conn, lease protocol.Lease, file string) (protocol.Chunk, error) {
-		return bus.Insist[protocol.Chunk](t.Context(), conn, protocol.ReadSubject, protocol.ReadRequest{Lease: lease, File: file})
+		return bus.AskUntilAnswered[protocol.Chunk](t.Context(), conn, protocol.ReadSubject, protocol.ReadRequest{Lease: lease, File: file})
 	}
 	chunk, err := read(w.conn, a.Lease(), source.Archive)
 	testenv.Must(t, err)

@@ -178,7 +178,7 @@ func TestAPauseReachesTheWorkersOfTheSameEndpointOnly(t *testing.T) {
 	r := newRig(t, slots("0"))
 	tell := func(name string, pauses protocol.Pauses) protocol.Pauses {
 		w := r.handWorker(name)
-		orders, err := bus.Insist[protocol.Orders](t.Context(), w.conn, protocol.HeartbeatSubject, protocol.Heartbeat{Worker: w.self, Pauses: pauses})
+		orders, err := bus.AskUntilAnswered[protocol.Orders](t.Context(), w.conn, protocol.HeartbeatSubject, protocol.Heartbeat{Worker: w.self, Pauses: pauses})
 		testenv.Must(t, err)
 		return orders.Pauses
 	}

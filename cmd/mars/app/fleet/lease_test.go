@@ -50,7 +50,7 @@ func (r *rig) handWorkerOn(conn *bus.Conn) *handWorker {
 }
 
 func (w *handWorker) beat(held ...protocol.Held) protocol.Orders {
-	orders, err := bus.Insist[protocol.Orders](w.t.Context(), w.conn, protocol.HeartbeatSubject, protocol.Heartbeat{Worker: w.self, Held: held})
+	orders, err := bus.AskUntilAnswered[protocol.Orders](w.t.Context(), w.conn, protocol.HeartbeatSubject, protocol.Heartbeat{Worker: w.self, Held: held})
 	testenv.Must(w.t, err)
 	return orders
 }
@@ -87,7 +87,7 @@ func TestAReportUnderALostLeaseIsRefused(t *testing.T) {
 
 	stalled.report(stale)
 	equal(t, "leases that the worker is told are lost", len(stalled.beat(protocol.Held{Lease: stale.Lease()}).Lost), 1)
-	_, err := bus.Insist[bool](t.Context(), stalled.conn, protocol.NoRetrySubject, stale.Lease())
+	_, err := bus.AskUntilAnswered[bool](t.Context(), stalled.conn, protocol.NoRetrySubject, stale.Lease())
 	contains(t, err.Error(), "lease is lost")
 
 	second.succeed()
