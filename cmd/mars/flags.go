@@ -85,5 +85,5 @@ func codeIntelFlag(cmd *cobra.Command) {
 
 // modelEndpointFlag adds --model-endpoint.
 func modelEndpointFlag(cmd *cobra.Command) {
-	settingFlag(cmd.Flags(), "model-endpoint", "model.endpoint", "the `URL` of an OpenAI-compatible endpoint")
+	settingFlag(cmd.Flags(), "model-endpoint", "model.endpoint", "the base `URL` of the model's API")
 }
