@@ -171,6 +171,17 @@ func (g *Graph) djangoTests(file graph.File) *Group {
 	})
 }
 
+// UnplacedSenders lists the symbols of a file that send a request whose route is not known.
+func (g *Graph) UnplacedSenders(file graph.FileID) []graph.ID {
+	var ids []graph.ID
+	for _, r := range g.requests().unplaced {
+		if r.file.ID == file && r.Kind == sent {
+			ids = append(ids, r.in(r.file))
+		}
+	}
+	return slices.Compact(ids)
+}
+
 // IsRegistered reports whether a symbol runs when a framework is asked for it, and not because its parent defines it.
 func (g *Graph) IsRegistered(s *graph.Symbol) bool {
 	return slices.ContainsFunc(g.notesOf(g.File(s.ID.File)).Registered, func(r registration) bool { return r.Symbol == s.ID.Index })

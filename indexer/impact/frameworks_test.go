@@ -143,3 +143,38 @@ func TestAnAliasInAnyFormLeadsToItsModule(t *testing.T) {
 		t.Run(name, func(t *testing.T) { wantOnlyYes(t, files+settings) })
 	}
 }
+
+func TestACaseThatUsesAnotherCasesRouterIsNamedInTheCommand(t *testing.T) {
+	r := querytest.NewRepo(t, `
+-- go.mod --
+module app
+-- app.go --
+package app
+
+import "example.com/unknown"
+
+var Router *unknown.Router
+
+func Setup() { Router = unknown.New("/items", list) }
+
+func list() { println("EDIT") }
+-- app_test.go --
+package app
+
+import (
+	"net/http/httptest"
+	"testing"
+)
+
+func TestSetup(t *testing.T) { Setup() }
+
+func TestRequest(t *testing.T) { Router.ServeHTTP(nil, httptest.NewRequest("GET", "/items", nil)) }
+
+func TestOther(t *testing.T) {}
+`)
+	r.Edit("app.go", "EDIT", "edited")
+	commands := strings.Join(impactOf(r, Request{}).Commands, "\n")
+	if querytest.WantText(t, commands, "TestSetup", "TestRequest"); strings.Contains(commands, "TestOther") {
+		t.Error(commands)
+	}
+}

@@ -52,6 +52,7 @@ func rankTests(g *region, s *seeds) []testHit {
 	}
 	nearby := s.testsInScopes()
 	for i, t := range tests {
+		tests[i].cases = withSenders(g, t)
 		if _, ok := nearby[t.file.ID]; ok {
 			tests[i].cases = nil
 			delete(nearby, t.file.ID)
@@ -148,6 +149,24 @@ func casesAmong(g *region, reached []int32) []graph.ID {
 			return nil
 		}
 		cases = append(cases, s.ID)
+	}
+	return cases
+}
+
+// withSenders adds to a file's cases those that send a request to an unknown route. The cases of a file share its
+// variables, so one may be served by a router that another has built.
+func withSenders(g *region, t testHit) []graph.ID {
+	if t.cases == nil {
+		return nil
+	}
+	cases := t.cases
+	for _, sender := range g.r.UnplacedSenders(t.file.ID) {
+		if g.symbol(sender).Flags&graph.TestCase == 0 {
+			return nil
+		}
+		if !slices.Contains(cases, sender) {
+			cases = append(cases, sender)
+		}
 	}
 	return cases
 }
