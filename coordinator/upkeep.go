@@ -61,8 +61,8 @@ func (p *pruner) runForCommand(ctx context.Context) {
 func (p *pruner) prune(ctx context.Context, repoIDs []string, rest time.Duration) {
 	_, err := home.Sweep(p.databases.Home.Work())
 	p.report(errors.Join(err, p.databases.Ledger.PruneJobs(ctx, time.Now().Add(-p.retention.Jobs))))
-	// A job's checkpoints are deleted when it finishes, but not if it dies with the command that ran it.
-	folders, _ := filepath.Glob(p.databases.Home.Path("checkpoints", "*"))
+	// A job's checkpoint is deleted when it ends, unless the process is killed at that moment.
+	folders, _ := filepath.Glob(p.databases.Home.Checkpoint("*"))
 	for _, dir := range folders {
 		if info, err := os.Stat(dir); err == nil && time.Since(info.ModTime()) > p.retention.Jobs {
 			if job, err := p.databases.Job(ctx, info.Name()); failure.Is(err, failure.NotFound) || err == nil && job.State.Final() {

@@ -56,7 +56,7 @@ func Deliver(ctx context.Context, h home.Home, cache source.Cache, job protocol.
 	d := delivery{job: job, work: work, bundle: bundle}
 	done, err := d.run(ctx, h, cache)
 	if err != nil && ctx.Err() == nil {
-		kept := h.Path("undelivered", fmt.Sprintf("%s-%d.bundle", job.ID, job.Run))
+		kept := h.Undelivered(job.ID, job.Run)
 		if keepErr := d.keep(ctx, h, cache, kept); keepErr != nil {
 			return Delivery{}, errors.Join(err, keepErr)
 		}

@@ -121,7 +121,7 @@ func (s *fileServer) resume(l protocol.Lease) (resume protocol.Resume, err error
 	}
 	if err == nil && resume.Own && saved.HasWork() {
 		resume.Work = saved.Work
-		err = files.create(saved.Work.Bundle, func(w io.Writer) error { return copyFile(w, s.checkpointPath(job.ID, saved.Work.Bundle)) })
+		err = files.create(saved.Work.Bundle, func(w io.Writer) error { return copyFile(w, s.Home.Checkpoint(job.ID, saved.Work.Bundle)) })
 	}
 	if errors.Is(err, os.ErrNotExist) {
 		// The records were restored from a backup, which holds no bundles, so the job starts again.
@@ -179,9 +179,4 @@ func (s *fileServer) packSource(job protocol.Job, req protocol.SourceRequest, fi
 		return err
 	})
 	return packed, err
-}
-
-// deliver brings the commits in a job's bundle into its repo.
-func (c *core) deliver(job protocol.Job, work protocol.Work, bundle string) (gitrepo.Delivery, error) {
-	return gitrepo.Deliver(c.ctx, c.Home, c.sources(), job, work, bundle)
 }

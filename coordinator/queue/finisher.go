@@ -3,6 +3,7 @@ package queue
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"mars/coordinator/gitrepo"
@@ -51,21 +52,14 @@ func (f *finisher) finish(e *entry, state protocol.State, end attemptEnd) {
 	f.recorder.flush(job.Repo.ID)
 	var branches gitrepo.Delivery
 	var err error
-	switch work := end.result.Work; {
-	case work != nil:
-		err = f.Conn.Download(f.ctx, end.bucket, work.Bundle, f.scratch.Dir, func(bundle string) (err error) {
-			branches, err = f.deliver(job, *work, bundle)
-			return err
-		})
+	switch {
+	case end.result.Work != nil:
+		branches, err = f.deliverReported(job, *end.result.Work, end.bucket)
 	case state != protocol.StateSucceeded && hasRun && job.Kind.Descriptor().RunsCode:
 		branches, err = f.deliverCheckpoint(job)
 	}
 	if f.Err() != nil {
 		return // the next coordinator finishes the job
-	}
-	if err != nil {
-		state, end.reason, run.Verdict = protocol.StateFailed, fmt.Sprintf("write the job's branch: %v", err), protocol.VerdictNone
-		end.result.Outcome, end.result.Reason = "", ""
 	}
 
 	// A cancel that is being written must win: its caller is about to be told that it holds.
@@ -76,10 +70,42 @@ func (f *finisher) finish(e *entry, state protocol.State, end attemptEnd) {
 	if e.Cancelled {
 		state, end.reason, run.Verdict = protocol.StateCancelled, "", protocol.VerdictNone
 	}
+	if err != nil { // it says where the commits are kept, so even a cancelled job gives it
+		end.reason = strings.TrimPrefix(fmt.Sprintf("%s; write the job's branch: %v", end.reason, err), "; ")
+		run.Verdict, end.result.Outcome, end.result.Reason = protocol.VerdictNone, "", ""
+		if state == protocol.StateSucceeded {
+			state = protocol.StateFailed
+		}
+	}
 	run.Info = e.info()
 	run.Info.Finish(state, end.reason, end.result, now())
 	run.Info.Branch, run.Info.Head, run.Info.OtherBranches = branches.Branch, branches.Head, branches.Others
 	f.storeSoon(e, &ending{run: run, dropReport: end.dropReport})
+}
+
+// deliverReported puts on a branch the work that a job has reported. The worker's copy is gone, so a download that fails is
+// repeated. If the bundle is lost, as when it expired while the server was down, the job's last checkpoint is delivered.
+func (f *finisher) deliverReported(job protocol.Job, work protocol.Work, bucket string) (branches gitrepo.Delivery, deliverErr error) {
+	for first := true; ; first = false {
+		err := f.Conn.Download(f.ctx, bucket, work.Bundle, f.scratch.Dir, func(bundle string) error {
+			branches, deliverErr = f.deliver(job, work, bundle)
+			return nil
+		})
+		switch {
+		case err == nil:
+			return branches, deliverErr
+		case bus.IsObjectLost(err):
+			if branches, deliverErr = f.deliverCheckpoint(job); branches.Branch != "" {
+				return branches, fmt.Errorf("%w; the branch holds only the job's last checkpoint", err)
+			}
+			return branches, errors.Join(err, deliverErr)
+		case first && f.Err() == nil:
+			f.Log.Warn().Err(err).Str("job", job.ID).Msg("could not download a job's commits; will keep trying")
+		}
+		if !bus.Pause(f.ctx, retryPause) {
+			return branches, err
+		}
+	}
 }
 
 // deliverCheckpoint puts on a branch what a job had saved, when no attempt will go on from there.
@@ -90,7 +116,7 @@ func (f *finisher) deliverCheckpoint(job protocol.Job) (gitrepo.Delivery, error)
 	if err != nil || saved == nil || saved.Run != job.Run || !saved.HasWork() {
 		return gitrepo.Delivery{}, err
 	}
-	return f.deliver(job, *saved.Work, f.checkpointPath(job.ID, saved.Work.Bundle))
+	return f.deliver(job, *saved.Work, f.Home.Checkpoint(job.ID, saved.Work.Bundle))
 }
 
 // storeSoon fixes how a job ends, and hands it to storeLoop. It needs the table's lock.
@@ -194,7 +220,7 @@ func (f *finisher) deleteFromQueue(e *entry, info protocol.JobInfo) {
 	f.Log.Info().Str("job", info.ID).Str("kind", string(info.Kind)).Str("repo", info.Repo).
 		Dur("ms", info.FinishedAt.Sub(info.CreatedAt).Round(time.Millisecond)).Err(reason).Msg("job " + string(info.State))
 	if info.Kind.Descriptor().RunsCode {
-		_ = home.RemoveAll(f.checkpointPath(info.ID)) // at worst a bundle stays, whose commits are on the branch
+		_ = home.RemoveAll(f.Home.Checkpoint(info.ID)) // at worst a bundle stays, whose commits are on the branch
 	}
 	if f.OnFinish != nil {
 		f.OnFinish(info)
@@ -212,4 +238,9 @@ func (f *finisher) deleteFromQueue(e *entry, info protocol.JobInfo) {
 			e.end.dropReport()
 		}
 	})
+}
+
+// deliver brings the commits in a job's bundle into its repo.
+func (f *finisher) deliver(job protocol.Job, work protocol.Work, bundle string) (gitrepo.Delivery, error) {
+	return gitrepo.Deliver(f.ctx, f.Home, f.sources(), job, work, bundle)
 }

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"mars/coordinator/store"
 	"mars/internal/bus"
 	"mars/internal/home"
@@ -57,7 +55,7 @@ func (r *recorder) repeatWrite(repoID, what string, try func(*store.Store) error
 			return true
 		case r.Err() != nil:
 			return false
-		case sqlite.IsDamaged(err) || errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, errBadResult):
+		case sqlite.IsDamaged(err) || bus.IsObjectLost(err) || errors.Is(err, errBadResult):
 			r.Log.Error().Err(err).Str("repo", repoID).Msgf("cannot store %s", what)
 			return true
 		case first:
@@ -114,21 +112,16 @@ func (r *recorder) addCheckpoint(job protocol.Job, c *protocol.Checkpoint, bucke
 		if saved.HasWork() {
 			saved.Work = new(*c.Result.Work)
 			saved.Work.Bundle = c.Lease.ObjectName(fmt.Sprint(c.Index, ".bundle"))
-			if err := r.keepBundle(bucket, c.Result.Work.Bundle, r.checkpointPath(job.ID, saved.Work.Bundle)); err != nil {
+			if err := r.keepBundle(bucket, c.Result.Work.Bundle, r.Home.Checkpoint(job.ID, saved.Work.Bundle)); err != nil {
 				return err
 			}
 		}
 		replaced, err := db.SaveCheckpoint(r.ctx, job.ID, saved)
 		if replaced != nil && err == nil {
-			_ = os.Remove(r.checkpointPath(job.ID, replaced.Bundle)) // the folder goes with the job
+			_ = os.Remove(r.Home.Checkpoint(job.ID, replaced.Bundle)) // the folder goes with the job
 		}
 		return err
 	}, done)
-}
-
-// checkpointPath is where a checkpoint's bundle is kept until its job finishes.
-func (c *core) checkpointPath(jobID string, bundle ...string) string {
-	return c.Home.Path(append([]string{"checkpoints", jobID}, bundle...)...)
 }
 
 // keepBundle copies an object to the disk, since objects expire and a job may wait for longer.

@@ -75,7 +75,7 @@ func (r recovery) abandonMissing(ctx context.Context) error {
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	return r.Databases.Ledger.Abandon(ctx, missing, "the job is not in this server's queue")
+	return r.Databases.Abandon(ctx, missing, "the job is not in this server's queue")
 }
 
 // restore takes a recovered job back into memory. If its run was stored before the crash, it

@@ -3,14 +3,9 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
-	"errors"
-	"slices"
 	"strings"
 
 	"mars/internal/failure"
-	"mars/internal/home"
-	"mars/internal/sqlite"
 	"mars/protocol"
 )
 
@@ -95,21 +90,20 @@ func NoSuchJob(id string) error {
 	return failure.New(failure.NotFound, "no job has the id %q", id).Try("`mars jobs list` shows the ids")
 }
 
-// CloseAbandoned fails the jobs of private fleets whose process has gone, and pauses their
-// workflows. Both would otherwise be listed as running for ever.
-func (d *Databases) CloseAbandoned(ctx context.Context) error {
-	owners, err := sqlite.Rows(ctx, d.Ledger.db, func(row *sql.Rows, owner *string) error { return row.Scan(owner) },
-		`SELECT owner FROM jobs WHERE owner != '' AND finished_at IS NULL
-		 UNION SELECT owner FROM workflows WHERE state = 'running' AND owner != ''`)
-	if err != nil || len(owners) == 0 {
+// NotePullRequest records on a finished job the URL of the pull request that holds its work. A job that has been pruned is passed over.
+func (d *Databases) NotePullRequest(ctx context.Context, jobID, url string) error {
+	jobs, err := d.Ledger.Jobs(ctx, protocol.JobFilter{ID: jobID, Limit: 1})
+	if err != nil || len(jobs) == 0 {
 		return err
 	}
-	alive, err := home.Sweep(d.Home.Work())
-	for _, owner := range owners {
-		if !slices.Contains(alive, owner) {
-			jobs, listErr := d.Ledger.jobs(ctx, `owner = ? AND finished_at IS NULL`, owner)
-			err = errors.Join(err, listErr, d.Ledger.Abandon(ctx, jobs, "the command that ran it was killed"), d.Ledger.pauseWorkflows(ctx, owner))
-		}
+	const update = `UPDATE jobs SET info = json_set(info, '$.pull_request', ?) WHERE id = ? AND run = ?`
+	// The repo's own database comes first, since the index can be made again from it.
+	if err := d.Use(ctx, jobs[0].RepoID, func(s *Store) error {
+		_, err := s.db.ExecContext(ctx, update, url, jobID, jobs[0].Run)
+		return err
+	}); err != nil {
+		return err
 	}
+	_, err = d.Ledger.db.ExecContext(ctx, update, url, jobID, jobs[0].Run)
 	return err
 }

@@ -99,20 +99,6 @@ func (l *Ledger) Unfinished(ctx context.Context) (map[string][]protocol.JobInfo,
 	return byOwner, err
 }
 
-// Abandon marks as failed those of these jobs that are still unfinished, for nothing will finish them.
-func (l *Ledger) Abandon(ctx context.Context, jobs []protocol.JobInfo, reason string) error {
-	return sqlite.Write(ctx, l.db, func(tx *sql.Tx) error {
-		for _, job := range jobs {
-			job.State, job.FinishedAt, job.Error = protocol.StateFailed, new(time.Now().UTC()), reason
-			if _, err := tx.ExecContext(ctx, `UPDATE jobs SET state = ?, finished_at = ?, info = ? WHERE id = ? AND run = ? AND finished_at IS NULL`,
-				job.State, sqlite.Time(job.FinishedAt), sqlite.JSON(&job), job.ID, job.Run); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
 // PruneJobs drops from the index the jobs that finished before a time. Their repos' Stores keep them.
 func (l *Ledger) PruneJobs(ctx context.Context, before time.Time) error {
 	_, err := l.db.ExecContext(ctx, `DELETE FROM jobs WHERE finished_at < ?`, sqlite.Time(&before))

@@ -86,6 +86,12 @@ type TransferError struct {
 func (e *TransferError) Error() string { return fmt.Sprintf("transfer %s: %v", e.Name, e.Err) }
 func (e *TransferError) Unwrap() error { return e.Err }
 
+// IsObjectLost reports whether a download failed in a way that trying later cannot mend, as when the object has expired.
+func IsObjectLost(err error) bool {
+	return errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrDigestMismatch) ||
+		errors.Is(err, jetstream.ErrBadObjectMeta) || errors.Is(err, jetstream.ErrNameRequired)
+}
+
 func (c *Conn) transfer(ctx context.Context, bucket, name string, move func(jetstream.ObjectStore) error) error {
 	for try := 1; ; try++ {
 		var objects jetstream.ObjectStore

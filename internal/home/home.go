@@ -150,3 +150,13 @@ func (h Home) CheckRoom(leastMB int64) error {
 	}
 	return nil
 }
+
+// Checkpoint is the folder that holds an unfinished job's checkpoint or, with a name, a bundle in it.
+func (h Home) Checkpoint(jobID string, bundle ...string) string {
+	return h.Path(append([]string{"checkpoints", jobID}, bundle...)...)
+}
+
+// Undelivered is the bundle that keeps the commits of a job's run if they could not become a branch.
+func (h Home) Undelivered(jobID string, run int) string {
+	return h.Path("undelivered", fmt.Sprintf("%s-%d.bundle", jobID, run))
+}

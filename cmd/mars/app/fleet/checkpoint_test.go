@@ -265,3 +265,64 @@ func TestAResultThatCannotBeSentStillBringsItsCommitsAndTokens(t *testing.T) {
 	equal(t, "the branch's head", job.Head, commit)
 	equal(t, "tokens", job.Counters[protocol.PromptTokens], 70)
 }
+
+func TestAJobWhoseBundleIsLostStillDeliversItsCheckpoint(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	job := r.submit(r.role("x"))
+	attempt := r.next()
+	commit := r.checkpointEdits(attempt)
+	attempt.end(protocol.Result{Work: &protocol.Work{Head: commit, Bundle: "expired"}})
+	job = r.ends(job, protocol.StateFailed)
+	contains(t, job.Error, "only the job's last checkpoint")
+	equal(t, "the edit", testenv.Git(t, r.repo, "show", job.Branch+":draft.txt"), "uncommitted")
+}
+
+// fetchesCheckpoint checks that a job's error names a bundle with what checkpointEdits made.
+func (r *rig) fetchesCheckpoint(job protocol.JobInfo) {
+	r.t.Helper()
+	bundle := r.home.Undelivered(job.ID, 1)
+	contains(r.t, job.Error, "git fetch "+bundle)
+	testenv.Git(r.t, r.repo, "fetch", "--quiet", bundle)
+	equal(r.t, "the edit", testenv.Git(r.t, r.repo, "show", "FETCH_HEAD:draft.txt"), "uncommitted")
+}
+
+func TestAFailedOrCancelledJobSaysWhereItsUndeliveredWorkIs(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, slots("2"))
+	r.submit(r.role("x"))
+	r.submit(r.role("y"))
+	failing, cancelled := r.next(), r.next()
+	r.checkpointEdits(failing)
+	r.checkpointEdits(cancelled)
+	testenv.Git(t, r.repo, "branch", "mars") // it stands where the jobs' branches must go
+
+	failing.fail(errors.New("its own cause"))
+	job := r.ends(r.job(failing.Job.ID), protocol.StateFailed)
+	contains(t, job.Error, "its own cause")
+	r.fetchesCheckpoint(job)
+
+	job, err := r.Cancel(t.Context(), cancelled.Job.ID)
+	testenv.Must(t, err)
+	r.fetchesCheckpoint(r.ends(job, protocol.StateCancelled))
+}
+
+// The queue of a command such as `mars start` dies with it. Here a server loses its queue, which ends the job in the same way.
+func TestAJobThatDiesWithItsQueueLeavesItsCheckpointAndItsCost(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	job := r.submit(r.role("x"))
+	attempt := r.next()
+	r.checkpointEdits(attempt)
+	attempt.Checkpoint(worker.Checkpoint{Spent: protocol.Counters{protocol.CostMicroUSD: 250_000}})
+	testenv.Until(t, "the checkpoints are stored", func() bool {
+		spent, err := r.store(job).Spent(t.Context(), attempt.Job, "")
+		return err == nil && len(spent) > 0
+	})
+	testenv.Must(t, r.Close())
+	testenv.Must(t, os.RemoveAll(r.home.Path("nats")))
+	r.start()
+	job = r.ends(job, protocol.StateFailed)
+	r.fetchesCheckpoint(job)
+	equal(t, "the cost", *job.CostUSD, 0.25)
+}
