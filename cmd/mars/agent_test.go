@@ -127,6 +127,17 @@ func TestAnAgentIsVerifiedAndGetsItsFailuresBack(t *testing.T) {
 	}
 }
 
+// Only a pause removes the file before the agent ends. Without one, mars's own git commands would read it as their settings.
+func TestAnAgentIsPausedWhileMarsReadsItsTree(t *testing.T) {
+	r := scriptedRig(t, bash("echo '[user]' > local.gitconfig"), modeltest.Call(acptest.ToolPrefix+"code_search", `{"query":"add"}`),
+		bash("test -e local.gitconfig || echo removed"), agentEnds("blocked"))
+	testenv.Git(t, r.root, "config", "include.path", "../local.gitconfig")
+	_, trace := r.expect(protocol.OutcomeNeedsInput, protocol.EndDisposition, runEngineer...)
+	if requests := r.server.Requests(); !strings.Contains(requests[2].Last(), "add.js") || !strings.Contains(requests[3].Last(), "removed") {
+		t.Errorf("the trace is %s", trace)
+	}
+}
+
 func TestAnAgentsJobCanBeContinued(t *testing.T) {
 	r := scriptedRig(t, agentEnds("blocked"), bash(fixAdd+" && git -c user.name=a -c user.email=a@b commit -qam 'Mend add'"),
 		agentEnds("completed"))

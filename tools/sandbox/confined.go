@@ -17,8 +17,8 @@ type confined struct {
 	limits Limits
 	// memoryDirs are the folders inside that are in memory, and diskDirs the host's folders that the command can write.
 	memoryDirs, diskDirs []string
-	// mounted, if set, is called once the mounts are in place.
-	mounted func()
+	// mounted, if set, is called with the sandbox's first process once the mounts are in place.
+	mounted func(first int)
 }
 
 // bwrapInfo is what bwrap writes to --info-fd.
@@ -69,7 +69,7 @@ func (p confined) run(ctx context.Context, c Command) (Outcome, error) {
 		var started bool
 		if first, started = status.await(); started {
 			if p.mounted != nil {
-				p.mounted()
+				p.mounted(first)
 			}
 			hit = w.follow(watching, first)
 		}

@@ -18,7 +18,8 @@
 //     the index that could point at it is carried back (nested.go).
 //
 // Commands that may write one workspace take turns, so none can move things
-// while mars prepares or clears up for another.
+// while mars prepares or clears up for another. A command that is
+// still running when mars must work in the workspace is paused (pause.go).
 //
 // What lasts between a job's commands is in job.go, and the cache that jobs share
 // in cache.go. The limits on memory, processes, CPU and disk are in limits.go.

@@ -28,6 +28,8 @@ type Job struct {
 	nsenter    []string
 	// cacheCopied is used on hosts that cannot make overlays. It means that the Job has all the shared cache's files.
 	cacheCopied bool
+
+	writer writer
 }
 
 // NewJob returns a Job, which the caller must close.

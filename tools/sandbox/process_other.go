@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"syscall"
 
@@ -14,3 +15,7 @@ func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: tru
 func awaitExit(int) error { return errors.ErrUnsupported }
 
 func blockSize(disk *unix.Statfs_t) int64 { return int64(disk.Bsize) }
+
+func pauseProcesses(context.Context, int) (resume func(), err error) {
+	return nil, errors.ErrUnsupported
+}

@@ -145,20 +145,18 @@ func (s Sandbox) run(ctx context.Context, c Command, serving func()) (Outcome, e
 	if s.FillsCache {
 		process.diskDirs = append(process.diskDirs, s.Cache)
 	}
+	var outcome Outcome
 	if writes {
 		process.diskDirs = append(process.diskDirs, s.Root)
+		outcome, err = s.Job.writer.run(ctx, process, w, c)
 	} else {
-		process.mounted = func() {
+		process.mounted = func(int) {
 			_ = turn.Close()
 			if serving != nil {
 				serving()
 			}
 		}
-	}
-	outcome, err := process.run(ctx, c)
-	if writes { // clearing up is owed even when the command was cancelled
-		notes, clearErr := w.clearUp(context.WithoutCancel(ctx))
-		outcome.Notes, err = append(outcome.Notes, notes...), errors.Join(err, clearErr)
+		outcome, err = process.run(ctx, c)
 	}
 	if outcome.ExitCode != 0 && len(w.covered) > 0 {
 		outcome.Notes = append(outcome.Notes, w.coveredNote())

@@ -87,6 +87,19 @@ func (w *watch) afterwards(fileTooLarge bool) *breach {
 	return w.checkDisk(fileTooLarge)
 }
 
+// firstStatField is the number that proc(5) gives to the first of statFields.
+const firstStatField = 3
+
+// statFields returns the fields of a process's stat file after the program's name, which may hold anything.
+// It is nil if the process has gone.
+func statFields(dir string) []string {
+	stat, _ := os.ReadFile(dir + "/stat")
+	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) >= 22 {
+		return fields
+	}
+	return nil
+}
+
 func (w *watch) checkProcesses() *breach {
 	entries, _ := os.ReadDir(w.root + "/proc") // the sandbox may just have ended
 	var threads, resident, reapedTicks int64
@@ -97,18 +110,16 @@ func (w *watch) checkProcesses() *breach {
 			continue
 		}
 		dir := w.root + "/proc/" + entry.Name()
-		stat, _ := os.ReadFile(dir + "/stat")
-		// The fields after the program's name, which may hold anything. proc(5) numbers them from 3.
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if len(fields) < 22 {
+		fields := statFields(dir)
+		if fields == nil {
 			continue
 		}
 		number := func(position int) int64 {
-			n, _ := strconv.ParseInt(fields[position-3], 10, 64)
+			n, _ := strconv.ParseInt(fields[position-firstStatField], 10, 64)
 			return n
 		}
 		threads, resident, dirs = threads+number(20), resident+number(24)*int64(os.Getpagesize()), append(dirs, dir)
-		key, own := entry.Name()+" "+fields[22-3], number(14)+number(15)
+		key, own := entry.Name()+" "+fields[22-firstStatField], number(14)+number(15)
 		ticks[key], w.totalTicks = own, w.totalTicks+own-w.ticks[key]
 		reapedTicks += own + number(16) + number(17)
 	}

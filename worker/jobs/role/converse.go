@@ -31,7 +31,7 @@ type agentStart struct {
 	From agent.Conversation
 	// Spent holds the counters of the job's earlier attempts, which count towards its limits.
 	Spent      protocol.Counters
-	Checkpoint func(agent.Checkpoint) // may be nil
+	Checkpoint func(agent.Checkpoint)
 }
 
 // chosenModel is the model of a job. Its ContextSize is always set.
@@ -62,7 +62,7 @@ func (j *job) chooseModel(ctx context.Context) (chosen chosenModel, err error) {
 func (j *job) maxCost() float64 { return lower(j.Config.Agent.MaxCost.Or(0), j.spec.MaxCostUSD) }
 
 // startAgent returns the job's agent, which the caller must close.
-func (j *job) startAgent(_ context.Context, start agentStart) (roleAgent, error) {
+func (j *job) startAgent(ctx context.Context, start agentStart) (roleAgent, error) {
 	j.trace(protocol.Event{Type: protocol.EventPrompt, Title: "system prompt", Text: start.From.System})
 	j.trace(protocol.Event{Type: protocol.EventPrompt, Title: "task", Text: start.From.Task})
 	j.reporter.Progress(protocol.Progress{Stage: j.role.Name, Total: j.maxTurns()})
@@ -76,7 +76,7 @@ func (j *job) startAgent(_ context.Context, start agentStart) (roleAgent, error)
 		work.Tools = append(work.Tools, model.ToolDefinition{Name: tool.Name, Description: tool.Description, Parameters: schema})
 	}
 	if j.model.program.Command != nil {
-		return j.startProgram(work)
+		return j.startProgram(ctx, work)
 	}
 	meter.Watch(j.model.client)
 	return agent.NewLoop(work, j.model.client, j.model.limits), nil
