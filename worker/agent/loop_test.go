@@ -486,3 +486,30 @@ func TestAnswersThatBreakOffCountTowardsTheCostLimit(t *testing.T) {
 		t.Errorf("counted %v", c)
 	}
 }
+
+func TestAReplyThatBreaksBeforeItsUsageIsPaidFor(t *testing.T) {
+	text := strings.Repeat("word ", 600)
+	for name, c := range map[string]struct {
+		api        configs.API
+		events     string
+		paid       bool
+		completion int64
+	}{
+		"chat":      {configs.APIChat, `data: {"choices":[{"delta":{"content":"` + text + `"}}]}`, true, 500},
+		"responses": {configs.APIResponses, `data: {"type":"response.created","response":{}}`, true, 0},
+		"anthropic": {configs.APIAnthropic, `data: {"type":"message_start","message":{"usage":{"input_tokens":7,"output_tokens":1}}}` +
+			"\n\n" + `data: {"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}` +
+			"\n\n" + `data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"` + text + `"}}`, true, 500},
+		"an error and no reply": {configs.APIChat, `data: {"error":{"message":"no credit","code":402}}`, false, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(modeltest.Script(t, modeltest.Status(200, c.events+"\n\n")))
+			f.cfg.API, f.Meter.Price, f.Meter.MicroUSD = c.api, configs.Price{Input: "1", Output: "1"}, 1
+			ending := f.start(t).Run(t.Context(), "")
+			if spent := ending.Counters; spent[protocol.PromptTokens] > 0 != c.paid || spent[protocol.CompletionTokens] < c.completion ||
+				ending.Reason == protocol.EndCost != c.paid {
+				t.Errorf("ended with %s, having counted %v", ending.Reason, spent)
+			}
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,7 +45,11 @@ type Meter struct {
 
 // Watch makes the meter hear of the client's pauses, and of the answers that broke off.
 func (m *Meter) Watch(client *model.Client) {
-	client.OnWaste = func(usage model.Usage) error {
+	client.OnBrokenReply = func(partial model.Reply, requestBytes int) error {
+		// APIs give the count of the reply's tokens at its end, and most give that of the prompt only there too.
+		usage, estimate := partial.Usage, EstimateUsage(requestBytes, partial.Message)
+		usage.PromptTokens = cmp.Or(usage.PromptTokens, estimate.PromptTokens)
+		usage.CompletionTokens = max(usage.CompletionTokens, estimate.CompletionTokens)
 		m.mu.Lock()
 		m.charge(usage)
 		m.mu.Unlock()

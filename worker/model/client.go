@@ -36,9 +36,9 @@ const (
 type Client struct {
 	// OnWait, if set, hears of each pause before it is taken.
 	OnWait func(cause error, pause time.Duration)
-	// OnWaste, if set, hears of the tokens of an answer that broke off, which are paid for all the same.
-	// If it returns an error, the request is given up with that error.
-	OnWaste func(Usage) error
+	// OnBrokenReply, if set, hears of what had come of a reply that broke off, which is paid for all the same.
+	// Its usage is often missing. If it returns an error, the request is given up with that error.
+	OnBrokenReply func(partial Reply, requestBytes int) error
 
 	cfg      configs.Model
 	host     string
@@ -57,7 +57,7 @@ func New(cfg configs.Model) *Client {
 		throttle: SharedThrottle}
 }
 
-// Complete returns the model's next message. Its error is an *Error, or that of the context or of OnWaste.
+// Complete returns the model's next message. Its error is an *Error, or that of the context or of OnBrokenReply.
 func (c *Client) Complete(ctx context.Context, req Request) (Reply, error) {
 	for {
 		source := string(c.apiName) + " " + c.host + " " + c.cfg.Name
@@ -138,8 +138,8 @@ func (c *Client) persist(ctx context.Context, sent call, raw *answer, giveUp fun
 			c.answered.Store(true)
 			return reply, nil
 		}
-		if reply.Usage != (Usage{}) && c.OnWaste != nil {
-			if err := c.OnWaste(reply.Usage); err != nil {
+		if wasGenerating(reply, fault) && c.OnBrokenReply != nil {
+			if err := c.OnBrokenReply(reply, len(sent.body)); err != nil {
 				return Reply{}, err
 			}
 		}
@@ -164,6 +164,13 @@ func (c *Client) persist(ctx context.Context, sent call, raw *answer, giveUp fun
 			return Reply{}, err
 		}
 	}
+}
+
+// wasGenerating reports whether the model had started on a request that failed. A server's own error with nothing before
+// it costs nothing. An answer that began and was then cut does, even if it held only reasoning that is not shown.
+func wasGenerating(partial Reply, fault *Error) bool {
+	began, cut := partial.Message.Role == Assistant, fault.cause != nil
+	return partial.Usage != (Usage{}) || partial.Message.Text != "" || len(partial.Message.Calls) > 0 || began && cut
 }
 
 func (c *Client) worthWaiting(fault *Error, retries int, wait time.Duration) bool {

@@ -241,8 +241,8 @@ func TestAnOutageOfMinutesIsWaitedOut(t *testing.T) {
 			c, pauses := client(modeltest.Script(t, append(slices.Repeat([]modeltest.Answer{fault}, 15), modeltest.Say("fine"))...).URL,
 				patient)
 			wasted := 0
-			c.OnWaste = func(usage Usage) error {
-				wasted += usage.PromptTokens
+			c.OnBrokenReply = func(partial Reply, _ int) error {
+				wasted += partial.Usage.PromptTokens
 				return nil
 			}
 			if _, err := c.Complete(t.Context(), hello); err != nil || total(*pauses) < 8*time.Minute {
