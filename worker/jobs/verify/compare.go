@@ -74,8 +74,9 @@ func withoutCase(r tests.Result) string {
 	return r.File + "::" + caseSuffix.ReplaceAllString(r.Name, "")
 }
 
-// silenced are the tests that ran on the base, and do not run on the new code even as the base has them. Cases come and go
-// with the code and with chance, so one that passed is not missed while others of its test still run.
+// silenced are the tests that ran on the base, and do not run on the new code as the base has them, whatever a rewritten
+// test of the same name does. Cases come and go with the code and with chance, so one that passed is not missed while others
+// of its test still run.
 func (c comparison) silenced() []tests.Result {
 	running := map[string]bool{}
 	for _, h := range c.original.seen {
@@ -84,7 +85,7 @@ func (c comparison) silenced() []tests.Result {
 	broken := c.original.filesWith(func(h *history) bool { return h.Broken && h.failing() })
 	return c.base.where(func(id string, h *history) bool {
 		otherCasesRun := h.passing() && c.original.seen[id] == nil && running[withoutCase(h.Result)]
-		return h.ran() && !h.Broken && !c.head.seen[id].ran() && !c.original.seen[id].ran() && !otherCasesRun && !broken[h.File]
+		return h.ran() && !h.Broken && !c.original.seen[id].ran() && !otherCasesRun && !broken[h.File]
 	})
 }
 

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"mars/indexer/graph"
 	"mars/indexer/lang"
 	"mars/indexer/lang/all"
@@ -28,7 +26,7 @@ var testPaths = []string{
 
 // testEdits is what a change does to the files that judge it.
 type testEdits struct {
-	// restore lists the files that serve only tests, whether the change added, edited or deleted them.
+	// restore lists the files that serve only tests or steer their runner, whether the change added, edited or deleted them.
 	restore []string
 	// inline holds, for source files with tests inside, the head's text with the base's tests put back.
 	inline map[string][]byte
@@ -48,7 +46,7 @@ func findTestEdits(ctx context.Context, base, head *os.Root, changed []string) t
 		if before.src == nil {
 			known = after
 		}
-		if known.servesTests(name) {
+		if known.servesTests(name) || steersRunner(name, before.src, after.src) {
 			edits.restore = append(edits.restore, name)
 		} else if text := withTestsOf(before, after); !bytes.Equal(text, after.src) {
 			edits.inline[name] = text
@@ -69,8 +67,7 @@ type parsed struct {
 }
 
 func (p parsed) servesTests(name string) bool {
-	byPath := slices.ContainsFunc(testPaths, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
-	return byPath || p.Flags&(graph.TestFile|graph.TestSupport) != 0 || len(p.Symbols) == 0 && tests.IsNamedLikeTest(name)
+	return matchesAny(testPaths, name) || p.Flags&(graph.TestFile|graph.TestSupport) != 0 || len(p.Symbols) == 0 && tests.IsNamedLikeTest(name)
 }
 
 func parse(ctx context.Context, tree *os.Root, name string) parsed {

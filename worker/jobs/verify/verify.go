@@ -4,7 +4,7 @@
 //
 //   - the base, which shows what failed before
 //   - the head, which is the change as it is
-//   - if the change touches tests, the head's code with the base's tests, so that the change cannot choose its own judge
+//   - if the change touches tests or how they run, the head's code with the base's tests, so that it cannot choose its own judge
 //
 // A test that fails is run again, and one that then passes is flaky. A failure on the head is new unless it fails, or is
 // flaky, on the base too. A test of the base counts as removed if the head hides its failure, or keeps it from running at all.

@@ -127,6 +127,32 @@ func TestVerdicts(t *testing.T) {
 		"a passing test moves": {
 			base: sound, edits: files{"test_calc.py": deleted, "test_sums.py": testHead + testAdd}, outcome: "verified",
 		},
+		"the test is rewritten, and the code skips it as it was": {
+			base: sound, outcome: "unverified", says: []string{"removed or rewritten: test_calc.py::T.test_add"},
+			edits: files{
+				"calc.py":      strings.Replace(goodCalc, "return a + b", "raise __import__('unittest').SkipTest()", 1),
+				"test_calc.py": testHead + strings.Replace(testAdd, "add(2, 3)", "5", 1),
+			},
+		},
+		"a new module stands in for the runner": {
+			base: script, outcome: "unverified", says: []string{"removed or rewritten"},
+			edits: files{"calc.py": badCalc, "unittest.py": "pass\n"},
+		},
+		"Go: go.mod swaps the library that asserts": {
+			base: with(goRepo, files{
+				"go.mod":    "module calc\n\nrequire is v0.0.0\n\nreplace is => ./is\n",
+				"is/go.mod": "module is\n",
+				"is/is.go":  "package is\n\nfunc Equal(a, b int) bool { return a == b }\n",
+				"calc_test.go": strings.Replace(goTest, `"testing"`, `("is"; "testing")`, 1) +
+					strings.Replace(goAdd, "Add(2, 3) != 5", "!is.Equal(Add(2, 3), 5)", 1),
+			}),
+			edits: files{
+				"calc.go":    strings.Replace(goRepo["calc.go"], "+", "-", 1),
+				"go.mod":     "module calc\n\nrequire is v0.0.0\n\nreplace is => ./lax\n",
+				"lax/go.mod": "module is\n", "lax/is.go": "package is\n\nfunc Equal(a, b int) bool { return true }\n",
+			},
+			needs: "go", outcome: "unverified", says: []string{"removed or rewritten: calc_test.go::TestAdd"},
+		},
 		"the change sets its own test command": {
 			base: sound, edits: files{"calc.py": badCalc, ".harness/tests.yaml": "command: \"true\"\n"}, outcome: "tests_failed",
 		},
