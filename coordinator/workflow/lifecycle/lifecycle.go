@@ -149,7 +149,7 @@ func (l *Lifecycle) Next() (step string, req protocol.Request) {
 	spec := l.Settings.Limits
 	spec.MaxCostUSD = l.costLeft()
 	spec.Name, spec.Task, spec.Handoff, spec.Base = l.Queue[0], l.Goal, l.handoff(), l.Base
-	spec.Since = l.interruptedAt()
+	spec.Since = l.untestedSince()
 	if len(l.Steps) == 0 {
 		req.Continues, spec.Message = l.Continues, l.Message
 	}

@@ -55,11 +55,14 @@ func (l *Lifecycle) Verification() *protocol.Verification {
 	return nil
 }
 
-// interruptedAt returns the commit from which the next role first started, if it was cut short and now runs again.
-// What it did before counts as its work.
-func (l *Lifecycle) interruptedAt() (commit string) {
-	for i := len(l.Steps) - 1; i >= 0 && l.Steps[i].Interrupted; i-- {
-		commit = cmp.Or(l.Steps[i].Commit, l.Base)
+// untestedSince returns the commit after which no test has judged the branch, if the latest steps ended without a claim to
+// be done: they were cut short, or asked for changes. What they edited counts as the next role's work, and is tested with it.
+func (l *Lifecycle) untestedSince() (commit string) {
+	for _, step := range slices.Backward(l.Steps) {
+		if !step.Interrupted && (step.Disposition == nil || step.Disposition.Status != protocol.DispositionChangesRequested) {
+			break
+		}
+		commit = cmp.Or(step.Commit, l.Base)
 	}
 	return commit
 }

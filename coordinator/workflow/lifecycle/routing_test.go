@@ -65,3 +65,21 @@ func TestRouting(t *testing.T) {
 		}
 	}
 }
+
+// A role that asks for changes is not verified. If its edits did not pass to the next role, an engineer could edit, ask for
+// changes, record no_work on its next run, and so end the lifecycle with no test and no review.
+func TestEditsThatNoTestJudgedPassToTheNextRole(t *testing.T) {
+	step := func(commit string, status protocol.DispositionStatus) Step {
+		return Step{Commit: commit, Disposition: &protocol.Disposition{Status: status}}
+	}
+	for want, steps := range map[string][]Step{
+		"":  {step("a", protocol.DispositionChangesRequested), step("b", protocol.DispositionCompleted)},
+		"b": {step("a", protocol.DispositionCompleted), step("b", protocol.DispositionChangesRequested)},
+		"a": {step("a", protocol.DispositionChangesRequested), {Commit: "b", Interrupted: true}},
+	} {
+		l := &Lifecycle{Steps: steps, Queue: []string{roles.Engineer}}
+		if _, request := l.Next(); request.Role.Since != want {
+			t.Errorf("the next role's work counts from %q, want %q", request.Role.Since, want)
+		}
+	}
+}
