@@ -63,6 +63,8 @@ type Campaign struct {
 	Members []*Member               `json:"members"`
 	// Counters cover all its jobs.
 	Counters protocol.Counters `json:"counters,omitempty"`
+	// Stopped lists the jobs that were under way when the campaign was stopped, until Counters has what they spent.
+	Stopped []string `json:"stopped,omitempty"`
 }
 
 // Member is one repo of a campaign.
@@ -132,6 +134,9 @@ func (c *Campaign) NoteStop(state protocol.WorkflowState) {
 		return
 	}
 	for _, m := range c.Members {
+		if m.State == protocol.CampaignRepoRunning && m.Job != "" {
+			c.Stopped = append(c.Stopped, m.Job)
+		}
 		outdated := m.Force && (m.State == protocol.CampaignRepoReady || m.State == protocol.CampaignRepoRefused)
 		if m.Check = false; outdated || m.State == protocol.CampaignRepoRunning {
 			m.State, m.Outcome, m.Reason, m.Allowance = protocol.CampaignRepoFailed, "", "the campaign was stopped", 0
@@ -179,6 +184,7 @@ func (c *Campaign) Advance(ctx context.Context, run *workflow.Run) error {
 	toPublish := c.where(func(m *Member) bool { return m.State == protocol.CampaignRepoPublishing && time.Until(m.TryAt) <= 0 })
 	each(toCheck[:min(len(toCheck), batch)], func(m *Member) { c.check(ctx, run, m) })
 	each(toPublish[:min(len(toPublish), batch)], func(m *Member) { c.publish(ctx, run, m) })
+	c.countStopped(ctx)
 	c.shareCostLimit()
 	// A job's commit and allowance are stored before the job exists, so that a repeat asks for the same job.
 	if err := cmp.Or(run.Save(ctx), ctx.Err()); err != nil {
@@ -299,11 +305,27 @@ func (c *Campaign) runJob(ctx context.Context, run *workflow.Run, m *Member) err
 	default:
 		m.State = protocol.CampaignRepoFailed
 	}
+	c.count(job)
+	return nil
+}
+
+func (c *Campaign) count(job protocol.JobInfo) {
 	if c.Counters == nil {
 		c.Counters = protocol.Counters{}
 	}
 	c.Counters.Add(job.Counters)
-	return nil
+}
+
+// countStopped counts the stopped jobs that have ended, so that a cancel and a retry do not renew the cost limit.
+func (c *Campaign) countStopped(ctx context.Context) {
+	c.Stopped = slices.DeleteFunc(c.Stopped, func(id string) bool {
+		job, err := c.env.Job(ctx, id)
+		ended := err == nil && job.State.Final()
+		if ended {
+			c.count(job)
+		}
+		return ended
+	})
 }
 
 func (c *Campaign) title() string {

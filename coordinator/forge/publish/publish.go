@@ -64,6 +64,15 @@ func ChangeOf(job protocol.JobInfo, title string) Change {
 	}
 }
 
+// GoOnFrom empties a change, for more work on a pull request whose branch is at tip. The verdict so far does not hold for
+// a tip that someone else has pushed.
+func (c *Change) GoOnFrom(base, tip string, pushedByOthers bool) {
+	c.Base, c.From, c.Head = base, tip, tip
+	if pushedByOthers {
+		c.Outcome, c.Reason, c.Verification = protocol.OutcomeUnverified, "no tests judged the commits that someone else pushed", nil
+	}
+}
+
 // Add extends a change by a job that started from its Head, and reports whether that job worked on the code.
 // The verdict on a change is that of the last such job.
 func (l Local) Add(ctx context.Context, change *Change, job protocol.JobInfo) (edited bool, err error) {

@@ -129,3 +129,17 @@ func TestWorkIsMergedIntoABranchThatHoldsItsStart(t *testing.T) {
 		}
 	}
 }
+
+func TestAVerdictDoesNotPassToAPersonsCommit(t *testing.T) {
+	_, target, base := newTarget(t, map[string]string{"a.txt": "a\n"})
+	theirs := testenv.Commit(t, target.Root, "Break it", map[string]string{"a.txt": "b\n"})
+	noted := testenv.Commit(t, target.Root, "Note", map[string]string{".harness/decisions/D-001-why.md": "why\n"})
+	for pushedByOthers, want := range map[bool]protocol.Outcome{true: protocol.OutcomeUnverified, false: protocol.OutcomeVerified} {
+		change := publish.Change{Outcome: protocol.OutcomeVerified}
+		change.GoOnFrom(base, theirs, pushedByOthers)
+		_, err := target.Add(t.Context(), &change, protocol.JobInfo{Commit: theirs, Head: noted, Outcome: protocol.OutcomeNoWork})
+		if err != nil || change.Outcome != want {
+			t.Errorf("got %s, %v; want %s", change.Outcome, err, want)
+		}
+	}
+}

@@ -448,7 +448,8 @@ func (s step) followUp(ctx context.Context, message string) error {
 		return err
 	}
 	before := *s.Work
-	s.Pull.Tip, s.Change.Base, s.Change.From, s.Change.Head = tip, base, tip, tip
+	s.Change.GoOnFrom(base, tip, tip != s.Pull.Tip)
+	s.Pull.Tip = tip
 	if err = s.beginRound(ctx, cmp.Or(s.Author, s.Last), message); err != nil {
 		*s.Work = before
 	}
