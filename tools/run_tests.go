@@ -171,9 +171,6 @@ func (s *Session) runRequest(ctx context.Context, request tests.Request, timeout
 		for _, note := range outcome.Notes {
 			fmt.Fprintf(output, "[%s]\n", note)
 		}
-		for _, note := range outcome.Notes {
-			fmt.Fprintf(output, "[%s]\n", note)
-		}
 		run.CommandFailed, run.TimedOut = run.CommandFailed || outcome.ExitCode != 0, run.TimedOut || outcome.Stopped
 		if errors.Is(err, sandbox.ErrGitDiscarded) {
 			err = nil // what a test did to .git was undone, and its result stands
