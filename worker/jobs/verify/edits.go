@@ -67,7 +67,8 @@ type parsed struct {
 }
 
 func (p parsed) servesTests(name string) bool {
-	return matchesAny(testPaths, name) || p.Flags&(graph.TestFile|graph.TestSupport) != 0 || len(p.Symbols) == 0 && tests.IsNamedLikeTest(name)
+	return matchesAny(testPaths, name) || p.Flags&(graph.TestFile|graph.TestSupport) != 0 ||
+		len(p.Symbols) == 0 && tests.IsNamedLikeTest(name)
 }
 
 func parse(ctx context.Context, tree *os.Root, name string) parsed {
