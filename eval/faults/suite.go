@@ -38,7 +38,7 @@ type failure struct {
 var errUnusable = errors.New("the suite did not compile or did not end")
 
 var failureLines = map[string]*regexp.Regexp{
-	"pytest": regexp.MustCompile(`(?m)^(?:FAILED|ERROR) (?P<file>\S+\.py)(?P<test>::\S+)?`),
+	"pytest": regexp.MustCompile(`(?m)^(?:FAILED|ERROR) (?P<file>[^\s:]+\.py)(?P<test>::\S+)?`),
 	"django": regexp.MustCompile(`(?m)^(?:FAIL|ERROR): (?P<test>\S+) \((?:unittest\.loader\._FailedTest\.)?(?P<dotted>[\w.]+)\)`),
 	"vitest": regexp.MustCompile(`(?m)^ FAIL +(?:\|\S+\| +)?(?P<file>\S+)(?P<test>.*)`),
 	"maven":  regexp.MustCompile(`(?m)^\[ERROR\] (?P<dotted>[\w.]+)(?P<test>\S*).* <<< (?:FAILURE|ERROR)!$`),

@@ -44,6 +44,13 @@ func (rec *Recording) Pick(
 	}
 	direct := maps.Clone(p.why)
 	unexplained := p.followCommits(now)
+	if !slices.ContainsFunc(changes, func(c change.File) bool { return !p.isTest(c.Path) }) {
+		// Other commits cannot have made the application run a test file, so the graph is enough for the tests that they touched.
+		for test := range p.why {
+			p.doubted[test] = p.doubted[test] || direct[test] == ""
+		}
+		p.why = maps.Clone(direct)
+	}
 	if err := p.addUncovered(ctx, all, changes, coveredIn); err != nil {
 		return tests.Picks{}, false, err
 	}
@@ -94,6 +101,12 @@ func (p *picker) take(set setID, why string) {
 		if p.why[test] == "" && p.isTest(test) {
 			p.why[test] = why
 		}
+	}
+}
+
+func (p *picker) doubt(set setID) {
+	for test := range p.rec.testsIn(set) {
+		p.doubted[test] = true
 	}
 }
 
@@ -184,7 +197,12 @@ func (p *picker) followCommits(now tree) (unexplained []string) {
 			unexplained = append(unexplained, path)
 			continue
 		}
-		p.take(recorded.Readers, "opened "+path+", which"+since)
+		// Settings that the runner or the application reads at start-up would select the whole suite until the next recording.
+		if query.BuildFamily(path) != "" || p.isEveryTest(recorded.Readers) {
+			p.doubt(recorded.Readers)
+		} else {
+			p.take(recorded.Readers, "opened "+path+", which"+since)
+		}
 		if recorded.Outline == 0 {
 			if _, exists := now.ids[path]; !exists || len(recorded.ReadIn) == 0 || query.BuildFamily(path) != "" {
 				unexplained = append(unexplained, path)
@@ -200,9 +218,7 @@ func (p *picker) followCommits(now tree) (unexplained []string) {
 			}
 		}
 		if current.topLevel != recorded.TopLevel {
-			for test := range p.rec.testsIn(recorded.Users) {
-				p.doubted[test] = true
-			}
+			p.doubt(recorded.Users)
 		}
 		if !explained {
 			unexplained = append(unexplained, path)
@@ -333,4 +349,9 @@ func (p *picker) projects(ctx context.Context, all tests.Picks, changes []change
 		}
 	}
 	return projects, err
+}
+
+// isEveryTest reports whether a set holds all the recorded tests.
+func (p *picker) isEveryTest(set setID) bool {
+	return len(slices.Collect(p.rec.testsIn(set))) == len(p.rec.Tests)
 }

@@ -23,6 +23,7 @@ import (
 //	commit PATH | OLD | NEW   commit this change
 //	squash                    replace the history with one commit, as in a shallow clone
 //	want PATH...              exactly these tests are selected
+//	maybe PATH                from here on, `want` allows this test too
 //	has PATH...               at least these are
 func TestRecordedSelections(t *testing.T) {
 	for name, link := range map[string]func(t *testing.T, root string){
@@ -88,7 +89,7 @@ func recordSuite(t *testing.T, repo querytest.Repo) *record.Recording {
 }
 
 func followSteps(t *testing.T, repo querytest.Repo, recording tests.Recording, script string) {
-	var lastEdit string
+	var lastEdit, optional string
 	for line := range strings.Lines(script) {
 		step, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		switch step {
@@ -99,6 +100,8 @@ func followSteps(t *testing.T, repo querytest.Repo, recording tests.Recording, s
 			if lastEdit = rest; step == "commit" {
 				repo.Commit()
 			}
+		case "maybe":
+			optional = rest
 		case "squash":
 			testenv.Git(t, repo.Root, "checkout", "--quiet", ".")
 			testenv.Git(t, repo.Root, "checkout", "--quiet", "--orphan", "squashed")
@@ -106,6 +109,7 @@ func followSteps(t *testing.T, repo querytest.Repo, recording tests.Recording, s
 		case "want", "has":
 			s := selection(t, repo, impact.Request{Recording: recording})
 			got, want := slices.Sorted(slices.Values(s.Paths())), strings.Fields(rest)
+			got = slices.DeleteFunc(got, func(test string) bool { return test == optional && !slices.Contains(want, test) })
 			lacks := slices.ContainsFunc(want, func(test string) bool { return !slices.Contains(got, test) })
 			if lacks || step == "want" && len(got) != len(want) || len(want) > 0 && s.Source != tests.SourceRecording {
 				t.Errorf("%s: the %s gives %+v, want %q", lastEdit, s.Source, s.Reasons, want)
