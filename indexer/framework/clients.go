@@ -49,21 +49,25 @@ var serverNames = []string{
 func registersRoute(call *expr) bool {
 	path := call.arg(0).literal()
 	return strings.HasPrefix(path, "/") && (call.decorator && call.of != nil && !call.named("parametrize") ||
-		len(call.args) > 1 && call.args[len(call.args)-1].kind == funcExpr && (httpMethod(call.text) != "" || call.named("use", "on", "HandleFunc")))
+		len(call.args) > 1 && call.args[len(call.args)-1].kind == funcExpr &&
+			(httpMethod(call.text) != "" || call.named("use", "on", "HandleFunc")))
 }
 
 var (
-	clientName = regexp.MustCompile(`(?i)client|^(?:request|supertest|agent|api|app|testapp|http|httpx|requests|axios|server|ac)$|resttemplate`)
-	urlName    = regexp.MustCompile(`(?i)url|uri|href|location|endpoint|route|link|^path$`)
-	localPort  = regexp.MustCompile(`^https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0):\d`)
+	clientName = regexp.MustCompile(
+		`(?i)client|^(?:request|supertest|agent|api|app|testapp|http|httpx|requests|axios|server|ac)$|resttemplate`)
+	urlName   = regexp.MustCompile(`(?i)url|uri|href|location|endpoint|route|link|^path$`)
+	localPort = regexp.MustCompile(`^https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0):\d`)
 )
 
 func isClient(f *File, receiver *expr) bool {
-	return strings.Contains(strings.ToLower(receiver.name()+" "+f.origin(receiver).name()), "client") || receiver.named("axios", "http", "https")
+	return strings.Contains(strings.ToLower(receiver.name()+" "+f.origin(receiver).name()), "client") ||
+		receiver.named("axios", "http", "https")
 }
 
 func sendsRequest(call *expr) bool {
-	return !call.decorator && (httpMethod(call.text) != "" || strings.Contains(call.text, "Request") || strings.Contains(call.text, "ForEntity") ||
+	return !call.decorator && (httpMethod(call.text) != "" || strings.Contains(call.text, "Request") ||
+		strings.Contains(call.text, "ForEntity") ||
 		call.named("request", "fetch", "open", "generic", "inject", "del", "trace", "stream", "websocket_connect", "resolve", "assertRedirects",
 			"PostForm", "uri", "exchange", "multipart", "getForObject", "postForObject"))
 }
@@ -163,16 +167,19 @@ func (httpClients) readMentions(f *File) {
 		return
 	}
 	for _, e := range slices.Concat(f.strings, f.calls) {
-		if e.kind == callExpr && !e.named("reverse", "reverse_lazy", "url_for") || e.within != nil && (sendsRequest(e.within) || isCheck(e.within)) {
+		if e.kind == callExpr && !e.named("reverse", "reverse_lazy", "url_for") ||
+			e.within != nil && (sendsRequest(e.within) || isCheck(e.within)) {
 			continue
 		}
-		f.addRequest(request{site: f.site(e.line), Kind: mentioned}, slices.DeleteFunc(slices.Clone(f.texts(e)), func(v string) bool { return !isURL(v) }))
+		urls := slices.DeleteFunc(slices.Clone(f.texts(e)), func(v string) bool { return !isURL(v) })
+		f.addRequest(request{site: f.site(e.line), Kind: mentioned}, urls)
 	}
 }
 
 // isCheck reports whether a call only compares its arguments.
 func isCheck(call *expr) bool {
-	return call.named("assertEqual", "assertEquals", "assertIn", "assertNotIn", "assertContains", "assertNotContains", "toBe", "toEqual", "Equal")
+	return call.named("assertEqual", "assertEquals", "assertIn", "assertNotIn", "assertContains", "assertNotContains",
+		"toBe", "toEqual", "Equal")
 }
 
 // readRedirects covers the clients that follow a redirect without being told to.
@@ -200,7 +207,8 @@ func (httpClients) readRedirects(f *File) {
 // readRelays covers a client that is part of the repo, such as an SDK, through which a test may send its requests.
 func (httpClients) readRelays(f *File) {
 	for _, call := range f.calls {
-		isHTTP := isClient(f, call.of) || call.of.named("session", "httpx", "requests") || call.named("fetch", "NewRequest", "NewRequestWithContext")
+		isHTTP := isClient(f, call.of) || call.of.named("session", "httpx", "requests") ||
+			call.named("fetch", "NewRequest", "NewRequestWithContext")
 		if isHTTP && sendsRequest(call) && len(call.args) > 0 {
 			f.addRequest(request{site: f.site(call.line), Kind: relayed}, unknown)
 		}

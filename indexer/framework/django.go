@@ -124,11 +124,12 @@ func isPlainModel(f *File, class *graph.Symbol) bool {
 	return strings.HasSuffix(class.Signature, "(models.Model)") && !f.mentions("getattr(self,")
 }
 
+// isModelHook reports whether Django itself may call a model's method of this name.
 func isModelHook(name string) bool {
-	return slices.Contains([]string{"delete", "adelete", "asave", "full_clean", "from_db", "natural_key", "check", "serializable_value"}, name) ||
-		slices.ContainsFunc([]string{"_", "save", "clean", "validate", "get_", "has_", "refresh_", "arefresh_", "prepare_"}, func(start string) bool {
-			return strings.HasPrefix(name, start) && (start != "get_" || isModelGetter(name))
-		})
+	hooks := []string{"delete", "adelete", "asave", "full_clean", "from_db", "natural_key", "check", "serializable_value"}
+	starts := []string{"_", "save", "clean", "validate", "has_", "refresh_", "arefresh_", "prepare_"}
+	return slices.Contains(hooks, name) || strings.HasPrefix(name, "get_") && isModelGetter(name) ||
+		slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(name, start) })
 }
 
 func isModelGetter(name string) bool {

@@ -19,8 +19,10 @@ var (
 		"playwright", "@playwright", "puppeteer", "selenium-webdriver", "webdriverio", "@wdio", "testcafe", "cypress", "@nuxt/test-utils",
 		"github.com/chromedp/chromedp", "github.com/go-rod/rod", "github.com/playwright-community",
 	}
-	browserWords = []string{"import playwright", "from playwright", "import selenium", "from selenium", "openqa.selenium", "microsoft.playwright",
-		"page.goto(", "cy.visit(", "cy.request("}
+	browserWords = []string{
+		"import playwright", "from playwright", "import selenium", "from selenium", "openqa.selenium", "microsoft.playwright",
+		"page.goto(", "cy.visit(", "cy.request(",
+	}
 	processModules = []string{"child_process", "node:child_process", "execa", "cross-spawn", "zx", "tinyexec", "shelljs", "nano-spawn"}
 	// processWords are enough by themselves, in the languages whose calls are not read here.
 	processWords = []string{"Process()", "popen(", "posix_spawn("}

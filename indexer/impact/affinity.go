@@ -57,7 +57,8 @@ func newAffinity(s *seeds) *affinity {
 			body = append(body, terms.Of(string(query.LineRange(source, symbol.StartLine, symbol.EndLine)))...)
 		}
 		names, owners = append(names, terms.Of(symbol.Name)...), append(owners, terms.Of(owner)...)
-		a.modules, a.symbols = append(a.modules, search.Squash(query.ModuleName(symbol.Path))), append(a.symbols, search.Squash(owner+"_"+symbol.Name))
+		a.modules = append(a.modules, search.Squash(query.ModuleName(symbol.Path)))
+		a.symbols = append(a.symbols, search.Squash(owner+"_"+symbol.Name))
 	}
 	a.addWording(s.r, longestFirst(names), nameWordsBonus)
 	a.addWording(s.r, longestFirst(owners), ownerWordsBonus)

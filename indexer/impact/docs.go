@@ -204,7 +204,8 @@ func (p *papers) namesakes(name string, s ChangedSymbol) (unique bool, holders m
 	holders = map[string]bool{}
 	for _, id := range p.r.Named(name) {
 		other := p.r.Symbol(id)
-		if file := p.r.File(id.File); other.Name != name || !query.IsCode(file) || query.ServesTests(file) || other.Path == s.Path && strings.HasPrefix(s.QualifiedName, other.QualifiedName) {
+		if file := p.r.File(id.File); other.Name != name || !query.IsCode(file) || query.ServesTests(file) ||
+			other.Path == s.Path && strings.HasPrefix(s.QualifiedName, other.QualifiedName) {
 			continue
 		}
 		scope := append([]string{query.ModuleName(other.Path)}, query.Segments(other.QualifiedName)...)

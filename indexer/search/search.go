@@ -55,7 +55,8 @@ func Symbols(r graph.Reader, req Request) (Result, error) {
 	case len(res.Results) > 0:
 	case res.Status == graph.Missing:
 		res.Note("Could not look: there is no graph yet.")
-	case only.Path != "" && !strings.Contains(only.Path, "*") && !query.Exists(r, only.Path) && !slices.ContainsFunc(r.Files(), only.AdmitsFile):
+	case only.Path != "" && !strings.Contains(only.Path, "*") && !query.Exists(r, only.Path) &&
+		!slices.ContainsFunc(r.Files(), only.AdmitsFile):
 		res.Note("%s", query.NoSuchPath(r, only.Path))
 	case only != Filter{} && !slices.ContainsFunc(r.Files(), only.AdmitsFile):
 		res.Note("No indexed file passes the path and language filters. Languages here: %s.", query.LanguageCounts(r))

@@ -184,7 +184,8 @@ func sortEdges(r graph.Reader, edges []graph.Edge) []graph.Edge {
 	for i, e := range edges {
 		file := r.File(e.File)
 		rank := 0
-		for _, later := range []bool{e.Confidence == graph.Weak, e.Confidence != graph.Exact, e.Type == graph.References, query.ServesTests(file)} {
+		reasons := []bool{e.Confidence == graph.Weak, e.Confidence != graph.Exact, e.Type == graph.References, query.ServesTests(file)}
+		for _, later := range reasons {
 			if rank *= 2; later {
 				rank++
 			}
