@@ -85,8 +85,8 @@ func keepTrying(err error) error {
 	return err
 }
 
-// look reads an issue, and takes one that was deleted for closed.
-func look(ctx context.Context, repo forge.Repo, ref forge.Ref) (forge.Issue, error) {
+// readIssue reads an issue, and takes one that was deleted for closed.
+func readIssue(ctx context.Context, repo forge.Repo, ref forge.Ref) (forge.Issue, error) {
 	issue, err := repo.Issue(ctx, ref)
 	if forge.IsNotFound(err) {
 		return forge.Issue{Ref: ref, State: forge.Closed}, nil

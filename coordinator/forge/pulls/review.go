@@ -36,7 +36,7 @@ func (r *Review) advance(ctx context.Context, run *workflow.Run) error {
 		return err
 	}
 	run.WakeAt(time.Now().Add(target.Repo.Settings.Interval()))
-	pull, err := look(ctx, target.Repo, r.Pull)
+	pull, err := readIssue(ctx, target.Repo, r.Pull)
 	if err != nil {
 		return err
 	} else if pull.State != forge.Open {

@@ -64,8 +64,8 @@ type Work struct {
 	Feedback string   `json:"feedback,omitempty"`
 	Seen     []string `json:"seen,omitempty"`
 	// Last is the last job, and Author the last that changed the code.
-	Last   speaker `json:"last,omitzero"`
-	Author speaker `json:"author,omitzero"`
+	Last   pastJob `json:"last,omitzero"`
+	Author pastJob `json:"author,omitzero"`
 
 	// Untrusted says that the engineer last ran with no right to edit.
 	Untrusted bool `json:"untrusted,omitempty"`
@@ -76,8 +76,8 @@ type Work struct {
 	Unnoted []string `json:"unnoted,omitempty"`
 }
 
-// speaker is a job whose conversation a later round can continue.
-type speaker struct {
+// pastJob is a job whose conversation a later round can continue.
+type pastJob struct {
 	Job  string `json:"job"`
 	Role string `json:"role"`
 	// Said is the reason that the role gave with its disposition.
@@ -143,10 +143,10 @@ func (s step) advance(ctx context.Context) error {
 func (s step) endIfClosed(ctx context.Context) (err error) {
 	var issue, pull forge.Issue
 	if s.Issue != nil {
-		issue, err = look(ctx, s.target.Repo, *s.Issue)
+		issue, err = readIssue(ctx, s.target.Repo, *s.Issue)
 	}
 	if s.Pull.Number != 0 && err == nil {
-		pull, err = look(ctx, s.target.Repo, s.target.Ref(s.Pull))
+		pull, err = readIssue(ctx, s.target.Repo, s.target.Ref(s.Pull))
 	}
 	switch {
 	case err != nil:
@@ -188,11 +188,11 @@ func (s step) start(ctx context.Context) error {
 	if err := s.say(ctx, "start", greeting); err != nil {
 		return err
 	}
-	return s.beginRound(ctx, speaker{Role: roles.Planner}, "")
+	return s.beginRound(ctx, pastJob{Role: roles.Planner}, "")
 }
 
 // beginRound prepares a lifecycle that goes on from the change as it stands. Its first job continues from's conversation.
-func (s step) beginRound(ctx context.Context, from speaker, message string) error {
+func (s step) beginRound(ctx context.Context, from pastJob, message string) error {
 	settings := s.Settings
 	settings.StepPrefix = fmt.Sprintf("%d.", s.Rounds+1)
 	if limit := settings.Limits.MaxCostUSD; limit > 0 {
@@ -263,11 +263,11 @@ func (s step) takeLifecycle(ctx context.Context, l *lifecycle.Lifecycle) error {
 
 // take adds finished jobs to the change. status is how their lifecycle ended, if they had one.
 func (s step) take(ctx context.Context, jobs []protocol.JobInfo, status lifecycle.Status) error {
-	change, author, last := s.Change, s.Author, speaker{}
+	change, author, last := s.Change, s.Author, pastJob{}
 	var ids []string
 	for _, job := range jobs {
 		report := publish.ReportOf(job)
-		last = speaker{job.ID, job.Role, report.Disposition.Reason, job.Outcome}
+		last = pastJob{job.ID, job.Role, report.Disposition.Reason, job.Outcome}
 		if job.Role == roles.Engineer {
 			s.Untrusted = report.Trust == protocol.TrustObserver
 		}

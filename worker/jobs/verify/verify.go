@@ -119,8 +119,8 @@ func (c Change) FilesSince(ctx context.Context, commit string) ([]string, error)
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), err
 }
 
-// trial is one verification at work.
-type trial struct {
+// verification holds the checkouts of one call of Verify.
+type verification struct {
 	Verifier
 	Change
 	scratch string
@@ -133,7 +133,7 @@ func (v Verifier) test(ctx context.Context, change Change, changed []string) (Re
 		return Result{}, err
 	}
 	defer func() { _ = scratch.Remove() }() // what stays is swept later
-	t := &trial{Verifier: v, Change: change}
+	t := &verification{Verifier: v, Change: change}
 	if t.scratch, err = filepath.EvalSymlinks(scratch.Dir); err != nil {
 		return Result{}, err
 	}
@@ -145,7 +145,7 @@ func (v Verifier) test(ctx context.Context, change Change, changed []string) (Re
 	return t.run(ctx, changed)
 }
 
-func (t *trial) run(ctx context.Context, changed []string) (Result, error) {
+func (t *verification) run(ctx context.Context, changed []string) (Result, error) {
 	base, err := t.checkOut(ctx, "base", t.Base)
 	if err != nil {
 		return Result{}, err
@@ -184,7 +184,7 @@ func (t *trial) run(ctx context.Context, changed []string) (Result, error) {
 }
 
 // checkOut makes a clean checkout with the repo's dependencies.
-func (t *trial) checkOut(ctx context.Context, name, commit string) (*checkout, error) {
+func (t *verification) checkOut(ctx context.Context, name, commit string) (*checkout, error) {
 	dir := filepath.Join(t.scratch, name, workspace.Name(t.Repo))
 	_, err := t.Source.Checkout(ctx, dir, commit)
 	if err == nil && t.Checkout != "" {
@@ -207,7 +207,7 @@ func (t *trial) checkOut(ctx context.Context, name, commit string) (*checkout, e
 }
 
 // weighChecks lowers a verified change whose author left a check of their own failing.
-func (t *trial) weighChecks(ctx context.Context, head *checkout, result Result) (Result, error) {
+func (t *verification) weighChecks(ctx context.Context, head *checkout, result Result) (Result, error) {
 	if result.Outcome != protocol.OutcomeVerified {
 		return result, nil
 	}
