@@ -299,7 +299,10 @@ func TestATraceIsWholeAndInOrderWhenItsJobEnds(t *testing.T) {
 	contains(t, events[30].Text, "[cut:")
 	scores, err := r.store(job).Scores(t.Context(), time.Now())
 	testenv.Must(t, err)
-	equal(t, "the score", scores[0], protocol.Score{Role: "engineer", Good: 1, Bad: 1, Score: 0.5})
+	equal(t, "the score, in which the job's own check has no part", scores[0], protocol.Score{Role: "engineer", Good: 1, Score: 1})
+	checks, err := r.store(job).Checks(t.Context(), job.ID, 10)
+	testenv.Must(t, err)
+	equal(t, "the job's checks", len(checks), 1)
 }
 
 func TestTrustIsReadWhenAJobStarts(t *testing.T) {
