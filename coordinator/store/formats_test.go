@@ -3,6 +3,7 @@ package store_test
 import (
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -129,7 +130,75 @@ func execSQL(t *testing.T, path, statements string) {
 	testenv.Must(t, err)
 }
 
-func TestEveryStoredFormatOpensWhole(t *testing.T) {
+// laterRecords is one of everything that the second format added.
+type laterRecords struct {
+	Token      protocol.Token
+	Pass       store.Pass
+	Workflow   store.Workflow
+	Checkpoint store.Checkpoint
+	Spent      protocol.Counters
+	Spending   int64
+}
+
+// unfinishedJob is the job that laterRecords are about.
+var unfinishedJob = protocol.Job{ID: "m0000001bbbbbbbb", Run: 1}
+
+// laterSample is what the folders of testdata/formats hold from the second on, beside sample.
+func laterSample() laterRecords {
+	r := sample()
+	at, commit := r.Trust.Time, r.Run.Job.Commit
+	return laterRecords{
+		Token: protocol.Token{
+			Principal: protocol.Principal{Name: "ci", Right: protocol.RightSubmit, Repos: protocol.Scope{r.Repo.ID}},
+			CreatedBy: "operator", CreatedAt: at, ExpiresAt: &at,
+		},
+		Pass: store.Pass{Hash: "pass-hash", Purpose: "session", TokenHash: "token-hash", ExpiresAt: at},
+		Workflow: store.Workflow{Owner: "fleet-1", Changed: true, Revision: 3, Workflow: protocol.Workflow{
+			ID: "w", Kind: protocol.CampaignKind, Key: "bump", Title: "bump", Repos: []string{r.Repo.ID}, State: protocol.WorkflowPaused,
+			Status: "ready", Reason: "why", Jobs: []string{unfinishedJob.ID}, SubmittedBy: "ci", CreatedAt: at, UpdatedAt: at,
+			Detail: json.RawMessage(`{"name":"bump"}`),
+		}},
+		Checkpoint: store.Checkpoint{Run: 1, Lease: "t", Index: 4, State: []byte(`{"repairs":1}`), Work: &protocol.Work{
+			Head: commit, Bundle: "4.bundle", Position: &protocol.Position{Commit: commit, Tree: commit, Ref: "refs/heads/mars/x"},
+		}},
+		Spent:    protocol.Counters{protocol.PromptTokens: 900, protocol.CostMicroUSD: 2500},
+		Spending: 2500,
+	}
+}
+
+// fillLater stores laterSample. After fill, it gives the databases from which `sqlite3 FILE .dump` makes a new format's files.
+func fillLater(t *testing.T, h home.Home) {
+	ctx, r := t.Context(), laterSample()
+	databases, db := openBoth(t, h)
+	ledger := databases.Ledger
+	_, tokenErr := ledger.AddToken(ctx, r.Pass.TokenHash, r.Token)
+	_, workflowErr := ledger.AddWorkflow(ctx, r.Workflow)
+	_, checkpointErr := db.SaveCheckpoint(ctx, unfinishedJob.ID, r.Checkpoint)
+	testenv.Must(t, errors.Join(tokenErr, workflowErr, checkpointErr, ledger.AddPass(ctx, r.Pass),
+		ledger.NoteSpending(ctx, "t", "2026-01-02", r.Spending), db.AddAttempt(ctx, unfinishedJob, "t")))
+	_, _, err := db.SetSpent(ctx, protocol.Lease{Job: unfinishedJob.ID, Token: "t"}, r.Spent)
+	testenv.Must(t, err)
+}
+
+func holdsLaterSample(t *testing.T, h home.Home) {
+	t.Helper()
+	ctx, want := t.Context(), laterSample()
+	databases, db := openBoth(t, h)
+	ledger := databases.Ledger
+	token, tokenErr := ledger.Token(ctx, want.Pass.TokenHash)
+	pass, passErr := ledger.Pass(ctx, want.Pass.Hash)
+	workflow, workflowErr := ledger.Workflow(ctx, want.Workflow.ID)
+	checkpoint, checkpointErr := db.Checkpoint(ctx, unfinishedJob.ID)
+	spent, spentErr := db.Spent(ctx, unfinishedJob, "")
+	spending, spendingErr := ledger.Spending(ctx, "2026-01-02")
+	testenv.Must(t, errors.Join(tokenErr, passErr, workflowErr, checkpointErr, spentErr, spendingErr))
+	if diff := cmp.Diff(want, laterRecords{*token, *pass, *workflow, *checkpoint, spent, spending}); diff != "" {
+		t.Fatal(diff)
+	}
+}
+
+// dumpedHomes returns a home for each folder of testdata/formats, oldest first. None has been opened by mars yet.
+func dumpedHomes(t *testing.T) (homes []home.Home) {
 	formats, err := os.ReadDir(filepath.Join("testdata", "formats"))
 	testenv.Must(t, err)
 	for _, format := range formats {
@@ -139,7 +208,35 @@ func TestEveryStoredFormatOpensWhole(t *testing.T) {
 			testenv.Must(t, err)
 			execSQL(t, path, string(dump))
 		}
+		homes = append(homes, h)
+	}
+	return homes
+}
+
+func TestEveryStoredFormatOpensWhole(t *testing.T) {
+	for i, h := range dumpedHomes(t) {
 		holdsSample(t, h)
+		if i > 0 {
+			holdsLaterSample(t, h)
+		}
+	}
+}
+
+func TestTodaysFormatHasADump(t *testing.T) {
+	versions := func(h home.Home) (list [2]int) {
+		for i, path := range []string{h.Ledger(), h.DB(sample().Repo.ID)} {
+			db, err := sql.Open("sqlite", path)
+			testenv.Must(t, err)
+			testenv.Must(t, errors.Join(db.QueryRow(`PRAGMA user_version`).Scan(&list[i]), db.Close()))
+		}
+		return list
+	}
+	today, dumped := home.Home{Dir: t.TempDir()}, dumpedHomes(t)
+	fill(t, today)
+	fillLater(t, today)
+	holdsLaterSample(t, today)
+	if got, want := versions(dumped[len(dumped)-1]), versions(today); got != want {
+		t.Errorf("the newest dump has the versions %v of fleet.db and mars.db, and today's are %v", got, want)
 	}
 }
 
@@ -213,17 +310,21 @@ func TestAnEmptyFileThatMarsNeverOpenedIsANewDatabase(t *testing.T) {
 	testenv.Must(t, db.Close())
 }
 
-func TestARestoreLeavesARepoWhereItHasMoved(t *testing.T) {
+func TestARestoreLeavesARepoWhereItHasMovedAndTheBudgetAsItIsSpent(t *testing.T) {
 	ctx, h, dir := t.Context(), home.Home{Dir: t.TempDir()}, t.TempDir()
 	fill(t, h)
 	_, _, err := store.Backup(ctx, h, dir)
 	testenv.Must(t, err)
 	databases, _ := openBoth(t, h)
 	testenv.Must(t, databases.Move(ctx, sample().Repo.ID, "/srv/moved"))
+	testenv.Must(t, databases.Ledger.NoteSpending(ctx, "lease", "2026-01-02", 700))
 	_, err = store.Restore(ctx, h, dir)
 	testenv.Must(t, err)
 	repo, job := only(databases.Ledger.Repos(ctx, nil)), only(databases.Jobs(ctx, protocol.JobFilter{}))
 	if repo.Root != "/srv/moved" || job.Repo != repo.Root {
 		t.Errorf("the repo is at %s, and its job at %s", repo.Root, job.Repo)
+	}
+	if spent, err := databases.Ledger.Spending(ctx, "2026-01-02"); spent != 700 {
+		t.Errorf("the day's spending is %d, with the error %v", spent, err)
 	}
 }

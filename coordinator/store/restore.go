@@ -27,7 +27,7 @@ func CheckBackup(ctx context.Context, dir string) error {
 }
 
 // Restore replaces a home's databases with those of a backup, and returns the number of repos.
-// The home keeps its unfinished jobs, its workflows, its tokens, and the repos that the backup lacks.
+// The home keeps its unfinished jobs, its workflows, its tokens, what counts against its budget, and the repos that the backup lacks.
 func Restore(ctx context.Context, h home.Home, dir string) (repos int, err error) {
 	own, err := readKept(ctx, h)
 	if err != nil {
@@ -57,6 +57,7 @@ type kept struct {
 	repos      []protocol.RepoInfo
 	workflows  []Workflow
 	tokens     []storedToken
+	spending   []leaseSpending
 	unfinished map[string][]protocol.JobInfo
 }
 
@@ -73,6 +74,9 @@ func readKept(ctx context.Context, h home.Home) (k kept, err error) {
 		return k, err
 	}
 	if k.tokens, err = ledger.allTokens(ctx); err != nil {
+		return k, err
+	}
+	if k.spending, err = ledger.allSpending(ctx); err != nil {
 		return k, err
 	}
 	k.unfinished, err = ledger.Unfinished(ctx)
@@ -101,6 +105,7 @@ func (k kept) writeTo(ctx context.Context, restored *Databases) error {
 		_, saveErr := ledger.insertToken(ctx, "REPLACE", t)
 		err = errors.Join(err, saveErr)
 	}
+	err = errors.Join(err, ledger.replaceSpending(ctx, k.spending))
 	for owner, jobs := range k.unfinished {
 		err = errors.Join(err, ledger.IndexJobs(ctx, owner, jobs, nil))
 	}

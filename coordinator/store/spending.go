@@ -3,9 +3,11 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"net/url"
 	"strings"
 
+	"mars/internal/sqlite"
 	"mars/protocol"
 )
 
@@ -22,6 +24,28 @@ func (l *Ledger) NoteSpending(ctx context.Context, lease, day string, cost int64
 func (l *Ledger) Spending(ctx context.Context, day string) (cost int64, err error) {
 	err = l.db.QueryRowContext(ctx, `SELECT coalesce(sum(micro_usd), 0) FROM spending WHERE day = ?`, day).Scan(&cost)
 	return cost, err
+}
+
+// leaseSpending is what one attempt has cost on one day.
+type leaseSpending struct {
+	day, lease string
+	microUSD   int64
+}
+
+func (l *Ledger) allSpending(ctx context.Context) ([]leaseSpending, error) {
+	return sqlite.Rows(ctx, l.db, func(row *sql.Rows, s *leaseSpending) error { return row.Scan(&s.day, &s.lease, &s.microUSD) },
+		`SELECT day, lease, micro_usd FROM spending`)
+}
+
+func (l *Ledger) replaceSpending(ctx context.Context, rows []leaseSpending) error {
+	return sqlite.Write(ctx, l.db, func(tx *sql.Tx) error {
+		for _, s := range rows {
+			if _, err := tx.ExecContext(ctx, `REPLACE INTO spending VALUES (?, ?, ?)`, s.day, s.lease, s.microUSD); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // The groups by which a repo's totals also count what its jobs spent on models.
