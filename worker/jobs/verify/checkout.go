@@ -56,14 +56,24 @@ func (c *checkout) runFirst(ctx context.Context, selection tests.Selection, sett
 	return err
 }
 
-// runAgain runs some tests once more. After a timeout it runs nothing, since that would take as long again.
-func (c *checkout) runAgain(ctx context.Context, wanted []tests.Result) error {
+// repeat runs the whole selection once more for the sake of some tests. Tests may depend on each other, so only the same
+// company gives a result that can be compared with the first.
+func (c *checkout) repeat(ctx context.Context, wanted []tests.Result) error {
+	return c.runAgain(ctx, c.selection, wanted)
+}
+
+// runAlone runs some tests without the rest, where the runner can.
+func (c *checkout) runAlone(ctx context.Context, wanted []tests.Result) error {
+	if slices.ContainsFunc(wanted, func(r tests.Result) bool { return r.File == "" }) {
+		return c.repeat(ctx, wanted)
+	}
+	return c.runAgain(ctx, tests.Again(wanted), wanted)
+}
+
+// runAgain runs nothing after a timeout, since that would take as long again.
+func (c *checkout) runAgain(ctx context.Context, selection tests.Selection, wanted []tests.Result) error {
 	if len(wanted) == 0 || c.timedOut {
 		return nil
-	}
-	selection := tests.Again(wanted)
-	if slices.ContainsFunc(wanted, func(r tests.Result) bool { return r.File == "" }) {
-		selection = c.selection
 	}
 	run, err := c.session.RunTests(ctx, selection, c.settings)
 	c.timedOut = run.TimedOut

@@ -23,21 +23,31 @@ type comparison struct{ base, head, original *checkout }
 func (c comparison) rerunDecidingTests(ctx context.Context) error {
 	c.blameCrashes()
 	// What the head did not report may only have been left out of its run.
-	if err := c.head.runAgain(ctx, c.original.where(func(id string, h *history) bool {
+	if err := c.head.runAlone(ctx, c.original.where(func(id string, h *history) bool {
 		return h.failing() && !h.Broken && c.head.seen[id] == nil
 	})); err != nil {
 		return err
 	}
-	for round := range reruns {
-		again := c.head.where(func(id string, h *history) bool { return h.failing() && (round == 0 || !c.base.seen[id].failing()) })
-		if err := c.head.runAgain(ctx, again); err != nil {
+	for range reruns {
+		if err := c.head.repeat(ctx, c.newFailures()); err != nil {
 			return err
 		}
-		if err := c.original.runAgain(ctx, c.hiddenFailures()); err != nil {
+		if err := c.original.repeat(ctx, c.hiddenFailures()); err != nil {
 			return err
 		}
 	}
-	return c.base.runAgain(ctx, slices.Concat(c.newFailures(), c.fixed()))
+	if err := c.base.repeat(ctx, c.newFailures()); err != nil {
+		return err
+	}
+	// These runs only tell flaky tests from old failures and from fixes, and none of those is blamed. So the short way will do.
+	if err := c.head.runAlone(ctx, c.alreadyFailing()); err != nil {
+		return err
+	}
+	return c.base.runAlone(ctx, c.fixed())
+}
+
+func (c comparison) alreadyFailing() []tests.Result {
+	return c.head.where(func(id string, h *history) bool { return h.failing() && c.base.seen[id].failing() })
 }
 
 // blameCrashes makes a failure of each file that passed on the base, and about which a failing runner said nothing on the
@@ -114,7 +124,7 @@ func (c comparison) untested() []tests.Reason {
 func (c comparison) verification() *protocol.Verification {
 	v := emptyVerification()
 	v.Commands, v.NewFailures, v.Fixed = append(v.Commands, c.head.commands...), ids(c.newFailures()), ids(c.fixed())
-	v.AlreadyFailing = ids(c.head.where(func(id string, h *history) bool { return h.failing() && c.base.seen[id].failing() }))
+	v.AlreadyFailing = ids(c.alreadyFailing())
 	v.Flaky = ids(c.head.where(func(id string, h *history) bool { return h.flaky() || c.base.seen[id].flaky() }))
 	v.RemovedTests = ids(c.hiddenFailures())
 	if len(v.NewFailures) == 0 { // a crash silences the tests after it

@@ -27,6 +27,8 @@ const (
 	// testFlaky fails only the first time that it runs in a checkout.
 	testFlaky = "    def test_flaky(self) -> None:\n        first = not os.path.exists('ran')\n        open('ran', 'w').close()\n" +
 		"        self.assertFalse(first or add(0, 0))\n\n"
+	testsInOrder = "    def test_first(self) -> None:\n        T.ready = True\n\n" +
+		"    def test_second(self) -> None:\n        self.assertTrue(T.ready and add(2, 3) == 5)\n"
 	deleted = "\x00"
 )
 
@@ -101,6 +103,15 @@ func TestVerdicts(t *testing.T) {
 		"a regression": {
 			base: sound, edits: files{"calc.py": badCalc}, outcome: "tests_failed",
 			says: []string{"new failures: test_calc.py::T.test_add"},
+		},
+		"a regression in a test that cannot pass alone": {
+			base: with(sound, files{"test_calc.py": testHead + testsInOrder}), outcome: "tests_failed", says: []string{"T.test_second"},
+			edits: files{"calc.py": badCalc, "test_calc.py": testHead + testsInOrder + "\n"},
+		},
+		"a regression that shows only after another test": {
+			base: with(sound, files{"test_calc.py": testHead + testAdd}), outcome: "tests_failed", says: []string{"T.test_double"},
+			edits: files{"calc.py": strings.NewReplacer("return a + b", "add.used = 1\n    return a + b",
+				"2 * a", "2 * a + getattr(add, 'used', 0)").Replace(goodCalc)},
 		},
 		"code that no longer loads": {base: sound, edits: files{"calc.py": "import nothing\n" + goodCalc}, outcome: "tests_failed"},
 		"code that exits quietly":   {base: sound, edits: files{"calc.py": "import os\nos._exit(0)\n" + goodCalc}, outcome: "unverified"},
