@@ -26,7 +26,7 @@ func InTask(task string) string {
 // IDOf returns the id of the ticket at a path, or nothing.
 func IDOf(name string) string {
 	if match := fileName.FindStringSubmatch(path.Base(name)); match != nil {
-		return match[1]
+		return "T-" + match[1]
 	}
 	return ""
 }

@@ -73,9 +73,9 @@ func List(ctx context.Context, t tree.Tree, states ...string) ([]Ticket, error) 
 		}
 		start := len(all)
 		for _, name := range names {
-			if match := fileName.FindStringSubmatch(path.Base(name)); match != nil {
-				number, _ := strconv.Atoi(match[1]) // an overlong number sorts last
-				all = append(all, Ticket{"T-" + match[1], name, number})
+			if id := IDOf(name); id != "" {
+				number, _ := strconv.Atoi(strings.TrimPrefix(id, "T-")) // an overlong number sorts last
+				all = append(all, Ticket{id, name, number})
 			}
 		}
 		slices.SortStableFunc(all[start:], func(a, b Ticket) int { return cmp.Compare(a.number, b.number) })
