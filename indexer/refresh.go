@@ -120,7 +120,7 @@ func (ix *Index) pass(ctx context.Context, r request) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	if done, settled := p.needsNoWrite(r); settled {
+	if done, noWrite := p.needsNoWrite(r); noWrite {
 		return done, nil
 	}
 	unlock, err := ix.lock(ctx)
@@ -134,7 +134,7 @@ func (ix *Index) pass(ctx context.Context, r request) (outcome, error) {
 		if p, err = ix.survey(ctx); err != nil {
 			return outcome{}, err
 		}
-		if done, settled := p.needsNoWrite(r); settled {
+		if done, noWrite := p.needsNoWrite(r); noWrite {
 			return done, nil
 		}
 	}

@@ -56,7 +56,8 @@ func (ix *Index) advertise(m *store.Manifest, changed int) {
 	if 10*changed < len(m.Entries) && os.Chtimes(path, now, now) == nil {
 		return
 	}
-	card := viewCard{Root: ix.options.Root, Graph: ix.options.GraphPath, Temporary: ix.temporary, Signature: ix.signature, Files: len(m.Entries)}
+	card := viewCard{Root: ix.options.Root, Graph: ix.options.GraphPath, Temporary: ix.temporary, Signature: ix.signature,
+		Files: len(m.Entries)}
 	for i := range m.Entries {
 		card.Sample = append(card.Sample, fingerprint(m.Entries[i].Path, m.Entries[i].Stamp.Size))
 	}

@@ -55,7 +55,8 @@ func Build(ctx context.Context, r graph.Reader, req Request) (Block, error) {
 	p := &query.Page{}
 	p.Line(Heading)
 	p.Line("%s", strings.TrimSpace("Graph: "+block.Impact.State()+" ("+query.LanguageCounts(r)+"). "+block.Message))
-	p.Line("Leads from static analysis, not proof. Prefer code_search, code_snippet and code_trace to grep and whole-file reads; after editing, code_impact names the tests to run.")
+	p.Line("Leads from static analysis, not proof. Prefer code_search, code_snippet and code_trace to grep and whole-file reads; " +
+		"after editing, code_impact names the tests to run.")
 	if gitFailed {
 		p.Line("Could not look for changes: %s", query.Shorten(err.Error(), impact.MaxEvidence))
 	}

@@ -30,27 +30,27 @@ const (
 // maxDocSymbols bounds the changed symbols that are looked up in the docs.
 const maxDocSymbols = 500
 
-// papers gathers the docs, features and tickets that speak of a change.
-type papers struct {
+// affectedDocs gathers the docs, features and tickets that speak of a change.
+type affectedDocs struct {
 	r     graph.Reader
-	found map[string]*paper
+	found map[string]*affectedDoc
 }
 
-// paper is one doc's ties to the change.
-type paper struct {
+// affectedDoc holds the links from one doc to the change.
+type affectedDoc struct {
 	tie
 	count    int
 	sections map[int32]tie
 }
 
-// tie is the strongest reason known.
+// tie is the strongest known reason to list a doc or a section.
 type tie struct {
 	strength float64
 	route    []Hop
 }
 
-func findPapers(r graph.Reader, s *seeds, dependents []hit, tests []testHit) *papers {
-	p := &papers{r: r, found: map[string]*paper{}}
+func findAffectedDocs(r graph.Reader, s *seeds, dependents []hit, tests []testHit) *affectedDocs {
+	p := &affectedDocs{r: r, found: map[string]*affectedDoc{}}
 	for _, changed := range s.paths {
 		p.addChangedFile(changed, s.headers[changed])
 	}
@@ -79,10 +79,10 @@ func findPapers(r graph.Reader, s *seeds, dependents []hit, tests []testHit) *pa
 }
 
 // add ties a section of a doc, or with section 0 the whole of it, to the change.
-func (p *papers) add(doc string, section int32, strength float64, route ...Hop) {
+func (p *affectedDocs) add(doc string, section int32, strength float64, route ...Hop) {
 	found := p.found[doc]
 	if found == nil {
-		found = &paper{sections: map[int32]tie{}}
+		found = &affectedDoc{sections: map[int32]tie{}}
 		p.found[doc] = found
 	}
 	found.count++
@@ -94,11 +94,11 @@ func (p *papers) add(doc string, section int32, strength float64, route ...Hop) 
 	}
 }
 
-func (p *papers) addMention(m docs.Mention, strength float64, via string, rest ...Hop) {
+func (p *affectedDocs) addMention(m docs.Mention, strength float64, via string, rest ...Hop) {
 	p.add(m.Doc, m.Section, strength, append([]Hop{fileHop(m.Doc, m.Line, via)}, rest...)...)
 }
 
-func (p *papers) addChangedFile(file string, header []docsync.Doc) {
+func (p *affectedDocs) addChangedFile(file string, header []docsync.Doc) {
 	changed := fileHop(file, 1, "")
 	if docs.Format(file) != "" && search.IsIndexed(p.r, file) {
 		p.add(file, 0, changedDoc, changed)
@@ -112,7 +112,7 @@ func (p *papers) addChangedFile(file string, header []docsync.Doc) {
 }
 
 // addHeader adds the docs that the header of the route's first file names.
-func (p *papers) addHeader(header []docsync.Doc, strength float64, route []Hop) {
+func (p *affectedDocs) addHeader(header []docsync.Doc, strength float64, route []Hop) {
 	for _, doc := range header {
 		if name, inside := query.RepoPath(p.r, doc.Path); inside && (search.IsIndexed(p.r, name) || query.Exists(p.r, name)) {
 			p.add(name, 0, strength, append([]Hop{fileHop(name, 0, "is named in the MarsDocSync header of")}, route...)...)
@@ -121,7 +121,7 @@ func (p *papers) addHeader(header []docsync.Doc, strength float64, route []Hop) 
 }
 
 // addHeadersOf adds the docs of the nearest dependents.
-func (p *papers) addHeadersOf(dependents []hit) {
+func (p *affectedDocs) addHeadersOf(dependents []hit) {
 	const nearest = 20
 	holders := map[graph.FileID]bool{}
 	for _, posting := range p.r.Postings("marsdocsync") {
@@ -139,7 +139,7 @@ func (p *papers) addHeadersOf(dependents []hit) {
 
 // means reports whether a path, as a doc wrote it, is file: from the root, from the doc, or as an
 // ending that fits no other file.
-func (p *papers) means(m docs.Mention, file string) bool {
+func (p *affectedDocs) means(m docs.Mention, file string) bool {
 	written := strings.TrimPrefix(m.Text, "/")
 	fromDoc := path.Join(path.Dir(m.Doc), written)
 	if fromDoc == file || written == file && !search.IsIndexed(p.r, fromDoc) {
@@ -153,7 +153,7 @@ func (p *papers) means(m docs.Mention, file string) bool {
 }
 
 // addSymbol adds the docs that use a changed symbol's name, as far as they can be shown to mean it.
-func (p *papers) addSymbol(s ChangedSymbol) {
+func (p *affectedDocs) addSymbol(s ChangedSymbol) {
 	if file, _ := p.r.FileByPath(s.Path); s.Kind == graph.KindFile || query.ServesTests(file) && s.Flags&graph.TestCase == 0 {
 		return
 	}
@@ -200,7 +200,7 @@ func (p *papers) addSymbol(s ChangedSymbol) {
 }
 
 // namesakes reports whether s alone has a name, and gives the holders of the others that have it.
-func (p *papers) namesakes(name string, s ChangedSymbol) (unique bool, holders map[string]bool) {
+func (p *affectedDocs) namesakes(name string, s ChangedSymbol) (unique bool, holders map[string]bool) {
 	holders = map[string]bool{}
 	for _, id := range p.r.Named(name) {
 		other := p.r.Symbol(id)
@@ -214,8 +214,8 @@ func (p *papers) namesakes(name string, s ChangedSymbol) (unique bool, holders m
 	return len(holders) == 0, holders
 }
 
-// hits ranks the papers that keep admits: by their strongest tie, then by how many they have.
-func (p *papers) hits(keep func(doc string) bool) []hit {
+// hits ranks the docs that keep admits: by their strongest tie, then by how many they have.
+func (p *affectedDocs) hits(keep func(doc string) bool) []hit {
 	var hits []hit
 	for _, doc := range slices.Sorted(maps.Keys(p.found)) {
 		if found := p.found[doc]; keep(doc) {
@@ -230,14 +230,14 @@ func (p *papers) hits(keep func(doc string) bool) []hit {
 }
 
 // docs lists the plain docs, and whatever a header names as a doc.
-func (p *papers) docs() []hit {
+func (p *affectedDocs) docs() []hit {
 	return p.hits(func(doc string) bool { return docs.RoleOf(doc) == docs.Plain || p.found[doc].strength == headerDoc })
 }
 
-func (p *papers) features() []hit {
+func (p *affectedDocs) features() []hit {
 	return p.hits(func(doc string) bool { return docs.RoleOf(doc) == docs.Feature })
 }
 
-func (p *papers) tickets() []hit {
+func (p *affectedDocs) tickets() []hit {
 	return p.hits(func(doc string) bool { return docs.RoleOf(doc) == docs.Ticket })
 }

@@ -15,7 +15,7 @@ const maxCiters = 200
 
 // addCitedIDs adds the scenarios, features and tickets whose ids stand in the changed code or in the
 // tests that reach it.
-func (p *papers) addCitedIDs(s *seeds, tests []testHit) {
+func (p *affectedDocs) addCitedIDs(s *seeds, tests []testHit) {
 	sources := map[graph.FileID][]byte{}
 	cite := func(id graph.ID, strength float64, route func() []Hop) {
 		if _, ok := sources[id.File]; !ok {
@@ -49,7 +49,7 @@ func (p *papers) addCitedIDs(s *seeds, tests []testHit) {
 }
 
 // addEvidenceClaims adds the features and tickets that name an affected test or its file.
-func (p *papers) addEvidenceClaims(t testHit, id graph.ID) {
+func (p *affectedDocs) addEvidenceClaims(t testHit, id graph.ID) {
 	mentions := docs.NameMentions(p.r, p.r.Symbol(id).Name)
 	for _, m := range docs.PathMentions(p.r, t.path) {
 		if p.means(m, t.path) {
@@ -65,7 +65,7 @@ func (p *papers) addEvidenceClaims(t testHit, id graph.ID) {
 }
 
 // addDefinitionOf ties the heading or the file that defines an id to the route of what cites it.
-func (p *papers) addDefinitionOf(id string, strength float64, route []Hop) {
+func (p *affectedDocs) addDefinitionOf(id string, strength float64, route []Hop) {
 	if strings.Contains(id, "-S") {
 		for _, m := range docs.IDMentions(p.r, id) {
 			if f, ok := p.r.FileByPath(m.Doc); ok && docs.ScenarioID(p.r.Symbols(f.ID)[m.Section]) == id {
@@ -84,7 +84,7 @@ func (p *papers) addDefinitionOf(id string, strength float64, route []Hop) {
 }
 
 // addTickets adds the tickets that cite an affected feature or scenario.
-func (p *papers) addTickets() {
+func (p *affectedDocs) addTickets() {
 	cited := map[string]hit{}
 	for _, h := range p.features() {
 		if id := docs.FileID(h.path); id != "" {
@@ -107,7 +107,7 @@ func (p *papers) addTickets() {
 
 // scenarios lists the scenarios that are tied to the change, or that lie under a heading that is.
 // When no scenario of a feature is singled out, all count.
-func (p *papers) scenarios() []hit {
+func (p *affectedDocs) scenarios() []hit {
 	best := map[string]hit{}
 	for _, feature := range p.features() {
 		file, ok := p.r.FileByPath(feature.path)

@@ -86,7 +86,7 @@ type hit struct {
 
 // Of finds the files, tests and docs that a change may affect.
 //
-// Changed lines give symbols (seeds.go). From them a region of the graph is grown backwards, holding
+// Changed lines give symbols (seeds.go). From them a region of the graph is built by following edges backwards, holding
 // everything that may cause them to run (region.go). A pass forwards over that region works out what
 // each test file can really reach, dropping dynamic calls on types that it never uses (live.go). The
 // cheapest routes then rank and explain the hits (walk.go, rank.go). Where the graph
@@ -105,7 +105,7 @@ func Of(ctx context.Context, r graph.Reader, req Request) (Result, error) {
 	a := analyse(ctx, r, changes)
 	s := a.seeds
 	files := dependents(a.region, s)
-	papers := findPapers(r, s, files, a.reaching)
+	mentioning := findAffectedDocs(r, s, files, a.reaching)
 
 	res.ChangedPaths = query.Cut(&res.Answer, "changed_paths", s.paths, limit)
 	res.Symbols = query.Cut(&res.Answer, "symbols", s.symbols(), limit)
@@ -113,10 +113,10 @@ func Of(ctx context.Context, r graph.Reader, req Request) (Result, error) {
 		return res, err
 	}
 	res.Files = res.list("files", files, limit)
-	res.Docs = res.list("docs", papers.docs(), limit)
-	res.Features = res.list("features", papers.features(), limit)
-	res.Tickets = res.list("tickets", papers.tickets(), limit)
-	res.Scenarios = res.list("scenarios", papers.scenarios(), limit)
+	res.Docs = res.list("docs", mentioning.docs(), limit)
+	res.Features = res.list("features", mentioning.features(), limit)
+	res.Tickets = res.list("tickets", mentioning.tickets(), limit)
+	res.Scenarios = res.list("scenarios", mentioning.scenarios(), limit)
 	res.explain(s, len(a.reaching))
 	return res, ctx.Err()
 }

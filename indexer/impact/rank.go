@@ -145,7 +145,8 @@ func casesAmong(g *region, reached []int32) []graph.ID {
 		if s.Flags&graph.TestCase == 0 {
 			continue
 		}
-		if s.Parent > 0 && slices.ContainsFunc(g.r.Inbound(graph.ID{File: s.ID.File, Index: s.Parent}), func(e graph.Edge) bool { return e.Type == graph.Extends }) {
+		if s.Parent > 0 && slices.ContainsFunc(g.r.Inbound(graph.ID{File: s.ID.File, Index: s.Parent}),
+			func(e graph.Edge) bool { return e.Type == graph.Extends }) {
 			return nil
 		}
 		cases = append(cases, s.ID)

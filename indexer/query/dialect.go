@@ -41,7 +41,8 @@ func DialectOf(language string) Dialect {
 func BuildFamily(file string) string {
 	for _, b := range []struct{ family, names string }{
 		{"go", "go.mod go.sum go.work go.work.sum"},
-		{"python", "pyproject.toml setup.py setup.cfg tox.ini pytest.ini *requirements*.txt constraints*.txt Pipfile Pipfile.lock poetry.lock uv.lock pdm.lock"},
+		{"python", "pyproject.toml setup.py setup.cfg tox.ini pytest.ini *requirements*.txt constraints*.txt Pipfile Pipfile.lock " +
+			"poetry.lock uv.lock pdm.lock"},
 		{"javascript", "package.json package-lock.json yarn.lock pnpm-*.yaml bun.lock* deno.json* deno.lock [tj]sconfig*.json .babelrc " +
 			".mocharc.* babel.config.* jest.config.* jest.setup.* vite.config.* vitest.config.* vitest.setup.* vitest.workspace.* setupTests.*"},
 		{"rust", "Cargo.toml Cargo.lock build.rs"},

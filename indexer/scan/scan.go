@@ -64,7 +64,7 @@ func (s *Scanner) Scan(ctx context.Context, visit func(dir string)) (*Listing, e
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	w := &walk{Scanner: s, visit: visit, stop: stop, spare: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	w := &walk{Scanner: s, visit: visit, stop: stop, helpers: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	w.folder(ctx, "", w.enterRepo(ctx, ""))
 	w.running.Wait()
 	slices.SortFunc(w.Files, compareFiles)
@@ -91,7 +91,7 @@ type walk struct {
 	*Scanner
 	visit   func(dir string)
 	stop    context.CancelCauseFunc
-	spare   chan struct{}
+	helpers chan struct{}
 	running sync.WaitGroup
 	entries atomic.Int64
 
@@ -118,10 +118,10 @@ func (w *walk) folder(ctx context.Context, dir string, rules *ignoreRules) {
 	}
 	for _, sub := range below {
 		select {
-		case w.spare <- struct{}{}:
+		case w.helpers <- struct{}{}:
 			w.running.Go(func() {
 				w.folder(ctx, sub, rules)
-				<-w.spare
+				<-w.helpers
 			})
 		default:
 			w.folder(ctx, sub, rules)

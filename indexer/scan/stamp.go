@@ -23,9 +23,9 @@ func stampOf(stat *unix.Stat_t) Stamp {
 	return Stamp{Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano(), Inode: stat.Ino}
 }
 
-// settled returns the stamp if a later write would change it. File times move in
+// unlessRecent returns the stamp if a later write would change it. File times move in
 // ticks, so a file written within the current tick gets a stamp that matches nothing.
-func (s Stamp) settled(now time.Time) Stamp {
+func (s Stamp) unlessRecent(now time.Time) Stamp {
 	tick := 20 * time.Millisecond
 	if s.Changed%int64(time.Millisecond) == 0 {
 		tick = 2 * time.Second
@@ -59,7 +59,7 @@ func Read(path string, limit int64) ([]byte, Stamp, error) {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = nil // it shrank meanwhile, which outdates the stamp
 	}
-	return content[:n], stampOf(&stat).settled(now), err
+	return content[:n], stampOf(&stat).unlessRecent(now), err
 }
 
 // descriptor reads a file without the system calls that an os.File spends on the poller.

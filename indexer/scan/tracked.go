@@ -141,6 +141,6 @@ func (c *trackedCache) list(ctx context.Context, dir, gitDir string) string {
 	if c.lists == nil {
 		c.lists = map[string]trackedList{}
 	}
-	c.lists[dir] = trackedList{index: stampOf(&stat).settled(now), names: string(names)}
+	c.lists[dir] = trackedList{index: stampOf(&stat).unlessRecent(now), names: string(names)}
 	return c.lists[dir].names
 }

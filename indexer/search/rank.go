@@ -207,7 +207,8 @@ func (k *Ranking) ScoreSymbols(f graph.File) []Scored {
 		run := k.runs[at-1]
 		rarity := k.terms[run.term].rarity
 		for _, p := range run.postings {
-			body[p.ID.Index] += rarity * (heldBonus + repeatWeight*saturate(Occurrences(p), symbolSaturation, float64(p.Length)/average, symbolLength))
+			body[p.ID.Index] += rarity * (heldBonus +
+				repeatWeight*saturate(Occurrences(p), symbolSaturation, float64(p.Length)/average, symbolLength))
 			if p.InName && p.ID.Index > 0 { // a file's score has its path already
 				name[p.ID.Index] += rarity
 			}

@@ -39,7 +39,8 @@ func hashedKey(prefix string, hash uint64) string {
 
 func pathKey(prefix, path string) string { return hashedKey(prefix, xxhash.Sum64String(path)) }
 
-// blockBytes is the size that a block aims at. A block is a run of (key, list) pairs in key order; a list is a run of (slot, payload) pairs.
+// blockBytes is the size that a block aims at. A block is a run of (key, list) pairs in key order;
+// a list is a run of (slot, payload) pairs.
 const blockBytes = 16 << 10
 
 // segment describes an immutable sorted map, stored as blocks and an index of their last keys.

@@ -93,14 +93,14 @@ func (w *Writer) Remove(path string) {
 	w.lock.Lock()
 	defer w.lock.Unlock()
 	if e := w.entries[path]; e != nil {
-		w.changed = append(w.changed, changedKeys(w.retire(e), nil)...)
+		w.changed = append(w.changed, changedKeys(w.dropRecords(e), nil)...)
 		w.bySlot[e.slot] = nil
 		delete(w.entries, path)
 	}
 }
 
-// retire drops a file's records, and returns the digest of what it exported.
-func (w *Writer) retire(e *Entry) []byte {
+// dropRecords drops a file's records, and returns the digest of what it exported.
+func (w *Writer) dropRecords(e *Entry) []byte {
 	if e.Symbols == 0 {
 		return nil
 	}
@@ -119,7 +119,7 @@ func (w *Writer) Put(entry Entry, facts *Facts) {
 	e.Tries = 1
 	var before, after []byte
 	if old := w.entries[e.Path]; old != nil {
-		e.slot, before = old.slot, w.retire(old)
+		e.slot, before = old.slot, w.dropRecords(old)
 		if old.Hash == e.Hash {
 			e.Tries += old.Tries
 		}

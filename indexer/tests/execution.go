@@ -96,9 +96,9 @@ func (x *execution) addExitCode() error {
 // wasNotFound goes by the shell's exit codes for a program that is missing or cannot be started.
 func (x *execution) wasNotFound() bool { return x.exitCode == 126 || x.exitCode == 127 }
 
-// conclude compares the results with the selection and the exit code. It returns the files that did not run, why, and
+// findMissing compares the results with the selection and the exit code. It returns the files that did not run, why, and
 // whether another command might do better.
-func (x *execution) conclude() (missing []Test, why string, mayRetry bool) {
+func (x *execution) findMissing() (missing []Test, why string, mayRetry bool) {
 	missing = slices.DeleteFunc(slices.Clone(x.Tests), func(t Test) bool { return x.ran[t.Path] })
 	if len(x.Tests) == 0 && len(x.results) == 0 && (x.exitCode != 0 || x.readErr != nil) {
 		missing = Files(x.Dir)

@@ -85,7 +85,7 @@ func (r *run) all(ctx context.Context, invocations []Invocation) error {
 		if err != nil {
 			return err
 		}
-		missing, why, mayRetry := x.conclude()
+		missing, why, mayRetry := x.findMissing()
 		r.keep(x)
 		var retries []Invocation
 		if len(missing) > 0 && mayRetry && inv.next != nil {

@@ -26,7 +26,8 @@ func (p *preprocessed) removeAnnotations() {
 			b.looksLikeCPP = true
 		}
 		switch {
-		case t.text == ";", t.text == ":" && len(b.statement) == 1 && slices.Contains([]string{"public", "private", "protected"}, b.statement[0].text):
+		case t.text == ";",
+			t.text == ":" && len(b.statement) == 1 && slices.Contains([]string{"public", "private", "protected"}, b.statement[0].text):
 			b.statement = b.statement[:0]
 		case t.text == ">" && b.has("template") && b.count("<") == b.count(">")+1: // what it declares starts here
 			b.statement = b.statement[:0]

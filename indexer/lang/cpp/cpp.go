@@ -26,7 +26,8 @@ func Dialect() *nominal.Dialect {
 		Match: match, Module: included, Reach: reach,
 		Extract: func(b *nominal.Builder, src []byte) error {
 			plain := preprocess(src)
-			r := &reader{Builder: b, globals: map[int32]*nominal.Decl{}, header: isHeader(b.Path), isC: match(b.Path) == "c" && (!plain.looksLikeCPP || !isHeader(b.Path))}
+			r := &reader{Builder: b, globals: map[int32]*nominal.Decl{}, header: isHeader(b.Path),
+				isC: match(b.Path) == "c" && (!plain.looksLikeCPP || !isHeader(b.Path))}
 			grammar := cpp
 			if r.isC {
 				grammar = c
@@ -40,7 +41,8 @@ func Dialect() *nominal.Dialect {
 		Library: nominal.Vocabulary{
 			Names: `std NULL errno stdin stdout stderr FILE assert malloc calloc realloc free abort exit memcpy memmove memset memcmp
 				strlen strcmp strncmp printf fprintf snprintf __cplusplus __VA_ARGS__`,
-			Members: "size empty clear push_back emplace_back pop_back insert emplace erase resize reserve data c_str append assign swap count length substr reset first second load store",
+			Members: "size empty clear push_back emplace_back pop_back insert emplace erase resize reserve data c_str append assign swap " +
+				"count length substr reset first second load store",
 			Same:    "begin end cbegin cend rbegin rend find lower_bound upper_bound",
 			Item:    "front back at top value",
 			Wrapped: "get release lock",

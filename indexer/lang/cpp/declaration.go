@@ -16,7 +16,8 @@ func (r *reader) declaration(n syntax.Node) bool {
 	case "declaration", "field_declaration", "type_definition":
 		r.declarators(n)
 	case "alias_declaration":
-		d := r.open(place(graph.KindType, n.Field("name"), n, n.Absent()), &nominal.Decl{Sort: nominal.Aliases, TypeParams: templateParams(n)}, r.private)
+		d := r.open(place(graph.KindType, n.Field("name"), n, n.Absent()),
+			&nominal.Decl{Sort: nominal.Aliases, TypeParams: templateParams(n)}, r.private)
 		d.Type = r.typ(n.Field("type"))
 		r.Pop()
 	case "template_declaration":
@@ -217,7 +218,8 @@ func (r *reader) typedef(n syntax.Node, d declared, mention func()) {
 	if tag := n.Field("type"); !d.indirect && (tag.Field("name").Text() == d.name.Text() || typedefName(tag) == d.name) {
 		return // it is the struct's own name
 	}
-	alias := r.open(place(graph.KindType, d.name, n, n.Field("type").Field("body")), &nominal.Decl{Sort: nominal.Aliases, Type: d.typ}, r.private || !r.header)
+	alias := r.open(place(graph.KindType, d.name, n, n.Field("type").Field("body")), &nominal.Decl{Sort: nominal.Aliases, Type: d.typ},
+		r.private || !r.header)
 	defer r.Pop()
 	if mention(); d.function.OK() {
 		r.parameters(d.function, &nominal.Decl{})
@@ -246,7 +248,8 @@ func (r *reader) variable(n syntax.Node, d declared, mention func()) {
 	}
 	r.Push()
 	defer r.Pop()
-	kind, decl := graph.KindVariable, &nominal.Decl{Sort: nominal.Values, Type: d.typ, Owner: r.enterQualifier(d.name), Flags: nominal.Definition}
+	kind, decl := graph.KindVariable, &nominal.Decl{Sort: nominal.Values, Type: d.typ, Owner: r.enterQualifier(d.name),
+		Flags: nominal.Definition}
 	switch value := n.Field("default_value"); {
 	case r.HomeType() != nil:
 		if kind, d.value, decl.Flags = graph.KindField, value, 0; hasSpecifier(n, "static") && !value.OK() {

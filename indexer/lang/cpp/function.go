@@ -44,7 +44,8 @@ func (r *reader) function(n syntax.Node, d declared, mention func()) {
 		body = n.Child("try_statement")
 	}
 	s := place(graph.KindFunction, lastName(d.name), n, body)
-	decl := &nominal.Decl{Sort: nominal.Functions, Flags: nominal.Definition, Type: d.typ, TypeParams: templateParams(n), Owner: r.enterQualifier(d.name)}
+	decl := &nominal.Decl{Sort: nominal.Functions, Flags: nominal.Definition, Type: d.typ, TypeParams: templateParams(n),
+		Owner: r.enterQualifier(d.name)}
 	if strings.HasPrefix(s.Name, "operator") {
 		s.Name = operatorName(lastName(d.name))
 	}

@@ -73,10 +73,12 @@ func (r *reader) define(text string, def definition) {
 			return
 		}
 	}
-	s := graph.Symbol{Name: name.text, Kind: graph.KindConstant, StartLine: words[0].line, NameLine: name.line, EndLine: words[len(words)-1].line}
+	s := graph.Symbol{Name: name.text, Kind: graph.KindConstant, StartLine: words[0].line, NameLine: name.line,
+		EndLine: words[len(words)-1].line}
 	var params []string
 	end := words[len(words)-1].end()
-	if shut := slices.IndexFunc(body, func(t token) bool { return t.text == ")" }); shut > 0 && body[0].text == "(" && body[0].start == name.end() {
+	if shut := slices.IndexFunc(body, func(t token) bool { return t.text == ")" }); shut > 0 && body[0].text == "(" &&
+		body[0].start == name.end() {
 		for _, param := range body[:shut] {
 			params = append(params, param.text)
 		}

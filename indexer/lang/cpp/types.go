@@ -86,7 +86,8 @@ func (r *reader) templateArguments(n syntax.Node) (types []*nominal.Expr) {
 // typedefName returns the name that a typedef gives to a struct that has none, or the absent node.
 func typedefName(record syntax.Node) syntax.Node {
 	name := record.Parent().Field("declarator")
-	if record.Parent().Kind() == "type_definition" && record.Field("body").OK() && !record.Field("name").OK() && !strings.HasSuffix(name.Kind(), "_declarator") {
+	if record.Parent().Kind() == "type_definition" && record.Field("body").OK() && !record.Field("name").OK() &&
+		!strings.HasSuffix(name.Kind(), "_declarator") {
 		return name
 	}
 	return record.Absent()

@@ -148,7 +148,8 @@ func (t *implementer) mayFit(c *contract) bool {
 		if !token.IsExported(wanted.name) && method.Pkg().Path() != c.dir {
 			return false
 		}
-		if has := t.targetOf(method); has != nil && (has.shape.arity != wanted.shape.arity || has.shape.plain && wanted.shape.plain && has.shape != wanted.shape) {
+		if has := t.targetOf(method); has != nil &&
+			(has.shape.arity != wanted.shape.arity || has.shape.plain && wanted.shape.plain && has.shape != wanted.shape) {
 			return false
 		}
 	}

@@ -29,12 +29,12 @@ func (l *linker) locate(from unit, importPath string) *location {
 	at := once(&l.locations, q, func() *location {
 		at := &location{read: []lang.KeyHash{lang.HashKey(modulesKey)}, ours: relative}
 		if relative {
-			l.settle(at, path.Clean(q.path))
+			l.placeInFirst(at, path.Clean(q.path))
 			return at
 		}
 		at.ours = q.from != nil && strings.HasPrefix(importPath+"/", q.from.roots[0].path+"/")
-		if !l.settle(at, l.modules.folders(q.from, importPath)...) && q.from == nil {
-			at.guessed = l.settle(at, l.endings(at, importPath)...)
+		if !l.placeInFirst(at, l.modules.folders(q.from, importPath)...) && q.from == nil {
+			at.guessed = l.placeInFirst(at, l.endings(at, importPath)...)
 		}
 		return at
 	})
@@ -44,8 +44,8 @@ func (l *linker) locate(from unit, importPath string) *location {
 	return at
 }
 
-// settle puts a location in the first of some folders that has a package, and reports whether one has.
-func (l *linker) settle(at *location, dirs ...string) bool {
+// placeInFirst puts a location in the first of some folders that has a package, and reports whether one has.
+func (l *linker) placeInFirst(at *location, dirs ...string) bool {
 	for _, dir := range dirs {
 		if name := l.packageIn(dir, at); name != "" {
 			at.dir, at.name = dir, name

@@ -150,7 +150,9 @@ func MarkTests(b *nominal.Builder) {
 	hasCases := slices.ContainsFunc(b.Symbols, func(s graph.Symbol) bool { return s.Flags&graph.TestCase != 0 })
 	inFolder := InTestFolder(b.Path)
 	name, _, _ := strings.Cut(path.Base(b.Path), ".")
-	named := slices.ContainsFunc([]string{"Test", "Tests", "TestCase", "IT", "Spec", "Suite"}, func(end string) bool { return strings.HasSuffix(name, end) })
+	named := slices.ContainsFunc([]string{"Test", "Tests", "TestCase", "IT", "Spec", "Suite"}, func(end string) bool {
+		return strings.HasSuffix(name, end)
+	})
 	switch {
 	case hasCases, inFolder && named:
 		b.Flags |= graph.TestFile

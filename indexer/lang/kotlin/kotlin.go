@@ -36,7 +36,8 @@ func Dialect() *nominal.Dialect {
 			Names: java.LibraryNames + ` Any Unit Nothing Int Char Array List MutableList Set MutableSet Map MutableMap Collection
 				Sequence Pair Regex Suppress listOf setOf mapOf arrayOf emptyList emptySet emptyMap mutableListOf mutableSetOf
 				mutableMapOf buildString buildList println print require requireNotNull check error lazy repeat to TODO`,
-			Members: java.LibraryMembers + " isNotEmpty isBlank isNotBlank isNullOrEmpty orEmpty lowercase uppercase toInt trimMargin trimIndent copy invoke to",
+			Members: java.LibraryMembers +
+				" isNotEmpty isBlank isNotBlank isNullOrEmpty orEmpty lowercase uppercase toInt trimMargin trimIndent copy invoke to",
 			Same: `also apply takeIf takeUnless filter filterNot filterNotNull sorted sortedBy distinct distinctBy reversed take drop
 				dropLast toList toSet toMutableList asSequence iterator onEach entries`,
 			Item:    "get getValue getOrNull getOrPut first firstOrNull last lastOrNull single singleOrNull find next removeAt",

@@ -96,7 +96,8 @@ func (x *extractor) applyDecorators(whole syntax.Node, definer int32) (unfamilia
 func isWrapper(definition syntax.Node) bool {
 	subject, body := parameterName(definition.Field("parameters").First()), definition.Field("body")
 	returnsIt := body.Last().Kind() == "return_statement" && body.Last().First().Text() == subject.Text()
-	if subject.Kind() != "identifier" || subject.Text() == "self" || !returnsIt && !body.Has("function_definition") && !body.Has("decorated_definition") {
+	if subject.Kind() != "identifier" || subject.Text() == "self" ||
+		!returnsIt && !body.Has("function_definition") && !body.Has("decorated_definition") {
 		return false
 	}
 	inner := 0

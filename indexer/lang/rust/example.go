@@ -62,7 +62,8 @@ func (r *reader) example(code string, start, end int) {
 	}
 	r.Push()
 	defer r.Pop()
-	r.AddSymbol(graph.Symbol{Name: exampleName, Kind: graph.KindFunction, Flags: graph.TestCase, StartLine: start, EndLine: end, Signature: "```rust"})
+	r.AddSymbol(graph.Symbol{Name: exampleName, Kind: graph.KindFunction, Flags: graph.TestCase, StartLine: start, EndLine: end,
+		Signature: "```rust"})
 	r.Scope, r.LineOffset, r.inExample = r.macros, start-1, true
 	r.EnterBlock()
 	r.items(tree.Root())

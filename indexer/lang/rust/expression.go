@@ -106,7 +106,8 @@ func (r *reader) block(n syntax.Node) *nominal.Expr {
 	defer r.Pop()
 	r.EnterBody()
 	for child := range n.Children() { // its items are in scope from its start
-		if kind := child.Kind(); kind == "use_declaration" || kind == "extern_crate_declaration" || strings.HasSuffix(kind, "_item") && kind != "attribute_item" {
+		if kind := child.Kind(); kind == "use_declaration" || kind == "extern_crate_declaration" ||
+			strings.HasSuffix(kind, "_item") && kind != "attribute_item" {
 			r.EnterBlock()
 			break
 		}

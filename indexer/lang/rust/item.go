@@ -141,7 +141,8 @@ func (r *reader) function(it item) {
 	}
 	r.Push()
 	defer r.Pop()
-	if derive := it.attribute("proc_macro_derive"); derive.OK() || it.attribute("proc_macro").OK() || it.attribute("proc_macro_attribute").OK() {
+	if derive := it.attribute("proc_macro_derive"); derive.OK() || it.attribute("proc_macro").OK() ||
+		it.attribute("proc_macro_attribute").OK() {
 		d.Name, d.Sort, r.Home = derive.Field("arguments").First().Text(), nominal.Macros, r.macros
 	}
 	r.open(it, kind, flags, d)
@@ -215,7 +216,8 @@ func (r *reader) unnamedFields(list syntax.Node, prefixes ...string) {
 }
 
 func (r *reader) variant(it item) {
-	d := r.open(it, graph.KindField, graph.Exported, &nominal.Decl{Sort: nominal.Values | nominal.Functions, Flags: nominal.Variadic, Type: r.This})
+	d := r.open(it, graph.KindField, graph.Exported,
+		&nominal.Decl{Sort: nominal.Values | nominal.Functions, Flags: nominal.Variadic, Type: r.This})
 	defer r.Pop()
 	r.unnamedFields(it.Field("body"), d.Name+".")
 	r.expr(it.Field("value"))

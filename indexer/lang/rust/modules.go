@@ -115,7 +115,8 @@ func firstExisting(r *nominal.Resolver, files ...string) string {
 func parents(r *nominal.Resolver, file string) (spaces []nominal.Space) {
 	for _, e := range r.Published(parentKey + file) {
 		inline, files, _ := strings.Cut(string(e.Value), "|")
-		if s := (nominal.Space{File: e.Path, Name: inline}); firstExisting(r, strings.Split(files, "|")...) == file && !slices.Contains(spaces, s) {
+		if s := (nominal.Space{File: e.Path, Name: inline}); firstExisting(r, strings.Split(files, "|")...) == file &&
+			!slices.Contains(spaces, s) {
 			spaces = append(spaces, s)
 		}
 	}

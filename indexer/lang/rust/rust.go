@@ -87,7 +87,8 @@ func (r *reader) file(root syntax.Node) {
 
 	hasCases := slices.ContainsFunc(r.Symbols, func(s graph.Symbol) bool { return s.Flags&graph.TestCase != 0 })
 	switch name := path.Base(r.Path); {
-	case !r.inTestFolder() && name != "tests.rs" && name != "test.rs" && !strings.HasSuffix(name, "_tests.rs") && !strings.HasSuffix(name, "_test.rs"):
+	case !r.inTestFolder() && name != "tests.rs" && name != "test.rs" && !strings.HasSuffix(name, "_tests.rs") &&
+		!strings.HasSuffix(name, "_test.rs"):
 		if hasCases {
 			r.Flags |= graph.InlineTests
 		}

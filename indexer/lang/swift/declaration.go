@@ -22,7 +22,8 @@ func (r *reader) declaration() bool {
 	case !named:
 	case keyword == "import":
 		read = r.importing
-	case keyword == "class", keyword == "struct", keyword == "enum", keyword == "protocol", keyword == "actor" && !r.tokens[h.keyword+1].startsLine:
+	case keyword == "class", keyword == "struct", keyword == "enum", keyword == "protocol",
+		keyword == "actor" && !r.tokens[h.keyword+1].startsLine:
 		read = r.typeDeclaration
 	case keyword == "extension":
 		read = r.extension

@@ -41,7 +41,8 @@ func (r *reader) header() header {
 				}
 				h.keyword = min(h.keyword+1, r.end)
 			}
-		case t.text == "class" && !isModifier(next.text) && next.text != "func" && next.text != "var" && next.text != "subscript", !isModifier(t.text):
+		case t.text == "class" && !isModifier(next.text) && next.text != "func" && next.text != "var" && next.text != "subscript",
+			!isModifier(t.text):
 			return h
 		case next.text == "(": // private(set)
 			h.modifiers, h.keyword = append(h.modifiers, ""), h.keyword+1

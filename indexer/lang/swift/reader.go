@@ -109,7 +109,8 @@ func (r *reader) statementEnd() int {
 		if i == r.at || !t.startsLine {
 			continue
 		}
-		leads := t.kind == symbol && !strings.Contains(`@#\`, t.text) || t.text == "{" || t.text == "where" || t.text == "throws" || t.text == "as"
+		leads := t.kind == symbol && !strings.Contains(`@#\`, t.text) || t.text == "{" || t.text == "where" || t.text == "throws" ||
+			t.text == "as"
 		trails := before.kind == symbol && !strings.Contains("?!>", before.text) && before.text != "..." || before.text == "where" ||
 			before.text == "?" && i > 1 && r.tokens[i-2].text == "?"
 		if !leads && !trails {

@@ -65,7 +65,8 @@ func (r *reader) arms() {
 			r.until(r.find(":"), r.conditions)
 		}
 		end := r.at
-		for end < r.end && (r.tokens[end].text != "case" && r.tokens[end].text != "default" || !r.tokens[end].startsLine && r.tokens[end-1].text != ";") {
+		for end < r.end && (r.tokens[end].text != "case" && r.tokens[end].text != "default" ||
+			!r.tokens[end].startsLine && r.tokens[end-1].text != ";") {
 			end = r.after(end)
 		}
 		r.until(end, r.statements)

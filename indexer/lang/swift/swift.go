@@ -34,7 +34,8 @@ func Dialect() *nominal.Dialect {
 				XCTAssert XCTAssertEqual XCTAssertTrue XCTAssertFalse XCTAssertNil XCTFail`,
 			Members: `init append insert remove removeAll count isEmpty joined split hasPrefix hasSuffix lowercased uppercased
 				description reduce enumerated index encode decode hash`,
-			Plain:   "Sendable AnyObject Equatable Hashable Comparable Codable Encodable Decodable Error CaseIterable CustomStringConvertible String Int",
+			Plain: "Sendable AnyObject Equatable Hashable Comparable Codable Encodable Decodable Error CaseIterable " +
+				"CustomStringConvertible String Int",
 			Same:    "filter sorted reversed dropFirst dropLast prefix suffix lazy",
 			Item:    "first last removeFirst removeLast popLast",
 			Wrapped: "values",

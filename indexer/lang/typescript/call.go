@@ -40,7 +40,8 @@ func (x *extractor) callOf(n, function, arguments syntax.Node, use dynamic.UseKi
 	}
 	result := specialized(dynamic.Call(callee, count, values...), typeArguments)
 	if name := strings.TrimPrefix(function.Text(), "React."); isHook(name) {
-		result = dynamic.Prefer(result, dynamic.Union(specialized(dynamic.Call(dynamic.Builtin(name), -1, values...), typeArguments), dynamic.Foreign()))
+		result = dynamic.Prefer(result,
+			dynamic.Union(specialized(dynamic.Call(dynamic.Builtin(name), -1, values...), typeArguments), dynamic.Foreign()))
 	}
 	if use == dynamic.Calls {
 		x.Use(use, result, arguments.EndLine())

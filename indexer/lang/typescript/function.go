@@ -222,7 +222,8 @@ func (x *extractor) setThis(node *dynamic.Node, name string, def definition, out
 		current.this, current.class = outer.this, outer.class
 	case def.class != nil:
 		x.enterMember(def.class, def.static)
-	case name != "" && name[0] >= 'A' && name[0] <= 'Z' && strings.Contains(def.node.Text()[:min(len(def.node.Text()), maxConstructorBytes)], "this."):
+	case name != "" && name[0] >= 'A' && name[0] <= 'Z' &&
+		strings.Contains(def.node.Text()[:min(len(def.node.Text()), maxConstructorBytes)], "this."):
 		node.Members().ShareSymbol(node)
 		x.enterMember(node.Members(), false)
 	}

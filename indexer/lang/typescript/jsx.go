@@ -20,7 +20,8 @@ func (x *extractor) element(n syntax.Node) {
 	}
 	x.useRuntime(n.Line())
 	name := tag.Field("name")
-	if text := name.Text(); name.Kind() == "member_expression" || name.Kind() == "identifier" && (text < "a" || text >= "{") { // lower case is HTML
+	// lower case is HTML
+	if text := name.Text(); name.Kind() == "member_expression" || name.Kind() == "identifier" && (text < "a" || text >= "{") {
 		x.expression(name, dynamic.Calls, nil)
 	}
 	for attribute := range tag.Children() {

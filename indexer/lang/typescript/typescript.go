@@ -99,7 +99,8 @@ func (l *language) extract(file string, src []byte) (*lang.Facts, error) {
 		return nil, err
 	}
 	root := tree.Root()
-	x := &extractor{Builder: dynamic.NewBuilder(l.dialect, file, tree), tree: tree, script: !isComponent(file) && isScript(root), blockEnd: root.End()}
+	x := &extractor{Builder: dynamic.NewBuilder(l.dialect, file, tree), tree: tree,
+		script: !isComponent(file) && isScript(root), blockEnd: root.End()}
 	x.frame = &frame{scope: x.Top}
 	if !typed {
 		x.docGrammar = l.plain

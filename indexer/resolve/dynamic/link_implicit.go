@@ -156,7 +156,8 @@ func (f *fileLinker) linkClass(link lang.Link, result Result) {
 			}
 			f.steps = 0
 			index := f.index(member)
-			if (exposed || l.outside && f.dialect.libraryMembers[member.Name]) && member.symbol.kind == graph.KindMethod && f.file.Symbols[index].Flags&graph.TestCase == 0 {
+			if (exposed || l.outside && f.dialect.libraryMembers[member.Name]) && member.symbol.kind == graph.KindMethod &&
+				f.file.Symbols[index].Flags&graph.TestCase == 0 {
 				link.To, link.Confidence = member.ref(), graph.Weak
 				f.add(link)
 			}
@@ -229,7 +230,8 @@ func (f *fileLinker) linkInherited(link lang.Link, l *lineage) {
 			first := provider[member.Name]
 			if first == nil {
 				provider[member.Name] = ancestor.node
-			} else if first != class && isOverridable(member) && !slices.Contains(f.dialect.Constructors, member.Name) && !f.inherits(first, ancestor.node) {
+			} else if first != class && isOverridable(member) && !slices.Contains(f.dialect.Constructors, member.Name) &&
+				!f.inherits(first, ancestor.node) {
 				if method := first.membersNamed(member.Name)[0]; isOverridable(method) {
 					link.Inherited, link.To = method.ref(), member.ref()
 					f.add(link)

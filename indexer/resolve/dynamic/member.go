@@ -215,8 +215,8 @@ func (r *Resolver) await(promises []value) []value {
 	defer r.ascend()
 	var out []value
 	for i, v := range promises {
-		if settled, ok := r.declares(v, AwaitedMember); ok {
-			out = merge(out, r.await(settled))
+		if awaited, ok := r.declares(v, AwaitedMember); ok {
+			out = merge(out, r.await(awaited))
 		} else {
 			out = merge(out, promises[i:i+1:i+1])
 		}

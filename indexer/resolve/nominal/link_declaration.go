@@ -58,7 +58,8 @@ func (f *fileLinker) linkPrototype(at lang.Link, d *Decl, owner value) bool {
 				continue
 			}
 			// Unless the parameters are spelt alike, it takes the other definitions to tell.
-			if f.sameParams(d, m.decl, false) || len(namesakes) <= maxCompared && slices.ContainsFunc(f.definitions(m.decl, namesakes), match{decl: d}.sameDecl) {
+			if f.sameParams(d, m.decl, false) ||
+				len(namesakes) <= maxCompared && slices.ContainsFunc(f.definitions(m.decl, namesakes), match{decl: d}.sameDecl) {
 				f.addWeak(at, m.decl.ref())
 			}
 		}

@@ -144,7 +144,8 @@ func (r *Resolver) beats(a, b match, call *Expr) bool {
 		}
 		return a.reach > b.reach && a.decl.Owner.Head() == b.decl.Owner.Head() && a.decl.Has(Prototype) == b.decl.Has(Prototype)
 	}
-	if call == nil || call.n&uncounted != 0 || len(a.decl.Params) != len(call.kids)-1 || len(b.decl.Params) < len(a.decl.Params) || a.decl.Has(Variadic) {
+	if call == nil || call.n&uncounted != 0 || len(a.decl.Params) != len(call.kids)-1 || len(b.decl.Params) < len(a.decl.Params) ||
+		a.decl.Has(Variadic) {
 		return false
 	}
 	for i, p := range a.decl.Params { // where they differ, the argument has the very type that a asks for
@@ -236,7 +237,8 @@ func (r *Resolver) admits(declared, given value) bool {
 		return false
 	case r.dialect.Converts:
 		return true
-	case isPrimitive(declared) && given.kind == typedValue, declared.is("String") && (isPrimitive(given) || given.kind == typedValue && !r.dialect.Narrows):
+	case isPrimitive(declared) && given.kind == typedValue,
+		declared.is("String") && (isPrimitive(given) || given.kind == typedValue && !r.dialect.Narrows):
 		return false
 	case declared.kind == libraryValue && given.is("String"):
 		return slices.Contains([]string{"String", "CharSequence", "Object", "Any", "Comparable", "Serializable"}, declared.name)
