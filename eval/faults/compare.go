@@ -81,7 +81,8 @@ func compare(ctx context.Context, o options, t *truth) error {
 		}
 	}
 	share := func(files int) float64 { return float64(files) / float64(len(trials)*len(everything.Tests)) }
-	fmt.Printf("faults %d, caught by the suite %d, missed by mars %d, answered from the recording %d\n", len(trials), caught, unsafe, recorded)
+	fmt.Printf("faults %d, caught by the suite %d, missed by mars %d, answered from the recording %d\n",
+		len(trials), caught, unsafe, recorded)
 	fmt.Printf("test files %d, share selected %.3f, share failing %.3f\n", len(everything.Tests), share(selected), share(failing))
 	if unsafe > 0 {
 		return errors.New("mars left out test files that fail")

@@ -47,7 +47,7 @@ func (f fault) with(checkout string, do func() error) (err error) {
 var kindOrder = []string{"body", "constant", "template", "body", "data", "body", "config", "constant", "body", "template"}
 
 var (
-	skippedFile = regexp.MustCompile(`(^|/)(\.[^/]+/|docs?/|_?examples?/|benchmarks?/|perf-measures/|runtime-tests/|docker/|k8s/|kustomize/)` +
+	skippedFile = regexp.MustCompile(`(^|/)(\.[^/]+|docs?|_?examples?|benchmarks?|perf-measures|runtime-tests|docker|k8s|kustomize)/` +
 		`|^static/|^stuff/|\.(md|rst|lock|sum|d\.ts|pb\.go)$|-lock\.|LICENSE|gradle|mvnw`)
 	testFile = regexp.MustCompile(`_test\.go$|\.(test|spec)\.[cm]?[jt]sx?$|(^|/)(test_[^/]*|tests)\.py$|Tests?\.java$`)
 	// The config files are those that the application or its test runner reads.

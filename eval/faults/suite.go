@@ -140,12 +140,12 @@ func (s suite) runGo(ctx context.Context) ([]failure, error) {
 			failedFiles, skip := map[string]bool{}, slices.Clone(skipped)
 			for test, file := range fileOf {
 				// If no test started, the package failed while it loaded, which fails every test in it.
-				if passed, started := result.tests[test]; started && !passed || len(result.tests)+len(skipped) == 0 {
+				if result.blames(test) || len(result.tests)+len(skipped) == 0 {
 					failures, failedFiles[file] = append(failures, failure{File: file, Test: test}), true
 				}
 			}
 			for test, file := range fileOf {
-				if result.tests[test] || failedFiles[file] {
+				if result.tests[test] == "pass" || result.tests[test] == "skip" || failedFiles[file] {
 					skip = append(skip, test)
 				}
 			}
@@ -163,7 +163,14 @@ func (s suite) runGo(ctx context.Context) ([]failure, error) {
 
 type goPackage struct {
 	failed, panicked bool
-	tests            map[string]bool // the top-level tests that started, and whether each passed
+	tests            map[string]string // the last action of each top-level test that started
+}
+
+// blames reports whether a test failed. A panic also cuts short the tests that run beside the one at fault, so those
+// count only if no test is reported as failed.
+func (p *goPackage) blames(test string) bool {
+	cutShort := p.tests[test] == "run" || p.tests[test] == "cont"
+	return p.tests[test] == "fail" || cutShort && !slices.Contains(slices.Collect(maps.Values(p.tests)), "fail")
 }
 
 func readGoEvents(output string) (map[string]*goPackage, error) {
@@ -177,7 +184,7 @@ func readGoEvents(output string) (map[string]*goPackage, error) {
 			return nil, errUnusable
 		}
 		if packages[event.Package] == nil {
-			packages[event.Package] = &goPackage{tests: map[string]bool{}}
+			packages[event.Package] = &goPackage{tests: map[string]string{}}
 		}
 		switch p := packages[event.Package]; {
 		case event.Action == "output":
@@ -185,10 +192,8 @@ func readGoEvents(output string) (map[string]*goPackage, error) {
 		case event.Test == "":
 			p.failed = p.failed || event.Action == "fail"
 		case strings.Contains(event.Test, "/"):
-		case event.Action == "pause":
-			delete(p.tests, event.Test) // a parallel test that is waiting is not to blame for a panic
 		default:
-			p.tests[event.Test] = event.Action == "pass" || event.Action == "skip"
+			p.tests[event.Test] = event.Action
 		}
 	}
 	return packages, nil

@@ -17,7 +17,8 @@ var (
 	localBinding = regexp.MustCompile(`^\s*(?:for\s+)?([\w, ]+?)\s*(?::[^=]+)?(?:=[^=]|\sin\s)|\bas (\w+)`)
 	outerBinding = regexp.MustCompile(`^\s*(?:global|nonlocal)\s+(.+)`)
 	// A store is an assignment to a name, an attribute or an item, or a call that adds to a container.
-	store      = regexp.MustCompile(`(?:^\s*|=\s*|^\s*if .*:\s+)([\w.]+)(\[.*\])?\s*(?::[^=]+)?=[^=]|([\w.]+)\.(?:setdefault|add|append|extend|update|set)\(`)
+	store = regexp.MustCompile(`(?:^\s*|=\s*|^\s*if .*:\s+)([\w.]+)(\[.*\])?\s*(?::[^=]+)?=[^=]` +
+		`|([\w.]+)\.(?:setdefault|add|append|extend|update|set)\(`)
 	call       = regexp.MustCompile(`(?:^|[^\w.]|\bself\.|\bcls\.)(\w+)\(`)
 	returns    = regexp.MustCompile(`\breturn\b`)
 	catches    = regexp.MustCompile(`^\s*except\b`)
