@@ -11,6 +11,8 @@ import (
 
 var (
 	cacheDecorator = regexp.MustCompile(`(?i)^\s*@[\w.]*(cache|memo|lazy|once|reify|singleton)`)
+	// These keep the result on the object, so it lasts only as long as that does.
+	propertyDecorator = regexp.MustCompile(`^\s*@[\w.]*(cached_property|reify)\b`)
 	// Django's decorators with these names only set HTTP headers.
 	notACache = regexp.MustCompile(`never_cache|cache_control`)
 

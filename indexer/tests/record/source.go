@@ -15,8 +15,8 @@ import (
 // sources is what a Recorder needs to know of the code. It is read from the graph before the suite runs.
 type sources struct {
 	files map[string]*source
-	// caches tells the Python collector which functions keep a result. A line holds the first and last line of the work
-	// that is done only once, and the function's node.
+	// caches tells the Python collector which functions keep a result. A line holds "function" or "property", the first
+	// and last line of the work that is done only once, and the function's node.
 	caches []byte
 	// hiddenCaches are those of them that do not run at all once the result is kept.
 	hiddenCaches []node
@@ -114,11 +114,13 @@ func (s *sources) findCaches(file string, symbols []graph.Symbol, lines []string
 	}
 	for i, f := range functions {
 		n, bodyStart := codeNode(file, starts[i]), starts[i]+len(f.header)
-		if hasCacheDecorator(f.header) {
+		if slices.ContainsFunc(f.header, propertyDecorator.MatchString) {
+			s.caches = fmt.Appendln(s.caches, "property", starts[i], bodyStart+len(f.body), n)
+		} else if hasCacheDecorator(f.header) {
 			s.hiddenCaches = append(s.hiddenCaches, n)
-			s.caches = fmt.Appendln(s.caches, starts[i], bodyStart+len(f.body), n)
+			s.caches = fmt.Appendln(s.caches, "function", starts[i], bodyStart+len(f.body), n)
 		} else if first, last, found := f.guardedWork(storedBy); found {
-			s.caches = fmt.Appendln(s.caches, bodyStart+first, bodyStart+last, n)
+			s.caches = fmt.Appendln(s.caches, "function", bodyStart+first, bodyStart+last, n)
 		}
 	}
 }

@@ -9,6 +9,7 @@ is linked to it, whether or not the work was done again.
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 import sys
 import weakref
@@ -59,9 +60,12 @@ class Collector:
         self.root = root + "/"
         self.output = os.open(f"{folder}/python-{os.getpid()}.trace", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         with open(f"{folder}/../python-caches", encoding="utf-8") as lines:
-            rows = [line.rstrip("\n").split(" ", 2) for line in lines]
+            rows = [line.rstrip("\n").split(" ", 3) for line in lines]
         # The functions that keep a result, each with the lines that compute it.
-        self.cache_lines = {node: range(int(first), int(last) + 1) for first, last, node in rows}
+        self.cache_lines = {node: range(int(first), int(last) + 1) for _, first, last, node in rows}
+        self.properties = {node for kind, _, _, node in rows if kind == "property"}
+        # The objects on which the present test file has filled a cached property.
+        self.holders: list[tuple[str, weakref.ref]] = []
         self.owner = os.environ.get(OWNER_VARIABLE, START)
         self.written: set[tuple[str, str]] = set()
         self.paths: dict[str, str | None] = {}
@@ -150,6 +154,11 @@ class Collector:
         scope = self.nodes.get(id(frame.f_code)) or self.scope_of(frame)
         if scope is None:
             return
+        if scope in self.properties and (CACHED, scope) not in self.written:
+            try:
+                self.holders.append((scope, weakref.ref(frame.f_locals[frame.f_code.co_varnames[0]])))
+            except TypeError:
+                self.link(CACHED, scope)
         entries = self.entries[scope] = self.entries.get(scope, 0) + 1
         if entries > MAX_ENTRIES and self.owner != START:
             return
@@ -200,11 +209,21 @@ class Collector:
         path = self.in_repo(test_file)
         if path is None or self.owner == f"test:{path}":
             return
+        self.note_surviving_properties()
         self.owner = f"test:{path}"
         self.credited.clear()
         self.entries.clear()
         self.link(self.owner, f"code:0:{path}")
         os.environ[OWNER_VARIABLE] = self.owner
+
+    def note_surviving_properties(self) -> None:
+        """A cached property can serve another test file only if its object outlives the file that filled it."""
+        holders, self.holders = self.holders, []
+        if any(holder() is not None for _, holder in holders):
+            gc.collect()
+        for node, holder in holders:
+            if holder() is not None:
+                self.link(CACHED, node)
 
     def on_open(self, frame: FrameType, file: object, flags: int) -> None:
         if not isinstance(file, (str, bytes, os.PathLike)) or flags & os.O_ACCMODE == os.O_WRONLY:
