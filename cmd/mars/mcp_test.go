@@ -105,7 +105,7 @@ func TestMCPAnswersDuringALongCallAndCancelsIt(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	go callMCP(ctx, client, "shell_exec", holdPipe)
 	holder := awaitHolder(t, root)
-	if text, _ := callMCP(t.Context(), client, "file_read", `{"path": "a"}`); text != "text" {
+	if text, _ := callMCP(t.Context(), client, "file_read", `{"path": "a"}`); text != "1\ttext" {
 		t.Errorf("got %q", text)
 	}
 	cancel()
