@@ -157,12 +157,15 @@ func (b *blanker) isAnnotation(i int) bool {
 	}
 	switch before.text {
 	case "class", "struct", "union": // class EXPORT Name {
-		return next.isWord && next.text != "final" && (after.text == "{" || after.text == ":" || after.text == "final" || isMacroName(next.text) && after.isWord)
+		return next.isWord && next.text != "final" &&
+			(after.text == "{" || after.text == ":" || after.text == "final" || isMacroName(next.text) && after.isWord)
 	case "", "static", "extern", "inline", "virtual", "explicit", "friend", "constexpr":
 		past := b.pastName(end + 1)
-		declares := next.isWord && (past.isWord || past.text == "*" || past.text == "&" || past.text == "<" || next.text == "std" || next.text == "template")
+		declares := next.isWord &&
+			(past.isWord || past.text == "*" || past.text == "&" || past.text == "<" || next.text == "std" || next.text == "template")
 		inRecord := len(b.records) > 0 && b.records[len(b.records)-1] != nil
-		if inRecord && (next.text == "~" || after.text == "(" && slices.ContainsFunc(b.records[len(b.records)-1], func(t token) bool { return t.text == next.text })) {
+		if inRecord && (next.text == "~" || after.text == "(" &&
+			slices.ContainsFunc(b.records[len(b.records)-1], func(t token) bool { return t.text == next.text })) {
 			return true // before a destructor or a constructor
 		}
 		alone := before.text == "" && next.line != b.at(end).line && !strings.Contains("{;:", next.text) || next.text == ""
@@ -195,7 +198,8 @@ func (b *blanker) wrapsDeclaration(i int) bool {
 // removeTags makes an expression of the `struct T` that a macro takes, as container_of does.
 func (p *preprocessed) removeTags() {
 	for i := 1; i+2 < len(p.code); i++ {
-		if tag := p.code[i].text; (tag == "struct" || tag == "union") && p.code[i-1].text == "," && (p.code[i+2].text == "," || p.code[i+2].text == ")") {
+		if tag := p.code[i].text; (tag == "struct" || tag == "union") && p.code[i-1].text == "," &&
+			(p.code[i+2].text == "," || p.code[i+2].text == ")") {
 			p.blank(p.code[i : i+1])
 		}
 	}
