@@ -120,11 +120,13 @@ var (
 	ErrNothing = errors.New("the work changes nothing that belongs in a pull request")
 	// ErrUnpushed means that the work builds on a commit which is not on the forge.
 	ErrUnpushed = errors.New("the work starts from a commit that is on no branch of the forge")
+	// ErrForeignPull means that someone who may not write to the repo has opened a pull request from mars's branch.
+	ErrForeignPull = errors.New("someone who may not write to the repo has opened a pull request from the branch")
 )
 
 // Final reports whether an error of Publish would come again however often it is repeated.
 func Final(err error) bool {
-	final := []error{ErrNothing, ErrUnpushed, forge.ErrPushRefused, forge.ErrBranchMoved}
+	final := []error{ErrNothing, ErrUnpushed, ErrForeignPull, forge.ErrPushRefused, forge.ErrBranchMoved}
 	return forge.IsRejected(err) || slices.ContainsFunc(final, func(kind error) bool { return errors.Is(err, kind) })
 }
 
@@ -189,9 +191,24 @@ func (t Target) find(ctx context.Context, pull Pull) (found forge.Issue, exists 
 		return found, true, err
 	}
 	pulls, err := t.Repo.Pulls(ctx, t.Repo.Path, pull.Branch)
-	at := slices.IndexFunc(pulls, func(p forge.Issue) bool { return p.State == forge.Open || forge.MarkOf(p.Body) == pull.Key })
-	if at < 0 {
-		return forge.Issue{}, false, err
+	if err != nil {
+		return found, false, err
 	}
-	return pulls[at], true, err
+	self, err := t.Repo.Self(ctx)
+	if err != nil {
+		return found, false, err
+	}
+	for _, p := range pulls {
+		switch own := strings.EqualFold(p.Author.Login, self); {
+		case own && (p.State == forge.Open || forge.MarkOf(p.Body) == pull.Key):
+			return p, true, nil
+		case p.State == forge.Open:
+			// Whoever opened a pull request can rewrite what mars says in it, so only a writer's is taken over.
+			if writer, err := t.Repo.CanWrite(ctx, t.Repo.Path, p.Author); err != nil || writer {
+				return p, true, err
+			}
+			return found, false, fmt.Errorf("%w: close %s, and try again", ErrForeignPull, p.URL)
+		}
+	}
+	return found, false, nil
 }

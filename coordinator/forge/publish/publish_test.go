@@ -92,6 +92,22 @@ func TestPublishingAgainAfterALostRecordAddsNothing(t *testing.T) {
 	}
 }
 
+func TestAnOutsidersPullRequestFromTheBranchIsNotTakenOver(t *testing.T) {
+	world, target, base := newTarget(t, map[string]string{"a.txt": "a\n"})
+	change := publish.Change{Title: "B", Base: base, From: base, Head: testenv.Commit(t, target.Root, "B", map[string]string{"b.txt": "b\n"})}
+	testenv.Git(t, target.Root, "push", "--quiet", "origin", base+":refs/heads/mars/work")
+	theirs := world.OpenPull(t, forgetest.Outsider, target.Repo.Path, "mars/work", "Theirs")
+	pull := publish.Pull{Key: "work", Branch: "mars/work", Into: "main", Tip: base}
+	if err := target.Publish(t.Context(), &pull, change); !errors.Is(err, publish.ErrForeignPull) || pull.Number != 0 {
+		t.Fatalf("got the pull request %+v and the error %v", pull, err)
+	}
+	world.Close(t, theirs)
+	testenv.Must(t, target.Publish(t.Context(), &pull, change))
+	if pull.Number == theirs.Number || pull.State != forge.Open {
+		t.Errorf("after theirs was closed, mars has %+v", pull)
+	}
+}
+
 func TestFindingsOutsideTheDiffGoInTheSummary(t *testing.T) {
 	const lines = "1\n2\n3\n4\n5\n6\n"
 	world, target, base := newTarget(t, map[string]string{"old.txt": lines, "same.txt": "same\n"})

@@ -58,7 +58,7 @@ func (j *job) assignment(ctx context.Context) (a assignment, err error) {
 	var quoted, others []string
 	for _, ticket := range open {
 		if len(quoted) < quotedTickets && (slices.Contains(named, ticket.ID) || isNew(ticket)) {
-			quoted = append(quoted, "### "+ticket.Path+"\n"+j.quote(ctx, ticket.Path, j.share(16, 8<<10)))
+			quoted = append(quoted, "### "+ticket.Path+"\n"+quote(ctx, files, ticket.Path, j.share(16, 8<<10)))
 		} else {
 			others = append(others, ticket.Path)
 		}
@@ -82,8 +82,8 @@ func (j *job) ticketedSinceBase(ctx context.Context) func(tickets.Ticket) bool {
 }
 
 // quote returns a file's text within room, or says why it cannot.
-func (j *job) quote(ctx context.Context, name string, room int) string {
-	text, err := tree.Tree{Root: j.root}.Read(ctx, name)
+func quote(ctx context.Context, files tree.Tree, name string, room int) string {
+	text, err := files.Read(ctx, name)
 	if err != nil {
 		return "[not read: " + err.Error() + "]"
 	}
@@ -96,16 +96,25 @@ func (j *job) agentNotes(ctx context.Context) string {
 	return excerpt(text, j.share(16, 8<<10), "the rest is in "+name)
 }
 
-// decisions gives the newest decisions that fit, oldest first.
-func (j *job) decisions(ctx context.Context) string {
-	names, err := tree.Tree{Root: j.root}.List(ctx, tools.DecisionsDir)
-	if err != nil {
-		return "[not read: " + err.Error() + "]"
+// decisions gives the recorded decisions of the commit that a person chose, and apart from them those that the change
+// under way adds. The change may be a stranger's, so those are material to judge, and stay out of the system prompt.
+func (j *job) decisions(ctx context.Context) (settled, added string) {
+	chosen, current := tree.Tree{Root: j.root, Commit: j.userCommit()}, tree.Tree{Root: j.root}
+	before, err := chosen.List(ctx, tools.DecisionsDir)
+	now, nowErr := current.List(ctx, tools.DecisionsDir)
+	if err = cmp.Or(err, nowErr); err != nil {
+		return "[not read: " + err.Error() + "]", ""
 	}
+	now = slices.DeleteFunc(now, func(name string) bool { return slices.Contains(before, name) })
+	return j.newestDecisions(ctx, chosen, before), j.newestDecisions(ctx, current, now)
+}
+
+// newestDecisions gives the newest of the named decisions that fit, oldest first.
+func (j *job) newestDecisions(ctx context.Context, files tree.Tree, names []string) string {
 	names = slices.DeleteFunc(names, func(name string) bool { return path.Ext(name) != ".md" })
 	var texts []string
 	for room := j.share(16, 8<<10); room > 0 && len(names) > 0; names = names[:len(names)-1] {
-		text := "##" + j.quote(ctx, names[len(names)-1], j.share(32, 2<<10)) // its title goes below this section's
+		text := "##" + quote(ctx, files, names[len(names)-1], j.share(32, 2<<10)) // its title goes below this section's
 		texts, room = append(texts, text), room-len(text)
 	}
 	if len(names) > 0 {

@@ -44,11 +44,13 @@ func (j *job) prompt(ctx context.Context) (Prompt, error) {
 		return Prompt{}, err
 	}
 	base := j.changeBase(ctx)
+	settled, added := j.decisions(ctx)
 	system := join(j.preamble(), section("YOUR ROLE", j.role.Prompt),
-		section("THE REPO'S NOTES FOR AGENTS", j.agentNotes(ctx)), section("RECORDED DECISIONS", j.decisions(ctx)))
+		section("THE REPO'S NOTES FOR AGENTS", j.agentNotes(ctx)), section("RECORDED DECISIONS", settled))
 	task := join(
 		j.graphContext(ctx, work.searchText(), base),
 		section("OTHER OPEN TICKETS", work.others), section("THE CHANGE SO FAR", j.change(ctx, base)),
+		section("DECISIONS THAT THE CHANGE RECORDS", added),
 		section("EARLIER ROLES", j.spec.Handoff+j.BranchStory), section("TICKETS FOR THIS TASK", work.tickets), section("TASK", work.task),
 		section("A FURTHER MESSAGE", j.spec.Message))
 	redact := j.Config.Model.Redact
