@@ -96,7 +96,7 @@ func run(ctx context.Context, o options) error {
 }
 
 func (o options) runSetup(ctx context.Context) error {
-	output, passed, err := o.suite.shell(ctx, o.setup)
+	output, passed, err := o.suite.execute(ctx, "sh", "-c", o.setup)
 	if err == nil && !passed {
 		return fmt.Errorf("the set-up command failed:\n%s", output)
 	}

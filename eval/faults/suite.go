@@ -52,7 +52,7 @@ func (s suite) run(ctx context.Context) ([]failure, error) {
 	if !ok {
 		return nil, fmt.Errorf("unknown runner %q", s.runner)
 	}
-	output, passed, err := s.shell(ctx, s.command)
+	output, passed, err := s.confined(ctx, s.command)
 	if err != nil || passed {
 		return nil, err
 	}
@@ -87,10 +87,27 @@ func (s suite) fileOf(dotted string) string {
 	return ""
 }
 
-func (s suite) shell(ctx context.Context, command string) (output string, passed bool, err error) {
+// confined runs a shell command that can write only to the checkout, the user's cache and a temporary folder. A seeded
+// fault can remove any guard in the code, and a test that checks the guard then does the damage that it prevents.
+func (s suite) confined(ctx context.Context, command string) (output string, passed bool, err error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", false, err
+	}
+	temp, err := os.MkdirTemp("", "faults-")
+	if err != nil {
+		return "", false, err
+	}
+	defer os.RemoveAll(temp)
+	return s.execute(ctx, "bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "--cap-drop", "ALL",
+		"--die-with-parent", "--bind", s.checkout, s.checkout, "--bind-try", cache, cache, "--bind", temp, temp, "--setenv", "TMPDIR", temp,
+		"sh", "-c", command)
+}
+
+func (s suite) execute(ctx context.Context, program string, args ...string) (output string, passed bool, err error) {
 	limited, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	cmd := exec.CommandContext(limited, "sh", "-c", command)
+	cmd := exec.CommandContext(limited, program, args...)
 	cmd.Dir, cmd.Env = s.checkout, append(os.Environ(), "NO_COLOR=1")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -120,7 +137,7 @@ func (s suite) runGo(ctx context.Context) ([]failure, error) {
 	var failures []failure
 	var runPackages func(arguments string, skipped []string) error
 	runPackages = func(arguments string, skipped []string) error {
-		output, _, err := s.shell(ctx, s.command+" -json "+arguments)
+		output, _, err := s.confined(ctx, s.command+" -json "+arguments)
 		if err != nil {
 			return err
 		}
