@@ -94,13 +94,17 @@ func (s suite) confined(ctx context.Context, command string) (output string, pas
 	if err != nil {
 		return "", false, err
 	}
+	checkout, err := filepath.Abs(s.checkout)
+	if err != nil {
+		return "", false, err
+	}
 	temp, err := os.MkdirTemp("", "faults-")
 	if err != nil {
 		return "", false, err
 	}
 	defer os.RemoveAll(temp)
 	return s.execute(ctx, "bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "--cap-drop", "ALL",
-		"--die-with-parent", "--bind", s.checkout, s.checkout, "--bind-try", cache, cache, "--bind", temp, temp, "--setenv", "TMPDIR", temp,
+		"--die-with-parent", "--bind", checkout, checkout, "--bind-try", cache, cache, "--bind", temp, temp, "--setenv", "TMPDIR", temp,
 		"sh", "-c", command)
 }
 
