@@ -174,6 +174,21 @@ func (c *Client) AddReport(ctx context.Context, report protocol.EvalReport) erro
 	return send(ctx, c, "/reports", report)
 }
 
+// JobSpec implements protocol.JobService.
+func (c *Client) JobSpec(ctx context.Context, id string) (protocol.Spec, error) {
+	return get[protocol.Spec](ctx, c, "/jobs/"+url.PathEscape(id)+"/spec", nil)
+}
+
+// Attention implements protocol.AttentionService.
+func (c *Client) Attention(ctx context.Context) (protocol.Attention, error) {
+	return get[protocol.Attention](ctx, c, "/attention", nil)
+}
+
+// OpenPulls implements protocol.AttentionService.
+func (c *Client) OpenPulls(ctx context.Context) (protocol.OpenPulls, error) {
+	return get[protocol.OpenPulls](ctx, c, "/pull-requests", nil)
+}
+
 // Status implements protocol.FleetService.
 func (c *Client) Status(ctx context.Context) (protocol.Status, error) {
 	return get[protocol.Status](ctx, c, "/status", nil)

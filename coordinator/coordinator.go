@@ -59,14 +59,15 @@ type Options struct {
 // Coordinator holds the parts that own a fleet's state.
 type Coordinator struct {
 	Options
-	databases *store.Databases
-	repos     *repos.Registry
-	jobs      *dispatcher
-	workflows *workflow.Engine
-	metrics   *metrics.Metrics
-	poller    *repos.Poller
-	pruner    *pruner
-	forges    forges
+	databases   *store.Databases
+	repos       *repos.Registry
+	jobs        *dispatcher
+	workflows   *workflow.Engine
+	metrics     *metrics.Metrics
+	poller      *repos.Poller
+	pruner      *pruner
+	forges      forges
+	pullAnswers pullAnswers
 
 	// starting is held from choosing a lifecycle to storing it, so that two requests for one goal get the same one.
 	starting sync.Mutex
@@ -163,7 +164,9 @@ func (c *Coordinator) WatchRepos(ctx context.Context) {
 		duties.Go(func() { c.poller.Run(ctx) })
 	}
 	duties.Go(func() { c.forges.watcher.Run(ctx) })
-	duties.Go(func() { (&recordScheduler{jobs: c.jobs, settings: c.Config.Repos, log: c.Log}).run(ctx, c.Config.Server.Poll) })
+	duties.Go(func() {
+		(&recordScheduler{jobs: c.jobs, settings: c.Config.Repos, log: c.Log}).run(ctx, c.Config.Server.Poll)
+	})
 	schedule.Run(ctx, c.As(auth.System("schedule")), c.databases.Ledger, c.Log)
 }
 

@@ -29,6 +29,7 @@ func (s *Service) Submit(ctx context.Context, req protocol.Request) (protocol.Jo
 // jobReader is the queue if there is one, and otherwise the databases.
 type jobReader interface {
 	Job(ctx context.Context, id string) (protocol.JobInfo, error)
+	JobSpec(ctx context.Context, id string) (protocol.Spec, error)
 	Jobs(ctx context.Context, filter protocol.JobFilter) ([]protocol.JobInfo, error)
 	Trace(ctx context.Context, id string, after int64) ([]protocol.Event, error)
 }
@@ -81,6 +82,14 @@ func (s *Service) Job(ctx context.Context, id string) (protocol.JobInfo, error) 
 	}
 	s.closeAbandoned(ctx)
 	return s.jobReader().Job(ctx, id)
+}
+
+// JobSpec implements protocol.JobService.
+func (s *Service) JobSpec(ctx context.Context, id string) (protocol.Spec, error) {
+	if err := s.checkJob(ctx, id); err != nil {
+		return protocol.Spec{}, err
+	}
+	return s.jobReader().JobSpec(ctx, id)
 }
 
 // Trace implements protocol.JobService.

@@ -140,6 +140,22 @@ func (j Job) RoleName() string {
 	return j.Role.Name
 }
 
+// Title returns the first line of what the job was asked to do, cut to a length that suits a list.
+func (j Job) Title() string {
+	const mostRunes = 120
+	var text string
+	if j.Role != nil {
+		text = j.Role.Task
+	} else if j.Script != nil {
+		text = j.Script.Command
+	}
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	if short := fmt.Sprintf("%.*s", mostRunes, line); len(short) < len(line) {
+		return short + "…"
+	}
+	return strings.TrimSpace(line)
+}
+
 // JobInfo is a job as users see it.
 type JobInfo struct {
 	ID         string          `json:"id"`
@@ -158,6 +174,8 @@ type JobInfo struct {
 	Error      string          `json:"error"`
 	Result     json.RawMessage `json:"result"`
 	Counters   Counters        `json:"counters,omitempty"`
+	// Title is the start of the job's task or command.
+	Title string `json:"title,omitempty"`
 	// Outcome is set for a finished job that was to change or judge code. OutcomeReason says why, in a sentence.
 	Outcome       Outcome `json:"outcome,omitempty"`
 	OutcomeReason string  `json:"outcome_reason,omitempty"`

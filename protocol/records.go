@@ -79,6 +79,8 @@ type EvalReport struct {
 	Title     string          `json:"title"`
 	CreatedAt time.Time       `json:"created_at"`
 	Body      json.RawMessage `json:"body,omitempty"` // what the command prints under --json
+	// Verdict sums the body up. Only a list of reports has it.
+	Verdict string `json:"verdict,omitempty"`
 }
 
 // UsageFigures are what jobs spent: totals as int64, or means as float64.

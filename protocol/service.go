@@ -18,6 +18,7 @@ type Service interface {
 	RecordService
 	FleetService
 	TokenService
+	AttentionService
 }
 
 // JobService submits, reads and steers jobs.
@@ -28,6 +29,8 @@ type JobService interface {
 	Jobs(ctx context.Context, filter JobFilter) ([]JobInfo, error)
 	// Job returns the latest run of a job.
 	Job(ctx context.Context, id string) (JobInfo, error)
+	// JobSpec returns the arguments of a job, such as its task. They are empty while another process runs the job.
+	JobSpec(ctx context.Context, id string) (Spec, error)
 	// Wait returns when the job has finished, in whatever state.
 	Wait(ctx context.Context, id string) (JobInfo, error)
 	// Cancel ends a job for good.

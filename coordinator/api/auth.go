@@ -15,8 +15,8 @@ type access struct {
 	right protocol.Right
 	// wholeFleet refuses a token that is limited to some repos.
 	wholeFleet bool
-	// pass is the kind of pass that the route takes beside a token. A session is opened with a link that
-	// may be in a log, and is kept in a browser, so it neither runs a model nor does what an admin may.
+	// pass is the kind of pass that the route takes beside a token. A session acts within its token's rights,
+	// but takes no admin route: with a token or a link of its own making, it would outlive its sign-out.
 	pass auth.Purpose
 }
 
@@ -69,6 +69,12 @@ func (s *Server) require(need access, next func(http.ResponseWriter, *http.Reque
 		}
 		next(w, raw, request{ctx: raw.Context(), service: s.Coordinator.As(caller.Principal), caller: caller, credential: credential})
 	})
+}
+
+func getCaller(req request) (protocol.Principal, error) {
+	caller := req.caller.Principal
+	caller.Repos = append(protocol.Scope{}, caller.Repos...)
+	return caller, nil
 }
 
 // Pass is what a browser holds in place of a token: the code of a sign-in link, or a session.

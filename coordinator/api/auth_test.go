@@ -49,8 +49,8 @@ func TestEveryOperationWithEveryCredential(t *testing.T) {
 	}
 	// These are the operations that are sent with POST and change nothing of the fleet's.
 	harmless := []string{"findImpact", "newSignInCode", "signIn", "signOut"}
-	// These are the changes that a dashboard session may make.
-	steering := []string{"cancelJob", "retryJob", "cancelWorkflow", "refreshRepo", "indexRepo", "findImpact", "signOut"}
+	// With these, a dashboard session could outlive its sign-out.
+	renewing := []string{"newSignInCode", "signIn"}
 
 	get[description](t, s, "/openapi.json").each(func(request string, op operation) {
 		if open := request == "GET /healthz" || request == "GET /readyz"; open != (op.Security != nil) || open != (op.Right == "") {
@@ -74,8 +74,12 @@ func TestEveryOperationWithEveryCredential(t *testing.T) {
 		if op.OperationID != "signIn" {
 			expect("a link", bearing(t, s, newPass(t, s, s.Token, "/session/link"), sample, body), http.StatusUnauthorized)
 		}
-		if !slices.Contains(steering, op.OperationID) && (!reads || op.Right != protocol.RightRead) {
+		if op.Right == protocol.RightAdmin || slices.Contains(renewing, op.OperationID) {
 			expect("the operator's session", bearing(t, s, newPass(t, s, s.Token, "/session"), sample, body), http.StatusForbidden)
+		} else {
+			session := newPass(t, s, f.token(op.Right).Secret, "/session")
+			expect("a session with the right", bearing(t, s, session, sample, body), http.StatusOK)
+			sample, body = f.sample(request, op)
 		}
 		for _, right := range protocol.Rights {
 			token := f.token(right).Secret
@@ -230,7 +234,8 @@ func TestHostAndOrigin(t *testing.T) {
 			if want := map[bool]int{true: http.StatusOK, false: http.StatusForbidden}[c.admitted]; r.status != want {
 				t.Errorf("%s with Host %q and Origin %q: status %d, want %d", request, c.host, c.origin, r.status, want)
 			}
-			if !strings.Contains(r.header.Get("Content-Security-Policy"), "default-src 'none'") || r.header.Get("X-Content-Type-Options") != "nosniff" {
+			policy := r.header.Get("Content-Security-Policy")
+			if !strings.Contains(policy, "default-src 'none'") || r.header.Get("X-Content-Type-Options") != "nosniff" {
 				t.Errorf("%s lacks the security headers: %v", request, r.header)
 			}
 		}

@@ -31,9 +31,11 @@ var (
 	jobState     = param{name: "state", help: "Only jobs in this state.", choices: names(protocol.States)}
 	jobOutcome   = param{name: "outcome", help: "Only jobs with this outcome.", choices: names(protocol.Outcomes)}
 	jobSubmitter = param{name: "submitted_by", help: "Only the jobs that were submitted under this name."}
-	jobResults   = param{name: "results", help: "omit leaves out results and counters, which is quicker.", choices: []string{"include", "omit"}}
-	jobWait      = param{name: "wait", help: "Answer when the job has finished, or after this many seconds.", most: 300}
-	traceAfter   = param{name: "after", help: "Only events with a greater seq.", most: math.MaxInt >> 10} // within JSON's exact integers
+	jobResults   = param{
+		name: "results", help: "omit leaves out results and counters, which is quicker.", choices: []string{"include", "omit"},
+	}
+	jobWait    = param{name: "wait", help: "Answer when the job has finished, or after this many seconds.", most: 300}
+	traceAfter = param{name: "after", help: "Only events with a greater seq.", most: math.MaxInt >> 10} // within JSON's exact integers
 )
 
 func listJobs(req request) ([]protocol.JobInfo, error) {
@@ -109,7 +111,6 @@ func listRepos(req request) (protocol.RepoPage, error) {
 	})
 }
 
-// indexRepo is the one way in which a dashboard session can submit a job: an index job runs no tool and no model.
 func indexRepo(req request) (protocol.JobInfo, error) {
 	return req.service.Submit(req.ctx, protocol.Request{Kind: protocol.KindIndex, Repo: req.id})
 }

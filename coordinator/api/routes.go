@@ -12,11 +12,12 @@ import (
 func (s *Server) routes() []route {
 	type service = *coordinator.Service
 	return []route{
-		operationWith("POST /jobs", "submitJob", submit.byTokenOnly(),
+		operationWith("POST /jobs", "submitJob", submit,
 			"Submit a job. The answer comes once the job is durable.", withBody(service.Submit)),
 		operation("GET /jobs", "listJobs", read, "List jobs, newest first.",
 			listJobs, onlyRepo, jobKind, jobState, jobOutcome, jobSubmitter, before, limit, jobResults),
 		operation("GET /jobs/{id}", "getJob", read, "Get a job, or wait for it to finish.", s.getJob, jobWait),
+		operation("GET /jobs/{id}/spec", "getJobSpec", read, "Get a job's arguments, such as its task.", withID(service.JobSpec)),
 		operation("GET /jobs/{id}/trace", "getJobTrace", read,
 			"Get a page of a job's trace. An empty page means that there is no more yet.", getTrace, traceAfter),
 		operation("GET /jobs/{id}/diff", "getJobDiff", read, "Get the change that a job returned as a branch.", getDiff),
@@ -24,7 +25,7 @@ func (s *Server) routes() []route {
 		operation("POST /jobs/{id}/retry", "retryJob", submit,
 			"Run a failed or cancelled job again, under the same id.", withID(service.Retry)),
 
-		operationWith("POST /lifecycles", "startLifecycle", submit.byTokenOnly(),
+		operationWith("POST /lifecycles", "startLifecycle", submit,
 			"Start, resume or abandon a lifecycle. The answer comes once that is stored.", withBody(service.StartLifecycle)),
 		operation("GET /workflows", "listWorkflows", read, "List workflows without their detail, newest first.",
 			listWorkflows, onlyRepo, workflowKind, workflowKey, workflowState, workflowUnfinished, before, limit),
@@ -32,16 +33,16 @@ func (s *Server) routes() []route {
 		operation("POST /workflows/{id}/cancel", "cancelWorkflow", submit,
 			"End a workflow, and then its unfinished jobs.", withID(service.CancelWorkflow)),
 
-		operationWith("POST /campaigns", "runCampaign", submit.byTokenOnly(),
+		operationWith("POST /campaigns", "runCampaign", submit,
 			"Start a campaign, or run it again where it failed or its repos have moved on.", withBody(service.RunCampaign)),
 		operation("GET /campaigns", "listCampaigns", read, "List campaigns, newest first.", withNothing(service.Campaigns)),
 		operation("GET /campaigns/{id}", "getCampaign", read,
 			"Get the campaign with this name, after asking the forges about its pull requests.", withID(service.Campaign)),
 		operation("GET /campaigns/{id}/diff", "getCampaignDiff", read,
 			"Get the patch that publishing would push for one repo.", getCampaignDiff, campaignRepo),
-		operation("POST /campaigns/{id}/publish", "publishCampaign", submit.byTokenOnly(),
+		operation("POST /campaigns/{id}/publish", "publishCampaign", submit,
 			"Start pushing a campaign's changes and opening their pull requests.", withID(service.PublishCampaign)),
-		operation("POST /campaigns/{id}/cancel", "cancelCampaign", submit.byTokenOnly(), "End a campaign's jobs.",
+		operation("POST /campaigns/{id}/cancel", "cancelCampaign", submit, "End a campaign's jobs.",
 			withID(service.CancelCampaign)),
 
 		operation("GET /forge-repos", "listOrgRepos", operator, "List the clone URLs of an organisation's repos on a forge.", listOrgRepos,
@@ -74,6 +75,10 @@ func (s *Server) routes() []route {
 		operationWith("POST /trust", "setTrust", admin, "Set a role's trust in a repo.", withBody(service.SetTrust)),
 		operation("GET /scores", "listScores", read, "List each role's outcomes in the last 30 days.", listScores, onlyRepo),
 
+		operation("GET /attention", "getAttention", read,
+			"Get the jobs that wait for a person, and the day's spending.", withNothing(service.Attention)),
+		operation("GET /pull-requests", "listOpenPulls", read,
+			"List the pull requests that mars opened and that are still open.", withNothing(service.OpenPulls)),
 		operation("GET /status", "getStatus", read, "Get the workers and the number of queued and running jobs.",
 			withNothing(service.Status)),
 		operation("GET /workers", "listWorkers", read, "List the workers with the jobs that each is running.", listWorkers),
@@ -96,6 +101,7 @@ func (s *Server) routes() []route {
 		operation("POST /tokens/{id}/revoke", "revokeToken", operator,
 			"Refuse the token with this name from now on.", withID(service.RevokeToken)),
 
+		operation("GET /session", "getCaller", read, "Get the caller's name, right and repos.", getCaller),
 		operation("POST /session/link", "newSignInCode", read.byTokenOnly(),
 			"Get the code of a sign-in link, which works once.", s.newPass(auth.Link)),
 		operation("POST /session", "signIn", signingIn,

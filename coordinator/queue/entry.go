@@ -70,7 +70,9 @@ type lease struct {
 	begun bool
 	// closed means that the lease is being ended. Nothing more is accepted under it.
 	closed bool
-	files  *leaseFiles // nil until the worker asks for one
+	// freed is when closing it gave the worker's slot back.
+	freed time.Time
+	files *leaseFiles // nil until the worker asks for one
 }
 
 // ending is a job's final result on its way into the databases.
@@ -91,7 +93,7 @@ func (e *entry) info() protocol.JobInfo {
 	info := protocol.JobInfo{
 		ID: job.ID, Kind: job.Kind, Repo: job.Repo.Root, RepoID: job.Repo.ID, Role: job.RoleName(), Key: job.Key,
 		State: protocol.StateQueued, Run: job.Run, Attempts: e.Attempts, CreatedAt: job.CreatedAt, Error: e.Error, Commit: job.Commit,
-		SubmittedBy: job.SubmittedBy, CancelledBy: e.CancelledBy, Continues: job.Continues,
+		SubmittedBy: job.SubmittedBy, CancelledBy: e.CancelledBy, Continues: job.Continues, Title: job.Title(),
 	}
 	if l := e.lease; l != nil {
 		info.State, info.Attempts, info.Worker = protocol.StateRunning, e.Attempts+1, l.worker.ID

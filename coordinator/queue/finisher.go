@@ -78,7 +78,12 @@ func (f *finisher) finish(e *entry, state protocol.State, end attemptEnd) {
 		}
 	}
 	run.Info = e.info()
-	run.Info.Finish(state, end.reason, end.result, now())
+	// The slot's next job may have started while the branch was written, and the two must not seem to overlap.
+	ended := now()
+	if l != nil && !l.freed.IsZero() {
+		ended = l.freed
+	}
+	run.Info.Finish(state, end.reason, end.result, ended)
 	run.Info.Branch, run.Info.Head, run.Info.OtherBranches = branches.Branch, branches.Head, branches.Others
 	f.storeSoon(e, &ending{run: run, dropReport: end.dropReport})
 }

@@ -58,6 +58,20 @@ func (q *Queue) Job(ctx context.Context, id string) (protocol.JobInfo, error) {
 	return q.describe(e), nil
 }
 
+// JobSpec returns the arguments of a job.
+func (q *Queue) JobSpec(ctx context.Context, id string) (protocol.Spec, error) {
+	e, err := q.unfinished(ctx, id)
+	if err != nil {
+		return protocol.Spec{}, err
+	}
+	if e == nil {
+		return q.Databases.JobSpec(ctx, id)
+	}
+	q.table.Lock()
+	defer q.table.Unlock()
+	return e.Job.Spec, nil
+}
+
 // Wait returns when the job has finished and its run is stored.
 func (q *Queue) Wait(ctx context.Context, id string) (protocol.JobInfo, error) {
 	for {

@@ -124,7 +124,7 @@ func (t *table) closeLease(e *entry) bool {
 	if e.lease == nil || e.lease.closed {
 		return false
 	}
-	e.lease.closed = true
+	e.lease.closed, e.lease.freed = true, now()
 	delete(e.lease.worker.jobs, e)
 	t.turns.stop(e)
 	t.wakeDispatcher.wake()

@@ -18,8 +18,11 @@ func (l *Ledger) AddReport(ctx context.Context, r protocol.EvalReport) error {
 // Reports returns the latest reports without their bodies, newest first.
 func (l *Ledger) Reports(ctx context.Context, limit int) ([]protocol.EvalReport, error) {
 	return sqlite.Rows(ctx, l.db, func(row *sql.Rows, r *protocol.EvalReport) error {
-		return row.Scan(&r.ID, &r.Kind, &r.Title, sqlite.Time(&r.CreatedAt))
-	}, `SELECT id, kind, title, created_at FROM reports ORDER BY id DESC LIMIT ?`, limit)
+		return row.Scan(&r.ID, &r.Kind, &r.Title, sqlite.Time(&r.CreatedAt), &r.Verdict)
+	}, `SELECT id, kind, title, created_at, coalesce(CASE kind
+		WHEN 'smoke' THEN (body ->> 'passed') || ' of ' || (body ->> 'selected') || ' passed'
+		ELSE body ->> '$.summary.verdict' END, '')
+	    FROM reports ORDER BY id DESC LIMIT ?`, limit)
 }
 
 // Report returns one whole report, or nil.

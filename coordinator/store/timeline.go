@@ -11,17 +11,18 @@ import (
 // Step is one stretch of a timeline.
 type Step struct {
 	Start time.Time `json:"start"`
-	// Queued and Running are the most jobs that were in that state at one moment.
+	// Queued and Running are the most jobs that were in that state at one moment in the server's queue.
+	// A command with a queue of its own, such as `mars run`, takes no slot there.
 	Queued  int `json:"queued"`
 	Running int `json:"running"`
-	// The rest count the jobs that finished.
+	// The rest count the runs that finished, as the metrics do.
 	Succeeded int `json:"succeeded"`
 	Failed    int `json:"failed"`
 	Cancelled int `json:"cancelled"`
 }
 
 // Timeline returns count steps of the given length, the last of which holds now. It is worked out
-// from the index, so it covers the time before a restart, and knows only each job's latest attempt.
+// from the index, so it covers the time before a restart, and knows only the latest attempt of each run.
 func (l *Ledger) Timeline(ctx context.Context, scope protocol.Scope, now time.Time, length time.Duration, count int) ([]Step, error) {
 	from := now.UTC().Truncate(length).Add(-time.Duration(count-1) * length)
 	steps := make([]Step, count)
@@ -31,11 +32,14 @@ func (l *Ledger) Timeline(ctx context.Context, scope protocol.Scope, now time.Ti
 	first, width, never := from.UnixMilli(), length.Milliseconds(), from.Add(time.Duration(count)*length).UnixMilli()
 	var where conditions
 	where.within("repo_id", scope)
-	rows, err := l.db.QueryContext(ctx,
-		`SELECT state, created_at, coalesce(started_at, finished_at), finished_at FROM jobs WHERE finished_at >= ? AND `+where.String()+`
-		 UNION ALL
-		 SELECT state, created_at, coalesce(started_at, ?), ? FROM jobs WHERE state IN ('queued', 'running') AND `+where.String(),
-		slices.Concat([]any{first}, where.args, []any{never, never}, where.args)...)
+	counted := notThrowaway + " AND " + where.String()
+	finishedIn := func(table string) string {
+		return `SELECT state, owner = '', created_at, coalesce(started_at, finished_at), finished_at FROM ` + table +
+			` WHERE finished_at >= ? AND ` + counted + ` UNION ALL `
+	}
+	rows, err := l.db.QueryContext(ctx, finishedIn("jobs")+finishedIn("earlier_runs")+
+		`SELECT state, owner = '', created_at, coalesce(started_at, ?), ? FROM jobs WHERE state IN ('queued', 'running') AND `+counted,
+		slices.Concat([]any{first}, where.args, []any{first}, where.args, []any{never, never}, where.args)...)
 	if err != nil {
 		return nil, err
 	}
@@ -43,12 +47,15 @@ func (l *Ledger) Timeline(ctx context.Context, scope protocol.Scope, now time.Ti
 	var queued, running spans
 	for rows.Next() {
 		var state string
+		var served bool
 		var created, started, finished int64
-		if err := rows.Scan(&state, &created, &started, &finished); err != nil {
+		if err := rows.Scan(&state, &served, &created, &started, &finished); err != nil {
 			return nil, err
 		}
-		queued.add(created, started)
-		running.add(started, finished)
+		if served {
+			queued.add(created, started)
+			running.add(started, finished)
+		}
 		if finished < never {
 			steps[(finished-first)/width].count(protocol.State(state))
 		}

@@ -1,7 +1,7 @@
 // Package web is the dashboard: plain ES modules and style sheets, embedded as they are written.
 //
 // The files hold no data, so anyone may fetch them. The pages get everything from the HTTP API, and
-// build their DOM through js/dom.js, which sets every string as text.
+// are Preact components written with htm (assets/vendor), which sets every string as text.
 package web
 
 import (
@@ -20,6 +20,7 @@ var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".js":   "text/javascript; charset=utf-8",
 	".css":  "text/css; charset=utf-8",
+	".txt":  "text/plain; charset=utf-8",
 	".svg":  "image/svg+xml",
 }
 
@@ -32,7 +33,7 @@ func Handler() http.Handler {
 			name += "index.html"
 		}
 		content, err := assets.ReadFile("assets" + name)
-		if err != nil {
+		if err != nil || contentTypes[path.Ext(name)] == "" {
 			http.NotFound(w, req)
 			return
 		}

@@ -26,6 +26,7 @@ import (
 	"mars/worker"
 	"mars/worker/jobs/index"
 	"mars/worker/jobs/role"
+	"mars/worker/jobs/script"
 )
 
 // Hold, in a role job's task, keeps the model from answering until Release is called.
@@ -47,6 +48,12 @@ type Server struct {
 // Start runs a server until the test ends. The model gives every role job the same turns.
 func Start(t testing.TB, turns ...modeltest.Answer) *Server {
 	t.Helper()
+	return StartWith(t, func(*configs.Config) {}, func(req modeltest.Request) modeltest.Answer { return req.Pick(turns) })
+}
+
+// StartWith is Start with other settings, and with a model that chooses its answer.
+func StartWith(t testing.TB, configure func(*configs.Config), answer func(modeltest.Request) modeltest.Answer) *Server {
+	t.Helper()
 	released := make(chan struct{})
 	s := &Server{Token: "the-token", Release: sync.OnceFunc(func() { close(released) }), t: t}
 	h, cfg := home.Home{Dir: testenv.Dir(t)}, configs.Default()
@@ -62,16 +69,18 @@ func Start(t testing.TB, turns ...modeltest.Answer) *Server {
 				return modeltest.Status(http.StatusGone, "")
 			}
 		}
-		return req.Pick(turns)
+		return answer(req)
 	}).URL
+	configure(cfg)
 
 	prometheus := api.NewPrometheus()
 	var err error
 	s.Fleet, err = fleet.Start(t.Context(), fleet.Options{
 		Home: h, Config: cfg, Log: zerolog.Nop(), Profile: cfg.Execution.Profile, OnFinish: prometheus.Observe,
 		Executors: map[protocol.Kind]worker.Executor{
-			protocol.KindIndex: index.Executor{Home: h, Settings: cfg.CodeIntel},
-			protocol.KindRole:  role.Executor{Home: h, Config: cfg},
+			protocol.KindIndex:  index.Executor{Home: h, Settings: cfg.CodeIntel},
+			protocol.KindScript: script.Executor{Home: h, Config: cfg},
+			protocol.KindRole:   role.Executor{Home: h, Config: cfg},
 		},
 	})
 	testenv.Must(t, err)

@@ -18,3 +18,17 @@ export function currentAddress() {
   const [, section, id = ""] = url.pathname.split("/");
   return { section, id, query: Object.fromEntries(url.searchParams) };
 }
+
+/** @type {(target: string) => void} */
+export function go(target) {
+  location.hash = target;
+}
+
+/** @type {(target: string) => void} Leaves no entry in the history. */
+export const redirect = (target) => location.replace(target);
+
+/**
+ * Returns the choice that a value in the address names, however it is capitalised, or "".
+ * @type {(value: string | undefined, options: [value: string, text: string][]) => string}
+ */
+export const chosen = (value, options) => options.find(([option]) => option === value?.trim().toLowerCase())?.[0] ?? "";

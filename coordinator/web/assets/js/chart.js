@@ -1,9 +1,9 @@
 // A chart over time. Pointing at a step, or moving to it with the arrow keys, reads out its values.
 
-/** @import {View} from "./dom.js" */
 /** @import {Tone} from "./parts.js" */
-import { h } from "./dom.js";
-import { number } from "./format.js";
+/** @import {Child} from "./ui.js" */
+import { number, sum } from "./format.js";
+import { html } from "./ui.js";
 
 /** @typedef {{label: string, tone: Tone, values: number[]}} Series */
 /**
@@ -16,10 +16,7 @@ import { number } from "./format.js";
  * @property {(cursor: number | undefined) => void} move
  */
 
-/** @type {(values: number[]) => number} */
-export const sum = (values) => values.reduce((total, value) => total + value, 0);
-
-/** @type {(chart: Chart) => View} */
+/** @type {(chart: Chart) => Child} */
 export function chart({ label, kind, series, times, cursor, move }) {
   const steps = times.length;
   const isLevels = kind === "levels";
@@ -34,29 +31,36 @@ export function chart({ label, kind, series, times, cursor, move }) {
   const plot = {
     tabindex: 0, role: "slider", "aria-label": label, "aria-valuemin": 0, "aria-valuemax": steps - 1, "aria-valuenow": cursor ?? steps - 1,
     "aria-valuetext": `${span}: ${series.map((s) => `${reading(s)} ${s.label}`).join(", ")}`,
-    onpointerleave: () => move(undefined),
-    onblur: () => cursor === undefined || move(undefined),
-    onpointermove: (/** @type {PointerEvent & {currentTarget: Element}} */ event) => {
+    onPointerLeave: () => move(undefined),
+    onBlur: () => cursor === undefined || move(undefined),
+    onPointerMove: (/** @type {PointerEvent & {currentTarget: Element}} */ event) => {
       const box = event.currentTarget.getBoundingClientRect();
       moveTo(Math.floor(((event.clientX - box.left) / box.width) * steps));
     },
-    onkeydown: (/** @type {KeyboardEvent} */ event) => {
+    onKeyDown: (/** @type {KeyboardEvent} */ event) => {
       const step = { ArrowLeft: (cursor ?? steps) - 1, ArrowRight: (cursor ?? steps) + 1, Home: 0, End: steps }[event.key];
       if (step === undefined) return;
       event.preventDefault();
       moveTo(step);
     },
   };
-  return h("figure.chart", null,
-    h("figcaption.row.spread", null,
-      h("span.row", null, series.map((s) => h("span.key", { class: s.tone }, h("b", null, reading(s)), ` ${s.label}`))), span),
-    h("div.axes", null,
-      h("div.scale", { "aria-hidden": "true" }, [top, top / 2, 0].map((value) => h("span", null, number(value)))),
-      h("div.plot", plot, h("svg", { viewBox: `0 ${-top} ${steps} ${top}`, preserveAspectRatio: "none" },
-        [0, -top / 2, -top].map((y) => h("line", { x1: 0, x2: steps, y1: y, y2: y })),
-        isLevels ? [bars(series[0], []), series.slice(1).map(line)] : series.map((s, i) => bars(s, series.slice(0, i))),
-        cursor !== undefined && h("rect.cursor", { x: cursor, y: -top, width: 1, height: top }))),
-      h("div.times", { "aria-hidden": "true" }, [times[0], times[steps >> 1], "now"].map((time) => h("span", null, time)))));
+  return html`
+    <figure class="chart">
+      <figcaption class="row spread">
+        <span class="row">${series.map((s) => html`<span class="key ${s.tone}"><b>${reading(s)}</b> ${s.label}</span>`)}</span>${span}
+      </figcaption>
+      <div class="axes">
+        <div class="scale" aria-hidden="true">${[top, top / 2, 0].map((value) => html`<span>${number(value)}</span>`)}</div>
+        <div class="plot" ...${plot}>
+          <svg viewBox="0 ${-top} ${steps} ${top}" preserveAspectRatio="none">
+            ${[0, -top / 2, -top].map((y) => html`<line x1="0" x2=${steps} y1=${y} y2=${y} />`)}
+            ${isLevels ? [bars(series[0], []), series.slice(1).map(line)] : series.map((s, i) => bars(s, series.slice(0, i)))}
+            ${cursor !== undefined && html`<rect class="cursor" x=${cursor} y=${-top} width="1" height=${top} />`}
+          </svg>
+        </div>
+        <div class="times" aria-hidden="true">${[times[0], times[steps >> 1], "now"].map((time) => html`<span>${time}</span>`)}</div>
+      </div>
+    </figure>`;
 }
 
 /** @type {(value: number) => number} A round top for the scale, whose half is a whole number. */
@@ -65,15 +69,15 @@ function roundUp(value) {
   return ([1, 2, 3, 4, 6, 8].find((n) => n * unit >= value && (n * unit) % 2 === 0) ?? 10) * unit;
 }
 
-/** @type {(series: Series) => View} */
+/** @type {(series: Series) => Child} */
 function line({ tone, values }) {
   // Stretches at zero get no line, which would hide the axis.
   const d = values.map((value, i) => `${i ? `V${-value}` : `M0 ${-value}`}${value ? `H${i + 1}` : `M${i + 1} 0`}`).join("");
-  return h("path.outline", { class: tone, d });
+  return html`<path class="outline ${tone}" d=${d} />`;
 }
 
-/** @type {(series: Series, below: Series[]) => View} */
+/** @type {(series: Series, below: Series[]) => Child} */
 function bars({ tone, values }, below) {
   const shapes = values.map((value, i) => (value ? `M${i + 0.12} ${-sum(below.map((s) => s.values[i]))}v${-value}h0.76v${value}Z` : ""));
-  return h("path.bars", { class: tone, d: shapes.join("") });
+  return html`<path class="bars ${tone}" d=${shapes.join("")} />`;
 }

@@ -1,10 +1,10 @@
 // Two arms side by side: with the graph and without it.
 
-/** @import {Child, View} from "./dom.js" */
 /** @import {Tone} from "./parts.js" */
-import { h } from "./dom.js";
+/** @import {Child} from "./ui.js" */
 import { percent } from "./format.js";
 import { share, soft, table } from "./parts.js";
+import { html } from "./ui.js";
 
 /** @typedef {number | null | undefined} Value A missing one was not measured. */
 /** @typedef {[label: string, control: Value, treatment: Value, format: (n: number) => string]} Measure */
@@ -16,7 +16,7 @@ export const benchmarkArms = ["Control: text search", "Treatment: the graph"];
  * Each measure's bars share a scale: all of it for a percentage, else the larger value.
  * @param {[control: string, treatment: string]} arms
  * @param {Measure[]} measures
- * @returns {View}
+ * @returns {Child}
  */
 export function comparison([control, treatment], measures) {
   /** @type {(value: Value, measure: Measure, tone: Tone) => Child} */
@@ -25,9 +25,9 @@ export function comparison([control, treatment], measures) {
     const whole = format === percent ? 1 : Math.max(a ?? 0, b ?? 0) || 1;
     return share(value / whole, tone, format(value));
   };
-  return h("div.arms", null, table(measures, [
+  return html`<div class="arms">${table(measures, [
     ["Measure", ([label]) => label],
     [control, (measure) => bar(measure[1], measure, "plain")],
     [treatment, (measure) => bar(measure[2], measure, "busy")],
-  ]));
+  ])}</div>`;
 }

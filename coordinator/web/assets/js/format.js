@@ -11,7 +11,8 @@ export const number = (n) => (Math.abs(n) < 100 ? tenths : whole).format(n);
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 /** @type {(share: number) => string} Never rounds to none or to all. */
-export const percent = (share) => `${share > 0 && share < 1 ? Math.min(99, Math.max(1, Math.round(share * 100))) : Math.round(share * 100)}%`;
+export const percent = (share) =>
+  `${share > 0 && share < 1 ? Math.min(99, Math.max(1, Math.round(share * 100))) : Math.round(share * 100)}%`;
 
 /** @type {(n: number) => string} */
 export function bytes(n) {
@@ -43,4 +44,16 @@ export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1) || path;
 export const words = (name) => name.replaceAll("_", " ");
 
 /** @type {(amount: number) => string} */
-export const dollars = (amount) => `$${amount.toFixed(amount < 1 ? 4 : 2)}`;
+export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+
+/** @type {(path: string) => string} A folder that is just called repo, as in each smoke run, is named with the one above it. */
+export const repoName = (path) => (baseName(path) === "repo" ? path.split("/").slice(-2).join("/") : baseName(path));
+
+/** @type {(word: string) => string} */
+export const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** @type {(path: string, line?: number) => string} Line 0 stands for a whole file. */
+export const placeIn = (path, line) => (line ? `${path}:${line}` : path);
+
+/** @type {(values: number[]) => number} */
+export const sum = (values) => values.reduce((total, value) => total + value, 0);

@@ -1,35 +1,65 @@
-// What stands around every page: the navigation, the state of the connection, and problems.
+// What stands around every page: the navigation, the state of the connection, and its problems.
 
-/** @import {View} from "./dom.js" */
-/** @import {Visit} from "./visit.js" */
+/** @import {Connection} from "./live.js" */
+/** @import {Caller} from "./types.js" */
+/** @import {Child} from "./ui.js" */
 import { href } from "./address.js";
-import { isSignedIn } from "./api.js";
-import { h } from "./dom.js";
+import { Failure, get, signOut } from "./api.js";
+import { ConnectionContext, useConnection, useLive } from "./live.js";
+import { focusPage } from "./navigation.js";
 import { badge, note, prose } from "./parts.js";
-import { nextTheme, theme } from "./theme.js";
+import { ThemeButton } from "./theme.js";
+import { html, place, useMemo, useState } from "./ui.js";
 
-const sections = [["", "Fleet"], ["jobs", "Jobs"], ["repos", "Repos"], ["impact", "Impact"], ["reports", "Reports"]];
+const sections = [
+  ["", "Overview"], ["jobs", "Jobs"], ["workflows", "Workflows"], ["campaigns", "Campaigns"],
+  ["repos", "Repos"], ["impact", "Impact"], ["reports", "Reports"], ["fleet", "Fleet"],
+];
 
-/**
- * @param {Visit} visit
- * @param {string} section
- * @param {string} place names the page, so that no two share a node
- * @param {() => void} signOut
- * @returns {View[]}
- */
-export function frame(visit, section, place, signOut) {
-  const signedIn = isSignedIn();
-  const problem = visit.problem ?? visit.refusal;
-  return [
-    h("header.top", null, h("div", null,
-      h("button.skip", { onclick: () => document.querySelector("main")?.focus() }, "Skip to the page"),
-      h("a.brand", { href: href("") }, h("img", { src: "icon.svg", alt: "", width: 22, height: 22 }), "mars"),
-      signedIn && h("nav", { "aria-label": "Sections" },
-        sections.map(([name, label]) => h("a", { href: href(name), "aria-current": name === section && "page" }, label))),
-      h("div.row", null,
-        signedIn && (visit.problem ? badge("Not updating", "bad") : badge("Live", "good")),
-        h("button.quiet", { id: "theme", onclick: () => { nextTheme(); visit.render(); } }, `Theme: ${theme()}`),
-        signedIn && h("button.quiet", { id: "sign-out", onclick: signOut }, "Sign out")))),
-    h("main", { key: place, tabindex: -1 }, problem && note(prose(problem.message), "bad", "problem"), visit.loaded && visit.page.view()),
-  ];
+/** @type {(page: Child, navigation?: Child, status?: Child, account?: Child) => Child} */
+export const frame = (page, navigation, status, account) => html`
+  <header class="top"><div>
+    <button class="skip" onClick=${focusPage}>Skip to the page</button>
+    <a class="brand" href=${href("")}><img src="icon.svg" alt="" width="22" height="22" />mars</a>
+    ${navigation}
+    <div class="row">${status}<${ThemeButton} />${account}</div>
+  </div></header>
+  <main tabindex="-1">${page}</main>`;
+
+/** @type {(props: {section: string, page: Child}) => Child} Holds what the loads of one session share. */
+export function Session({ section, page }) {
+  const [problems, setProblems] = useState(/** @type {Map<string, Error>} */ (new Map()));
+  const answers = useMemo(() => new Map(), []);
+  /** @type {Connection["report"]} */
+  const report = (key, problem) => setProblems((last) => {
+    if (last.get(key)?.message === problem?.message) return last;
+    const next = new Map(last);
+    if (problem) next.set(key, problem);
+    else next.delete(key);
+    return next;
+  });
+  const all = [...problems.values()];
+  const unanswered = all.find((problem) => problem instanceof Failure && problem.status === 0);
+  return html`
+    <${ConnectionContext.Provider} value=${{ answers, report, reachable: !unanswered }}>
+      ${place(SignedIn, { section, page, problem: unanswered ?? all[0] })}
+    <//>`;
+}
+
+/** @type {(props: {section: string, page: Child, problem?: Error}) => Child} */
+function SignedIn({ section, page, problem }) {
+  // This load also notices a server or a session that has gone, on a page whose own data does not change.
+  const caller = useLive("caller", () => /** @type {Promise<Caller>} */ (get("/session"))).data;
+  const connection = { ...useConnection(), caller };
+  return frame(
+    [
+      problem && note(prose(problem.message), "bad"),
+      html`<${ConnectionContext.Provider} value=${connection}>${page}<//>`,
+    ],
+    html`<nav aria-label="Sections">${sections.map(([name, label]) =>
+      html`<a href=${href(name)} aria-current=${name === section && "page"}>${label}</a>`)}</nav>`,
+    problem ? badge("Not updating", "bad") : badge("Live", "good"),
+    html`<button class="quiet" title=${caller && `Signed in as ${caller.name}, with the right ${caller.rights}`} onClick=${signOut}>
+      Sign out
+    </button>`);
 }

@@ -1,60 +1,44 @@
 // The state of a repo's graph. Asking for it makes the server walk the repo's tree, so pages ask
 // seldom, and never wait for the answer.
 
-/** @import {Child, View} from "./dom.js" */
+/** @import {Answer} from "./api.js" */
 /** @import {Graph, Job, Skipped} from "./types.js" */
-/** @import {Visit} from "./visit.js" */
-import { get } from "./api.js";
-import { h } from "./dom.js";
+/** @import {Child} from "./ui.js" */
+import { get, orProblem } from "./api.js";
+import { useLive } from "./live.js";
 import { badge, panel, soft, table } from "./parts.js";
+import { useRef } from "./ui.js";
 
 const askAgainAfter = 30_000;
 
-/** @typedef {{graph?: Graph, problem?: string}} GraphState */
+/** Repos are asked about one at a time, which leaves the browser's other connections to the rest of the page. */
+let turn = Promise.resolve();
 
-export class GraphStates {
-  /** @type {Map<string, GraphState & {job: string, asked: number}>} */
-  #known = new Map();
-  #asking = false;
-
-  /** @param {Visit} visit */
-  constructor(visit) {
-    this.visit = visit;
-  }
-
-  /** @type {(id: string) => GraphState} */
-  of = (id) => this.#known.get(id) ?? {};
-
-  /**
-   * Asks, one repo at a time, about those whose last job has changed or whose answer is old.
-   * @param {{id: string, last_job?: Job | null}[]} repos
-   */
-  async update(repos) {
-    if (this.#asking) return;
-    this.#asking = true;
-    for (const { id, last_job: last } of repos) {
-      const job = `${last?.id} ${last?.state}`;
-      const known = this.#known.get(id);
-      if (this.visit.ended || (known?.job === job && Date.now() - known.asked < askAgainAfter)) continue;
-      const state = await get(`/repos/${encodeURIComponent(id)}/graph`).then((graph) => ({ graph }), (error) => ({ problem: error.message }));
-      this.#known.set(id, { ...state, job, asked: Date.now() });
-      if (this.visit.loaded) this.visit.render();
-    }
-    this.#asking = false;
-  }
+/** @type {(id: string, lastJob?: Job | null) => Answer<Graph> | undefined} Asks again at once when the repo's last job changes. */
+export function useGraph(id, lastJob) {
+  const { data } = useLive(`graph ${id} ${lastJob?.id} ${lastJob?.state}`, () => {
+    /** @type {Promise<Answer<Graph>>} */
+    const asked = turn.then(() => orProblem(get(`/repos/${encodeURIComponent(id)}/graph`)));
+    turn = asked.then(() => {}, () => {});
+    return asked;
+  }, () => askAgainAfter);
+  const last = useRef(data);
+  return (last.current = data ?? last.current);
 }
 
-/** @type {(state: GraphState) => Child} */
-export function graphBadge({ graph, problem }) {
-  if (problem) return h("span", { title: problem }, badge("unreadable", "bad"));
-  if (!graph) return soft("…");
-  return badge(graph.status === "fresh" && graph.partial ? "partial" : graph.status);
+/** @type {(answer: Answer<Graph> | undefined) => Child} */
+export function graphBadge(answer) {
+  if (!answer) return soft("…");
+  const graph = answer.value;
+  if (!graph) return badge("unreadable", "bad");
+  if (graph.status === "missing") return badge("not indexed");
+  return graph.status === "fresh" && graph.partial ? badge("some files unread", "wait") : badge(graph.status);
 }
 
-/** @type {(graph: Graph) => [language: string, files: number][]} The commonest first. */
-export const languagesOf = (graph) => Object.entries(graph.languages).sort(([, a], [, b]) => b - a);
+/** @type {(counts: Record<string, number> | null | undefined) => [language: string, files: number][]} */
+export const commonestFirst = (counts) => Object.entries(counts ?? {}).sort(([, a], [, b]) => b - a);
 
-/** @type {(skipped: Skipped[], omitted: number) => View} */
+/** @type {(skipped: Skipped[], omitted: number) => Child} */
 export const skippedPanel = (skipped, omitted) =>
   panel("Left out of the graph", omitted > 0 && `and ${omitted} more`,
     table(skipped, [["Path", (file) => file.path, "wrap"], ["Reason", (file) => file.reason, "wrap"]]));

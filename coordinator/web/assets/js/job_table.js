@@ -1,12 +1,12 @@
 // Jobs in a list, and the words for one job.
 
-/** @import {View} from "./dom.js" */
 /** @import {Column} from "./parts.js" */
 /** @import {Job} from "./types.js" */
+/** @import {Child} from "./ui.js" */
 import { href } from "./address.js";
-import { h } from "./dom.js";
-import { baseName, duration, number } from "./format.js";
-import { badge, table, when } from "./parts.js";
+import { duration, number, repoName } from "./format.js";
+import { badge, link, table, when } from "./parts.js";
+import { html } from "./ui.js";
 
 /** @type {(job: Job) => string} */
 export const jobName = (job) => job.role || job.kind;
@@ -19,21 +19,26 @@ export const timeTaken = (job) =>
   job.started_at ? duration((job.finished_at ? Date.parse(job.finished_at) : Date.now()) - Date.parse(job.started_at)) : "";
 
 /** @type {(job: Job) => string} */
-export const progressOf = ({ progress, role }) =>
-  progress ? `${progress.stage === role ? "turn" : progress.stage}${progress.total ? ` ${number(progress.done)} of ${number(progress.total)}` : ""}` : "";
+export function progressOf({ progress, role }) {
+  if (!progress) return "";
+  const stage = progress.stage === role ? "turn" : progress.stage;
+  return progress.total ? `${stage} ${number(progress.done)} of ${number(progress.total)}` : stage;
+}
 
-/** @type {(id: string, path: string) => View} */
-export const repoLink = (id, path) => h("a", { href: href("repos", id), title: path }, h("span.clip", null, baseName(path)));
+/** @type {(job: Job) => string | undefined} Why a job stands where it does. */
+export const reasonOf = (job) => job.waiting || progressOf(job) || job.outcome_reason || job.error || job.branch;
 
 /** @type {Column<Job>[]} */
 const columns = [
-  ["Job", (job) => h("a", { href: href("jobs", job.id) }, h("span.clip", null, jobName(job), " ", h("code.soft", null, job.id)))],
-  ["Repo", (job) => repoLink(job.repo_id, job.repo)],
+  ["Job", (job) => html`
+    ${link(href("jobs", job.id), job.title || jobName(job))}
+    <small class="below">${job.title && `${jobName(job)} · `}<code>${job.id}</code></small>`, "wrap"],
+  ["Repo", (job) => link(href("repos", job.repo_id), repoName(job.repo)), "wrap"],
   ["State", (job) => badge(job.outcome || job.state)],
-  ["Detail", (job) => job.waiting || progressOf(job) || job.outcome_reason || job.error || job.branch, "long"],
+  ["Detail", reasonOf, "long"],
   ["Took", timeTaken, "number"],
   ["Submitted", (job) => when(job.created_at), "number"],
 ];
 
-/** @type {(jobs: Job[], without?: string) => View} */
+/** @type {(jobs: Job[], without?: string) => Child} */
 export const jobTable = (jobs, without) => table(jobs, columns.filter(([title]) => title !== without), (job) => job.id);

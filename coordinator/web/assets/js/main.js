@@ -1,68 +1,58 @@
-// Opens the page that the address names, and shows it in the frame.
+// Shows the page that the address names.
 
-/** @import {Page} from "./visit.js" */
-import { currentAddress } from "./address.js";
-import { isSignedIn, signOut } from "./api.js";
-import { patch } from "./dom.js";
-import { frame } from "./frame.js";
-import { fleetPage } from "./pages/fleet.js";
-import { impactPage } from "./pages/impact.js";
-import { jobPage } from "./pages/job.js";
-import { jobsPage } from "./pages/jobs.js";
-import { repoPage } from "./pages/repo.js";
-import { reposPage } from "./pages/repos.js";
-import { reportPage, reportsPage } from "./pages/reports.js";
-import { signInPage } from "./pages/sign_in.js";
+/** @import {Address} from "./address.js" */
+/** @import {Child} from "./ui.js" */
+import { session } from "./api.js";
+import { frame, Session } from "./frame.js";
+import { keepFocusOnPage, useAddress } from "./navigation.js";
+import { CampaignPage } from "./pages/campaign.js";
+import { CampaignsPage, NewCampaignPage } from "./pages/campaigns.js";
+import { FleetPage } from "./pages/fleet.js";
+import { ImpactPage } from "./pages/impact.js";
+import { JobPage } from "./pages/job.js";
+import { JobsPage } from "./pages/jobs.js";
+import { NewTaskPage } from "./pages/new_task.js";
+import { OverviewPage } from "./pages/overview.js";
+import { RepoPage } from "./pages/repo.js";
+import { ReportPage, ReportsPage } from "./pages/reports.js";
+import { ReposPage } from "./pages/repos.js";
+import { SignInPage } from "./pages/sign_in.js";
+import { WorkflowPage } from "./pages/workflow.js";
+import { WorkflowsPage } from "./pages/workflows.js";
 import { card, empty, heading } from "./parts.js";
-import { Visit } from "./visit.js";
+import { place, render, useLayoutEffect, useState } from "./ui.js";
 
-/** @type {Map<string, (visit: Visit) => Page>} A key that ends in a slash takes an id. */
-const pages = new Map([
-  ["", fleetPage],
-  ["jobs", jobsPage],
-  ["jobs/", jobPage],
-  ["repos", reposPage],
-  ["repos/", repoPage],
-  ["impact", impactPage],
-  ["reports", reportsPage],
-  ["reports/", reportPage],
-  ["sign-in", signInPage],
-]);
+/** A key that ends in a slash takes an id. */
+const pages = new Map(/** @type {[string, (address: Address) => Child][]} */ ([
+  ["", OverviewPage],
+  ["new-task", NewTaskPage],
+  ["jobs", JobsPage],
+  ["jobs/", JobPage],
+  ["workflows", WorkflowsPage],
+  ["workflows/", WorkflowPage],
+  ["new-campaign", NewCampaignPage],
+  ["campaigns", CampaignsPage],
+  ["campaigns/", CampaignPage],
+  ["repos", ReposPage],
+  ["repos/", RepoPage],
+  ["impact", ImpactPage],
+  ["reports", ReportsPage],
+  ["reports/", ReportPage],
+  ["fleet", FleetPage],
+]));
 
-/** @returns {Page} */
-const missingPage = () => ({ load: async () => {}, view: () => [heading("Not found"), card(empty("No page has this address"))] });
+const MissingPage = () => [heading("Not found"), card(empty("No page has this address"))];
 
-const app = /** @type {HTMLElement} */ (document.getElementById("app"));
-
-/** @type {Visit | undefined} */
-let visit;
-let shownPlace = "";
-
-function navigate() {
-  const address = currentAddress();
-  const open = isSignedIn() ? (pages.get(address.section + (address.id && "/")) ?? missingPage) : signInPage;
-  const place = `${open.name} ${address.id}`;
-  const next = new Visit(address, open, () => {
-    if (next.ended) return;
-    if (next.unauthorized) return leave();
-    patch(app, frame(next, address.section, place, leave));
-    document.title = `${app.querySelector("h1")?.textContent ?? "Problem"} · mars`;
-    if (shownPlace && place !== shownPlace) {
-      app.querySelector("main")?.focus({ preventScroll: true });
-      scrollTo(0, 0);
-    }
-    shownPlace = place;
-  });
-  visit?.end();
-  visit = next;
-  next.run();
+/** @returns {Child} */
+function App() {
+  const address = useAddress();
+  const [pass, setPass] = useState(session);
+  useLayoutEffect(() => addEventListener("storage", () => setPass(session())), []);
+  const { section, id } = address;
+  if (!pass || section === "sign-in") return frame(place(SignInPage, address));
+  const page = place(pages.get(section + (id && "/")) ?? MissingPage, { ...address, key: `${section}/${id}` });
+  return place(Session, { key: pass, section, page });
 }
 
-async function leave() {
-  await signOut();
-  navigate();
-}
-
-addEventListener("hashchange", navigate);
-document.addEventListener("visibilitychange", () => document.hidden || visit?.reload());
-navigate();
+keepFocusOnPage();
+render(place(App, {}), /** @type {HTMLElement} */ (document.getElementById("app")));

@@ -1,75 +1,127 @@
-// The parts that pages are made of.
+// The parts that pages are made of. They hold no state, so they are plain functions.
 
-/** @import {Child, View} from "./dom.js" */
-import { h } from "./dom.js";
+/** @import {Live} from "./live.js" */
+/** @import {Child} from "./ui.js" */
+import { Failure } from "./api.js";
 import { ago, percent, words } from "./format.js";
+import { html, place, useLayoutEffect } from "./ui.js";
 
 /** @typedef {"good" | "bad" | "busy" | "wait" | "plain"} Tone */
 
-/** @type {Map<string, Tone>} The tones of the states of jobs, graphs, checks and workers, and of dispositions and outcomes. */
-const tones = new Map([
-  ["succeeded", "good"], ["fresh", "good"], ["passed", "good"], ["completed", "good"], ["approved", "good"],
-  ["failed", "bad"], ["running", "busy"],
-  ["queued", "wait"], ["stale", "wait"], ["partial", "wait"], ["draining", "wait"], ["blocked", "wait"], ["ambiguous", "wait"],
-  ["verified", "good"], ["done", "good"], ["tests_failed", "bad"], ["no_change", "bad"],
-  ["unverified", "wait"], ["changes_requested", "wait"], ["needs_input", "wait"], ["unavailable", "wait"],
-]);
-
-/** @type {(text: string, tone?: Tone) => View} */
-export const badge = (text, tone = tones.get(text) ?? "plain") => h("span.badge", { class: tone }, words(text));
-
-/** @type {(title: Child, subtitle?: Child, ...actions: Child[]) => View} */
-export const heading = (title, subtitle, ...actions) =>
-  h("div.heading.row.spread", { key: "heading" },
-    h("div", null, h("h1", null, title), subtitle && h("p", null, subtitle)),
-    h("div.row", null, actions));
-
-/** @type {(...content: Child[]) => View} */
-export const card = (...content) => h("section.card", null, content);
-
-/** @type {(title: string, aside: Child, ...content: Child[]) => View} A card with a title. */
-export const panel = (title, aside, ...content) =>
-  h("section.card", { key: title, "aria-label": title },
-    h("header.row.spread", null, h("h2", null, title), aside && h("div.row", null, aside)), content);
-
-/** @type {(...content: Child[]) => View} */
-export const inside = (...content) => h("div.inside", null, content);
-
-/** @type {(text: Child) => View} */
-export const soft = (text) => h("span.soft", null, text);
-
-/** @type {(text: string) => Child} Sets what stands between backticks as code. */
-export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? h("code", null, part) : part));
-
-/** @type {(text: Child, tone: Tone, key?: string) => View} */
-export const note = (text, tone, key = tone) => h("p.note", { key, class: tone, role: tone === "bad" ? "alert" : "status" }, text);
-
-/** @type {(title: string, advice?: string, command?: string) => View} */
-export const empty = (title, advice, command) =>
-  h("div.empty", null, h("h3", null, title), advice && h("p", null, prose(advice)), command && h("code.command", null, command));
-
-/** @type {(items: [label: string, value: Child, unit?: Child][]) => View} A row of large figures. */
-export const figures = (items) =>
-  h("dl.card.figures", null, items.map(([label, value, unit]) =>
-    h("div", null, h("dt", null, label), h("dd", null, value, unit && h("small", null, unit)))));
-
-/** @type {(items: [label: string, value: Child][]) => View} Leaves out the facts with no value. */
-export const facts = (items) =>
-  h("dl.facts", null, items.map(([label, value]) => !!value && [h("dt", { key: label }, label), h("dd", { key: label }, value)]));
-
-/** @type {(time: string) => View} */
-export const when = (time) => h("time", { datetime: time, title: new Date(time).toString() }, ago(time));
-
-/** @type {(part: number, tone: Tone, text?: string) => Child} A small bar, filled to part. */
-export const share = (part, tone, text = percent(part)) => [
-  h("span.share", { class: tone, "aria-hidden": "true" }, h("span", { style: { width: `${part * 100}%` } })),
-  text,
+/** @type {[Tone, string[]][]} The states of jobs, workflows, campaigns, graphs, checks and workers, and the outcomes. */
+const tones = [
+  ["good", ["succeeded", "fresh", "passed", "completed", "approved", "verified", "done", "merged", "published", "planned"]],
+  ["bad", ["failed", "tests_failed", "no_change", "refused", "rework_limit"]],
+  ["busy", ["running", "publishing", "open", "in_review"]],
+  ["wait", ["queued", "stale", "draining", "blocked", "ambiguous", "unverified", "changes_requested", "needs_input", "unavailable"]],
+  ["wait", ["paused", "ready"]],
 ];
 
-/** @type {(label: string, options: [value: string, text: string][], chosen: string, link: (value: string) => string) => View} */
-export const choices = (label, options, chosen, link) =>
-  h("nav.choices", { "aria-label": label },
-    options.map(([value, text]) => h("a", { href: link(value), "aria-current": value === chosen && "true" }, text)));
+/** @type {(text: string, tone?: Tone) => Child} */
+export const badge = (text, tone = tones.find(([, names]) => names.includes(text))?.[0] ?? "plain") =>
+  html`<span class="badge ${tone}">${words(text)}</span>`;
+
+/** @type {(title: string, subtitle?: Child, ...actions: Child[]) => Child} Also names the browser's tab. */
+export const heading = (title, subtitle, ...actions) => place(Heading, { title, subtitle, actions });
+
+/** @type {(props: {title: string, subtitle: Child, actions: Child[]}) => Child} */
+function Heading({ title, subtitle, actions }) {
+  useLayoutEffect(() => void (document.title = `${title} · mars`), [title]);
+  return html`
+    <div class="heading row spread">
+      <div><h1>${title}</h1>${subtitle && html`<p>${subtitle}</p>`}</div>
+      <div class="row">${actions}</div>
+    </div>`;
+}
+
+/** @type {(live: Live<unknown>) => Child} Stands in for data that has not come. The frame says why, if there is a problem. */
+export const waiting = ({ problem }) => !problem && html`<p class="soft loading">Loading…</p>`;
+
+/** @type {(noun: string, live: Live<unknown>) => Child} Stands in for a whole page. */
+export const waitingPage = (noun, live) =>
+  [heading(live.problem instanceof Failure && live.problem.status === 404 ? `${noun} not found` : noun), waiting(live)];
+
+/** @type {(...content: Child[]) => Child} */
+export const card = (...content) => html`<section class="card">${content}</section>`;
+
+/** @type {(title: string, aside: Child, ...content: Child[]) => Child} A card with a title. */
+export const panel = (title, aside, ...content) => html`
+  <section class="card" key=${title} aria-label=${title}>
+    <header class="row spread"><h2>${title}</h2>${aside && html`<div class="row">${aside}</div>`}</header>
+    ${content}
+  </section>`;
+
+/** @type {(...content: Child[]) => Child} */
+export const inside = (...content) => html`<div class="inside">${content}</div>`;
+
+/** @type {(...content: Child[]) => Child} */
+export const footer = (...content) => html`<footer>${content}</footer>`;
+
+/** @type {(main: Child[], side: Child[]) => Child} */
+export const split = (main, side) => html`<div class="split"><div class="stack">${main}</div><div class="stack">${side}</div></div>`;
+
+/** @type {(text: Child) => Child} */
+export const soft = (text) => html`<span class="soft">${text}</span>`;
+
+/** @type {(text: Child) => Child} */
+export const code = (text) => html`<code>${text}</code>`;
+
+/** @type {(...text: Child[]) => Child} Text whose line breaks are kept. */
+export const said = (...text) => html`<p class="said">${text}</p>`;
+
+/** @type {(target: string, text: Child, style?: string) => Child} */
+export const link = (target, text, style) => html`<a href=${target} class=${style}>${text}</a>`;
+
+/** @type {(url: string, text?: string) => Child} A forge supplies the URL, so anything but a web address stays text. */
+export const outsideLink = (url, text = url) =>
+  /^https?:\/\//i.test(url) ? html`<a href=${url} target="_blank" rel="noreferrer">${text}</a>` : text;
+
+/** @type {(text: string) => Child} Sets what stands between backticks as code. */
+export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? code(part) : part));
+
+/** @type {(text: Child, tone: Tone) => Child} */
+export const note = (text, tone) => html`<p class="note ${tone}" role=${tone === "bad" ? "alert" : "status"}>${text}</p>`;
+
+/** @type {(title: string, advice?: string, command?: string) => Child} */
+export const empty = (title, advice, command) => html`
+  <div class="empty">
+    <b>${title}</b>${advice && html`<p>${prose(advice)}</p>`}${command && html`<code class="command">${command}</code>`}
+  </div>`;
+
+export const noRepos = () => empty("No repos yet", "Register one, and the fleet keeps its graph fresh.", "mars register --repo .");
+
+/** @type {(items: [label: string, value: Child, unit?: Child][]) => Child} A row of large figures. */
+export const figures = (items) => html`
+  <dl class="card figures">${items.map(([label, value, unit]) =>
+    html`<div><dt>${label}</dt><dd>${value}${unit && html`<small>${unit}</small>`}</dd></div>`)}
+  </dl>`;
+
+/** @type {(items: [label: string, value: Child][]) => Child} Leaves out the facts with no value. */
+export const facts = (items) =>
+  html`<dl class="facts">${items.map(([label, value]) => !!value && html`<dt>${label}</dt><dd>${value}</dd>`)}</dl>`;
+
+const mostListed = 100;
+
+/** @type {(names: string[] | null | undefined) => Child} */
+export const nameList = (names) => (names?.length
+  ? [
+    names.slice(0, mostListed).map((name) => html`<div>${code(name)}</div>`),
+    names.length > mostListed && soft(`and ${names.length - mostListed} more`),
+  ]
+  : soft("none"));
+
+/** @type {(time: string) => Child} */
+export const when = (time) => html`<time datetime=${time} title=${new Date(time).toString()}>${ago(time)}</time>`;
+
+/** @type {(part: number, tone: Tone, text?: string) => Child} A small bar, filled to part. */
+export const share = (part, tone, text = percent(part)) =>
+  html`<span class="share ${tone}" aria-hidden="true"><span style=${{ width: `${Math.min(part, 1) * 100}%` }} /></span>${text}`;
+
+/** @type {(label: string, options: [value: string, text: string][], chosen: string, target: (value: string) => string) => Child} */
+export const choices = (label, options, chosen, target) => html`
+  <nav class="choices" aria-label=${label}>
+    ${options.map(([value, text]) => html`<a href=${target(value)} aria-current=${value === chosen}>${text}</a>`)}
+  </nav>`;
 
 /**
  * @template Row
@@ -77,24 +129,28 @@ export const choices = (label, options, chosen, link) =>
  */
 
 /**
+ * On a narrow screen each row becomes a block, and each cell takes its column's title.
  * @template Row
  * @param {Row[]} rows
  * @param {Column<Row>[]} columns
  * @param {(row: Row) => string | number} [key] needed where rows come and go
+ * @returns {Child}
  */
-export const table = (rows, columns, key) =>
-  h("div.scroll", null, h("table", null,
-    h("thead", null, h("tr", null, columns.map(([title, , style]) => h("th", { scope: "col", class: style }, title)))),
-    h("tbody", null, rows.map((row) =>
-      h("tr", { key: key?.(row) }, columns.map(([, cell, style]) => {
-        const content = cell(row);
-        return h("td", { class: style, title: style === "long" && typeof content === "string" && content }, content);
-      }))))));
+export function table(rows, columns, key) {
+  /** @type {(row: Row) => Child} */
+  const cells = (row) => columns.map(([title, cell, style]) => html`<td class=${style} data-title=${title}><div>${cell(row)}</div></td>`);
+  return html`
+    <table>
+      <thead><tr>${columns.map(([title, , style]) => html`<th scope="col" class=${style}>${title}</th>`)}</tr></thead>
+      <tbody>${rows.map((row) => html`<tr key=${key?.(row)}>${cells(row)}</tr>`)}</tbody>
+    </table>`;
+}
 
-/** @type {(summary: string, links: [text: string, target: string | false][]) => View} */
-export const pager = (summary, links) =>
-  h("footer.row.spread", null, summary,
-    h("div.row", null, links.map(([text, target]) => target && h("a.button", { key: text, href: target }, text))));
+/** @type {(summary: string, links: [text: string, target: string | false][]) => Child} */
+export const pager = (summary, links) => html`
+  <footer class="row spread">${summary}
+    <div class="row">${links.map(([text, target]) => target && html`<a class="button" key=${target} href=${target}>${text}</a>`)}</div>
+  </footer>`;
 
-/** @type {(text: string) => View} Long text in a box that the keyboard can scroll. */
-export const textBox = (text) => h("pre.body", { tabindex: 0 }, text);
+/** @type {(text: string) => Child} Long text in a box that the keyboard can scroll. */
+export const textBox = (text) => html`<pre class="body" tabindex="0">${text}</pre>`;

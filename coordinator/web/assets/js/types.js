@@ -3,7 +3,7 @@
 /**
  * @typedef {object} Job
  * @property {string} id
- * @property {"index" | "role" | "trial"} kind
+ * @property {"index" | "role" | "trial" | "record" | "script"} kind
  * @property {string} repo
  * @property {string} repo_id
  * @property {string} [role]
@@ -18,6 +18,9 @@
  * @property {string} error
  * @property {string} [outcome]
  * @property {string} [outcome_reason]
+ * @property {string} [title]
+ * @property {string} [pull_request]
+ * @property {string} [cancelled_by]
  * @property {string} [continues]
  * @property {string} [submitted_by]
  * @property {number | null} cost_usd
@@ -30,13 +33,17 @@
  * @property {{stage: string, done: number, total: number}} [progress]
  */
 
-/** @typedef {{name: string, role: string, command: string[], exit_code: number, passed: boolean, duration_ms: number, time: string, job_id?: string}} Check */
+/**
+ * @typedef {{name: string, role: string, command: string[], exit_code: number, passed: boolean,
+ *   duration_ms: number, time: string, job_id?: string}} Check
+ */
 
 /** @typedef {{path: string, line?: number, text: string}} Finding */
 
 /**
  * @typedef {object} Verification
  * @property {string} status
+ * @property {string} [base]
  * @property {number} passed
  * @property {string[]} commands
  * @property {string[]} new_failures
@@ -58,10 +65,14 @@
  * @property {string} trust
  * @property {{mode: string, source: string}} code_intel
  * @property {Check[] | null} checks
+ * @property {Skipped[]} [left_out]
  */
 
 /** @typedef {{path: string, reason: string}} Skipped */
-/** @typedef {{status: string, files_seen: number, files_indexed: number, symbols: number, edges: number, skipped: Skipped[] | null, message?: string}} IndexResult */
+/**
+ * @typedef {{status: string, files_seen: number, files_indexed: number, symbols: number, edges: number,
+ *   skipped: Skipped[] | null, message?: string}} IndexResult
+ */
 /** @typedef {{duration_ms: number, context_bytes: number, listed: Record<"tests" | "docs" | "files", string[] | null>}} TrialArm */
 /** @typedef {{changed: string[] | null, note?: string, control: TrialArm, treatment: TrialArm}} TrialResult */
 
@@ -80,11 +91,14 @@
 /** @typedef {{path: string, renamed_from?: string, added: number, removed: number, binary: boolean}} DiffFile */
 /** @typedef {{base: string, head: string, files: DiffFile[], patch: string, truncated: boolean}} Diff */
 
-/** @typedef {{id: string, hostname: string, kinds: string[], execution_profile: string, slots: number, draining: boolean, jobs: string[]}} Worker */
-/** @typedef {{workers: Worker[], queued: number, running: number, rejected: number}} Status */
+/**
+ * @typedef {{id: string, hostname: string, kinds: string[], execution_profile: string, slots: number,
+ *   draining: boolean, jobs: string[]}} Worker
+ */
+/** @typedef {{workers: Worker[], queued: number, running: number, rejected: number, execution_profile?: string}} Status */
 /** @typedef {{start: string, queued: number, running: number, succeeded: number, failed: number, cancelled: number}} Step */
 
-/** @typedef {{id: string, path: string, registered: boolean, remote?: string, schedules: boolean}} Repo */
+/** @typedef {{id: string, name: string, path: string, registered: boolean, remote?: string, schedules: boolean, groups?: string[]}} Repo */
 /** @typedef {Repo & {queued: number, running: number, last_job: Job | null}} RepoActivity */
 /** @typedef {{total: number, repos: RepoActivity[]}} RepoPage */
 /** @typedef {{name: string, trust: string, trust_source: string, trust_reason?: string, good: number, bad: number}} Role */
@@ -139,6 +153,61 @@
  * @property {Record<string, Hop[]>} routes
  */
 
-/** @typedef {{id: number, kind: "benchmark" | "smoke", title: string, created_at: string, body?: unknown}} Report */
+/** @typedef {{id: number, kind: "benchmark" | "smoke", title: string, created_at: string, verdict?: string, body?: unknown}} Report */
+
+/** @typedef {{role?: {task?: string, message?: string}, script?: {command: string}}} Spec */
+/** @typedef {{recorded: number, passed: number, failed: number}} RecordResult */
+/** @typedef {{name: string, rights: "read" | "submit" | "admin"}} Caller */
+/** @typedef {{window_days: number, jobs: Record<"succeeded" | "failed" | "cancelled", number>, warning?: string}} Metrics */
+
+/** @typedef {{spent_usd: number, limit_usd: number}} Budget */
+/** @typedef {{needs_input: Job[], failed_verification: Job[], budget: Budget | null}} Attention */
+/** @typedef {Record<"url" | "title" | "repo" | "repo_id" | "workflow" | "started_at", string> & {problem?: string}} OpenPull */
+/** @typedef {{pulls: OpenPull[], unchecked: number}} OpenPulls */
+
+/**
+ * @typedef {object} Lifecycle
+ * @property {string} base
+ * @property {string} head
+ * @property {string} branch
+ * @property {string[] | null} queue
+ * @property {{execution_profile: string, limits?: object}} [settings]
+ */
+
+/**
+ * @typedef {object} Workflow
+ * @property {string} id
+ * @property {string} kind
+ * @property {string} [key]
+ * @property {string} title
+ * @property {string[]} repos
+ * @property {"running" | "paused" | "succeeded" | "failed" | "cancelled"} state
+ * @property {string} status
+ * @property {string} reason
+ * @property {string} [error]
+ * @property {string} [url]
+ * @property {string[]} jobs
+ * @property {string} submitted_by
+ * @property {string} [cancelled_by]
+ * @property {string} created_at
+ * @property {Partial<Lifecycle> & {round?: Lifecycle, job?: string, lifecycle?: string}} [detail]
+ */
+
+/**
+ * @typedef {Record<"repo" | "repo_id" | "state" | "outcome" | "reason" | "job" | "pull_request", string> &
+ *   {error?: string}} CampaignRepo
+ */
+
+/**
+ * @typedef {object} Campaign
+ * @property {string} name
+ * @property {string} [script]
+ * @property {string} [task]
+ * @property {string} [message]
+ * @property {string} status
+ * @property {string} reason
+ * @property {number | null} cost_usd
+ * @property {CampaignRepo[]} repos
+ */
 
 export {};

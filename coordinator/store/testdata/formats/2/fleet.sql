@@ -10,6 +10,7 @@ INSERT INTO goose_db_version VALUES(1,0,1,'2026-12-31 13:20:20');
 INSERT INTO goose_db_version VALUES(2,1,1,'2026-12-31 13:20:20');
 INSERT INTO goose_db_version VALUES(3,2,1,'2026-12-31 13:20:20');
 INSERT INTO goose_db_version VALUES(4,3,1,'2026-12-31 13:20:20');
+INSERT INTO goose_db_version VALUES(5,4,1,'2026-12-31 13:20:20');
 CREATE TABLE repos (
     id         TEXT PRIMARY KEY,
     root       TEXT    NOT NULL,
@@ -77,13 +78,23 @@ CREATE TABLE passes (
     expires_at INTEGER NOT NULL
 );
 INSERT INTO passes VALUES('pass-hash','session','token-hash',1767323045000);
+CREATE TABLE earlier_runs (
+    id          TEXT    NOT NULL,
+    run         INTEGER NOT NULL,
+    repo_id     TEXT    NOT NULL,
+    state       TEXT    NOT NULL,
+    owner       TEXT    NOT NULL,
+    created_at  INTEGER NOT NULL,
+    started_at  INTEGER,
+    finished_at INTEGER NOT NULL,
+    PRIMARY KEY (id, run)
+) WITHOUT ROWID;
 DELETE FROM sqlite_sequence;
-INSERT INTO sqlite_sequence VALUES('goose_db_version',4);
+INSERT INTO sqlite_sequence VALUES('goose_db_version',5);
 CREATE INDEX jobs_by_repo ON jobs (repo_id, id);
 CREATE INDEX jobs_by_repo_and_kind ON jobs (repo_id, kind, id);
 CREATE INDEX jobs_by_state ON jobs (state, id);
 CREATE INDEX jobs_by_kind ON jobs (kind, id);
-CREATE INDEX jobs_by_finish ON jobs (finished_at, state, created_at, started_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX jobs_by_key ON jobs (repo_id, key, id) WHERE key != '';
 CREATE INDEX spending_by_lease ON spending (lease);
 CREATE INDEX repos_by_root ON repos (root);
@@ -91,6 +102,15 @@ CREATE INDEX jobs_of_private_fleets ON jobs (owner) WHERE owner != '' AND finish
 CREATE UNIQUE INDEX workflows_by_key ON workflows (kind, key) WHERE key != '';
 CREATE INDEX workflows_by_state ON workflows (state, owner);
 CREATE UNIQUE INDEX tokens_by_name ON tokens (name) WHERE NOT revoked;
+CREATE TRIGGER keep_earlier_run AFTER UPDATE OF run ON jobs WHEN new.run > old.run AND old.finished_at IS NOT NULL BEGIN
+    INSERT INTO earlier_runs
+    VALUES (old.id, old.run, old.repo_id, old.state, old.owner, old.created_at, old.started_at, old.finished_at);
+END;
+CREATE TRIGGER drop_earlier_runs AFTER DELETE ON jobs BEGIN
+    DELETE FROM earlier_runs WHERE id = old.id;
+END;
+CREATE INDEX jobs_by_finish ON jobs (finished_at, state, created_at, started_at, repo_id, owner) WHERE finished_at IS NOT NULL;
+CREATE INDEX jobs_by_outcome ON jobs (outcome, finished_at) WHERE outcome IS NOT NULL;
 COMMIT;
-PRAGMA user_version=3;
+PRAGMA user_version=4;
 PRAGMA journal_mode=WAL;

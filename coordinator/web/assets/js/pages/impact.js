@@ -1,120 +1,142 @@
-// The impact of a change: a form that names it, then the picture and the lists.
+// The impact of a change: a form that names it, then the tests with their reasons, the picture and the other lists.
+// The address holds the question, and both the form and the answer follow it.
 
-/** @import {Child} from "../dom.js" */
-/** @import {Impact, Repo, RepoPage} from "../types.js" */
-/** @import {Page, Visit} from "../visit.js" */
-import { href } from "../address.js";
-import { get, ping, post } from "../api.js";
-import { h } from "../dom.js";
-import { number } from "../format.js";
-import { card, empty, figures, heading, inside, note, panel, prose, soft, table } from "../parts.js";
-import { impactPicture } from "./impact_picture.js";
+/** @import {Address} from "../address.js" */
+/** @import {Impact, Repo} from "../types.js" */
+/** @import {Child} from "../ui.js" */
+import { command, form, select, submitButton, textArea, useForm } from "../actions.js";
+import { go, href } from "../address.js";
+import { orProblem, post } from "../api.js";
+import { count, number, placeIn } from "../format.js";
+import { useLive } from "../live.js";
+import { card, code, empty, figures, footer, heading, inside, link, noRepos, note, panel, prose, soft, table, waiting } from "../parts.js";
+import { repoOptions, useRepos } from "../repo_choice.js";
+import { html, place, useMemo } from "../ui.js";
+import { ImpactPicture } from "./impact_picture.js";
 
-/** The ways to name a change. */
+/** @type {Map<string, string>} A diff is too long for the address, which holds its key here instead. */
+const pastedDiffs = new Map();
+
+/** @type {(text: string) => string[]} */
+const pathsIn = (text) => text.split(",").map((path) => path.trim()).filter(Boolean);
+
+/**
+ * @typedef {object} Way A way to name a change.
+ * @property {string} id
+ * @property {string} label
+ * @property {string} [field]
+ * @property {string} [example]
+ * @property {(text: string) => object | false} request false if the text names nothing
+ * @property {(text: string) => string} name
+ */
+
+/** @type {Way[]} */
 const ways = [
-  { id: "uncommitted", label: "Uncommitted changes" },
-  { id: "base_ref", label: "Changes since a revision", field: "Revision", example: "main or HEAD~3" },
-  { id: "paths", label: "Files or folders", field: "Paths, separated by commas", example: "src/app.py, lib" },
-  { id: "diff", label: "A pasted diff", field: "Unified diff" },
+  { id: "uncommitted", label: "Uncommitted changes", request: () => ({}), name: () => "the uncommitted changes" },
+  {
+    id: "base_ref", label: "Changes since a revision", field: "Revision", example: "main or HEAD~3",
+    request: (text) => text.trim() !== "" && { base_ref: text.trim() }, name: (text) => `the changes since ${text.trim()}`,
+  },
+  {
+    id: "paths", label: "Files or folders", field: "Paths, separated by commas", example: "src/app.py, lib",
+    request: (text) => pathsIn(text).length > 0 && { paths: pathsIn(text) }, name: (text) => `a change to ${pathsIn(text).join(", ")}`,
+  },
+  {
+    id: "diff", label: "A pasted diff", field: "Unified diff",
+    request: (text) => text.trim() !== "" && { diff: text }, name: () => "the pasted diff",
+  },
 ];
 
-/** A diff is too long for the address. */
-let pastedDiff = "";
+/** The longest that the server makes a list. */
+const mostListed = 2000;
 
-/** @type {(visit: Visit) => Page} */
-export function impactPage(visit) {
-  const { repo: repoID, way: askedWay, value = "" } = visit.query;
-  let way = ways.find(({ id }) => id === askedWay) ?? ways[0];
-  /** @type {Repo[] | undefined} */ let repos;
-  /** @type {(() => Child) | undefined} */ let answer;
-
-  async function ask() {
-    const change = { base_ref: { base_ref: value.trim() }, paths: { paths: value.split(",") }, diff: { diff: pastedDiff } }[way.id] ?? {};
-    answer = () => card(empty("Following the graph…"));
-    answer = await post(`/repos/${encodeURIComponent(repoID ?? "")}/impact`, change).then(
-      (impact) => results(impact, visit.render),
-      (error) => () => note(prose(error.message), "bad"));
-    visit.render();
-  }
-
-  /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
-  function submit(event) {
-    event.preventDefault();
-    const form = new FormData(event.currentTarget);
-    pastedDiff = String(form.get("diff") ?? pastedDiff);
-    const target = href("impact", "", { repo: String(form.get("repo")), way: way.id, value: String(form.get("value") ?? "") });
-    if (target === location.hash) dispatchEvent(new Event("hashchange"));
-    else location.hash = target;
-  }
-
-  /** @param {{currentTarget: HTMLSelectElement}} event */
-  function chooseWay(event) {
-    way = ways[event.currentTarget.selectedIndex];
-    visit.render();
-  }
-
-  /** @type {Child} The options are described once: there may be thousands. */
-  let options;
-  const form = () => card(inside(h("form", { onsubmit: submit },
-    h("label.grow", null, "Repo", h("select", { name: "repo", value: repoID ?? repos?.[0].id }, options)),
-    h("label", null, "Change", h("select", { name: "way", value: way.id, onchange: chooseWay }, ways.map(({ id, label }) => h("option", { value: id }, label)))),
-    way.example && h("label.grow", { key: way.id }, way.field,
-      h("input", { name: "value", required: true, placeholder: way.example, spellcheck: "false", value: way.id === askedWay ? value : "" })),
-    way.id === "diff" && h("label.whole", { key: way.id }, way.field, h("textarea", { name: "diff", rows: 8, required: true, spellcheck: "false", value: pastedDiff })),
-    h("button.primary", null, "Show the impact"))));
-
-  return {
-    async load() {
-      if (repos?.length) return ping();
-      repos = await allRepos();
-      options = repos.map((repo) => h("option", { value: repo.id }, repo.remote || repo.path));
-      if (repoID && askedWay && (askedWay !== "diff" || pastedDiff)) ask();
-    },
-    view: () => [
-      heading("Impact", "The tests and docs that a change may affect, and the way to each."),
-      repos?.length
-        ? [form(), answer ? answer() : card(empty("Pick a repo and a change", "The picture leads from the changed symbols to the tests and docs that depend on them."))]
-        : card(empty("No repos yet", "Register one first.", "mars register --repo .")),
-    ],
-  };
+/** @type {(address: Address) => Child} */
+export function ImpactPage({ query }) {
+  const repos = useRepos();
+  const top = heading("Impact", "The tests and docs that a change may affect, and why.");
+  if (!repos.data) return [top, waiting(repos)];
+  return [top, repos.data.length ? place(Question, { repos: repos.data, query }) : card(noRepos())];
 }
 
-/** @returns {Promise<Repo[]>} */
-async function allRepos() {
-  /** @type {Repo[]} */
-  const repos = [];
-  for (;;) {
-    /** @type {RepoPage} */
-    const page = await get("/repos", { offset: repos.length, limit: 1000 });
-    repos.push(...page.repos);
-    if (!page.repos.length || repos.length >= page.total) return repos;
+/** @type {(props: {repos: Repo[], query: Address["query"]}) => Child} */
+function Question({ repos, query }) {
+  const options = repoOptions(repos);
+  const repo = query.repo ?? repos[0].id;
+  if (!options.some(([id]) => id === repo)) options.unshift([repo, repo]);
+  const asked = ways.find(({ id }) => id === query.way);
+  const text = (asked?.id === "diff" ? pastedDiffs.get(query.value ?? "") : query.value) ?? "";
+  /** @type {Record<string, string>} Each way has a field of its own. */
+  const first = { repo, way: (asked ?? ways[0]).id, ...Object.fromEntries(ways.map((way) => [way.id, way === asked ? text : ""])) };
+  const [values, field] = useForm(first);
+  const way = ways.find(({ id }) => id === values.way) ?? ways[0];
+
+  function ask() {
+    let value = values[way.id];
+    if (way.id === "diff") pastedDiffs.set((value = Date.now().toString(36)), values.diff);
+    go(href("impact", "", { repo: values.repo, way: way.id, value }));
   }
+
+  function answer() {
+    if (!asked) return card(empty("Pick a repo and a change", "You get the tests to run, each with the reason why it was selected."));
+    const request = asked.request(text);
+    if (!request) return card(empty("No change is named", `Fill in “${asked.field}”.`));
+    const title = `Impact of ${asked.name(text)} in ${options.find(([id]) => id === repo)?.[1]}`;
+    return place(Result, { repo, request, title, showAll: query.all ? undefined : href("impact", "", { ...query, all: 1 }) });
+  }
+
+  return [
+    card(inside(form(ask,
+      select("Repo", field("repo"), options, "grow"),
+      select("Change", field("way"), ways.map(({ id, label }) => [id, label])),
+      way.example && html`<label class="grow">${way.field}<input ...${field(way.id)} required placeholder=${way.example} /></label>`,
+      way.id === "diff" && textArea(way.field ?? "", field("diff"), 8, "mono"),
+      submitButton("Show the impact")))),
+    answer(),
+  ];
 }
 
-/** @type {(impact: Impact, render: () => void) => () => Child} */
-function results(impact, render) {
-  if (!impact.changed_paths.length) return () => card(empty("No change to follow", impact.message?.replace(/ Pass .*/, "")));
+/** @type {(message: string) => Child} Puts the form's words in place of the names of the API's fields. */
+const inFormWords = (message) =>
+  prose(message.replace(/ Pass .*/, "").replace(/^Base_ref\b/, "The revision").replace(/\bbase_ref\b/g, "the revision"));
+
+/** @type {(props: {repo: string, request: object, title: string, showAll?: string}) => Child} Asks again as the tree may change. */
+function Result({ repo, request, title, showAll }) {
+  const body = { ...request, limit: showAll ? undefined : mostListed };
+  const live = useLive(`impact ${repo} ${JSON.stringify(body)}`,
+    () => orProblem(/** @type {Promise<Impact>} */ (post(`/repos/${encodeURIComponent(repo)}/impact`, body))), () => 2000);
+  const { value, problem } = live.data ?? {};
+  const panels = useMemo(() => value && results(value, showAll), [value, showAll]);
+  return [html`<h2 class="result">${title}</h2>`, live.data ? panels ?? note(inFormWords(problem ?? ""), "bad") : waiting(live)];
+}
+
+/** @type {(impact: Impact, showAll?: string) => Child} */
+function results(impact, showAll) {
+  if (!impact.changed_paths.length) return card(empty("No change to follow", impact.message?.replace(/ Pass .*/, "")));
   /** @type {(list: "changed_paths" | "symbols" | "files" | "tests" | "docs") => string} */
   const total = (list) => number(impact[list].length + (impact.omitted?.[list] ?? 0));
   /** @type {(list: string) => Child} */
-  const omitted = (list) => !!impact.omitted?.[list] && `${number(impact.omitted[list])} more are left out`;
+  const rest = (list) => !!impact.omitted?.[list] && footer(`${count(impact.omitted[list], "more item")} not shown. `, showAll
+    ? link(showAll, "Show the rest")
+    : prose(`A list ends at ${number(mostListed)}. The commands cover every test, and \`mars test --list\` names them all.`));
   /** @type {(title: string, list: "tests" | "docs" | "features" | "scenarios" | "tickets" | "files") => Child} */
-  const hits = (title, list) => impact[list].length > 0 && panel(title, omitted(list) || "the likeliest first",
-    table(impact[list], [["Name", (path) => h("code", null, path)], ["Why", (path) => soft(impact.evidence[path]), "wrap"]]));
-  const picture = impactPicture(impact, render);
-  const above = [
-    impact.message && note(impact.message, "wait"),
-    figures([["Changed files", total("changed_paths")], ["Changed symbols", total("symbols")], ["Source files reached", total("files")], ["Test files", total("tests")], ["Docs", total("docs")]]),
-  ];
-  const below = [
-    impact.commands.length > 0 && panel("Test commands", omitted("commands"), inside(impact.commands.map((command) => h("pre.command", { tabindex: 0 }, command)))),
-    hits("Tests", "tests"), hits("Docs", "docs"), hits("Features", "features"), hits("Scenarios", "scenarios"), hits("Tickets", "tickets"), hits("Source files", "files"),
-    panel("Changed files", omitted("changed_paths"), inside(h("ul", null, impact.changed_paths.map((path) => h("li", null, h("code", null, path)))))),
-    impact.symbols.length > 0 && panel("Changed symbols", omitted("symbols"), table(impact.symbols, [
-      ["Symbol", (symbol) => h("code", null, symbol.qualified_name), "wrap"],
+  const hits = (title, list) => impact[list].length > 0 && panel(title, "the likeliest first",
+    table(impact[list], [["Name", code, "wrap"], ["Why", (path) => soft(impact.evidence[path]), "wrap"]]), rest(list));
+  return [
+    impact.message && note(inFormWords(impact.message), "wait"),
+    figures([
+      ["Changed files", total("changed_paths")], ["Changed symbols", total("symbols")], ["Source files reached", total("files")],
+      ["Test files", total("tests")], ["Docs", total("docs")],
+    ]),
+    impact.commands.length > 0 && panel("Test commands", null, inside(impact.commands.map((text) => command(text))), rest("commands")),
+    place(ImpactPicture, { impact }),
+    hits("Tests", "tests"), hits("Docs", "docs"), hits("Features", "features"), hits("Scenarios", "scenarios"), hits("Tickets", "tickets"),
+    hits("Source files", "files"),
+    panel("Changed files", null, inside(html`<ul>${impact.changed_paths.map((path) => html`<li>${code(path)}</li>`)}</ul>`),
+      rest("changed_paths")),
+    impact.symbols.length > 0 && panel("Changed symbols", null, table(impact.symbols, [
+      ["Symbol", (symbol) => code(symbol.qualified_name), "wrap"],
       ["Kind", (symbol) => symbol.kind],
-      ["Place", (symbol) => soft(`${symbol.path}:${symbol.start_line}${symbol.absent ? " (not in the tree)" : ""}`), "wrap"],
-    ])),
+      ["Place", (symbol) => soft(`${placeIn(symbol.path, symbol.start_line)}${symbol.absent ? " (not in the tree)" : ""}`), "wrap"],
+    ]), rest("symbols")),
   ];
-  return () => [above, picture(), below];
 }

@@ -1,13 +1,14 @@
 // The picture of an impact: changed symbols on the left, tests and docs on the right.
 //
 // Routes that begin alike are merged into a tree, and every test or doc gets a row of its own, so no
-// two lines cross. The middle of a long route is folded into one stop.
+// two lines cross. The middle of a long route is folded into one stop. On a narrow screen the
+// style sheet shows the same stops as an indented list.
 
-/** @import {Child} from "../dom.js" */
 /** @import {Hop, Impact} from "../types.js" */
-import { h } from "../dom.js";
-import { baseName } from "../format.js";
-import { empty, panel } from "../parts.js";
+/** @import {Child} from "../ui.js" */
+import { baseName, placeIn } from "../format.js";
+import { empty, footer, panel } from "../parts.js";
+import { html, useMemo, useState } from "../ui.js";
 
 /**
  * @typedef {object} Stop
@@ -29,30 +30,27 @@ const stopHeight = 44;
 /** The share of a column that a stop takes; the lines get the rest. */
 const stopWidth = 0.8;
 
-/** @type {(impact: Impact, render: () => void) => () => Child} */
-export function impactPicture(impact, render) {
+/** @type {(props: {impact: Impact}) => Child} */
+export function ImpactPicture({ impact }) {
   const title = "From the change to its tests and docs";
-  const { stops, columns, rows } = layOut(impact);
-  if (!rows) return () => panel(title, null, empty("No test or doc is known to reach this change", "That does not make it safe."));
+  const { stops, columns, rows } = useMemo(() => layOut(impact), [impact]);
+  const [pointedAt, point] = useState(-1);
   const listed = drawn.flatMap(([list]) => impact[list]).length;
+  if (!rows) return !listed && panel(title, null, empty("No test or doc is known to reach this change", "That does not make it safe."));
   const width = columns - 1 + stopWidth;
-  /** @type {Set<Stop>} The route to the stop that the user points at. */
-  const lit = new Set();
+  const lit = routeTo(stops[pointedAt]);
 
-  /** @type {(stop?: Stop) => void} */
-  function light(stop) {
-    lit.clear();
-    for (let at = stop; at; at = at.parent) lit.add(at);
-    render();
-  }
-
-  /** @type {(stop: Stop) => Child} */
-  const box = (stop) => h("li.stop", {
-    class: [stop.tone && `end ${stop.tone}`, lit.has(stop) && "lit"].filter(Boolean).join(" "),
-    style: { left: `${(stop.column / width) * 100}%`, width: `${(stopWidth / width) * 100}%`, top: `${stop.row * rowHeight}px` },
-    title: `${stop.title}\n${stop.detail}`, tabindex: stop.children.size ? undefined : 0,
-    onpointerenter: () => light(stop), onpointerleave: () => light(), onfocus: () => light(stop),
-  }, h("b", null, stop.title), h("span", null, stop.detail));
+  /** @type {(stop: Stop, index: number) => Child} */
+  const box = (stop, index) => html`
+    <li class="stop ${stop.tone ? `end ${stop.tone}` : ""} ${lit.includes(stop) ? "lit" : ""} ${stop.unsure ? "unsure" : ""}"
+      style=${{
+        "--left": `${(stop.column / width) * 100}%`, "--width": `${(stopWidth / width) * 100}%`,
+        "--top": `${stop.row * rowHeight}px`, "--depth": String(routeTo(stop).length - 1),
+      }}
+      title=${`${stop.title}\n${stop.detail}`} tabindex=${stop.children.size ? undefined : 0}
+      onPointerEnter=${() => point(index)} onPointerLeave=${() => point(-1)} onFocus=${() => point(index)}>
+      <b>${stop.title}</b><span>${stop.detail}</span>
+    </li>`;
 
   /** @type {(stop: Stop) => Child} */
   function line(stop) {
@@ -60,23 +58,31 @@ export function impactPicture(impact, render) {
     const x = stop.parent.column + stopWidth;
     const [bend, end] = [x + (1 - stopWidth) / 2, stop.parent.column + 1];
     const [from, to] = [stop.parent, stop].map(({ row }) => row * rowHeight + stopHeight / 2);
-    return h("path", { class: `${stop.unsure ? "unsure" : ""} ${lit.has(stop) ? "lit" : ""}`, d: `M${x} ${from}C${bend} ${from} ${bend} ${to} ${end} ${to}H${stop.column}` });
+    return html`<path class="${stop.unsure ? "unsure" : ""} ${lit.includes(stop) ? "lit" : ""}"
+      d="M${x} ${from}C${bend} ${from} ${bend} ${to} ${end} ${to}H${stop.column}" />`;
   }
 
-  const legend = [["changed", "changed"], ["good", "test"], ["busy", "doc"]].map(([tone, text]) => h("span.key", { class: tone }, text));
-  return () => panel(title, [legend, h("span", null, "dashed: a guess")],
-    h("div.scroll", null, h("div.picture", { style: { height: `${rows * rowHeight}px` } },
-      h("svg", { viewBox: `0 0 ${width} ${rows * rowHeight}`, preserveAspectRatio: "none", "aria-hidden": "true" }, stops.map(line)),
-      h("ol", null, stops.map(box)))),
-    listed > rows && h("footer", null, `The picture has the likeliest ${rows}. The lists below have the rest.`));
+  const legend = [["changed", "changed"], ["good", "test"], ["busy", "doc"]];
+  return panel(title, [legend.map(([tone, text]) => html`<span class="key ${tone}">${text}</span>`), html`<span>dashed: a guess</span>`],
+    html`<div class="picture" style=${{ "--height": `${rows * rowHeight}px` }}>
+      <svg viewBox="0 0 ${width} ${rows * rowHeight}" preserveAspectRatio="none" aria-hidden="true">${stops.map(line)}</svg>
+      <ol>${stops.map(box)}</ol>
+    </div>`,
+    listed > rows && footer(`The picture has the likeliest ${rows}. The lists below go on from there.`));
 }
+
+/** @type {(impact: Impact, path: string) => boolean} A test that a rule, a recording or a whole suite selects has none. */
+const hasRoute = ({ routes, changed_paths: changed }, path) => routes[path].length > 1 || !!routes[path][0].via || changed.includes(path);
+
+/** @type {(stop: Stop | undefined) => Stop[]} */
+const routeTo = (stop) => (stop ? [...routeTo(stop.parent), stop] : []);
 
 /** @type {(impact: Impact) => {stops: Stop[], columns: number, rows: number}} */
 function layOut(impact) {
   /** @type {Map<string, Stop>} */
   const roots = new Map();
   for (const [list, tone, most] of drawn) {
-    for (const path of impact[list].slice(0, most)) {
+    for (const path of impact[list].filter((path) => hasRoute(impact, path)).slice(0, most)) {
       /** @type {Stop | undefined} */
       let parent;
       for (const [column, step] of stepsTo(path, impact.routes[path], tone).entries()) {
@@ -114,17 +120,21 @@ function stepsTo(path, route, tone) {
   const nameOf = (hop) => (hop.kind === "file" ? baseName(hop.path) : hop.name);
   const [hit, ...rest] = route;
   const source = rest.pop() ?? hit;
-  const between = rest.reverse().map((hop) =>
-    ({ id: `${hop.path} ${hop.name}`, title: nameOf(hop), detail: `${hop.via} · ${baseName(hop.path)}:${hop.line}`, unsure: isGuess(hop) }));
+  const between = rest.reverse().map((hop) => ({
+    id: `${hop.path} ${hop.name}`, title: nameOf(hop), unsure: isGuess(hop),
+    detail: [hop.via, placeIn(baseName(hop.path), hop.line)].filter(Boolean).join(" · "),
+  }));
   if (between.length > 2) {
     const folded = between.splice(1);
     const names = folded.map((step) => step.title).join(" ← ");
     between.push({ id: names, title: `${folded.length} more steps`, detail: names, unsure: folded.some((step) => step.unsure) });
   }
-  const where = hit.kind === "file" ? `line ${hit.line}` : hit.name;
+  const where = hit.kind === "file" ? hit.line > 0 && `line ${hit.line}` : hit.name;
+  const detail = hit.via ? [hit.via, where].filter(Boolean).join(" · ") : "changed";
+  const origin = placeIn(source.path, source.kind === "file" ? 0 : source.line);
   return [
-    { id: `${source.path} ${source.name}`, title: nameOf(source), detail: source.kind === "file" ? source.path : `${source.path}:${source.line}`, unsure: false, tone: "changed" },
+    { id: `${source.path} ${source.name}`, title: nameOf(source), detail: origin, unsure: false, tone: "changed" },
     ...between,
-    { id: `\0${path}`, title: path, detail: hit.via ? `${hit.via} · ${where}` : "changed", unsure: isGuess(hit), tone },
+    { id: `\0${path}`, title: path, detail, unsure: isGuess(hit), tone },
   ];
 }

@@ -1,47 +1,45 @@
 // The result of a finished job, in the shape of its kind.
 
-/** @import {Child} from "../dom.js" */
-/** @import {IndexResult, Job, RoleResult, TrialArm, TrialResult, Verification} from "../types.js" */
+/** @import {IndexResult, Job, RecordResult, RoleResult, TrialArm, TrialResult, Verification} from "../types.js" */
+/** @import {Child} from "../ui.js" */
+import { command } from "../actions.js";
 import { checkTable } from "../checks.js";
 import { benchmarkArms, comparison } from "../comparison.js";
-import { h } from "../dom.js";
-import { bytes, duration, number } from "../format.js";
+import { bytes, duration, number, placeIn } from "../format.js";
 import { skippedPanel } from "../graph_state.js";
-import { badge, facts, figures, inside, note, panel, soft, table } from "../parts.js";
+import { badge, code, facts, figures, inside, nameList, note, panel, said, soft, table } from "../parts.js";
+import { html } from "../ui.js";
 
-const mostListed = 100;
-
-/** @type {(paths: string[] | null) => Child} */
-const list = (paths) => (paths?.length
-  ? [paths.slice(0, mostListed).map((path) => h("div", null, h("code", null, path))), paths.length > mostListed && soft(`and ${paths.length - mostListed} more`)]
-  : soft("none"));
+const mostSkipped = 100;
 
 /** @type {(job: Job) => Child} */
 export function resultPanels(job) {
   const { kind, result } = job;
-  if (kind === "role") return rolePanels(job, /** @type {Partial<RoleResult>} */ (result ?? {}));
+  if (kind === "role" || kind === "script") return outcomePanels(job, /** @type {Partial<RoleResult>} */ (result ?? {}));
   if (!result) return null;
+  if (kind === "record") return recordPanel(/** @type {RecordResult} */ (result));
   return kind === "index" ? indexPanels(/** @type {IndexResult} */ (result)) : trialPanels(/** @type {TrialResult} */ (result));
 }
 
 /** @type {(job: Job, result: Partial<RoleResult>) => Child} A job from before outcomes existed shows its disposition. */
-function rolePanels({ outcome, outcome_reason: reason }, { disposition, verification, checks }) {
+function outcomePanels({ outcome, outcome_reason: reason }, { disposition, verification, checks, left_out: leftOut }) {
   const label = outcome || disposition?.status;
   const account = disposition?.reason && !reason?.includes(disposition.reason) && disposition.reason;
   return [
     label && panel("Outcome", badge(label), inside(
-      reason && h("p.said", null, reason),
-      account && h("p.said", null, soft("The role said: "), account),
-      disposition?.findings?.map(({ path, line, text }) => h("p.said", null, h("code", null, line ? `${path}:${line}` : path), " ", text)))),
+      reason && said(reason),
+      account && said(soft("The role said: "), account),
+      disposition?.findings?.map(({ path, line, text }) => said(code(placeIn(path, line)), " ", text)),
+      leftOut && facts([["Not committed", nameList(leftOut.map((item) => `${item.path} (${item.reason})`))]]))),
     verification && verificationPanel(verification),
-    !!checks?.length && panel("Checks", soft("run by the role"), checkTable(checks)),
+    !!checks?.length && panel("Checks", "run by the role", checkTable(checks)),
   ];
 }
 
 /** @type {(verification: Verification) => Child} */
 function verificationPanel(v) {
   /** @type {(names: string[]) => Child} */
-  const some = (names) => names.length > 0 && list(names);
+  const some = (names) => names.length > 0 && nameList(names);
   return panel("Verification", badge(v.status), inside(facts([
     ["New failures", some(v.new_failures)],
     ["Removed or rewritten", some(v.removed_tests)],
@@ -50,15 +48,22 @@ function verificationPanel(v) {
     ["Flaky", some(v.flaky)],
     ["Not run", some(v.not_run)],
     ["Tests that pass", number(v.passed)],
-    ["Commands", some(v.commands)],
-  ])));
+  ]), v.commands.map((text) => command(text))));
 }
+
+/** @type {(result: RecordResult) => Child} */
+const recordPanel = ({ recorded, passed, failed }) =>
+  figures([["Test files recorded", number(recorded)], ["Tests that pass", number(passed)], ["Tests that fail", number(failed)]]);
 
 /** @type {(result: IndexResult) => Child} */
 const indexPanels = (index) => [
-  figures([["Files indexed", number(index.files_indexed), `of ${number(index.files_seen)}`], ["Symbols", number(index.symbols)], ["Edges", number(index.edges)]]),
+  figures([
+    ["Files read anew", number(index.files_indexed), `of ${number(index.files_seen)}`],
+    ["Symbols", number(index.symbols)],
+    ["References", number(index.edges)],
+  ]),
   index.message && note(index.message, "wait"),
-  !!index.skipped?.length && skippedPanel(index.skipped.slice(0, mostListed), index.skipped.length - mostListed),
+  !!index.skipped?.length && skippedPanel(index.skipped.slice(0, mostSkipped), index.skipped.length - mostSkipped),
 ];
 
 /** @type {(result: TrialResult) => Child} */
@@ -67,15 +72,15 @@ function trialPanels({ changed, note: caveat, control, treatment }) {
   const kinds = ["tests", "docs", "files"];
   return [
     caveat && note(caveat, "wait"),
-    panel("Changed", null, inside(h("div", null, list(changed)))),
+    panel("Changed", null, inside(html`<div>${nameList(changed)}</div>`)),
     panel("Cost", null, comparison(benchmarkArms, [
       ["Time", control.duration_ms, treatment.duration_ms, duration],
       ["Context", control.context_bytes, treatment.context_bytes, bytes],
     ])),
-    panel("Found", "the likeliest first", h("div.arms", null, table(kinds, [
+    panel("Found", "the likeliest first", table(kinds, [
       ["Kind", (kind) => kind],
-      [benchmarkArms[0], (kind) => list(control.listed[kind]), "wrap"],
-      [benchmarkArms[1], (kind) => list(treatment.listed[kind]), "wrap"],
-    ]))),
+      [benchmarkArms[0], (kind) => nameList(control.listed[kind]), "wrap"],
+      [benchmarkArms[1], (kind) => nameList(treatment.listed[kind]), "wrap"],
+    ])),
   ];
 }

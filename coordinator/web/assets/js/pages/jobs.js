@@ -1,56 +1,50 @@
 // The list of jobs. The server filters and pages it.
 
-/** @import {Query} from "../address.js" */
-/** @import {Job} from "../types.js" */
-/** @import {Page, Visit} from "../visit.js" */
-import { href } from "../address.js";
-import { get } from "../api.js";
-import { h } from "../dom.js";
-import { count } from "../format.js";
+/** @import {Address} from "../address.js" */
+/** @import {Child} from "../ui.js" */
+import { select } from "../actions.js";
+import { chosen, go, href } from "../address.js";
+import { words } from "../format.js";
 import { jobTable } from "../job_table.js";
-import { card, choices, empty, heading, pager } from "../parts.js";
+import { usePagedList } from "../paged.js";
+import { empty, heading, note } from "../parts.js";
+import { repoOptions, useRepos } from "../repo_choice.js";
+import { html, place } from "../ui.js";
+import { NewTaskLink } from "./new_task.js";
 
-const pageSize = 50;
+/** @type {(names: string) => [value: string, text: string][]} */
+const options = (names) => names.split(" ").map((name) => [name, words(name)]);
 
-/** @type {[string, string][]} */
-const states = [["", "Any state"], ["queued", "Queued"], ["running", "Running"], ["succeeded", "Succeeded"], ["failed", "Failed"], ["cancelled", "Cancelled"]];
-/** @type {[string, string][]} */
-const kinds = [["", "Any kind"], ["index", "Index"], ["role", "Role"], ["trial", "Trial"]];
+const known = {
+  state: options("queued running succeeded failed cancelled"),
+  outcome: options("verified unverified approved done no_work changes_requested needs_input tests_failed no_change failed"),
+  kind: options("role script index record trial"),
+};
+const names = /** @type {(keyof typeof known)[]} */ (Object.keys(known));
 
-/** @type {(visit: Visit) => Page} */
-export function jobsPage(visit) {
-  const { state = "", kind = "", repo, before } = visit.query;
-  /** @type {(change: Query) => string} */
-  const link = (change) => href("jobs", "", { state, kind, repo, ...change });
-  /** @type {Job[]} One more than a page, to tell whether another follows. */
-  let jobs;
-
-  function list() {
-    if (!jobs.length) {
-      return state || kind || repo || before
-        ? empty("No job matches", "Try another state or kind.")
-        : empty("No jobs yet", "Submit one, and it appears here.", "mars jobs submit index --repo .");
-    }
-    const page = jobs.slice(0, pageSize);
-    return [
-      jobTable(page),
-      pager(`${count(page.length, "job")}, newest first`, [
-        ["Newest", !!before && link({})],
-        ["Older", jobs.length > pageSize && link({ before: page[pageSize - 1].id })],
-      ]),
-    ];
-  }
-
-  return {
-    async load() {
-      jobs = await get("/jobs", { state, kind, repo, before, limit: pageSize + 1, results: "omit" });
-    },
-    view: () => [
-      heading("Jobs",
-        repo && ["Of ", h("a", { href: href("repos", repo) }, jobs[0]?.repo ?? repo), " · ", h("a", { href: link({ repo: "" }) }, "show every repo")],
-        choices("State", states, state, (value) => link({ state: value })),
-        choices("Kind", kinds, kind, (value) => link({ kind: value }))),
-      card(list()),
-    ],
-  };
+/** @type {(address: Address) => Child} */
+export function JobsPage({ query }) {
+  const { repo = "", before } = query;
+  /** @type {Record<string, string>} */
+  const filters = { repo, ...Object.fromEntries(names.map((name) => [name, chosen(query[name], known[name])])) };
+  const repos = repoOptions(useRepos().data ?? []);
+  const list = usePagedList({
+    noun: "job", filters, before, options: { results: "omit" }, rows: jobTable,
+    none: before || Object.values(filters).some(Boolean)
+      ? empty("No job matches", "Try other filters.")
+      : empty("No jobs yet", "Submit one, and it appears here.", "mars jobs submit index --repo ."),
+  });
+  /** @type {(name: string, choices: [string, string][]) => Child} */
+  const filter = (name, choices) => select(name[0].toUpperCase() + name.slice(1), {
+    name, value: filters[name], onInput: (event) => go(href("jobs", "", { ...filters, [name]: event.currentTarget.value })),
+  }, [["", "any"], ...choices]);
+  return [
+    heading("Jobs", null, place(NewTaskLink, { repo })),
+    html`<div class="filters">
+      ${filter("repo", !repo || repos.some(([id]) => id === repo) ? repos : [[repo, repo], ...repos])}
+      ${names.map((name) => filter(name, known[name]))}
+    </div>`,
+    names.map((name) => query[name] && !filters[name] && note(`No ${name} is called “${query[name]}”, so that filter is off.`, "wait")),
+    list,
+  ];
 }

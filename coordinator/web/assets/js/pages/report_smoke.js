@@ -1,12 +1,14 @@
 // A smoke report: how each case came out, and with --compare, the graph against none.
 
 /** @import {Measure} from "../comparison.js" */
-/** @import {Child} from "../dom.js" */
+/** @import {Job, Report} from "../types.js" */
+/** @import {Child} from "../ui.js" */
 import { href } from "../address.js";
+import { get, orProblem } from "../api.js";
 import { comparison } from "../comparison.js";
-import { h } from "../dom.js";
 import { count, dollars, duration, number, percent, words } from "../format.js";
-import { badge, figures, inside, note, panel, soft, table } from "../parts.js";
+import { useLive } from "../live.js";
+import { badge, code, facts, figures, heading, inside, link, note, panel, said, soft, split, table } from "../parts.js";
 
 /**
  * @typedef {object} Run
@@ -33,34 +35,64 @@ import { badge, figures, inside, note, panel, soft, table } from "../parts.js";
  * @property {number} broad_searches
  * @property {number} graph_calls
  */
-/** @typedef {{evidence: string, model: string, selected: number, passed: number, failed: number, results: Run[], comparison?: Side[], notes: string[]}} Smoke */
+/**
+ * @typedef {{evidence: string, model: string, selected: number, passed: number, failed: number, results: Run[],
+ *   comparison?: Side[], notes: string[]}} Smoke
+ */
 
-/** @type {(report: Smoke) => Child} */
-export function smokeReport(report) {
-  const failures = report.results.filter((run) => run.status !== "passed");
+/** @type {(run: Run) => string} */
+const nameOf = (run) => (run.arm ? `${run.case}, ${run.arm.replace("-", " the ")}` : run.case);
+
+/** @type {(report: Smoke, id: string) => Child} */
+export function smokeReport(report, id) {
+  const runs = report.results.map((run, i) => ({ ...run, page: href("reports", id, { run: i + 1 }) }));
   return [
-    figures([["Passed", number(report.passed), `of ${count(report.selected, "run")}`], ["Failed", number(report.failed)], ["Evidence", report.evidence, report.model]]),
+    figures([
+      ["Passed", number(report.passed), `of ${count(report.selected, "run")}`],
+      ["Failed", number(report.failed)],
+      ["Evidence", report.evidence, report.model],
+    ]),
     note(report.notes.join("\n"), "plain"),
     report.comparison && armsPanel(report.comparison),
-    panel("Runs", null, table(report.results, [
-      ["Case", nameOf],
+    panel("Runs", null, table(runs, [
+      ["Case", (run) => link(run.page, nameOf(run)), "wrap"],
       ["Role", (run) => run.role],
-      ["Project", (run) => run.project_type],
       ["Outcome", (run) => [badge(run.status), " ", soft(words(run.failure_class))]],
+      ["Why", (run) => run.detail, "long"],
       ["Tokens", (run) => number(run.tokens), "number"],
-      ["Broad searches", (run) => number(run.broad_searches), "number"],
       ["Took", (run) => duration(run.duration / 1e6), "number"],
     ])),
-    failures.length > 0 && panel("Failures", null, inside(failures.map((run) =>
-      h("div", null, h("h3", null, nameOf(run)), h("pre.soft", null, run.detail, run.run_path && `\nkept in ${run.run_path}`))))),
   ];
 }
 
-/** @type {(run: Run) => Child} A run's job is removed with its folder. */
-const nameOf = (run) => [
-  run.job_id && run.run_path ? h("a", { href: href("jobs", run.job_id) }, run.case) : run.case,
-  run.arm && soft(` ${run.arm}`),
-];
+/** @type {(props: {run: Run, report: Report}) => Child} A run's job is removed with its folder, which the report cannot know. */
+export function SmokeRunPage({ run, report }) {
+  const job = useLive(`smoke job ${run.job_id}`,
+    async () => (run.job_id ? orProblem(/** @type {Promise<Job>} */ (get(`/jobs/${run.job_id}`))) : { value: undefined }), () => 5000).data;
+  const failed = run.status !== "passed";
+  const gone = run.job_id ? "This run was cleaned up, and its job and trace went with it." : "The case ended before it had a job.";
+  return [
+    heading(nameOf(run), [badge(run.status), " a smoke case of ", link(href("reports", report.id), report.title)]),
+    split([
+      failed && panel("Why it failed", words(run.failure_class), inside(said(run.detail))),
+      job && panel("Its job", null, inside(job.value
+        ? [
+          said(link(href("jobs", run.job_id), "Read the job's trace and diff")),
+          failed && job.value.state === "succeeded" && said("The job ran to its end. The case failed it on what it did."),
+          run.run_path && said("The run is kept in ", code(run.run_path)),
+        ]
+        : said(gone))),
+    ], [
+      panel("About", null, inside(facts([
+        ["Role", run.role],
+        ["Project", run.project_type],
+        ["Tokens", number(run.tokens)],
+        ["Broad searches", number(run.broad_searches)],
+        ["Took", duration(run.duration / 1e6)],
+      ]))),
+    ]),
+  ];
+}
 
 /** @type {(sides: Side[]) => Child} */
 function armsPanel(sides) {

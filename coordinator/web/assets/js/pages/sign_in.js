@@ -1,49 +1,43 @@
-// Signing in, by the link that `mars serve` prints or with the token.
+// Signing in, by the link that `mars serve` prints or with a token.
 
-/** @import {Page, Visit} from "../visit.js" */
-import { currentAddress, href } from "../address.js";
-import { Failure, isSignedIn, signIn } from "../api.js";
-import { h } from "../dom.js";
-import { inside, note, prose } from "../parts.js";
+/** @import {Address} from "../address.js" */
+/** @import {Child} from "../ui.js" */
+import { form, submitButton, useForm } from "../actions.js";
+import { currentAddress, href, redirect } from "../address.js";
+import { Failure, pageLeft, session, signIn } from "../api.js";
+import { card, heading, inside, note, prose } from "../parts.js";
+import { html, useLayoutEffect, useState } from "../ui.js";
 
-/** @type {(visit: Visit) => Page} */
-export function signInPage(visit) {
-  let problem = "";
+/** @type {(address: Address) => Child} */
+export function SignInPage({ query: { code } }) {
+  const [problem, setProblem] = useState("");
+  const [{ token }, field] = useForm({ token: "" });
 
   /** @type {(credential: string, refusal: string) => Promise<void>} */
   async function enter(credential, refusal) {
+    const next = pageLeft() || href("");
     try {
       await signIn(credential);
     } catch (error) {
-      problem = error instanceof Failure && error.status !== 401 ? error.message : refusal;
+      setProblem(error instanceof Failure && error.status !== 401 ? error.message : refusal);
     }
-    if (!isSignedIn()) return visit.render();
     // Whoever was sent here from another page stays on it.
-    if (currentAddress().section === "sign-in") history.replaceState(null, "", href(""));
-    dispatchEvent(new Event("hashchange"));
+    if (session() && currentAddress().section === "sign-in") redirect(next.startsWith(href("sign-in")) ? href("") : next);
   }
 
-  /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
-  function submit(event) {
-    event.preventDefault();
-    enter(String(new FormData(event.currentTarget).get("token")).trim(), "That is not this server's token.");
-  }
+  useLayoutEffect(() => {
+    if (!code) return;
+    history.replaceState(history.state, "", href("sign-in"));
+    enter(code, "This link has expired, has been used, or belongs to another server.");
+  }, [code]);
 
-  return {
-    async load() {
-      const { code } = currentAddress().query;
-      if (!code) return;
-      history.replaceState(null, "", href("sign-in"));
-      await enter(code, "This link has expired, has been used, or belongs to another server.");
-    },
-    view: () => h("section.card.sign-in", null, inside(
-      h("h1", null, "Sign in"),
-      problem && note(problem, "bad"),
-      h("p.soft", null, prose("Open the link that `mars serve` printed. For a new one, run this where the server is:")),
-      h("code.command", null, "mars dashboard"),
-      h("form", { onsubmit: submit },
-        h("label.grow", null, "Or paste a token",
-          h("input", { name: "token", type: "password", required: true, autocomplete: "off" })),
-        h("button.primary", null, "Sign in")))),
-  };
+  return html`<div class="sign-in">${card(inside(
+    heading("Sign in"),
+    problem && note(prose(problem), "bad"),
+    pageLeft() !== null && note("Your session has expired, or its token was revoked. Sign in to return to the page you were on.", "wait"),
+    html`<p class="soft">${prose("Open the link that `mars serve` printed. For a new one, run this where the server is:")}</p>`,
+    html`<code class="command">mars dashboard</code>`,
+    form(() => enter(token.trim(), "That is not this server's token."),
+      html`<label class="grow">Or paste a token<input ...${field("token")} type="password" required autocomplete="off" /></label>`,
+      submitButton("Sign in"))))}</div>`;
 }
