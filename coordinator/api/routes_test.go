@@ -86,7 +86,7 @@ func TestBadRequestsAreNamed(t *testing.T) {
 		{"POST /api/v1/jobs", `{"kind":"index","rep":"x"}`, http.StatusBadRequest, "rep"},
 		{"POST /api/v1/jobs", `{} {}`, http.StatusBadRequest, "one object"},
 		{"POST /api/v1/jobs", `{"key":"` + strings.Repeat("k", protocol.MaxMessageBytes) + `"}`, http.StatusConflict, "512 KiB"},
-		{"POST /api/v1/jobs", `{"kind":"role","repo":"` + repoID + `","role":{"name":"enginer"}}`, http.StatusBadRequest, "engineer"},
+		{"POST /api/v1/jobs", `{"kind":"role","repo":"` + repoID + `","role":{"name":"plumber"}}`, http.StatusBadRequest, "engineer"},
 		{"POST /api/v1/jobs", `{"kind":"index","repo":"` + repoID + `","continues":"none"}`, http.StatusConflict, "no finished job"},
 		{"GET /api/v1/workflows?kind=lifecylce", "", http.StatusBadRequest, "lifecycle"},
 		{"POST /api/v1/tokens", `{"name":"mars:schedule","rights":"read"}`, http.StatusBadRequest, "name"},

@@ -278,9 +278,10 @@ func (g *Graph) requestsOf(route graph.ID) []graph.Edge {
 	var edges []graph.Edge
 	for _, r := range g.requests().byRoute[route] {
 		e := edgeFrom(r.file, r.site, route)
-		if r.Kind == mentioned {
+		switch r.Kind {
+		case mentioned:
 			e.Confidence = graph.Weak
-		} else if r.Kind == redirected {
+		case redirected:
 			e.Type = graph.References
 		}
 		edges = append(edges, e)

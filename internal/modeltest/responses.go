@@ -59,12 +59,12 @@ func readResponses(req *Request) error {
 		return errors.New("invalid cache key: string too long")
 	}
 	for _, tool := range body.Tools {
-		switch {
-		case tool.Type == "namespace":
+		switch tool.Type {
+		case "namespace":
 			for _, inner := range tool.Tools {
 				req.tools = append(req.tools, tool.Name+namespaceMark+inner.Name)
 			}
-		case tool.Type == "function" || tool.Type == "custom":
+		case "function", "custom":
 			req.tools = append(req.tools, tool.Name)
 		default:
 			req.tools = append(req.tools, tool.Type)

@@ -175,7 +175,7 @@ func FuzzStreams(f *testing.F) {
 			for _, stream := range []bool{true, false} {
 				c, _ := client(modeltest.Script(f, answer).URL, func(m *configs.Model) { m.API, m.Stream = api, stream })
 				body, _ := c.api.encode(hello, Info{})
-				c.exchange(f.Context(), call{path: c.api.path(), body: body}, func(_ http.Header, from io.Reader) error {
+				_ = c.exchange(f.Context(), call{path: c.api.path(), body: body}, func(_ http.Header, from io.Reader) error {
 					seed, err := io.ReadAll(from)
 					f.Add(seed)
 					f.Add(seed[:len(seed)/2])
