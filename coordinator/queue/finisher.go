@@ -227,14 +227,15 @@ func (f *finisher) deleteFromQueue(e *entry, info protocol.JobInfo) {
 	if info.Kind.Descriptor().RunsCode {
 		_ = home.RemoveAll(f.Home.Checkpoint(info.ID)) // at worst a bundle stays, whose commits are on the branch
 	}
-	if f.OnFinish != nil {
-		f.OnFinish(info)
-	}
 	f.table.Lock()
 	f.table.remove(e)
 	e.end.run.Info = info
 	seq := e.seq
 	f.table.Unlock()
+	// Whoever is told must find the job finished, so this comes after it has left the table.
+	if f.OnFinish != nil {
+		f.OnFinish(info)
+	}
 	close(e.done)
 	f.tasks.Go(func() {
 		f.streams.oldRecords.add(seq)
