@@ -57,7 +57,8 @@ func (h *history) allowLongerReplies() {
 
 // EstimateUsage stands in for the usage of a server that gives none.
 func EstimateUsage(promptBytes int, reply model.Message) model.Usage {
-	return model.Usage{PromptTokens: promptBytes / BytesPerToken, CompletionTokens: size(reply) / BytesPerToken}
+	written := size(reply) - framingBytes // the model does not write the frame of its own message
+	return model.Usage{PromptTokens: promptBytes / BytesPerToken, CompletionTokens: written / BytesPerToken}
 }
 
 func size(messages ...model.Message) (bytes int) {
