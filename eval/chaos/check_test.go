@@ -4,10 +4,12 @@ package chaos
 
 import (
 	"bytes"
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,9 +26,34 @@ import (
 // row is a stored job, read by the checker's own SQL.
 type row struct {
 	ID, Key, State, Worker, Branch, Head, Error, Commit string
+	Role, Model, Outcome                                string
+	SubmittedBy                                         string `json:"submitted_by"`
 	Attempts                                            int
 	Counters                                            map[string]int64
 	FinishedAt                                          time.Time `json:"finished_at"`
+}
+
+// spending lists the counters that are also summed by role, model and submitter.
+var spending = []string{
+	"agent:llm_calls", "agent:prompt_tokens", "agent:cached_tokens", "agent:completion_tokens", "agent:cost_microusd", "agent:unpriced_calls",
+}
+
+// addTo adds what a job should contribute to its repo's totals.
+func (r row) addTo(totals map[string]int64) {
+	day := r.FinishedAt.UTC().Format(time.DateOnly)
+	totals[day+" jobs:"+r.State]++
+	if r.Outcome != "" {
+		totals[day+" outcome:"+r.Outcome]++
+	}
+	for name, value := range r.Counters {
+		totals[day+" "+name] += value
+		if !slices.Contains(spending, name) {
+			continue
+		}
+		for group, member := range map[string]string{"role": r.Role, "model": r.Model, "submitter": r.SubmittedBy} {
+			totals[fmt.Sprintf("%s by:%s:%s:%s", day, group, url.QueryEscape(cmp.Or(member, "unknown")), name)] += value
+		}
+	}
 }
 
 type checker struct {
@@ -50,11 +77,7 @@ func (w *world) check() []string {
 		summed := map[string]int64{}
 		for _, r := range rows {
 			byKey[r.Key] = append(byKey[r.Key], r)
-			day := r.FinishedAt.UTC().Format(time.DateOnly)
-			summed[day+" jobs:"+r.State]++
-			for name, value := range r.Counters {
-				summed[day+" "+name] += value
-			}
+			r.addTo(summed)
 		}
 		if !maps.Equal(summed, stored) {
 			c.failf("%s: the totals are %v, but the jobs add up to %v", file, stored, summed)
