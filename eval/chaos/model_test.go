@@ -26,15 +26,32 @@ type heldTurn struct {
 
 var commitID = regexp.MustCompile(`committed ([0-9a-f]{40})`)
 
-func (w *world) model(worker *workerProcess, name string) *modeltest.Server {
-	scripts := map[string][]modeltest.Answer{
-		"planner": {modeltest.End("completed")},
-		"engineer": {
-			modeltest.Shell("echo done > step.txt && git add step.txt && git commit -qm Step && echo committed $(git rev-parse HEAD)"),
-			modeltest.Write(authorFile, name), modeltest.Shell("sleep 0.1"), modeltest.End("completed"),
-		},
-		"qa": {modeltest.End("approved")},
+// commitStep can be repeated, wherever it was cut short.
+const commitStep = `echo done > step.txt && git add step.txt && (git diff --cached --quiet || git commit -qm Step) &&
+echo committed $(git rev-parse HEAD)`
+
+// nextAnswer gives the first step that has not succeeded. A worker that is stopped tells its model that a call was not
+// run, and a real model would then make it again.
+func nextAnswer(req modeltest.Request, workerName string) modeltest.Answer {
+	switch req.Role() {
+	case "planner":
+		return modeltest.End("completed")
+	case "qa":
+		return modeltest.End("approved")
 	}
+	steps := []modeltest.Answer{
+		modeltest.Shell(commitStep), modeltest.Write(authorFile, workerName), modeltest.Shell("sleep 0.1"), modeltest.End("completed"),
+	}
+	done := 0
+	for _, m := range req.Messages {
+		if m.Role == "tool" && !strings.HasPrefix(m.Content, "error") && (done > 0 || commitID.MatchString(m.Content)) {
+			done++
+		}
+	}
+	return steps[min(done, len(steps)-1)]
+}
+
+func (w *world) model(worker *workerProcess, name string) *modeltest.Server {
 	return modeltest.Serve(w.t, func(req modeltest.Request) modeltest.Answer {
 		if commit := commitID.FindStringSubmatch(req.Last()); commit != nil && strings.Contains(req.Prompt(), heldTask) {
 			turn := heldTurn{worker, commit[1], make(chan struct{})}
@@ -46,6 +63,6 @@ func (w *world) model(worker *workerProcess, name string) *modeltest.Server {
 			}
 		}
 		w.served.Add(1)
-		return modeltest.Using(promptTokens, 0, completionTokens, req.Pick(scripts[req.Role()]))
+		return modeltest.Using(promptTokens, 0, completionTokens, nextAnswer(req, name))
 	})
 }
