@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -13,9 +14,10 @@ import (
 // replay calls visit for each message of a stream, in order. A message that cannot be read, or
 // that visit refuses, is set aside.
 //
-// In a cluster, a consumer may read from a replica that is still catching up, and so lacks the newest
-// messages. Those are therefore asked of the stream's leader. The replica may also have messages that
-// have since been deleted or replaced, which the caller must expect after a crash in any case.
+// A consumer is the quick way to read, but in a cluster it can leave messages out: it may read from a
+// replica that is behind, or lose a batch when it is reset. So wherever its sequence numbers have a
+// gap, and after its last one, the stream's leader is asked. A replica may also have messages that have
+// since been deleted or replaced, which the caller must expect after a crash in any case.
 func replay[T any](ctx context.Context, c *core, from *deleter, visit func(T, *jetstream.RawStreamMsg) error) error {
 	var last uint64
 	handle := func(msg *jetstream.RawStreamMsg) error {
@@ -32,13 +34,18 @@ func replay[T any](ctx context.Context, c *core, from *deleter, visit func(T, *j
 		}
 		return err
 	}
-	if err := readThroughConsumer(ctx, from.stream, handle); err != nil {
+	err := readThroughConsumer(ctx, from.stream, func(msg *jetstream.RawStreamMsg) error {
+		if err := readFromLeader(ctx, from.stream, last, msg.Sequence, handle); err != nil || msg.Sequence <= last {
+			return err
+		}
+		return handle(msg)
+	})
+	if err != nil {
 		return err
 	}
-	return readFromLeader(ctx, from.stream, last, handle)
+	return readFromLeader(ctx, from.stream, last, math.MaxUint64, handle)
 }
 
-// readThroughConsumer is the quick way to read a whole stream.
 func readThroughConsumer(ctx context.Context, stream jetstream.Stream, handle func(*jetstream.RawStreamMsg) error) error {
 	name := stream.CachedInfo().Config.Name
 	consumer, err := retrySetUp(ctx, "a reader of "+name, func(ctx context.Context) (jetstream.Consumer, error) {
@@ -75,9 +82,9 @@ func readThroughConsumer(ctx context.Context, stream jetstream.Stream, handle fu
 	}
 }
 
-// readFromLeader reads the messages after a sequence number, with one request for each.
-func readFromLeader(ctx context.Context, stream jetstream.Stream, after uint64, handle func(*jetstream.RawStreamMsg) error) error {
-	for {
+// readFromLeader reads the messages between two sequence numbers, with one request for each.
+func readFromLeader(ctx context.Context, stream jetstream.Stream, after, before uint64, handle func(*jetstream.RawStreamMsg) error) error {
+	for after+1 < before {
 		msg, err := retrySetUp(ctx, "a reader of "+stream.CachedInfo().Config.Name, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 			msg, err := stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(">"))
 			if errors.Is(err, jetstream.ErrMsgNotFound) {
@@ -85,7 +92,7 @@ func readFromLeader(ctx context.Context, stream jetstream.Stream, after uint64, 
 			}
 			return msg, err
 		})
-		if msg == nil {
+		if msg == nil || msg.Sequence >= before {
 			return err
 		}
 		if err := handle(msg); err != nil {
@@ -93,4 +100,5 @@ func readFromLeader(ctx context.Context, stream jetstream.Stream, after uint64, 
 		}
 		after = msg.Sequence
 	}
+	return nil
 }

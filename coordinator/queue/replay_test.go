@@ -14,15 +14,15 @@ import (
 	"mars/internal/testenv"
 )
 
-// laggingStream gives consumers that have seen only the messages on one subject, as a replica that is behind would.
-type laggingStream struct{ jetstream.Stream }
+// leakyStream gives consumers that deliver only the messages on one subject, and so leave others out as in a cluster.
+type leakyStream struct{ jetstream.Stream }
 
-func (s laggingStream) OrderedConsumer(ctx context.Context, config jetstream.OrderedConsumerConfig) (jetstream.Consumer, error) {
-	config.FilterSubjects = []string{"test.old"}
+func (s leakyStream) OrderedConsumer(ctx context.Context, config jetstream.OrderedConsumerConfig) (jetstream.Consumer, error) {
+	config.FilterSubjects = []string{"test.seen"}
 	return s.Stream.OrderedConsumer(ctx, config)
 }
 
-func TestReplayFindsTheMessagesThatAReplicaLacks(t *testing.T) {
+func TestReplayFindsTheMessagesThatAConsumerLeavesOut(t *testing.T) {
 	h, ctx := home.Home{Dir: testenv.Dir(t)}, t.Context()
 	server, err := broker.Start(broker.Options{Home: h, StoreDir: h.Path("nats"), Disposable: true, Log: zerolog.Nop()})
 	testenv.Must(t, err)
@@ -32,18 +32,18 @@ func TestReplayFindsTheMessagesThatAReplicaLacks(t *testing.T) {
 	defer conn.Close()
 	stream, err := conn.JS.CreateStream(ctx, jetstream.StreamConfig{Name: "TEST", Subjects: []string{"test.*"}})
 	testenv.Must(t, err)
-	for i, subject := range []string{"test.old", "test.old", "test.new", "test.new", "test.new"} {
+	for i, subject := range []string{"test.lost", "test.seen", "test.lost", "test.lost", "test.seen", "test.lost"} {
 		_, err := bus.Store(ctx, conn, subject, i+1)
 		testenv.Must(t, err)
 	}
 	testenv.Must(t, stream.DeleteMsg(ctx, 4))
 
 	var got []int
-	testenv.Must(t, replay(ctx, &core{}, newDeleter(laggingStream{stream}), func(n int, _ *jetstream.RawStreamMsg) error {
+	testenv.Must(t, replay(ctx, &core{}, newDeleter(leakyStream{stream}), func(n int, _ *jetstream.RawStreamMsg) error {
 		got = append(got, n)
 		return nil
 	}))
-	if want := []int{1, 2, 3, 5}; !slices.Equal(got, want) {
+	if want := []int{1, 2, 3, 5, 6}; !slices.Equal(got, want) {
 		t.Errorf("replayed %v, want %v", got, want)
 	}
 }
