@@ -28,14 +28,9 @@ func badArguments(format string, a ...any) error {
 // decodeArgs fills an argument struct. Models often send "10" for 10, or null
 // for an argument they leave out; a value is converted where nothing is lost.
 func decodeArgs(raw json.RawMessage, into any) error {
-	given := map[string]json.RawMessage{}
-	if len(bytes.TrimSpace(raw)) > 0 {
-		var syntax *json.SyntaxError
-		if err := json.Unmarshal(raw, &given); errors.As(err, &syntax) {
-			return badArguments("not valid JSON: %v", err)
-		} else if err != nil {
-			return badArguments("they must be a JSON object")
-		}
+	given, err := argumentsOf(raw)
+	if err != nil {
+		return err
 	}
 	args := reflect.ValueOf(into).Elem()
 	params := parameters(args.Type())
@@ -54,6 +49,20 @@ func decodeArgs(raw json.RawMessage, into any) error {
 		}
 	}
 	return nil
+}
+
+// argumentsOf splits a call's arguments by name.
+func argumentsOf(raw json.RawMessage) (given map[string]json.RawMessage, err error) {
+	if len(bytes.TrimSpace(raw)) == 0 {
+		return nil, nil
+	}
+	var syntax *json.SyntaxError
+	if err := json.Unmarshal(raw, &given); errors.As(err, &syntax) {
+		return nil, badArguments("not valid JSON: %v", err)
+	} else if err != nil {
+		return nil, badArguments("they must be a JSON object")
+	}
+	return given, nil
 }
 
 func (p parameter) decode(raw json.RawMessage, field reflect.Value) error {

@@ -28,20 +28,31 @@ type Call struct {
 // too, the Call is filled in, and its Output tells a model what went wrong.
 func (s *Session) Call(ctx context.Context, name string, args json.RawMessage) (Call, error) {
 	start := time.Now()
-	call := Call{Tool: name}
 	t, err := Lookup(name)
 	if err == nil {
 		err = s.Check(t)
 	}
-	admitted := err == nil
-	if admitted {
-		call.Result, err = s.run(ctx, t, args)
-	}
 	if err != nil {
-		call.Result, call.ExitCode = nil, 1
-		call.Output, call.Truncated = cut("error: "+failure.Line(err), s.MaxOutputBytes)
+		return finishCall(name, nil, err, s.MaxOutputBytes, start), err
+	}
+	result, err := t.guarded(ctx, func(ctx context.Context) (Result, error) { return t.run(ctx, s, args) })
+	call := finishCall(name, result, err, s.MaxOutputBytes, start)
+	s.count(call)
+	if t.Access != ReadOnly && s.Audit != nil {
+		s.Audit(context.WithoutCancel(ctx), call)
+	}
+	return call, err
+}
+
+// finishCall describes a call that gave a result or an error.
+func finishCall(name string, result Result, err error, maxOutputBytes int, start time.Time) Call {
+	call := Call{Tool: name}
+	if err != nil {
+		call.ExitCode = 1
+		call.Output, call.Truncated = cut("error: "+failure.Line(err), maxOutputBytes)
 	} else {
-		call.Output, call.Truncated = cut(call.Result.Text(), s.MaxOutputBytes)
+		call.Result = result
+		call.Output, call.Truncated = cut(result.Text(), maxOutputBytes)
 	}
 	if r, ok := call.Result.(interface{ ExitCode() int }); ok {
 		call.ExitCode = r.ExitCode()
@@ -50,16 +61,11 @@ func (s *Session) Call(ctx context.Context, name string, args json.RawMessage) (
 		call.Truncated = true
 	}
 	call.Duration = time.Since(start)
-	if admitted {
-		s.count(call)
-	}
-	if admitted && t.Access != ReadOnly && s.Audit != nil {
-		s.Audit(context.WithoutCancel(ctx), call)
-	}
-	return call, err
+	return call
 }
 
-func (s *Session) run(parent context.Context, t *Tool, args json.RawMessage) (result Result, err error) {
+// guarded runs one of the tool's handlers within the tool's time limit.
+func (t *Tool) guarded(parent context.Context, run func(context.Context) (Result, error)) (result Result, err error) {
 	ctx, cancel := context.WithTimeout(parent, t.Timeout)
 	defer cancel()
 	defer func() {
@@ -68,7 +74,7 @@ func (s *Session) run(parent context.Context, t *Tool, args json.RawMessage) (re
 			err = fmt.Errorf("%s crashed: %v", t.Name, r)
 		}
 	}()
-	result, err = t.run(ctx, s, args)
+	result, err = run(ctx)
 	if err != nil && parent.Err() == nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("%s timed out after %s: %w", t.Name, t.Timeout, err)
 	}

@@ -4,7 +4,8 @@
 // A tool is one file that calls register from init. Every call goes through
 // Session.Call, which applies the three gates (execution profile, trust,
 // allowlist), checks the arguments, sets a timeout, cuts the output and feeds
-// the counters, so a handler does none of that.
+// the counters, so a handler does none of that. Where several repos are served,
+// Served.Call first picks the session by the call's repo argument.
 package tools
 
 import (
@@ -48,6 +49,9 @@ type Tool struct {
 
 	args reflect.Type
 	run  func(ctx context.Context, s *Session, args json.RawMessage) (Result, error)
+	// across, if set, answers for several repos at once, and acrossArgs are its arguments.
+	acrossArgs reflect.Type
+	across     func(ctx context.Context, s *Served, args json.RawMessage) (Result, error)
 }
 
 var registry = map[string]*Tool{}
@@ -65,15 +69,26 @@ func register[A any, R Result](t Tool, handler func(context.Context, *Session, A
 		panic("a tool needs a name of its own and an Access: " + t.Name)
 	}
 	t.Timeout = cmp.Or(t.Timeout, time.Minute)
-	t.args = reflect.TypeFor[A]()
-	t.run = func(ctx context.Context, s *Session, raw json.RawMessage) (Result, error) {
+	t.args, t.run = reflect.TypeFor[A](), decoding(handler)
+	registry[t.Name] = &t
+}
+
+// registerAcross gives a registered tool a second handler, which runs when its repo argument is *.
+func registerAcross[A any, R Result](name string, handler func(context.Context, *Served, A) (R, error)) {
+	registry[name].acrossArgs, registry[name].across = reflect.TypeFor[A](), decoding(handler)
+}
+
+// decoding makes a handler take its arguments as JSON.
+func decoding[C Caller, A any, R Result](
+	handler func(context.Context, C, A) (R, error),
+) func(context.Context, C, json.RawMessage) (Result, error) {
+	return func(ctx context.Context, caller C, raw json.RawMessage) (Result, error) {
 		var args A
 		if err := decodeArgs(raw, &args); err != nil {
 			return nil, err
 		}
-		return handler(ctx, s, args)
+		return handler(ctx, caller, args)
 	}
-	registry[t.Name] = &t
 }
 
 // All returns every tool, by name.

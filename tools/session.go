@@ -56,6 +56,23 @@ type Options struct {
 	WholeSuite bool
 	// Roles, if set, are the names that a disposition may suggest.
 	Roles []string
+
+	// repoName is set where the repo is one of a Fleet's. The graph's answers then carry it.
+	repoName string
+}
+
+func (o Options) checkAllowlist() error {
+	for _, name := range o.Allowlist {
+		if _, err := Lookup(name); err != nil {
+			return fmt.Errorf("the allowlist names an %w", err)
+		}
+	}
+	return nil
+}
+
+func (o Options) withDefaults() Options {
+	o.MaxOutputBytes = cmp.Or(o.MaxOutputBytes, DefaultMaxOutputBytes)
+	return o
 }
 
 // Session is one caller's use of the tools. It is safe for concurrent calls.
@@ -75,12 +92,10 @@ type Session struct {
 
 // Open starts a session. It opens no graph and starts no process until a tool needs one.
 func Open(o Options) (*Session, error) {
-	for _, name := range o.Allowlist {
-		if _, err := Lookup(name); err != nil {
-			return nil, fmt.Errorf("the allowlist names an %w", err)
-		}
+	if err := o.checkAllowlist(); err != nil {
+		return nil, err
 	}
-	o.MaxOutputBytes = cmp.Or(o.MaxOutputBytes, DefaultMaxOutputBytes)
+	o = o.withDefaults()
 	box := sandbox.New(o.Home, o.Config.Sandbox, repo.ID(o.Root), o.Root)
 	if o.Sandbox != nil {
 		box = *o.Sandbox
