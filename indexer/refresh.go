@@ -184,6 +184,7 @@ func (ix *Index) apply(ctx context.Context, p *plan, r request) (outcome, error)
 		return done, err
 	}
 	done.linked, done.stale = links.linked, len(done.deferred)+int(links.moving.Load())
+	ix.dropSummary()
 	if done.manifest, err = w.Commit(p.listing.Skipped, p.listing.Unread); err != nil {
 		return done, err
 	}

@@ -129,6 +129,7 @@ func (ix *Index) seed(ctx context.Context, p *plan) (*plan, error) {
 	if m, err := ix.manifest(ctx); err != nil || m.Version != 0 {
 		return p, err
 	}
+	ix.dropSummary()
 	err := ix.db.CopyFrom(ctx, source)
 	var base *store.Manifest
 	if err == nil {
@@ -168,6 +169,7 @@ func evict(card viewCard) {
 			return
 		}
 		defer func() { _ = lock.Unlock() }()
+		_ = os.RemoveAll(SideDir(card.Graph))
 		if _ = store.Remove(card.Graph); !exists(card.Root) {
 			_ = os.Remove(lock.Path()) // with its tree gone, nobody can be waiting for it
 		}

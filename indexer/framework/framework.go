@@ -28,7 +28,7 @@ import (
 )
 
 // Version changes whenever this package would describe or link a file differently.
-const Version = 1
+const Version = 2
 
 // A Framework reads the conventions of one framework, or of one kind of door. Each has a file of its own.
 type Framework interface {
@@ -40,7 +40,7 @@ type Framework interface {
 
 var frameworks = []Framework{
 	django{}, flask{}, fastAPI{}, express{}, hono{}, netHTTP{}, gin{}, chi{}, spring{},
-	httpClients{}, processes{}, containers{}, renderers{},
+	httpClients{}, serviceCalls{}, processes{}, containers{}, renderers{},
 }
 
 // DescribeTree completes the facts of a file that tree-sitter parsed.

@@ -14,6 +14,8 @@ package lang
 import (
 	"context"
 	"path"
+	"slices"
+	"strings"
 
 	"mars/indexer/graph"
 )
@@ -75,6 +77,18 @@ func NewFacts(file string) *Facts {
 func (f *Facts) Add(s graph.Symbol) int32 {
 	f.Symbols = append(f.Symbols, s)
 	return int32(len(f.Symbols) - 1)
+}
+
+// ImportsKey holds the modules that a file imports by an absolute name, one a line. No linker reads it: it tells which
+// other repos the file may use.
+const ImportsKey = "imports"
+
+// ExportImports publishes the names of imported modules under ImportsKey.
+func (f *Facts) ExportImports(modules []string) {
+	if len(modules) > 0 {
+		slices.Sort(modules)
+		f.Export(ImportsKey, []byte(strings.Join(slices.Compact(modules), "\n")))
+	}
 }
 
 // Export publishes a value under a key.

@@ -187,9 +187,5 @@ func (s *Snapshot) Postings(term string) []graph.Posting {
 
 // Exports lists the values under an export key, by path.
 func (s *Snapshot) Exports(key string) []graph.Export {
-	var all []graph.Export
-	for _, p := range s.lookup(factsTable, hashedKey(exportKey, uint64(lang.HashKey(key)))) {
-		all = appendExports(all, s.indexed[p.file].Path, p.payload)
-	}
-	return all
+	return s.ExportsOf(lang.HashKey(key))
 }

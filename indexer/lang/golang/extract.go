@@ -154,6 +154,11 @@ func publish(facts *lang.Facts, src *source, decls []declaration) {
 	dir := path.Dir(src.path)
 	skeleton, hashes := skeletonOf(src)
 	facts.Export(skeletonsKey(dir), skeleton.encode())
+	var imports []string
+	for _, spec := range importSpecs(src.syntax) {
+		imports = append(imports, spec.path)
+	}
+	facts.ExportImports(imports)
 	importable := skeleton.importable(src.path)
 	if importable {
 		facts.Export(packageKey(dir), []byte(skeleton.name))

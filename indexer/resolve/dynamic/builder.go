@@ -224,8 +224,18 @@ func (b *Builder) Finish() *lang.Facts {
 	if len(public) > 0 {
 		b.Export(listKey(path), []byte(strings.Join(public, "\x00")))
 	}
+	b.ExportImports(b.absoluteImports())
 	b.Data = p.packUses(b.uses)
 	return b.Facts
+}
+
+func (b *Builder) absoluteImports() (modules []string) {
+	for _, u := range b.uses {
+		if u.node.op == opModule && (u.kind == Imports || u.kind == ImportsType) && !strings.HasPrefix(u.node.Name, ".") {
+			modules = append(modules, u.node.Name)
+		}
+	}
+	return modules
 }
 
 // hasAny reports whether some node has (or, for false, lacks) a flag.
