@@ -24,6 +24,8 @@ type Invocation struct {
 	runner runner
 	// next gives other commands to try for the files that this one left out.
 	next func(missing []Test) []Invocation
+	// instead gives other commands for all the tests, if the output of one that wrote no report calls for them.
+	instead func(output string) []Invocation
 }
 
 // Var is an environment variable.

@@ -24,6 +24,14 @@ func (pytest) claim(t *tree, file string) (string, bool) { return t.pythonProjec
 // plan uses `python -m`, which puts the project's folder on the import path.
 func (p pytest) plan(t *tree, s suite) []Invocation {
 	inv := s.invocation(append(t.python(s.dir), "-m", "pytest"))
+	// The pytest on the PATH may belong to another interpreter, as with pipx, or be out of the sandbox's sight.
+	inv.instead = func(output string) []Invocation {
+		needsPytest := func(test Test) bool { return t.needsPytest(s.dir, test.Path) }
+		if !strings.Contains(output, "No module named pytest") || len(s.tests) == 0 || slices.ContainsFunc(s.tests, needsPytest) {
+			return nil
+		}
+		return t.planSuite(unittest{}, s)
+	}
 	if s.whole {
 		return []Invocation{inv}
 	}

@@ -88,7 +88,9 @@ func (r *run) all(ctx context.Context, invocations []Invocation) error {
 		missing, why, mayRetry := x.findMissing()
 		r.keep(x)
 		var retries []Invocation
-		if len(missing) > 0 && mayRetry && inv.next != nil {
+		if x.readErr != nil && inv.instead != nil {
+			retries = inv.instead(x.tail.String())
+		} else if len(missing) > 0 && mayRetry && inv.next != nil {
 			retries = inv.next(missing)
 		}
 		if len(retries) == 0 {

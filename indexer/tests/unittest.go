@@ -22,7 +22,12 @@ func (unittest) claim(t *tree, file string) (string, bool) {
 	if home, name, ok := t.virtualEnv(dir); ok {
 		hasPytest = t.has(home, name+"/bin/pytest")
 	}
-	return dir, !hasPytest && !t.mentionsPytest(dir) && !t.contains(file, "pytest") && !plainTest.Match(t.read(file))
+	return dir, !hasPytest && !t.needsPytest(dir, file)
+}
+
+// needsPytest reports whether a test file of the project in dir shows that it was written for pytest.
+func (t *tree) needsPytest(dir, file string) bool {
+	return t.mentionsPytest(dir) || t.contains(file, "pytest") || plainTest.Match(t.read(file))
 }
 
 // plainTest matches a test that only pytest finds.
