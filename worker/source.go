@@ -27,9 +27,18 @@ func (t *Task) CheckoutAt(ctx context.Context, commit string) (*workspace.Worksp
 	if err != nil {
 		return nil, err
 	}
-	return workspace.New(ctx, workspace.Options{
+	options := workspace.Options{
 		Source: src, Dir: filepath.Join(dir, workspace.Name(t.Job.Repo)), Branch: t.Job.OwnBranch(), Author: t.worker.Config.Commits.Author,
-	})
+	}
+	// Outside the sandbox a process can outlive its job, and could then write into the next job's clone.
+	if t.Job.Profile != protocol.ProfileHost {
+		options.Spares = workspace.Spares{Home: t.worker.Home, RepoID: t.Job.Repo.ID}
+	}
+	clone, err := workspace.New(ctx, options)
+	if err == nil {
+		t.onEnd(clone.Retire)
+	}
+	return clone, err
 }
 
 // WithTree checks the job's commit out, for the call of read, in the one folder that this host keeps for the repo.

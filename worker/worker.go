@@ -4,6 +4,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"os"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"mars/internal/home"
 	"mars/internal/source"
 	"mars/protocol"
+	"mars/worker/workspace"
 )
 
 // reportGrace is how long a stopping worker waits for its interrupted jobs to report.
@@ -152,10 +154,11 @@ func closesWithin(done <-chan struct{}, limit time.Duration) bool {
 	}
 }
 
-// tidyLoop removes the workspaces that dead processes on this host left behind.
+// tidyLoop removes the workspaces that dead processes on this host left behind, and the spare trees that no job has needed.
 func (w *worker) tidyLoop(ctx context.Context) {
 	for {
-		if _, err := home.Sweep(w.Home.Work()); err != nil {
+		_, err := home.Sweep(w.Home.Work())
+		if err := errors.Join(err, workspace.TrimSpares(w.Home)); err != nil {
 			w.Log.Warn().Err(err).Msg("could not remove old workspaces")
 		}
 		if !bus.Pause(ctx, time.Minute) {

@@ -70,6 +70,9 @@ func (r *Registry) survey(ctx context.Context, info protocol.RepoInfo, p *ejectP
 	}
 	p.addFolder(filepath.Join(r.Home.Cache("setup"), info.ID), "cached set-up results")
 	p.addFolder(filepath.Join(r.Home.Cache("sources"), info.ID), "the history from which private clones are made")
+	for _, dir := range r.Home.SpareTrees(info.ID) {
+		p.remove("folder", dir, "files kept for the next private clone", func() error { return r.Home.RemoveSpareTree(dir) })
+	}
 	p.addSandboxCaches(r.Home, info.ID)
 	// Commands that open no database name a checkout's caches by its path, which differs from the id once it has moved.
 	if byPath := repo.ID(info.Root); byPath != info.ID && !exists(r.Home.DB(byPath)) {

@@ -18,8 +18,8 @@ import (
 	"mars/internal/source"
 )
 
-// checkOut writes the base commit's files into a repository that has none.
-func (w *Workspace) checkOut(ctx context.Context) error {
+// checkOut writes the base commit's files into a repository that has none, or only those of a spare tree.
+func (w *Workspace) checkOut(ctx context.Context, spare *pristine) error {
 	entries, err := w.repo.Entries(ctx, w.Base)
 	if err != nil {
 		return err
@@ -30,13 +30,24 @@ func (w *Workspace) checkOut(ctx context.Context) error {
 	if entries, err = w.skipAbsent(ctx, entries); err != nil {
 		return err
 	}
-	if err := w.writeFiles(ctx, paths(entries)); err != nil {
+	missing := entries
+	if spare != nil {
+		if missing, err = w.reuse(spare, entries); err != nil {
+			return err
+		}
+	}
+	if err := w.writeFiles(ctx, paths(missing)); err != nil {
 		return err
 	}
-	if err := w.applyAttributes(ctx, entries); err != nil {
+	rewritten, err := w.applyAttributes(ctx, entries)
+	if err != nil {
 		return err
 	}
-	if err := w.recordAsUnchanged(entries); err != nil {
+	stamps, err := w.recordAsUnchanged(entries)
+	if err == nil && w.spares.RepoID != "" {
+		err = w.notePristine(entries, stamps, rewritten)
+	}
+	if err != nil {
 		return err
 	}
 	return w.addSubmodules(ctx, entries)
@@ -50,6 +61,9 @@ func (w *Workspace) pointHead(ctx context.Context) error {
 }
 
 func (w *Workspace) writeFiles(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
 	_, err := w.repo.Records(ctx, names, "-c", "checkout.workers=0", "checkout-index", "--force", "-z", "--stdin")
 	return err
 }
@@ -102,14 +116,15 @@ func (w *Workspace) noteLack(names []string, what string) {
 }
 
 // applyAttributes gives LFS files their content, and exempts from conversion the files that it would change.
-func (w *Workspace) applyAttributes(ctx context.Context, entries []git.Entry) error {
+// It returns the files of both kinds.
+func (w *Workspace) applyAttributes(ctx context.Context, entries []git.Entry) (rewritten []string, err error) {
 	if w.origin().Attributes == "" && !slices.ContainsFunc(entries, func(e git.Entry) bool { return path.Base(e.Path) == ".gitattributes" }) {
-		return nil
+		return nil, nil
 	}
 	files := slices.DeleteFunc(slices.Clone(entries), func(e git.Entry) bool { return !e.IsFile() })
 	attributes, err := w.repo.Attributes(ctx, paths(files))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var converted, inLFS []git.Entry
 	var filtered []string
@@ -128,11 +143,11 @@ func (w *Workspace) applyAttributes(ctx context.Context, entries []git.Entry) er
 		"They are shown as stored, and changes to them cannot be committed")
 	notPointers, err := w.fillLFS(ctx, inLFS)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	ids, err := w.repo.HashFiles(ctx, paths(converted))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var rules strings.Builder
 	var exempt []string
@@ -146,9 +161,9 @@ func (w *Workspace) applyAttributes(ctx context.Context, entries []git.Entry) er
 		rules.WriteString(git.Quote(git.Pattern(name)) + " -filter\n")
 	}
 	if err := home.Append(w.gitPath("info", "attributes"), rules.String()); err != nil || len(exempt) == 0 {
-		return err
+		return paths(inLFS), err
 	}
-	return w.writeFiles(ctx, exempt)
+	return append(paths(inLFS), exempt...), w.writeFiles(ctx, exempt)
 }
 
 // mayConvert reports whether `git add` could change a file's content. Under text=auto, git itself spares a blob with CRLF.
@@ -254,7 +269,7 @@ func (w *Workspace) addSubmodule(ctx context.Context, entry git.Entry) (added bo
 	if known, err := sub.repo.Known(ctx, []string{entry.ID}); err != nil || len(known) == 0 {
 		return false, errors.Join(err, os.RemoveAll(sub.gitPath()))
 	}
-	err = sub.checkOut(ctx)
+	err = sub.checkOut(ctx, nil)
 	w.Lacks = append(w.Lacks, sub.Lacks...)
 	return true, err
 }
@@ -275,7 +290,7 @@ func SyncTree(ctx context.Context, src source.Source, dir string) error {
 		if err := home.RemoveAll(dir); err != nil {
 			return err
 		}
-		return errors.Join(w.init(ctx), w.checkOut(ctx))
+		return errors.Join(w.init(ctx), w.checkOut(ctx, nil))
 	}
 	return errors.Join(w.pointHead(ctx), w.repo.Run(ctx, "read-tree", "--reset", "-u", w.Base))
 }

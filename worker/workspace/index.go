@@ -24,26 +24,26 @@ const (
 	extendedFlag     = 0x4000
 )
 
-// recordAsUnchanged makes git take the files, as they now are, for the content that the index names.
+// recordAsUnchanged makes git take the files, as they now are, for the content that the index names. It returns their stamps.
 //
 // Git does not trust the record of a file that was written in the same second as the index, and reads it again at each
 // `git add` and `git status`. After a checkout, that is most files. So each file is dated back, and its record is written
 // here: git has no command that does so without reading the file.
-func (w *Workspace) recordAsUnchanged(entries []git.Entry) error {
-	written := map[string]bool{}
+func (w *Workspace) recordAsUnchanged(entries []git.Entry) (map[string]fileStamp, error) {
+	written, stamps := map[string]bool{}, map[string]fileStamp{}
 	for _, entry := range entries {
 		written[entry.Path] = !entry.IsSubmodule()
 	}
 	index, err := os.ReadFile(w.gitPath("index"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	sum := sha1.New()
 	if git.ObjectFormat(w.Base) == "sha256" {
 		sum = sha256.New()
 	}
 	if len(index) < indexHeaderBytes+sum.Size() || binary.BigEndian.Uint32(index[4:]) > 3 {
-		return errors.New("git wrote an index of an unknown version: unset GIT_INDEX_VERSION")
+		return nil, errors.New("git wrote an index of an unknown version: unset GIT_INDEX_VERSION")
 	}
 	earlier := unix.NsecToTimeval(time.Now().Add(-2 * time.Second).UnixNano())
 	rest := index[indexHeaderBytes:]
@@ -54,22 +54,26 @@ func (w *Workspace) recordAsUnchanged(entries []git.Entry) error {
 		}
 		nameEnd := nameAt + bytes.IndexByte(rest[nameAt:], 0)
 		if name := string(rest[nameAt:nameEnd]); written[name] {
-			if err := backdate(filepath.Join(w.Dir, name), earlier, rest[:statBytes]); err != nil {
-				return fmt.Errorf("date %s back: %w", name, err)
+			if stamps[name], err = backdate(filepath.Join(w.Dir, name), earlier, rest[:statBytes]); err != nil {
+				return nil, fmt.Errorf("date %s back: %w", name, err)
 			}
 		}
 		rest = rest[(nameEnd+8)&^7:] // one to eight NULs end an entry
 	}
 	body := index[:len(index)-sum.Size()]
 	sum.Write(body)
-	return os.WriteFile(w.gitPath("index"), sum.Sum(body), 0o600)
+	return stamps, os.WriteFile(w.gitPath("index"), sum.Sum(body), 0o600)
 }
 
-// backdate sets a file's time, and writes what git compares into the file's record.
-func backdate(path string, modified unix.Timeval, record []byte) error {
+// backdate sets a file's time, unless that is early enough, and writes what git compares into the file's record.
+func backdate(path string, modified unix.Timeval, record []byte) (fileStamp, error) {
 	var s unix.Stat_t
-	if err := errors.Join(unix.Lutimes(path, []unix.Timeval{modified, modified}), unix.Lstat(path, &s)); err != nil {
-		return err
+	err := unix.Lstat(path, &s)
+	if err == nil && s.Mtim.Nano() > modified.Nano() {
+		err = errors.Join(unix.Lutimes(path, []unix.Timeval{modified, modified}), unix.Lstat(path, &s))
+	}
+	if err != nil {
+		return fileStamp{}, err
 	}
 	fields := [...]uint32{
 		uint32(s.Ctim.Sec), uint32(s.Ctim.Nsec), uint32(s.Mtim.Sec), uint32(s.Mtim.Nsec),
@@ -80,5 +84,5 @@ func backdate(path string, modified unix.Timeval, record []byte) error {
 			binary.BigEndian.PutUint32(record[4*i:], field)
 		}
 	}
-	return nil
+	return stampOf(&s), nil
 }

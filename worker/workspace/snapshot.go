@@ -120,7 +120,8 @@ func (w *Workspace) restoreFiles(ctx context.Context, tree string) ([]string, er
 	if _, err := w.fillLFS(ctx, inLFS); err != nil {
 		return nil, err
 	}
-	return paths(written), w.recordAsUnchanged(written)
+	_, err = w.recordAsUnchanged(written)
+	return paths(written), err
 }
 
 func (w *Workspace) restoreRefs(ctx context.Context, at protocol.Position) error {

@@ -2,7 +2,8 @@
 //
 // New links the packs of a source.Source into an empty repository, and writes the files. Work commits what the job left
 // uncommitted and lists its commits, which travel as a bundle (work.go). Snapshot does the same in the middle of a job, without
-// moving HEAD, and Restore takes another clone to that point (snapshot.go).
+// moving HEAD, and Restore takes another clone to that point (snapshot.go). Retire keeps the untouched files for the repo's
+// next clone (spare.go).
 //
 // A job's branch must differ from its base only by what the job changed. Four things see to that:
 //
@@ -44,6 +45,9 @@ type Workspace struct {
 	absent map[string]bool
 	// lfsBlobs maps the LFS objects that the job made to the blobs in which they travel.
 	lfsBlobs map[string]string
+	// pristine is nil if the clone's files are not to be kept among spares.
+	spares   Spares
+	pristine *pristine
 }
 
 // Options say what to check out, and where.
@@ -54,6 +58,8 @@ type Options struct {
 	Branch string
 	// Author signs the commits made in the clone, as "Name <address>".
 	Author string
+	// Spares may be given only if no process of the job can outlive it. Dir must not exist then.
+	Spares Spares
 }
 
 // Name is the folder name for a copy of a repo. Tools often take a project's name from it.
@@ -70,11 +76,15 @@ func New(ctx context.Context, o Options) (*Workspace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the commits' author %q: %w", o.Author, err)
 	}
-	w := &Workspace{Dir: o.Dir, Base: o.Source.Commit(), Branch: o.Branch, source: o.Source, author: *author}
+	w := &Workspace{Dir: o.Dir, Base: o.Source.Commit(), Branch: o.Branch, source: o.Source, author: *author, spares: o.Spares}
+	spare, err := w.spares.take(w.Dir)
+	if err != nil {
+		return nil, err
+	}
 	if err := w.init(ctx); err != nil {
 		return nil, err
 	}
-	return w, w.checkOut(ctx)
+	return w, w.checkOut(ctx, spare)
 }
 
 // Clone is New for a repo on this host, with no cache: it copies the history each time. It only reads the repo at root.
@@ -93,7 +103,11 @@ func (w *Workspace) Checkout(ctx context.Context, dir, commit string) (*Workspac
 	if err != nil {
 		return nil, err
 	}
-	clean := &Workspace{Dir: dir, Base: commit, Branch: w.Branch, source: w.source, author: w.author}
+	clean := &Workspace{Dir: dir, Base: commit, Branch: w.Branch, source: w.source, author: w.author, spares: w.spares}
+	spare, err := clean.spares.take(dir)
+	if err != nil {
+		return nil, err
+	}
 	if err := clean.init(ctx); err != nil {
 		return nil, err
 	}
@@ -109,7 +123,7 @@ func (w *Workspace) Checkout(ctx context.Context, dir, commit string) (*Workspac
 			return nil, err
 		}
 	}
-	return clean, clean.checkOut(ctx)
+	return clean, clean.checkOut(ctx, spare)
 }
 
 // setUpList is the file in .git that lists what the set-up command made.

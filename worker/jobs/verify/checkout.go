@@ -9,10 +9,12 @@ import (
 
 	"mars/indexer/tests"
 	"mars/tools"
+	"mars/worker/workspace"
 )
 
 // checkout is a tree in which tests run, and what they have done there.
 type checkout struct {
+	clone   *workspace.Workspace
 	files   *os.Root
 	session *tools.Session
 
@@ -44,6 +46,7 @@ func (c *checkout) close() {
 	if c.session != nil {
 		_ = c.session.Close()
 	}
+	_ = c.clone.Retire()
 }
 
 func (c *checkout) runFirst(ctx context.Context, selection tests.Selection, settings fs.FS) error {

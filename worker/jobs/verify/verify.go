@@ -186,7 +186,7 @@ func (t *verification) run(ctx context.Context, changed []string) (Result, error
 // checkOut makes a clean checkout with the repo's dependencies.
 func (t *verification) checkOut(ctx context.Context, name, commit string) (*checkout, error) {
 	dir := filepath.Join(t.scratch, name, workspace.Name(t.Repo))
-	_, err := t.Source.Checkout(ctx, dir, commit)
+	clone, err := t.Source.Checkout(ctx, dir, commit)
 	if err == nil && t.Checkout != "" {
 		err = setup.Borrow(ctx, t.Checkout, dir)
 	} else if err == nil {
@@ -195,7 +195,7 @@ func (t *verification) checkOut(ctx context.Context, name, commit string) (*chec
 	if err != nil {
 		return nil, err
 	}
-	c := &checkout{seen: map[string]*history{}}
+	c := &checkout{clone: clone, seen: map[string]*history{}}
 	if c.files, err = os.OpenRoot(dir); err != nil {
 		return nil, err
 	}
