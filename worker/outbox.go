@@ -89,7 +89,8 @@ func (o *outbox) sendWaiting() bool {
 	o.mu.Unlock()
 	t := o.task
 	for _, event := range events {
-		if _, err := bus.Store(t.leased, t.worker.Conn, protocol.TracePrefix+t.worker.self.ID, event); err != nil && t.leased.Err() == nil {
+		_, err := bus.StoreBatched(t.leased, t.worker.Conn, protocol.TracePrefix+t.worker.self.ID, event)
+		if err != nil && t.leased.Err() == nil {
 			t.Log.Warn().Err(err).Msg("dropped a trace event")
 		}
 	}

@@ -78,7 +78,7 @@ func (w *worker) run(life context.Context, task *Task) {
 	}
 	task.releaseAll()
 	if task.leased.Err() == nil {
-		if _, err = bus.Store(task.leased, w.Conn, protocol.ResultPrefix+w.self.ID, report); err == nil {
+		if _, err = bus.StoreBatched(task.leased, w.Conn, protocol.ResultPrefix+w.self.ID, report); err == nil {
 			return
 		}
 	}

@@ -23,20 +23,32 @@ type deleter struct {
 	mu sync.Mutex
 	// seqs holds the messages to delete. One is true if it has been put off once, in the hope that a purge will take it.
 	seqs map[uint64]bool
+	// unneeded holds, for each message with bodies that are still needed, the indexes of those that are not.
+	unneeded map[uint64]map[int]bool
 }
 
 func newDeleter(stream jetstream.Stream) *deleter {
-	return &deleter{stream: stream, wake: newSignal(), seqs: map[uint64]bool{}}
+	return &deleter{stream: stream, wake: newSignal(), seqs: map[uint64]bool{}, unneeded: map[uint64]map[int]bool{}}
 }
 
-func (d *deleter) add(seq uint64) {
-	if seq == 0 {
+// add lists a message that holds one body.
+func (d *deleter) add(seq uint64) { d.addBody(bus.Place{Seq: seq, Count: 1}) }
+
+// addBody lists a message once it has been called for each of its bodies.
+func (d *deleter) addBody(at bus.Place) {
+	if at.Seq == 0 {
 		return
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.seqs[seq] = false
-	d.wake.wake()
+	if d.unneeded[at.Seq] == nil {
+		d.unneeded[at.Seq] = map[int]bool{}
+	}
+	if d.unneeded[at.Seq][at.Index] = true; len(d.unneeded[at.Seq]) == at.Count {
+		delete(d.unneeded, at.Seq)
+		d.seqs[at.Seq] = false
+		d.wake.wake()
+	}
 }
 
 func (d *deleter) deleteLoop(ctx context.Context) {

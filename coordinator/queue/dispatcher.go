@@ -15,8 +15,9 @@ import (
 // in a worker's consumer, and jobs start in the order of their turns.
 type dispatcher struct {
 	*core
-	leases *leaseKeeper
-	budget *budget
+	leases   *leaseKeeper
+	finisher *finisher
+	budget   *budget
 }
 
 func (d *dispatcher) loop() {
@@ -41,7 +42,7 @@ func (d *dispatcher) startNext() bool {
 			free = append(free, m)
 		}
 	}
-	if len(free) == 0 {
+	if len(free) == 0 || d.finisher.isBehind() {
 		return false
 	}
 	e := d.table.turns.next(func(job protocol.Job) bool { return !d.budget.holdsBack(job) && d.bestWorker(free, job) != nil })
@@ -145,15 +146,13 @@ func (d *dispatcher) assign(e *entry, l *lease, assignment protocol.Assignment) 
 			return
 		}
 	}
-	seq, err := bus.Store(d.ctx, d.Conn, job.Route(assignment.Worker), assignment)
+	place, err := bus.StoreBatched(d.ctx, d.Conn, job.Route(assignment.Worker), assignment)
 	if err != nil {
 		return
 	}
 	d.table.Lock()
 	defer d.table.Unlock()
-	if l.closed {
-		d.streams.oldAssignments.add(seq)
-	} else {
-		l.seq = seq
+	if l.place = place; l.cleanedUp {
+		d.streams.oldAssignments.addBody(place)
 	}
 }

@@ -62,7 +62,7 @@ func (e *entry) awaitAcceptance(ctx context.Context) error {
 type lease struct {
 	token    string
 	worker   *member
-	seq      uint64 // of the assignment in the job stream
+	place    bus.Place // of the assignment in the job stream
 	started  time.Time
 	renewed  time.Time
 	progress *protocol.Progress
@@ -72,7 +72,9 @@ type lease struct {
 	closed bool
 	// freed is when closing it gave the worker's slot back.
 	freed time.Time
-	files *leaseFiles // nil until the worker asks for one
+	// cleanedUp means that how the attempt ended is stored, so that the assignment is no longer needed.
+	cleanedUp bool
+	files     *leaseFiles // nil until the worker asks for one
 }
 
 // ending is a job's final result on its way into the databases.

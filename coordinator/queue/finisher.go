@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"mars/coordinator/gitrepo"
 	"mars/coordinator/store"
@@ -15,8 +18,15 @@ import (
 	"mars/protocol"
 )
 
-// storePause lets the jobs of a busy moment share one transaction.
-const storePause = 10 * time.Millisecond
+const (
+	// storePause lets the jobs of a busy moment share one transaction.
+	storePause = 10 * time.Millisecond
+	// reposAtOnce is how many repos' databases are written at the same time, since each mostly waits for the disk.
+	reposAtOnce = 8
+	// maxUnstored is how many ended jobs may wait for the databases before no more jobs start. Without a limit, jobs
+	// that end faster than they are stored would make every result wait longer and longer.
+	maxUnstored = 512
+)
 
 // finisher ends jobs in three steps. finish writes the branch and fixes how the job ends,
 // storeEnded writes that to the databases, and deleteFromQueue then lets go of the job.
@@ -144,6 +154,9 @@ func (f *finisher) storeLoop() {
 	}
 }
 
+// isBehind reports whether so many results wait to be stored that no job should start. It needs the table's lock.
+func (f *finisher) isBehind() bool { return len(f.ended) >= maxUnstored }
+
 // storeEnded writes each ended job to its repo's database, and then all of them to the ledger.
 func (f *finisher) storeEnded() {
 	f.table.Lock()
@@ -153,35 +166,33 @@ func (f *finisher) storeEnded() {
 	}
 	f.ended = nil
 	f.table.Unlock()
+	f.table.wakeDispatcher.wake()
 
-	var stored []*entry
-	var infos []protocol.JobInfo
-	lastSeq := map[string]int64{}
+	var (
+		mu      sync.Mutex
+		stored  []*entry
+		infos   []protocol.JobInfo
+		lastSeq = map[string]int64{}
+		writes  errgroup.Group
+	)
+	writes.SetLimit(reposAtOnce)
 	for repoID, entries := range byRepo {
-		runs := make([]store.Finished, len(entries))
-		for i, e := range entries {
-			runs[i] = e.end.run
-		}
-		err := f.Databases.Use(f.ctx, repoID, func(db *store.Store) error {
-			last, err := db.Finish(f.ctx, runs)
-			if err == nil {
+		writes.Go(func() error {
+			finished, last, err := f.storeInRepo(repoID, entries)
+			if err != nil {
+				f.storeLater(entries, err)
+				return nil
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			stored, infos = append(stored, entries...), append(infos, finished...)
+			if last > 0 {
 				lastSeq[repoID] = last
 			}
-			return err
+			return nil
 		})
-		if err != nil && !sqlite.IsDamaged(err) {
-			f.storeLater(entries, err)
-			continue
-		}
-		stored = append(stored, entries...)
-		for _, run := range runs {
-			if err != nil { // waiting cannot mend the database, so the job fails, and only the ledger lists it
-				run.Info.Finish(protocol.StateFailed, "its result cannot be stored: "+failure.Line(err), protocol.Result{}, now())
-			}
-			infos = append(infos, run.Info)
-		}
 	}
-	if len(stored) == 0 {
+	if _ = writes.Wait(); len(stored) == 0 {
 		return
 	}
 	if err := f.Databases.Ledger.IndexJobs(f.ctx, f.Owner, infos, lastSeq); err != nil {
@@ -191,6 +202,28 @@ func (f *finisher) storeEnded() {
 	for i, e := range stored {
 		f.deleteFromQueue(e, infos[i])
 	}
+}
+
+// storeInRepo writes ended jobs to their repo's database. It returns how the ledger should list them, and the database's last Seq.
+func (f *finisher) storeInRepo(repoID string, entries []*entry) (infos []protocol.JobInfo, lastSeq int64, err error) {
+	runs := make([]store.Finished, len(entries))
+	for i, e := range entries {
+		runs[i] = e.end.run
+	}
+	err = f.Databases.Use(f.ctx, repoID, func(db *store.Store) (err error) {
+		lastSeq, err = db.Finish(f.ctx, runs)
+		return err
+	})
+	if err != nil && !sqlite.IsDamaged(err) {
+		return nil, 0, err
+	}
+	for _, run := range runs {
+		if err != nil { // waiting cannot mend the database, so the job fails, and only the ledger lists it
+			run.Info.Finish(protocol.StateFailed, "its result cannot be stored: "+failure.Line(err), protocol.Result{}, now())
+		}
+		infos = append(infos, run.Info)
+	}
+	return infos, lastSeq, nil
 }
 
 // storeLater keeps the results that could not be stored, as on a full disk, until they can.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -38,10 +39,12 @@ type inbox struct {
 	handling sync.Map
 }
 
-// message is what a worker has sent, while it is still in the results stream.
+// message is one body of what a worker has sent, while that is still in the results stream.
 type message struct {
 	jetstream.Msg
-	// drop deletes the message. If that is lost, the message comes again, and is found to be stored or stale.
+	body []byte
+	// drop gives the body up, and the message is deleted with its last one. If that is lost, the message comes again,
+	// and is found to be stored or stale.
 	drop func()
 }
 
@@ -88,16 +91,18 @@ func (in *inbox) start(ctx context.Context) error {
 }
 
 // handleBatch waits for messages, handles those that have arrived, and returns how many of them were new.
-func (in *inbox) handleBatch(arrived <-chan jetstream.Msg) int {
+func (in *inbox) handleBatch(arrived <-chan jetstream.Msg) (newMessages int) {
 	var batch []message
-	select {
-	case <-in.ctx.Done():
-		return 0
-	case msg := <-arrived:
-		batch = in.appendNew(batch, msg)
-	}
-	for len(arrived) > 0 && len(batch) < inboxBatch {
-		batch = in.appendNew(batch, <-arrived)
+	for first := true; first || len(arrived) > 0 && len(batch) < inboxBatch; first = false {
+		select {
+		case <-in.ctx.Done():
+			return 0
+		case msg := <-arrived:
+			if bodies := in.splitIfNew(msg); len(bodies) > 0 {
+				batch = append(batch, bodies...)
+				newMessages++
+			}
+		}
 	}
 	for !in.leader.held() {
 		if !bus.Pause(in.ctx, retryPause/10) {
@@ -119,28 +124,35 @@ func (in *inbox) handleBatch(arrived <-chan jetstream.Msg) int {
 			}
 		}
 	}
-	return len(batch)
+	return newMessages
 }
 
-// appendNew appends a message to a batch, unless an earlier delivery of it is still being handled.
-func (in *inbox) appendNew(batch []message, msg jetstream.Msg) []message {
+// splitIfNew returns the bodies of a message, unless an earlier delivery of it is still being handled.
+func (in *inbox) splitIfNew(msg jetstream.Msg) (messages []message) {
 	meta, err := msg.Metadata()
 	if err != nil {
-		return batch
+		return nil
 	}
 	if _, isRepeat := in.handling.LoadOrStore(meta.Sequence.Stream, true); isRepeat {
-		return batch
+		return nil
 	}
-	return append(batch, message{msg, func() {
-		_ = msg.Ack()
-		in.handling.Delete(meta.Sequence.Stream)
-	}})
+	var dropped atomic.Int64
+	bodies := bus.Bodies(msg.Data())
+	for _, body := range bodies {
+		messages = append(messages, message{msg, body, sync.OnceFunc(func() {
+			if dropped.Add(1) == int64(len(bodies)) {
+				_ = msg.Ack()
+				in.handling.Delete(meta.Sequence.Stream)
+			}
+		})})
+	}
+	return messages
 }
 
 // decode reads the body of a message. One that cannot be read is moved to the stream of rejected messages.
 func decode[T any](in *inbox, m message) (T, bool) {
-	body, err := bus.Read[T](m.Headers(), m.Data())
-	if err != nil && in.setAside(in.ctx, m.Subject(), m.Data(), err) == nil {
+	body, err := bus.Read[T](m.Headers(), m.body)
+	if err != nil && in.setAside(in.ctx, m.Subject(), m.body, err) == nil {
 		m.drop()
 	}
 	return body, err == nil

@@ -144,7 +144,10 @@ func (c *core) cleanUpLease(l *lease) {
 	if l == nil {
 		return
 	}
-	c.streams.oldAssignments.add(l.seq)
+	c.table.Lock()
+	l.cleanedUp = true
+	c.streams.oldAssignments.addBody(l.place)
+	c.table.Unlock()
 	if l.files != nil {
 		l.files.remove()
 	}

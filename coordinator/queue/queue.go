@@ -100,7 +100,7 @@ func Start(ctx context.Context, opts Options) (*Queue, error) {
 	q.intake = &intake{c, q.index}
 	q.finisher = &finisher{core: c, recorder: recorder, wake: newSignal()}
 	q.leases = &leaseKeeper{c, recorder, q.finisher}
-	q.dispatcher = &dispatcher{c, q.leases, q.budget}
+	q.dispatcher = &dispatcher{c, q.leases, q.finisher, q.budget}
 	q.roster = &roster{core: c, leases: q.leases, pauses: map[string]time.Time{}}
 	q.inbox = &inbox{core: c, recorder: recorder, leases: q.leases, finisher: q.finisher, roster: q.roster}
 	if err := q.start(ctx); err != nil {

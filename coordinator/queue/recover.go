@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"mars/coordinator/store"
 	"mars/protocol"
 )
@@ -23,12 +21,12 @@ type recovery struct {
 // run rebuilds memory from the backlog and the assignments. No loop is running yet.
 func (r recovery) run(ctx context.Context) error {
 	latest := map[string]*entry{} // a later record of a job replaces an earlier one
-	err := replay(ctx, r.core, r.streams.oldRecords, func(stored record, msg *jetstream.RawStreamMsg) error {
-		if err := stored.Job.Validate(); err != nil {
+	err := replay(ctx, r.core, r.streams.oldRecords, func(s stored[record]) error {
+		if err := s.body.Job.Validate(); err != nil {
 			return err
 		}
-		e := newEntry(stored)
-		e.seq = msg.Sequence
+		e := newEntry(s.body)
+		e.seq = s.place.Seq
 		close(e.accepted)
 		latest[e.Job.ID] = e
 		return nil
@@ -36,14 +34,35 @@ func (r recovery) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var assignments []stored[protocol.Assignment]
+	assigned := map[string]bool{}
+	err = replay(ctx, r.core, r.streams.oldAssignments, func(s stored[protocol.Assignment]) error {
+		assignments, assigned[s.body.Job.ID] = append(assignments, s), true
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	listed, err := r.Databases.Ledger.UnfinishedRuns(ctx, r.Owner)
+	if err != nil {
+		return err
+	}
+	// Most jobs of a long queue have only waited. An assignment stays until the ledger has the result, so these cannot have
+	// finished, and the ledger's rows for them are right. They need neither their repos' databases nor a write.
+	hasOnlyWaited := func(e *entry) bool {
+		isQueued := listed[e.Job.ID] == store.RunState{Run: e.Job.Run, State: protocol.StateQueued}
+		return isQueued && !assigned[e.Job.ID] && e.Generation == 0 && !e.Cancelled
+	}
 	entries := slices.SortedFunc(maps.Values(latest), func(a, b *entry) int { return cmp.Compare(a.seq, b.seq) })
 	r.table.Lock()
 	defer r.table.Unlock()
 	for _, e := range entries {
-		r.restore(ctx, e)
+		if hasOnlyWaited(e) || !r.hasFinished(ctx, e) {
+			r.addUnlessRepeated(e)
+		}
 	}
-	if err := replay(ctx, r.core, r.streams.oldAssignments, r.restoreLease); err != nil {
-		return err
+	for _, a := range assignments {
+		r.restoreLease(a)
 	}
 	for _, e := range entries {
 		switch {
@@ -51,7 +70,9 @@ func (r recovery) run(ctx context.Context) error {
 		case e.Cancelled:
 			r.finisher.finishCancelled(e)
 		default:
-			r.table.enqueue(e)
+			if r.table.enqueue(e); hasOnlyWaited(e) {
+				delete(r.table.changed, e)
+			}
 		}
 	}
 	// A worker that is still alive joins again with its next heartbeat; the others' consumers go with them.
@@ -64,61 +85,80 @@ func (r recovery) run(ctx context.Context) error {
 	if err := r.Databases.CloseAbandoned(ctx); err != nil {
 		r.Log.Warn().Err(err).Msg("could not close the jobs of commands that were killed")
 	}
-	return r.abandonMissing(ctx)
+	return r.abandonMissing(ctx, listed)
 }
 
 // abandonMissing fails the jobs that the ledger lists as unfinished and the queue does not hold,
 // as after a restore or a change of NATS servers.
-func (r recovery) abandonMissing(ctx context.Context) error {
-	listed, err := r.Databases.Ledger.Unfinished(ctx)
-	missing := slices.DeleteFunc(listed[r.Owner], func(job protocol.JobInfo) bool { return r.table.jobs[job.ID] != nil })
-	if err != nil || len(missing) == 0 {
-		return err
+func (r recovery) abandonMissing(ctx context.Context, listed map[string]store.RunState) error {
+	var missing []protocol.JobInfo
+	for id := range listed {
+		if r.table.jobs[id] != nil {
+			continue
+		}
+		jobs, err := r.Databases.Ledger.Jobs(ctx, protocol.JobFilter{ID: id})
+		if err != nil {
+			return err
+		}
+		missing = append(missing, jobs...)
+	}
+	if len(missing) == 0 {
+		return nil
 	}
 	return r.Databases.Abandon(ctx, missing, "the job is not in this server's queue")
 }
 
-// restore takes a recovered job back into memory. If its run was stored before the crash, it
-// finishes again with that very result, which completes the steps that the crash cut off.
-func (r recovery) restore(ctx context.Context, e *entry) {
-	var stored *store.Finished
+// hasFinished reports whether a recovered job, or another with its key, has a stored run. In the first case it finishes
+// again with that very result, which completes the steps that the crash cut off. In the second it is dropped.
+func (r recovery) hasFinished(ctx context.Context, e *entry) bool {
+	var finished *store.Finished
 	err := r.Databases.Use(ctx, e.Job.Repo.ID, func(db *store.Store) (err error) {
-		stored, err = db.Job(ctx, e.Job.ID)
+		finished, err = db.Job(ctx, e.Job.ID)
 		return err
 	})
 	if err != nil {
 		// One damaged database must not keep the fleet down. Running the job again counts once all the same.
 		r.Log.Error().Err(err).Str("job", e.Job.ID).Msg("could not tell whether a recovered job had finished")
 	}
-	if stored != nil && stored.Job.Run >= e.Job.Run {
+	if finished != nil && finished.Job.Run >= e.Job.Run {
 		r.table.add(e)
-		r.finisher.storeSoon(e, &ending{run: *stored})
-		return
+		r.finisher.storeSoon(e, &ending{run: *finished})
+		return true
 	}
 	// A submission that timed out may have been stored after all, beside its retry under the same key.
 	earlier, _ := r.intake.finishedWithKey(ctx, e.Job) // in doubt, the job runs
-	if duplicate := r.table.keys[e.key()]; earlier != nil || duplicate != nil && duplicate.Job.ID > e.Job.ID {
+	if earlier != nil {
+		r.streams.oldRecords.add(e.seq)
+	}
+	return earlier != nil
+}
+
+// addUnlessRepeated takes a job back into memory. Of two with one key it keeps the later, which its submitter was told of.
+func (r recovery) addUnlessRepeated(e *entry) {
+	if other := r.table.keys[e.key()]; other != nil && other.Job.ID > e.Job.ID {
 		r.streams.oldRecords.add(e.seq)
 		return
-	} else if duplicate != nil {
-		r.table.remove(duplicate)
-		r.streams.oldRecords.add(duplicate.seq)
+	} else if other != nil {
+		r.table.remove(other)
+		r.streams.oldRecords.add(other.seq)
 	}
 	r.table.add(e)
 }
 
 // restoreLease gives a recovered assignment a fresh term, or drops it if it is no longer a lease.
-func (r recovery) restoreLease(a protocol.Assignment, msg *jetstream.RawStreamMsg) error {
+func (r recovery) restoreLease(s stored[protocol.Assignment]) {
+	a := s.body
 	e := r.table.jobs[a.Job.ID]
-	if e == nil || e.end != nil || e.lease != nil || e.Job.Run != a.Job.Run || e.Generation != a.Generation {
-		r.streams.oldAssignments.add(msg.Sequence)
-		return nil
+	if e == nil || e.lease != nil || e.Job.Run != a.Job.Run || e.Generation != a.Generation {
+		r.streams.oldAssignments.addBody(s.place)
+		return
 	}
 	m := r.table.member(a.Worker)
 	m.Embedded = a.Embedded
 	r.table.grant(e, &lease{
-		token: a.Token, worker: m, seq: msg.Sequence,
-		started: msg.Time.UTC().Truncate(time.Millisecond), renewed: time.Now(), begun: true,
+		token: a.Token, worker: m, place: s.place, started: s.time.UTC().Truncate(time.Millisecond), renewed: time.Now(), begun: true,
 	})
-	return nil
+	if e.end != nil { // the assignment goes when the ledger has the result
+		r.table.closeLease(e)
+	}
 }

@@ -5,34 +5,46 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"mars/internal/bus"
 )
 
-// replay calls visit for each message of a stream, in order. A message that cannot be read, or
-// that visit refuses, is set aside.
+// stored is one body of a message in a stream.
+type stored[T any] struct {
+	body  T
+	place bus.Place
+	time  time.Time
+}
+
+// replay calls visit for each body in a stream, in order. One that cannot be read, or that visit refuses, is set aside.
 //
 // A consumer is the quick way to read, but in a cluster it can leave messages out: it may read from a
 // replica that is behind, or lose a batch when it is reset. So wherever its sequence numbers have a
 // gap, and after its last one, the stream's leader is asked. A replica may also have messages that have
 // since been deleted or replaced, which the caller must expect after a crash in any case.
-func replay[T any](ctx context.Context, c *core, from *deleter, visit func(T, *jetstream.RawStreamMsg) error) error {
+func replay[T any](ctx context.Context, c *core, from *deleter, visit func(stored[T]) error) error {
 	var last uint64
 	handle := func(msg *jetstream.RawStreamMsg) error {
 		last = msg.Sequence
-		body, err := bus.Read[T](msg.Header, msg.Data)
-		if err == nil {
-			err = visit(body, msg)
+		bodies := bus.Bodies(msg.Data)
+		for i, data := range bodies {
+			place := bus.Place{Seq: msg.Sequence, Index: i, Count: len(bodies)}
+			body, err := bus.Read[T](msg.Header, data)
+			if err == nil {
+				err = visit(stored[T]{body, place, msg.Time})
+			}
+			if err == nil {
+				continue
+			}
+			if err := c.setAside(ctx, msg.Subject, data, err); err != nil {
+				return err
+			}
+			from.addBody(place)
 		}
-		if err == nil {
-			return nil
-		}
-		if err = c.setAside(ctx, msg.Subject, msg.Data, err); err == nil {
-			from.add(msg.Sequence)
-		}
-		return err
+		return nil
 	}
 	err := readThroughConsumer(ctx, from.stream, func(msg *jetstream.RawStreamMsg) error {
 		if err := readFromLeader(ctx, from.stream, last, msg.Sequence, handle); err != nil || msg.Sequence <= last {

@@ -39,8 +39,8 @@ func TestReplayFindsTheMessagesThatAConsumerLeavesOut(t *testing.T) {
 	testenv.Must(t, stream.DeleteMsg(ctx, 4))
 
 	var got []int
-	testenv.Must(t, replay(ctx, &core{}, newDeleter(leakyStream{stream}), func(n int, _ *jetstream.RawStreamMsg) error {
-		got = append(got, n)
+	testenv.Must(t, replay(ctx, &core{}, newDeleter(leakyStream{stream}), func(s stored[int]) error {
+		got = append(got, s.body)
 		return nil
 	}))
 	if want := []int{1, 2, 3, 5, 6}; !slices.Equal(got, want) {

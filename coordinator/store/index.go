@@ -83,6 +83,24 @@ func (l *Ledger) jobs(ctx context.Context, where string, args ...any) ([]protoco
 	}, `SELECT info FROM jobs WHERE `+where, args...)
 }
 
+// RunState is the latest run of a job, and how far that is.
+type RunState struct {
+	Run   int
+	State protocol.State
+}
+
+// UnfinishedRuns returns an owner's queued and running jobs by their ids.
+func (l *Ledger) UnfinishedRuns(ctx context.Context, owner string) (map[string]RunState, error) {
+	runs := map[string]RunState{}
+	_, err := sqlite.Rows(ctx, l.db, func(row *sql.Rows, id *string) error {
+		var run RunState
+		err := row.Scan(id, &run.Run, &run.State)
+		runs[*id] = run
+		return err
+	}, `SELECT id, run, state FROM jobs WHERE state IN ('queued', 'running') AND owner = ?`, owner)
+	return runs, err
+}
+
 // Unfinished returns the queued and running jobs by their owner.
 func (l *Ledger) Unfinished(ctx context.Context) (map[string][]protocol.JobInfo, error) {
 	type owned struct {

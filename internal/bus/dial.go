@@ -56,6 +56,8 @@ type Conn struct {
 	JS jetstream.JetStream
 	// ID is the id of the worker that uses the connection. The server ties its permissions to it.
 	ID string
+
+	batches batches
 }
 
 // Target says which NATS servers to connect to, and how far to trust them.
@@ -105,7 +107,7 @@ func Dial(target Target, creds *Credentials, log zerolog.Logger, extra ...nats.O
 		return nil, failure.New(failure.Busy, "connect to NATS: %w", withoutURL(err)).Try("check --nats-url, and that the server is up")
 	}
 	js, err := jetstream.New(conn)
-	return &Conn{conn, js, id}, err
+	return &Conn{Conn: conn, JS: js, ID: id}, err
 }
 
 // connect demands TLS of any server beyond loopback. Elsewhere it uses TLS if the server has it;

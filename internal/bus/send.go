@@ -53,21 +53,31 @@ var ErrTooLarge = fmt.Errorf("the message is over the limit of %d KiB", protocol
 // Store publishes body to a stream, and returns its sequence number once it is on disk. It may
 // store the message more than once.
 func Store[T any](ctx context.Context, c *Conn, subject string, body T) (seq uint64, err error) {
-	data, err := protocol.Encode(body)
+	data, err := encode(body)
 	if err != nil {
 		return 0, err
 	}
-	if len(data) > protocol.MaxMessageBytes {
-		return 0, ErrTooLarge
-	}
 	err = Retry(ctx, func(ctx context.Context) error {
-		ack, err := c.JS.Publish(ctx, subject, data)
-		if err == nil {
-			seq = ack.Sequence
-		}
+		seq, err = c.publish(ctx, subject, data)
 		return err
 	})
 	return seq, err
+}
+
+func encode[T any](body T) ([]byte, error) {
+	data, err := protocol.Encode(body)
+	if len(data) > protocol.MaxMessageBytes {
+		return nil, ErrTooLarge
+	}
+	return data, err
+}
+
+func (c *Conn) publish(ctx context.Context, subject string, data []byte) (seq uint64, err error) {
+	ack, err := c.JS.Publish(ctx, subject, data)
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
 }
 
 // Ask sends one request to the coordinator, under the connection's worker id.
@@ -121,7 +131,7 @@ func Respond[Answer any](msg *nats.Msg, answer Answer, err error) error {
 	return msg.Respond(data)
 }
 
-// Read decodes a message from a stream, where an earlier release may have stored it. It refuses one
+// Read decodes one body of a message from a stream, where an earlier release may have stored it. It refuses one
 // with headers. mars sends none, while the server's answer to a direct get has some, and on an
 // external server a worker may be able to name any subject for that answer.
 func Read[T any](header nats.Header, data []byte) (body T, err error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -22,7 +23,8 @@ const (
 
 // bareQueue is a plain JetStream work queue on the fleet's own server, so with the same sync setting.
 func (r *rig) bareQueue() (jetstream.Stream, jetstream.Consumer) {
-	stream, err := r.Queue.Conn.JS.CreateStream(r.t.Context(), jetstream.StreamConfig{Name: "BARE", Subjects: []string{bareSubject}, Retention: jetstream.WorkQueuePolicy})
+	config := jetstream.StreamConfig{Name: "BARE", Subjects: []string{bareSubject}, Retention: jetstream.WorkQueuePolicy}
+	stream, err := r.Queue.Conn.JS.CreateStream(r.t.Context(), config)
 	testenv.Must(r.t, err)
 	consumer, err := stream.CreateConsumer(r.t.Context(), jetstream.ConsumerConfig{Durable: "bare", AckPolicy: jetstream.AckExplicitPolicy})
 	testenv.Must(r.t, err)
@@ -59,7 +61,7 @@ func rate(b *testing.B, n int, submit func() error, drained func()) float64 {
 }
 
 // BenchmarkQueueThroughput runs no-op jobs until their results are stored and their messages
-// deleted, and the same number through a bare work queue until that is empty.
+// deleted. It runs the same number through a bare work queue, and through asynq, until those are empty.
 func BenchmarkQueueThroughput(b *testing.B) {
 	r := newRig(b, automatic, slots("16"))
 	stream, consumer := r.bareQueue()
@@ -73,11 +75,13 @@ func BenchmarkQueueThroughput(b *testing.B) {
 		})
 	})
 	b.ResetTimer()
+	before := cpuTime(b, syscall.RUSAGE_SELF)
 	mars := rate(b, b.N, func() error {
 		_, err := r.Submit(b.Context(), r.noOp())
 		return err
 	}, r.leavesNothing)
 	b.StopTimer()
+	b.ReportMetric((cpuTime(b, syscall.RUSAGE_SELF)-before).Seconds()*1000/float64(b.N), "cpu-ms/job")
 	r.counted("sqlite", int64(b.N))
 	b.ReportMetric(mars, "jobs/s")
 	b.ReportMetric(bare, "bare-jobs/s")
@@ -109,11 +113,12 @@ func BenchmarkQueueLatency(b *testing.B) {
 		testenv.Must(b, err)
 		testenv.Must(b, msg.DoubleAck(b.Context()))
 	}
-	median := func(times []time.Duration) float64 {
-		slices.Sort(times)
-		return times[len(times)/2].Seconds() * 1000
-	}
-	b.ReportMetric(median(mars), "start-ms")
-	b.ReportMetric(median(bare), "bare-ms")
-	b.ReportMetric(median(mars)/median(bare), "round-trips")
+	b.ReportMetric(medianMillis(mars), "start-ms")
+	b.ReportMetric(medianMillis(bare), "bare-ms")
+	b.ReportMetric(medianMillis(mars)/medianMillis(bare), "round-trips")
+}
+
+func medianMillis(times []time.Duration) float64 {
+	slices.Sort(times)
+	return times[len(times)/2].Seconds() * 1000
 }
