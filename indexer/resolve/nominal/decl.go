@@ -1,6 +1,10 @@
 package nominal
 
-import "mars/indexer/lang"
+import (
+	"strings"
+
+	"mars/indexer/lang"
+)
 
 // Flags are facts about a declaration.
 type Flags uint16
@@ -26,6 +30,15 @@ const (
 // Constructor is the member name of every constructor, whatever its symbol is called.
 const Constructor = "<init>"
 
+// Arity parts a type's name from the number of its type parameters, in a language where that number tells types apart.
+const Arity = "`"
+
+// spelling returns a name as the source has it.
+func spelling(name string) string {
+	name, _, _ = strings.Cut(name, Arity)
+	return name
+}
+
 // A Space is a place that holds names.
 type Space struct {
 	File string // "" for a namespace that files share
@@ -49,6 +62,7 @@ type Decl struct {
 	Bases      []*Expr // a type's supertypes; for a method, the one interface that it implements
 	TypeParams []string
 	Params     []Param
+	FullName   string // set on each part of a type that may be written in several
 
 	Path  string // set while linking
 	Space Space  // for a member written inside its type, that type's file and key
@@ -60,6 +74,8 @@ type Decl struct {
 	requires []string // the names of an interface's Required methods
 	home     *Expr    // the type in whose body it is written, if it overrides or is a prototype
 	self     *Expr
+	parts    []*Decl // the other parts of its type, while linking
+	joined   bool    // it is among the parts of another
 }
 
 // Self returns an expression for the declaration itself.
@@ -79,7 +95,12 @@ func (d *Decl) Has(flags Flags) bool { return d.Flags&flags != 0 }
 func (d *Decl) ref() lang.Ref { return lang.Ref{Path: d.Path, Key: d.key} }
 
 // inside is the space of the members that are written in a type's body.
-func (d *Decl) inside() Space { return Space{d.Path, d.key} }
+func (d *Decl) inside() Space {
+	if d.FullName != "" {
+		return Space{Name: d.FullName}
+	}
+	return Space{d.Path, d.key}
+}
 
 // Export keys, less the family's prefix. The owner is a simple name, so a key may hold the
 // declarations of several types; it is "" for a name that belongs to no type.

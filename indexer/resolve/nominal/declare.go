@@ -63,6 +63,9 @@ func (b *Builder) EnterType(d *Decl, explicit bool) {
 	}
 	b.This = Held(Apply(d.Self(), variables...))
 	b.Home, b.extension, b.InBody = &Expr{op: opLocal, name: d.key, decl: d}, nil, false
+	if d.FullName != "" {
+		b.Home.op, b.Home.name = opSpace, d.FullName
+	}
 	if !explicit {
 		b.EnterReceiver(b.This)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // version changes whenever this package would encode or link a file differently.
-const version = 3
+const version = 4
 
 // Reach says how surely a file can name a declaration of another.
 type Reach uint8
@@ -60,6 +60,11 @@ type Dialect struct {
 	Includes bool
 	// Narrows: a value may have more members than its declared type, after a type test.
 	Narrows bool
+	// Ducks: nothing holds a value to the type that it seems to have, so a call may reach any method of its name, and
+	// outside code is as likely to return the repo's values as its own. Constructors are inherited.
+	Ducks bool
+	// OpenExtensions: an Extension is no method of any type, so a call on a value of unknown type must link to it directly.
+	OpenExtensions bool
 	// IndexMember names the method behind x[i], and ItemMember the one behind x->y.
 	IndexMember, ItemMember string
 	// LenderMember names the method whose result has the members that its own type lacks.

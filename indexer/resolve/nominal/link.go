@@ -68,6 +68,9 @@ func (f *fileLinker) link(u use) {
 	case Calls:
 		link.Type, link.Direct = graph.Calls, u.expr.n&direct != 0
 		f.linkMatches(link, named.constructors)
+		if f.dialect.Ducks {
+			f.linkDuckCall(link, u.expr)
+		}
 	case Inherits:
 		link.Type = graph.Extends
 		if base := named.value.decl; base != nil && base.Has(Interface) && f.file.Symbols[u.from].Kind != graph.KindInterface {
@@ -78,6 +81,14 @@ func (f *fileLinker) link(u use) {
 	}
 	f.linkMatches(link, named.matches)
 	f.linkMiss(link, named.found, u.kind == Calls || u.expr.op == opMember && u.expr.n == implied)
+}
+
+// linkDuckCall links a call weakly to every method of its name, whatever its receiver is thought to be.
+func (f *fileLinker) linkDuckCall(link lang.Link, call *Expr) {
+	if callee := call.kid(0); callee != nil && callee.op == opMember && callee.name != Constructor {
+		link.Name, link.Member, link.Direct, link.Confidence = callee.name, true, false, graph.Weak
+		f.add(link)
+	}
 }
 
 // confidence is exact only where the evidence leaves one target.
@@ -126,8 +137,9 @@ func (f *fileLinker) linkMiss(link lang.Link, search found, shown bool) {
 	}
 	// A name with no receiver may be a member of one that a type test has narrowed.
 	narrowed := search.miss == undeclared && f.dialect.Narrows && !common && !Capitalized(search.name)
-	link.Name, link.Member = search.name, search.miss >= doubtful || narrowed
-	if link.Confidence == "" && shown && search.miss == blind && !common {
+	link.Name, link.Member = spelling(search.name), search.miss >= doubtful || narrowed
+	unknown := search.miss == blind || search.miss == doubtful && f.dialect.Ducks
+	if link.Confidence == "" && shown && unknown && !common {
 		link.Confidence = graph.Candidate
 	} else {
 		link.Confidence = graph.Weak

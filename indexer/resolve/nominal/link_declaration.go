@@ -107,6 +107,8 @@ func (f *fileLinker) linkOverrides(at lang.Link, d *Decl, owner value, defined b
 	if owner.kind == typedValue && l.exposed && !overrides && d.Owner == nil && f.file.Symbols[at.From].Kind == graph.KindMethod {
 		if index, ok := f.index(owner.decl); ok {
 			f.addWeak(lang.Link{From: index, Line: at.Line}, d.ref())
+		} else if owner.decl.FullName != "" { // it is in another part of that type
+			f.addWeak(lang.Link{From: f.file.Symbols[at.From].Parent, Line: at.Line}, d.ref())
 		}
 	}
 }
@@ -126,6 +128,9 @@ func (f *fileLinker) overridden(d *Decl, ancestor value) []match {
 
 // linkType covers what a type gains from elsewhere: its extensions and its ancestors.
 func (f *fileLinker) linkType(at lang.Link, d *Decl) {
+	if len(d.parts) > 0 {
+		f.linkParts(at, d)
+	}
 	l := f.lineage(d)
 	for _, extension := range f.extensionsOf(d) {
 		if f.value(extension.Type).kind == typedValue { // it is that type's to expose

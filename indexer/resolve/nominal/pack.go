@@ -76,6 +76,7 @@ func (p *packer) packDecl(d *Decl) []byte {
 	p.start()
 	p.body.Text(d.Name)
 	p.body.Text(d.key)
+	p.body.Text(d.FullName)
 	p.body.Byte(byte(d.Sort))
 	p.body.Int(int(d.Flags))
 	p.body.Bool(d.Space.File != "")
@@ -164,7 +165,7 @@ func (u unpacker) texts() (list []string) {
 
 func unpackDecl(record []byte, file string) (*Decl, error) {
 	u := unpack(record, file)
-	d := &Decl{Path: file, Name: u.Text(), key: u.Text(), Sort: Sort(u.Byte()), Flags: Flags(u.Int())}
+	d := &Decl{Path: file, Name: u.Text(), key: u.Text(), FullName: u.Text(), Sort: Sort(u.Byte()), Flags: Flags(u.Int())}
 	if u.Bool() {
 		d.Space.File = file
 	}

@@ -120,7 +120,7 @@ func (r *Resolver) declsUnder(key string) []*Decl {
 			}
 			list = append(list, d)
 		}
-		return list, nil
+		return joinParts(list), nil
 	})
 }
 
@@ -144,7 +144,7 @@ func (r *Resolver) declOf(e *Expr) *Decl {
 			return d
 		}
 	}
-	return nil
+	return typeOfPart(list, e)
 }
 
 func (r *Resolver) descend() bool {
