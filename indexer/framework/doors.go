@@ -65,9 +65,9 @@ func (g *Graph) HiddenUses(s *graph.Symbol, changed bool) []Use {
 		}
 		return nil
 	case file.Flags&graph.TestFile != 0:
-		return nil
+		return g.reachUses(s, file)
 	}
-	var uses []Use
+	uses := g.reachUses(s, file)
 	notes := g.notesOf(file)
 	for _, r := range notes.Registered {
 		inspected := changed && !isCallable(s) && (s.ID.Index == r.Symbol || s.Parent == r.Symbol)

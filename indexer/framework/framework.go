@@ -40,7 +40,7 @@ type Framework interface {
 
 var frameworks = []Framework{
 	django{}, flask{}, fastAPI{}, express{}, hono{}, netHTTP{}, gin{}, chi{}, spring{},
-	httpClients{}, serviceCalls{}, processes{}, containers{}, renderers{},
+	httpClients{}, serviceCalls{}, processes{}, containers{}, applications{}, renderers{},
 }
 
 // DescribeTree completes the facts of a file that tree-sitter parsed.

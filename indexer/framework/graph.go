@@ -26,6 +26,8 @@ type Graph struct {
 	groups       map[string]*Group
 	unimported   map[graph.FileID]bool
 	plugins      map[string][]string // by project
+	phpSettings  map[string]string   // by folder
+	reaches      func() []*reachGroup
 	routes       func() *routeTable
 	requests     func() *requestTable
 	templates    func() []graph.Export
@@ -43,8 +45,9 @@ func Wire(r graph.Reader) *Graph {
 		Reader: r, Projects: project.NewFinder(r.Root()),
 		notes: map[graph.FileID]*fileNotes{}, renamed: map[graph.FileID][]graph.Symbol{}, invokers: map[string][]published[site]{},
 		groups: map[string]*Group{}, unimported: map[graph.FileID]bool{}, plugins: map[string][]string{},
-		renderings: map[graph.FileID][]graph.Edge{},
+		renderings: map[graph.FileID][]graph.Edge{}, phpSettings: map[string]string{},
 	}
+	g.reaches = sync.OnceValue(g.loadReaches)
 	g.routes, g.requests = sync.OnceValue(g.loadRoutes), sync.OnceValue(g.loadRequests)
 	g.templates = sync.OnceValue(func() []graph.Export { return r.Exports(templateKey) })
 	g.members = sync.OnceValue(func() map[string][]string {

@@ -15,6 +15,7 @@ const (
 	attributeKey = "framework:attribute:" // and a name: a path that a helper of tests keeps under that name
 	doorsKey     = "framework:doors"      // a door to the whole repo
 	containerKey = "framework:containers" // a site that starts a dependency container
+	reachesKey   = "framework:reaches"    // a reachNote
 	settingsKey  = "framework:settings"   // the files that configure Django
 	invokesKey   = "framework:invokes:"   // and a name: a site that runs what is registered under that name
 	rendersKey   = "framework:renders:"   // and a template's file name, or nothing for a pattern: a rendering

@@ -6,6 +6,7 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/query"
+	"mars/indexer/tests"
 )
 
 // via says why a step exists.
@@ -244,6 +245,9 @@ func (g *region) expandAbsent(n int32, s graph.Symbol) {
 		if s.via == viaName {
 			g.nodes[n].steps[i].via = viaDispatch // nothing better is left to show
 		}
+	}
+	if !tests.IsNamedLikeTest(s.Path) {
+		g.followUses(n, g.r.UsesOfAbsent(&s), viaImplicit)
 	}
 }
 

@@ -77,9 +77,8 @@ func isRemark(d query.Dialect, text string) bool {
 }
 
 func isDirective(text string) bool {
-	return slices.ContainsFunc([]string{"//go:", "//export ", "// +build", "// #", "/// <", "// @", "#!"}, func(mark string) bool {
-		return strings.HasPrefix(text, mark)
-	})
+	marks := []string{"//go:", "//export ", "// +build", "// #", "/// <", "// @", "#!", "# frozen_string_literal:", "# encoding:"}
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(text, mark) })
 }
 
 // bindsNames reports whether a line imports names, rather than a module for what loading it does.

@@ -33,6 +33,10 @@ func DialectOf(language string) Dialect {
 		d.Comment, d.Imported, d.Dynamic, d.EagerClasses = "#", true, true, true
 	case "javascript":
 		d.Imported, d.Dynamic = true, true
+	case "ruby":
+		d.Comment, d.Dynamic, d.EagerClasses = "#", true, true
+	case "php":
+		d.Dynamic = true
 	}
 	return d
 }

@@ -19,7 +19,7 @@ func IsMember(s *graph.Symbol) bool { return s.Kind == graph.KindMethod || s.Kin
 
 // Segments splits a qualified name as any language spells it: "pkg.(*T).M()", "a::b", "C#m", "x/y.py:f".
 func Segments(name string) []string {
-	parts := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("./:#()*&", r) })
+	parts := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune(`./:#()*&\`, r) })
 	if last := len(parts) - 1; last >= 0 && (strings.HasPrefix(name, "#"+parts[last]) || strings.Contains(name, ".#"+parts[last])) {
 		parts[last] = "#" + parts[last] // a JavaScript private name
 	}
