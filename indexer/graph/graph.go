@@ -136,6 +136,8 @@ type Symbol struct {
 	StartLine     int    `json:"start_line"` // decorators included, a leading comment not
 	EndLine       int    `json:"end_line"`
 	Signature     string `json:"signature"`
+	// Repo is set only in an answer about several repos.
+	Repo string `json:"repo,omitempty"`
 
 	ID       ID          `json:"-"`
 	Parent   int32       `json:"-"` // index of the enclosing symbol of the same file; 0 at top level

@@ -33,6 +33,11 @@ type Request struct {
 	Diff    string   // a unified diff, applied to the tree or not
 	Limit   int      // for each list
 
+	// Entries, if there are any, stand in place of a change: they are where one in another repo reaches this one.
+	Entries []Entry
+	// OnEffect, if set, hears of each symbol through which the change may reach other repos, the nearest first.
+	OnEffect func(Effect)
+
 	// These go to tests.Select, whose Choice describes them.
 	All       bool
 	Recording tests.Recording
@@ -77,6 +82,13 @@ type Result struct {
 	shown int // entries of each list in the text
 }
 
+// SetRepo says which repo the answer is about.
+func (res *Result) SetRepo(name string) {
+	for i := range res.Symbols {
+		res.Symbols[i].Repo = name
+	}
+}
+
 // hit is a path in a ranked list. Its route is worked out only if it is listed.
 type hit struct {
 	path  string
@@ -102,7 +114,15 @@ func Of(ctx context.Context, r graph.Reader, req Request) (Result, error) {
 	if err != nil {
 		return res, err
 	}
-	a := analyse(ctx, r, changes)
+	var a analysis
+	if len(req.Entries) > 0 {
+		a = analyseEntries(r, req.Entries)
+	} else {
+		a = analyse(ctx, r, changes)
+	}
+	if req.OnEffect != nil {
+		a.eachEffect(req.OnEffect)
+	}
 	s := a.seeds
 	files := dependents(a.region, s)
 	mentioning := findAffectedDocs(r, s, files, a.reaching)
@@ -123,6 +143,9 @@ func Of(ctx context.Context, r graph.Reader, req Request) (Result, error) {
 
 // collect gathers the change that a request names.
 func (res *Result) collect(ctx context.Context, r graph.Reader, req Request) ([]change.File, error) {
+	if len(req.Entries) > 0 {
+		return nil, nil
+	}
 	changes, err := change.Parse(req.Diff)
 	if err != nil {
 		return nil, failure.New(failure.Usage, "diff: %w", err)

@@ -30,6 +30,7 @@ type region struct {
 	callers         map[graph.ID]bool // whether a symbol makes calls, for those asked about
 	plainlyImported map[graph.ID]bool // see isImportedPlainly
 	seeds           []seed
+	entryLines      map[graph.ID]int
 	edges           int // read so far
 	dispatches      int // the most dynamic calls to follow into one method
 	// namers are edges into the change that run nothing, such as imports and annotations.
@@ -90,7 +91,7 @@ func growRegion(s *seeds) *region {
 
 func newRegion(s *seeds, dispatches int) *region {
 	g := &region{
-		r: s.r, dispatches: dispatches, files: make([]fileNodes, len(s.r.Files())),
+		r: s.r, entryLines: s.entryLines, dispatches: dispatches, files: make([]fileNodes, len(s.r.Files())),
 		folders: map[folder]int32{}, groups: map[*framework.Group]int32{},
 		callers: map[graph.ID]bool{}, plainlyImported: map[graph.ID]bool{},
 	}

@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -34,7 +35,7 @@ func (w *walk) route(n int32) []Hop {
 		s, hop := w.stops[n], w.g.hop(n)
 		if s.next == none {
 			if b := w.g.seeds[s.index].bystander; b != nil {
-				hop.Via = b.via
+				hop.Via, hop.Line = b.via, cmp.Or(w.g.entryLines[b.id], hop.Line)
 				return append(hops, hop, b.cause)
 			}
 			return append(hops, hop)

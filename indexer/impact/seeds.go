@@ -33,6 +33,8 @@ type seeds struct {
 	headers       map[string][]docsync.Doc // by changed path
 	extended      []string                 // changed files that declare something new
 	settings      map[string][]Hop         // names in the strings of changed lines, each with its route
+	goneRoutes    []graph.Symbol           // routes that only the other side of the change has
+	entryLines    map[graph.ID]int         // where each bystander that is an Entry uses the other repo
 	filesSearched int                      // for code that names a changed file
 }
 
@@ -42,11 +44,15 @@ type bystander struct {
 	cause Hop
 }
 
-func findSeeds(ctx context.Context, r graph.Reader, changes []change.File) *seeds {
-	s := &seeds{
+func newSeeds(r graph.Reader) *seeds {
+	return &seeds{
 		r: framework.Wire(r), settings: map[string][]Hop{}, headers: map[string][]docsync.Doc{},
 		scopes: map[scope]cause{}, taken: map[scope]bool{}, unreadTaken: map[string]bool{},
 	}
+}
+
+func findSeeds(ctx context.Context, r graph.Reader, changes []change.File) *seeds {
+	s := newSeeds(r)
 	for _, c := range changes {
 		if ctx.Err() != nil {
 			break
@@ -207,9 +213,8 @@ func (s *seeds) matchVersions(symbols, outline []graph.Symbol, changed []int32) 
 		}
 		if outline[i].Kind == graph.KindRoute { // whoever requested it used the code that registered it
 			touched = append(touched, present[keys[outline[i].Parent]])
-		} else {
-			s.touchAbsent(outline, int32(i))
 		}
+		s.touchAbsent(outline, int32(i))
 	}
 	return touched
 }

@@ -27,7 +27,11 @@ func (s *seeds) touchDeleted(ctx context.Context, file string, source []byte) bo
 // they have bound to something else without a word: to an inherited member, or to an overload.
 func (s *seeds) touchAbsent(outline []graph.Symbol, index int32) {
 	symbol := outline[index]
-	if symbol.Kind == graph.KindRoute || symbol.Parent > 0 && query.IsCallable(outline[symbol.Parent]) {
+	if symbol.Kind == graph.KindRoute {
+		s.goneRoutes = append(s.goneRoutes, symbol)
+		return
+	}
+	if symbol.Parent > 0 && query.IsCallable(outline[symbol.Parent]) {
 		return // no one outside the function could name it
 	}
 	s.touched = append(s.touched, ChangedSymbol{Symbol: symbol, Absent: true})

@@ -22,7 +22,11 @@ type analysis struct {
 }
 
 func analyse(ctx context.Context, r graph.Reader, changes []change.File) analysis {
-	a := analysis{changes: changes, seeds: findSeeds(ctx, r, changes)}
+	return analyseSeeds(changes, findSeeds(ctx, r, changes))
+}
+
+func analyseSeeds(changes []change.File, s *seeds) analysis {
+	a := analysis{changes: changes, seeds: s}
 	a.region = growRegion(a.seeds)
 	a.reaching = rankTests(a.region, a.seeds)
 	a.hits = slices.Concat(a.reaching, homesOfNewTests(a.seeds, a.reaching))

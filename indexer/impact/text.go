@@ -35,6 +35,15 @@ func (res Result) Write(p *query.Page, most, explained, commandRoom int) {
 		}
 	}
 	p.Names("symbols", symbols, most, res.Omitted["symbols"])
+	res.WriteCode(p, most, explained, commandRoom)
+	res.writeHits(p, "docs", res.Docs, most, explained)
+	res.writeHits(p, "features", res.Features, most, explained)
+	p.Names("scenarios", res.Scenarios, most, res.Omitted["scenarios"])
+	res.writeHits(p, "tickets", res.Tickets, most, explained)
+}
+
+// WriteCode is the part of Write that gives the tests, their commands and the dependent files.
+func (res Result) WriteCode(p *query.Page, most, explained, commandRoom int) {
 	if len(res.Tests) == 0 {
 		p.Line("tests: none known")
 	}
@@ -47,10 +56,6 @@ func (res Result) Write(p *query.Page, most, explained, commandRoom int) {
 		}
 	}
 	res.writeHits(p, "files", dependents, most, explained)
-	res.writeHits(p, "docs", res.Docs, most, explained)
-	res.writeHits(p, "features", res.Features, most, explained)
-	p.Names("scenarios", res.Scenarios, most, res.Omitted["scenarios"])
-	res.writeHits(p, "tickets", res.Tickets, most, explained)
 }
 
 func (res Result) writeHits(p *query.Page, list string, paths []string, most, explained int) {

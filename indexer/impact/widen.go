@@ -164,9 +164,13 @@ func (s *seeds) coverBlindSpots(ctx context.Context) {
 	if i := slices.IndexFunc(s.bystanders, func(b bystander) bool { return !query.IsTest(s.r.File(b.id.File)) }); i >= 0 {
 		program = cmp.Or(program, s.bystanders[i].cause.Path)
 	}
-	if program == "" {
-		return
+	if program != "" {
+		s.coverDoors(program)
 	}
+}
+
+// coverDoors takes the tests that may run any code of the repo, and so a changed file.
+func (s *seeds) coverDoors(program string) {
 	for _, door := range s.r.Doors() {
 		s.bystanders = append(s.bystanders, bystander{door.ID, door.How + ", which may run", fileHop(program, 1, "")})
 	}

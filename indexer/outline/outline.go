@@ -32,6 +32,7 @@ type Request struct {
 
 // File is a file and its most important symbols, in the order of the source.
 type File struct {
+	Repo    string         `json:"repo,omitempty"` // set only in an answer about several repos
 	Path    string         `json:"path"`
 	Symbols []graph.Symbol `json:"symbols"`
 	More    int            `json:"omitted_symbols,omitempty"`
@@ -77,6 +78,13 @@ func Map(r graph.Reader, req Request) (Result, error) {
 	res.Omit("files", len(view.files)-len(res.Files))
 	res.Outline = outline.String()
 	return res, nil
+}
+
+// SetRepo says which repo the answer is about.
+func (res *Result) SetRepo(name string) {
+	for i, f := range res.Files {
+		res.Files[i].Repo, res.Files[i].Symbols = name, query.WithRepo(name, f.Symbols)
+	}
 }
 
 // Text is the result as a model reads it.

@@ -2,6 +2,7 @@ package query
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -63,7 +64,7 @@ func (p *Page) Symbols(list []graph.Symbol) {
 func Describe(s graph.Symbol) string {
 	switch {
 	case s.Kind == graph.KindFile:
-		return fmt.Sprintf("%s:1 file, %s", s.Path, Plural(s.EndLine, "line"))
+		return fmt.Sprintf("%s:1 file, %s", InRepo(s.Repo, s.Path), Plural(s.EndLine, "line"))
 	case s.Kind == graph.KindHeading:
 		return fmt.Sprintf("%s heading %s", Place(s), s.Name)
 	case s.Signature == "" || s.Signature == s.Name:
@@ -72,7 +73,26 @@ func Describe(s graph.Symbol) string {
 	return fmt.Sprintf("%s %s %s: %s", Place(s), s.Kind, s.QualifiedName, Shorten(s.Signature, maxSignature))
 }
 
-func Place(s graph.Symbol) string { return fmt.Sprintf("%s:%d", s.Path, max(s.NameLine, s.StartLine)) }
+func Place(s graph.Symbol) string {
+	return fmt.Sprintf("%s:%d", InRepo(s.Repo, s.Path), max(s.NameLine, s.StartLine))
+}
+
+// InRepo puts a repo's name, if there is one, before a path or a name.
+func InRepo(repo, name string) string {
+	if repo == "" {
+		return name
+	}
+	return repo + ":" + name
+}
+
+// WithRepo returns a copy of some symbols that says which repo they are in.
+func WithRepo(repo string, symbols []graph.Symbol) []graph.Symbol {
+	symbols = slices.Clone(symbols)
+	for i := range symbols {
+		symbols[i].Repo = repo
+	}
+	return symbols
+}
 
 func Shorten(text string, most int) string {
 	if len(text) <= most {

@@ -13,7 +13,8 @@ import (
 	"mars/indexer/query"
 )
 
-const maxCandidates = 30
+// MaxCandidates is how many of the symbols that fit an ambiguous name are listed.
+const MaxCandidates = 30
 
 // Match is what a `symbol` argument names: one symbol, several candidates, or nothing.
 type Match struct {
@@ -26,6 +27,31 @@ type Match struct {
 type Found struct {
 	query.Answer
 	Match
+}
+
+// SetRepo says which repo the answer is about.
+func (m *Match) SetRepo(name string) {
+	m.Candidates, m.Near = query.WithRepo(name, m.Candidates), query.WithRepo(name, m.Near)
+	if m.Symbol != nil {
+		m.Symbol = &query.WithRepo(name, []graph.Symbol{*m.Symbol})[0]
+	}
+}
+
+// NamesIn returns the lower-cased names of which a graph must declare one for a `symbol` argument, other than a route, to match.
+func NamesIn(spec string) []string {
+	spec = strings.ToLower(strings.TrimSpace(spec))
+	file, _ := SplitLine(spec)
+	_, title, _ := strings.Cut(spec, "#")
+	parts := query.Segments(spec)
+	return append([]string{spec, path.Base(file), title}, parts[max(0, len(parts)-1):]...)
+}
+
+// Fit says how well a symbol that Find gave fits its argument. Lower is better, and Find gives only those that fit best.
+func Fit(s graph.Symbol, spec string) int {
+	if fit := nameFit(s, query.Segments(spec)); fit != noFit && s.Kind != graph.KindHeading {
+		return fit
+	}
+	return noFit
 }
 
 // Find resolves a name, a qualified name, a file, path:line or path:name.
@@ -42,7 +68,7 @@ func Find(r graph.Reader, spec string) (Found, error) {
 		found.Symbol = &matches[0]
 	default:
 		sortByProminence(r, matches)
-		found.Candidates = query.Cut(&found.Answer, "candidates", matches, maxCandidates)
+		found.Candidates = query.Cut(&found.Answer, "candidates", matches, MaxCandidates)
 		found.Note("%q is ambiguous: %d symbols match. Ask again with a qualified name or a path:line.", spec, len(matches))
 	}
 	return found, nil
@@ -182,24 +208,20 @@ func symbolsNamed(r graph.Reader, spec string) []graph.Symbol {
 		return nil
 	}
 	name := want[len(want)-1]
-	var tiers [4][]graph.Symbol
+	var tiers [noFit + 1][]graph.Symbol
 	for _, id := range r.Named(name) {
 		s := r.Symbol(id)
-		have := query.Segments(s.QualifiedName)
-		switch {
-		case s.Name != name || s.Kind == graph.KindFile || s.Kind == graph.KindHeading:
-		case len(want) > 1 && slices.Equal(have, want):
-			tiers[0] = append(tiers[0], s)
-		case len(want) == 1 || len(have) >= len(want) && slices.Equal(have[len(have)-len(want):], want):
-			tiers[1] = append(tiers[1], s)
-		case inOrder(want, append(query.Segments(s.Path), have...)):
-			tiers[2] = append(tiers[2], s)
+		if s.Name != name || s.Kind == graph.KindFile || s.Kind == graph.KindHeading {
+			continue
+		}
+		if fit := nameFit(s, want); fit != noFit {
+			tiers[fit] = append(tiers[fit], s)
 		}
 	}
 	_, title, _ := strings.Cut(spec, "#")
 	for _, id := range slices.Concat(r.Named(spec), r.Named(title)) {
 		if s := r.Symbol(id); s.Kind == graph.KindHeading && (s.Name == spec || s.QualifiedName == spec) {
-			tiers[3] = append(tiers[3], s)
+			tiers[noFit] = append(tiers[noFit], s)
 		}
 	}
 	for _, tier := range tiers {
@@ -208,6 +230,26 @@ func symbolsNamed(r graph.Reader, spec string) []graph.Symbol {
 		}
 	}
 	return nil
+}
+
+// How a qualified name fits a symbol, from the best.
+const (
+	fitsWhole = iota
+	fitsEnd
+	fitsInOrder
+	noFit
+)
+
+func nameFit(s graph.Symbol, want []string) int {
+	switch have := query.Segments(s.QualifiedName); {
+	case len(want) > 1 && slices.Equal(have, want):
+		return fitsWhole
+	case len(want) == 1 || len(have) >= len(want) && slices.Equal(have[len(have)-len(want):], want):
+		return fitsEnd
+	case inOrder(want, append(query.Segments(s.Path), have...)):
+		return fitsInOrder
+	}
+	return noFit
 }
 
 // withoutPrototypes drops the C and C++ declarations whose definitions are among the symbols.

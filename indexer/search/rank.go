@@ -56,10 +56,15 @@ type Scored struct {
 }
 
 func NewRanking(r graph.Reader, text string, only Filter) *Ranking {
+	return newRanking(r, text, only, nil)
+}
+
+// newRanking takes the rarity of a term from the graph, unless it is given.
+func newRanking(r graph.Reader, text string, only Filter, rarity map[string]float64) *Ranking {
 	k := &Ranking{r: r, text: text, only: only, all: r.Files(), named: map[graph.ID]float64{}}
 	k.files = make([]fileScore, len(k.all))
 	for _, t := range queryTerms(text) {
-		k.addTerm(t)
+		k.addTerm(t, rarity[t.text])
 	}
 	k.addNames()
 	return k
@@ -73,10 +78,10 @@ func (k *Ranking) file(id graph.FileID) *fileScore {
 	return f
 }
 
-func (k *Ranking) addTerm(t queryTerm) {
+func (k *Ranking) addTerm(t queryTerm, rarity float64) {
 	runs := SplitByFile(k.r.Postings(t.text))
 	totals := k.r.Totals()
-	rarity := t.weight * InverseFrequency(len(runs), totals.Files)
+	rarity = t.weight * cmp.Or(rarity, InverseFrequency(len(runs), totals.Files))
 	k.terms = append(k.terms, rankedTerm{t.text, rarity})
 	average := float64(totals.Terms+1) / float64(totals.Files+1)
 	k.runs = slices.Grow(k.runs, len(runs))
@@ -181,6 +186,19 @@ func bestOf(list []Scored, most int) []Scored {
 
 // Best returns up to limit symbols, best first, and a lower bound of how many match.
 func (k *Ranking) Best(limit int) (results []graph.Symbol, matched int) {
+	best, matched := k.bestScored(limit)
+	return symbolsOf(k.r, best), matched
+}
+
+func symbolsOf(r graph.Reader, list []Scored) []graph.Symbol {
+	symbols := make([]graph.Symbol, len(list))
+	for i := range symbols {
+		symbols[i] = r.Symbol(list[i].ID)
+	}
+	return symbols
+}
+
+func (k *Ranking) bestScored(limit int) (best []Scored, matched int) {
 	files, matched := k.RankedFiles(max(minFiles, limit))
 	matched -= len(files)
 	var all []Scored
@@ -189,12 +207,7 @@ func (k *Ranking) Best(limit int) (results []graph.Symbol, matched int) {
 		matched += len(symbols)
 		all = append(all, symbols[:min(len(symbols), limit)]...)
 	}
-	all = bestOf(all, limit)
-	results = make([]graph.Symbol, len(all))
-	for i := range results {
-		results[i] = k.r.Symbol(all[i].ID)
-	}
-	return results, matched
+	return bestOf(all, limit), matched
 }
 
 // ScoreSymbols scores a file's matching symbols, best first.

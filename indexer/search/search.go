@@ -31,25 +31,48 @@ type Result struct {
 	query.Answer
 	Results []graph.Symbol `json:"results"`
 	Near    []graph.Symbol `json:"near,omitempty"` // names spelt like the query, when nothing matches
+	Scores  []float64      `json:"-"`              // of Results
+}
+
+// SetRepo says which repo the answer is about.
+func (res *Result) SetRepo(name string) {
+	res.Results, res.Near = query.WithRepo(name, res.Results), query.WithRepo(name, res.Near)
 }
 
 // Symbols ranks symbols by their names, paths, comments and bodies, and by how much they are used.
-func Symbols(r graph.Reader, req Request) (Result, error) {
+func Symbols(r graph.Reader, req Request) (Result, error) { return SymbolsAmong(r, req, nil) }
+
+// Checked returns the request with its defaults, or says what is wrong with it.
+func (req Request) Checked() (_ Request, err error) {
+	if req.Limit, err = query.Bounded("limit", req.Limit, defaultResults, query.MaxLimit); err != nil {
+		return req, err
+	}
+	if req.Query = strings.TrimSpace(req.Query); req.Query == "" {
+		return req, errors.New("query is empty: give a name or plain words")
+	}
+	if req.Kind != "" && !slices.Contains(graph.Kinds, graph.Kind(strings.ToLower(req.Kind))) {
+		return req, fmt.Errorf("kind must be one of %v, not %q", graph.Kinds, req.Kind)
+	}
+	req.Kind, req.Language = strings.ToLower(req.Kind), languageLabel(req.Language)
+	return req, nil
+}
+
+// SymbolsAmong is Symbols for one of several graphs. Given the rarity of each term in all of them, their scores can be compared.
+func SymbolsAmong(r graph.Reader, req Request, rarity map[string]float64) (Result, error) {
 	res := Result{Answer: query.NewAnswer(r)}
-	limit, err := query.Bounded("limit", req.Limit, defaultResults, query.MaxLimit)
+	req, err := req.Checked()
 	if err != nil {
 		return res, err
-	}
-	text := strings.TrimSpace(req.Query)
-	if text == "" {
-		return res, errors.New("query is empty: give a name or plain words")
 	}
 	only, err := newFilter(r, req)
 	if err != nil {
 		return res, err
 	}
-	var matched int
-	res.Results, matched = NewRanking(r, text, only).Best(limit)
+	best, matched := newRanking(r, req.Query, only, rarity).bestScored(req.Limit)
+	res.Results = symbolsOf(r, best)
+	for _, s := range best {
+		res.Scores = append(res.Scores, s.score)
+	}
 	res.Omit("results", matched-len(res.Results))
 	switch {
 	case len(res.Results) > 0:
@@ -61,7 +84,7 @@ func Symbols(r graph.Reader, req Request) (Result, error) {
 	case only != Filter{} && !slices.ContainsFunc(r.Files(), only.AdmitsFile):
 		res.Note("No indexed file passes the path and language filters. Languages here: %s.", query.LanguageCounts(r))
 	default:
-		res.Near = speltLike(r, text)
+		res.Near = speltLike(r, req.Query)
 		res.Note("Nothing in the graph matches. Try other words or fewer filters; grep also reads files that are not indexed.")
 	}
 	return res, nil
@@ -84,10 +107,7 @@ type Filter struct {
 }
 
 func newFilter(r graph.Reader, req Request) (Filter, error) {
-	f := Filter{kind: graph.Kind(strings.ToLower(req.Kind)), language: languageLabel(req.Language)}
-	if f.kind != "" && !slices.Contains(graph.Kinds, f.kind) {
-		return f, fmt.Errorf("kind must be one of %v, not %q", graph.Kinds, req.Kind)
-	}
+	f := Filter{kind: graph.Kind(req.Kind), language: req.Language}
 	if req.Path != "" {
 		var inside bool
 		if f.Path, inside = query.RepoPath(r, req.Path); !inside {

@@ -77,6 +77,15 @@ func queryTerms(text string) []queryTerm {
 	return all
 }
 
+// TermWeights returns the terms that a query is searched by, and how much each counts.
+func TermWeights(text string) map[string]float64 {
+	weights := map[string]float64{}
+	for _, t := range queryTerms(text) {
+		weights[t.text] = t.weight
+	}
+	return weights
+}
+
 var scoped = regexp.MustCompile(`^(?:\W*\w+\(([^)]*)\)!?|([\w/.-]+)): `)
 
 // scopeOf returns the terms by which "fix(router): ..." and "net/http: ..." say where a task lies.

@@ -117,7 +117,7 @@ func (res Result) Text() string {
 	if s == nil {
 		return res.NoSymbolText()
 	}
-	p := res.Open("%s:%d-%d %s %s", s.Path, s.StartLine, s.EndLine, s.Kind, s.QualifiedName)
+	p := res.Open("%s:%d-%d %s %s", query.InRepo(s.Repo, s.Path), s.StartLine, s.EndLine, s.Kind, s.QualifiedName)
 	if res.Doc != "" {
 		p.WriteString(res.Doc + "\n")
 	}

@@ -15,7 +15,7 @@ func (res Result) Text() string {
 		return res.NoSymbolText()
 	}
 	p := res.Open("%s", query.Describe(*res.Symbol))
-	for _, direction := range res.directions {
+	for _, direction := range res.Directions {
 		var order []Edge
 		lines := map[Edge][]string{}
 		count := 0
@@ -36,7 +36,7 @@ func (res Result) Text() string {
 		}
 		p.Line("%s (%d):", direction, count)
 		for _, e := range order {
-			p.Line("%s%s:%s %s", strings.Repeat("  ", e.Depth), e.Path, strings.Join(lines[e], ","), e.phrase())
+			p.Line("%s%s:%s %s", strings.Repeat("  ", e.Depth), query.InRepo(e.Repo, e.Path), strings.Join(lines[e], ","), e.phrase())
 		}
 	}
 	p.More(res.Omitted["edges"], "edges: raise limit")

@@ -24,8 +24,8 @@ const MaxDepth = 10
 
 const (
 	defaultEdges = 100
-	// maxTraced bounds a deep trace's work; past it, the omitted count is a lower bound.
-	maxTraced = 50_000
+	// MaxTraced bounds a deep trace's work; past it, the omitted count is a lower bound.
+	MaxTraced = 50_000
 )
 
 // Request asks what uses a symbol and what it uses.
@@ -48,6 +48,9 @@ type Edge struct {
 	Confidence graph.Confidence `json:"confidence"`
 	Direction  string           `json:"direction"`
 	Depth      int              `json:"depth"`
+	// Repo holds Path and From, and ToRepo holds To. They are set only in an answer about several repos.
+	Repo   string `json:"repo,omitempty"`
+	ToRepo string `json:"to_repo,omitempty"`
 
 	// Target is where To is declared: what a language server must answer to confirm the edge.
 	Target graph.Symbol `json:"-"`
@@ -58,45 +61,65 @@ type Result struct {
 	search.Found
 	Edges []Edge `json:"edges"`
 
-	directions []string
+	// Directions are those that were followed.
+	Directions []string `json:"-"`
 }
 
-// Follow follows the edges of a symbol, or the imports of a file.
-func Follow(r graph.Reader, req Request) (Result, error) {
-	res := Result{Edges: []Edge{}}
-	limit, err := query.Bounded("limit", req.Limit, defaultEdges, query.MaxLimit)
-	if err != nil {
-		return res, err
+// SetRepo says which repo the answer is about.
+func (res *Result) SetRepo(name string) {
+	res.Found.SetRepo(name)
+	for i := range res.Edges {
+		res.Edges[i].SetRepo(name)
 	}
-	depth, err := query.Bounded("depth", req.Depth, 1, MaxDepth)
-	if err != nil {
-		return res, err
+}
+
+// SetRepo says which repo holds both ends of the edge.
+func (e *Edge) SetRepo(name string) { e.Repo, e.ToRepo, e.Target.Repo = name, name, name }
+
+// Checked returns the request with its defaults, and the directions to follow, or says what is wrong with it.
+func (req Request) Checked() (_ Request, directions []string, err error) {
+	if req.Limit, err = query.Bounded("limit", req.Limit, defaultEdges, query.MaxLimit); err != nil {
+		return req, nil, err
+	}
+	if req.Depth, err = query.Bounded("depth", req.Depth, 1, MaxDepth); err != nil {
+		return req, nil, err
 	}
 	switch req.Direction {
 	case Inbound, Outbound:
-		res.directions = []string{req.Direction}
+		return req, []string{req.Direction}, nil
 	case Both, "":
-		res.directions = []string{Inbound, Outbound}
-	default:
-		return res, fmt.Errorf("direction must be inbound, outbound or both, not %q", req.Direction)
+		return req, []string{Inbound, Outbound}, nil
+	}
+	return req, nil, fmt.Errorf("direction must be inbound, outbound or both, not %q", req.Direction)
+}
+
+// Follow follows the edges of a symbol, or the imports of a file.
+func Follow(r graph.Reader, req Request) (res Result, err error) {
+	res.Edges = []Edge{}
+	if req, res.Directions, err = req.Checked(); err != nil {
+		return res, err
 	}
 	if res.Found, err = search.Find(r, req.Symbol); err != nil || res.Symbol == nil {
 		return res, err
 	}
 	var in, out []hop
-	if slices.Contains(res.directions, Inbound) {
-		in = follow(r, res.Symbol.ID, Inbound, depth, req.Uncertain)
+	if slices.Contains(res.Directions, Inbound) {
+		in = follow(r, res.Symbol.ID, Inbound, req.Depth, req.Uncertain)
 		res.noteUnseenUses(r, len(in), req.Uncertain)
 	}
-	if slices.Contains(res.directions, Outbound) {
-		out = follow(r, res.Symbol.ID, Outbound, depth, req.Uncertain)
+	if slices.Contains(res.Directions, Outbound) {
+		out = follow(r, res.Symbol.ID, Outbound, req.Depth, req.Uncertain)
 	}
-	// Neither direction may crowd out the other.
-	in = query.Cut(&res.Answer, "edges", in, max(limit-len(out), (limit+1)/2))
-	out = query.Cut(&res.Answer, "edges", out, limit-len(in))
+	in, out = Share(&res.Answer, in, out, req.Limit)
 	res.add(r, Inbound, in)
 	res.add(r, Outbound, out)
 	return res, nil
+}
+
+// Share cuts the edges of both directions to a limit, so that neither crowds out the other.
+func Share[E any](a *query.Answer, in, out []E, limit int) (_, _ []E) {
+	in = query.Cut(a, "edges", in, max(limit-len(out), (limit+1)/2))
+	return in, query.Cut(a, "edges", out, limit-len(in))
 }
 
 // noteUnseenUses keeps an empty or short list of users from being read as "unused".
@@ -111,9 +134,13 @@ func (res *Result) noteUnseenUses(r graph.Reader, known int, listed bool) {
 		}
 	}
 	if len(places) > 0 && !listed {
-		res.Note("%s too uncertain to list may also reach it, such as %s. Ask for `uncertain` to see them.",
-			query.Plural(len(places), "place"), slices.Min(places))
+		res.NoteUncertain(len(places), slices.Min(places))
 	}
+}
+
+// NoteUncertain counts the uses that are not listed, and gives the place of one.
+func (res *Result) NoteUncertain(count int, example string) {
+	res.Note("%s too uncertain to list may also reach it, such as %s. Ask for `uncertain` to see them.", query.Plural(count, "place"), example)
 }
 
 // hop is an edge at its distance from the traced symbol.
@@ -126,11 +153,11 @@ func follow(r graph.Reader, start graph.ID, direction string, depth int, uncerta
 	var hops []hop
 	seen := map[graph.ID]bool{start: true}
 	frontier := []graph.ID{start}
-	for d := 1; d <= depth && len(hops) < maxTraced; d++ {
+	for d := 1; d <= depth && len(hops) < MaxTraced; d++ {
 		var level []graph.Edge
 		for _, id := range frontier {
-			if len(hops)+len(level) < maxTraced {
-				level = append(level, edgesOf(r, id, direction, start.Index == 0, uncertain)...)
+			if len(hops)+len(level) < MaxTraced {
+				level = append(level, EdgesOf(r, id, direction, start.Index == 0, uncertain)...)
 			}
 		}
 		frontier = nil
@@ -153,9 +180,9 @@ func follow(r graph.Reader, start graph.ID, direction string, depth int, uncerta
 	return hops
 }
 
-// edgesOf returns the edges that a trace shows. A file's are its imports, wherever in it they stand,
+// EdgesOf returns the edges that a trace shows. A file's are its imports, wherever in it they stand,
 // and the edges of templates.
-func edgesOf(r graph.Reader, id graph.ID, direction string, imports, uncertain bool) []graph.Edge {
+func EdgesOf(r graph.Reader, id graph.ID, direction string, imports, uncertain bool) []graph.Edge {
 	var edges []graph.Edge
 	switch {
 	case direction == Inbound:
@@ -173,7 +200,16 @@ func edgesOf(r graph.Reader, id graph.ID, direction string, imports, uncertain b
 	})
 }
 
-// sortEdges puts exact before candidate, calls before other uses, and code before tests.
+// Rank puts exact before candidate, calls before other uses, and code before tests. Lower comes first.
+func Rank(confidence graph.Confidence, edgeType graph.EdgeType, inTest bool) (rank int) {
+	for _, later := range []bool{confidence == graph.Weak, confidence != graph.Exact, edgeType == graph.References, inTest} {
+		if rank *= 2; later {
+			rank++
+		}
+	}
+	return rank
+}
+
 func sortEdges(r graph.Reader, edges []graph.Edge) []graph.Edge {
 	type keyed struct {
 		rank     int
@@ -183,14 +219,7 @@ func sortEdges(r graph.Reader, edges []graph.Edge) []graph.Edge {
 	list := make([]keyed, len(edges))
 	for i, e := range edges {
 		file := r.File(e.File)
-		rank := 0
-		reasons := []bool{e.Confidence == graph.Weak, e.Confidence != graph.Exact, e.Type == graph.References, query.ServesTests(file)}
-		for _, later := range reasons {
-			if rank *= 2; later {
-				rank++
-			}
-		}
-		list[i] = keyed{rank, file.Path, r.File(e.To.File).Path, e}
+		list[i] = keyed{Rank(e.Confidence, e.Type, query.ServesTests(file)), file.Path, r.File(e.To.File).Path, e}
 	}
 	slices.SortFunc(list, func(a, b keyed) int {
 		if a.rank != b.rank {
@@ -207,11 +236,15 @@ func sortEdges(r graph.Reader, edges []graph.Edge) []graph.Edge {
 
 func (res *Result) add(r graph.Reader, direction string, hops []hop) {
 	for _, h := range hops {
-		target := r.Symbol(h.To)
-		res.Edges = append(res.Edges, Edge{
-			From: r.Symbol(h.From).QualifiedName, To: target.QualifiedName, Type: h.Type,
-			Path: r.File(h.File).Path, Line: h.Line, Confidence: h.Confidence,
-			Direction: direction, Depth: h.depth, Target: target,
-		})
+		res.Edges = append(res.Edges, Describe(r, h.Edge, direction, h.depth))
+	}
+}
+
+// Describe spells out an edge of the graph.
+func Describe(r graph.Reader, e graph.Edge, direction string, depth int) Edge {
+	target := r.Symbol(e.To)
+	return Edge{
+		From: r.Symbol(e.From).QualifiedName, To: target.QualifiedName, Type: e.Type, Path: r.File(e.File).Path, Line: e.Line,
+		Confidence: e.Confidence, Direction: direction, Depth: depth, Target: target,
 	}
 }
