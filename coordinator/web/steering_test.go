@@ -1,7 +1,11 @@
 package web_test
 
 import (
+	"fmt"
+	"net/http"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -173,6 +177,93 @@ func TestFollowingALifecycleRoleByRole(t *testing.T) {
 		b.press("nav a", "Workflows")
 		b.see("tr", "Not this")
 		b.audit("workflows")
+	})
+}
+
+func TestStartingDespiteAWarningAndResumingAfterAPause(t *testing.T) {
+	onEachScreen(t, func(t *testing.T, b *browser) {
+		testenv.Need(t, "node")
+		var keyMended atomic.Bool
+		s := servetest.StartWith(t, func(*configs.Config) {}, func(req modeltest.Request) modeltest.Answer {
+			if req.Role() == "engineer" && !keyMended.Load() {
+				return modeltest.Status(http.StatusUnauthorized, `{"error": {"message": "the key has expired"}}`)
+			}
+			return shopModel(req)
+		})
+		root := testenv.Repo(t, shop)
+		s.Index(root)
+		_, err := s.SetTrust(t.Context(), protocol.TrustRequest{Repo: root, Role: "engineer", Level: protocol.TrustContributor, Reason: "a trial"})
+		testenv.Must(t, err)
+		testenv.Write(t, root, map[string]string{"draft.js": "// not committed\n"})
+		wantWorkflows := func(want int) {
+			t.Helper()
+			if found, err := s.Workflows(t.Context(), protocol.WorkflowFilter{}); err != nil || len(found) != want {
+				t.Fatalf("there are %d workflows, want %d (%v)", len(found), want, err)
+			}
+		}
+		b.signIn(s.URL, token(t, s, "ada", protocol.RightSubmit))
+
+		b.open("#/new-task")
+		b.fill("task", "Not this")
+		b.press("button", "Start")
+		b.see("button", "Start anyway")
+		b.fill("task", roundTask) // a warning holds only for what was asked
+		b.seeNo("button", "Start anyway")
+		b.press("button", "Start")
+		b.see(".note", "they do not see your uncommitted changes")
+		wantWorkflows(0)
+		b.audit("new-task-warning")
+		b.press("button", "Start anyway")
+		b.see("#state", "paused")
+		b.see("[aria-label='Where it stands']", "the key has expired")
+		b.audit("workflow-paused")
+
+		keyMended.Store(true)
+		b.press("nav a", "Overview")
+		b.press("[aria-label='Waiting to go on'] a", roundTask)
+		b.press("button", "Resume")
+		b.see("#state", "completed")
+		b.see(".steps li:nth-child(3)", "engineerverified") // after the planner, who does not run again, and the attempt that failed
+		b.seeNo("button", "Resume")
+		wantWorkflows(1)
+	})
+}
+
+func TestCancellingAndRetryingACampaign(t *testing.T) {
+	onEachScreen(t, func(t *testing.T, b *browser) {
+		s, signals := startShops(t), testenv.Dir(t)
+		_, err := s.RunCampaign(t.Context(), protocol.CampaignRequest{
+			Name: "rate", Repos: []string{addShop(t, s, "shop").ID},
+			CampaignChange: protocol.CampaignChange{Message: "Write the rate in full", Script: fmt.Sprintf(
+				"test -e %q && sed -i s/1.2/1.20/ price.js || exec sleep 3600", filepath.Join(signals, "go"))},
+		})
+		testenv.Must(t, err)
+		b.signIn(s.URL, token(t, s, "ada", protocol.RightSubmit))
+		b.open("#/campaigns/rate")
+		b.see("[aria-label=Repos] a", "its job")
+		b.lacks("Retry the failed repos")
+
+		b.press("button", "Cancel campaign")
+		b.press("button", "Keep it")
+		b.seeNo("dialog", "")
+		b.see("#state", "running")
+		b.press("button", "Cancel campaign")
+		b.press("button", "Yes, cancel it")
+		b.see("#state", "cancelled")
+		b.see("[aria-label=Repos] tr", "the campaign was stopped")
+		b.seeNo("button", "Cancel campaign")
+		b.audit("campaign-cancelled")
+		stopped, err := s.Campaign(t.Context(), "rate")
+		testenv.Must(t, err)
+		if job := s.Finish(protocol.JobInfo{ID: stopped.Repos[0].Job}); job.State != protocol.StateCancelled {
+			t.Errorf("the campaign's job is %s", job.State)
+		}
+
+		testenv.Write(t, signals, map[string]string{"go": ""})
+		b.press("button", "Retry the failed repos")
+		b.see("#state", "ready")
+		b.see(".preview .good", "net * 1.20")
+		b.seeNo("button", "Retry the failed repos")
 	})
 }
 
