@@ -7,10 +7,18 @@ import { share, soft, table } from "./parts.js";
 import { html } from "./ui.js";
 
 /** @typedef {number | null | undefined} Value A missing one was not measured. */
-/** @typedef {[label: string, control: Value, treatment: Value, format: (n: number) => string]} Measure */
+/** @typedef {{low: number, high: number} | null | undefined} Interval */
+/**
+ * @typedef {[label: string, control: Value, treatment: Value, format: (n: number) => string,
+ *   intervals?: [control: Interval, treatment: Interval]]} Measure
+ */
 
 /** @type {[control: string, treatment: string]} */
 export const benchmarkArms = ["Control: text search", "Treatment: the graph"];
+
+/** @type {(interval: Interval, format: (n: number) => string) => Child} */
+export const brackets = (interval, format) =>
+  interval && [" ", soft(`[${format(interval.low)},\u00a0${format(interval.high)}]`)];
 
 /**
  * Each measure's bars share a scale: all of it for a percentage, else the larger value.
@@ -27,7 +35,7 @@ export function comparison([control, treatment], measures) {
   };
   return html`<div class="arms">${table(measures, [
     ["Measure", ([label]) => label],
-    [control, (measure) => bar(measure[1], measure, "plain")],
-    [treatment, (measure) => bar(measure[2], measure, "busy")],
+    [control, (measure) => [bar(measure[1], measure, "plain"), brackets(measure[4]?.[0], measure[3])]],
+    [treatment, (measure) => [bar(measure[2], measure, "busy"), brackets(measure[4]?.[1], measure[3])]],
   ])}</div>`;
 }

@@ -1,11 +1,11 @@
 // A smoke report: how each case came out, and with --compare, the graph against none.
 
-/** @import {Measure} from "../comparison.js" */
+/** @import {Interval, Measure} from "../comparison.js" */
 /** @import {Job, Report} from "../types.js" */
 /** @import {Child} from "../ui.js" */
 import { href } from "../address.js";
 import { get, orProblem } from "../api.js";
-import { comparison } from "../comparison.js";
+import { brackets, comparison } from "../comparison.js";
 import { count, dollars, duration, number, percent, words } from "../format.js";
 import { useLive } from "../live.js";
 import { badge, code, facts, figures, heading, inside, link, note, panel, said, soft, split, table } from "../parts.js";
@@ -26,18 +26,18 @@ import { badge, code, facts, figures, heading, inside, link, note, panel, said, 
  * @property {number} broad_searches
  */
 /**
- * @typedef {object} Side
- * @property {string} arm
- * @property {number} runs
+ * @typedef {object} Figures A report that an earlier release stored has no intervals.
  * @property {number} pass_rate
+ * @property {Interval} [pass_rate_interval]
  * @property {number} tokens
+ * @property {Interval} [tokens_interval]
  * @property {number | null} [cost_usd]
- * @property {number} broad_searches
- * @property {number} graph_calls
+ * @property {Interval} [cost_usd_interval]
  */
+/** @typedef {Figures & {arm: string, runs: number, broad_searches: number, graph_calls: number}} Side */
 /**
  * @typedef {{evidence: string, model: string, selected: number, passed: number, failed: number, results: Run[],
- *   comparison?: Side[], notes: string[]}} Smoke
+ *   comparison?: Side[], difference?: Figures, notes: string[]}} Smoke
  */
 
 /** @type {(run: Run) => string} */
@@ -54,6 +54,7 @@ export function smokeReport(report, id) {
     ]),
     note(report.notes.join("\n"), "plain"),
     report.comparison && armsPanel(report.comparison),
+    report.difference && differencePanel(report.difference),
     panel("Runs", null, table(runs, [
       ["Case", (run) => link(run.page, nameOf(run)), "wrap"],
       ["Role", (run) => run.role],
@@ -94,16 +95,38 @@ export function SmokeRunPage({ run, report }) {
   ];
 }
 
+/** @type {[label: string, name: "pass_rate" | "tokens" | "cost_usd", format: (n: number) => string][]} The figures with intervals. */
+const estimates = [["Pass rate", "pass_rate", percent], ["Tokens", "tokens", number], ["Cost", "cost_usd", dollars]];
+
 /** @type {(sides: Side[]) => Child} */
 function armsPanel(sides) {
   const [control, treatment] = ["without-graph", "with-graph"].map((arm) => sides.find((side) => side.arm === arm));
-  /** @type {(label: string, name: Exclude<keyof Side, "arm">, format: (n: number) => string) => Measure} */
-  const measure = (label, name, format) => [label, control?.[name], treatment?.[name], format];
+  /** @type {Measure[]} */
+  const measures = estimates.map(([label, name, format]) =>
+    [label, control?.[name], treatment?.[name], format, [control?.[`${name}_interval`], treatment?.[`${name}_interval`]]]);
   return panel("Graph on against off", "means per run", comparison(["Control: no graph", "Treatment: the graph"], [
-    measure("Pass rate", "pass_rate", percent),
-    measure("Tokens", "tokens", number),
-    measure("Cost", "cost_usd", dollars),
-    measure("Broad searches", "broad_searches", number),
-    measure("Graph tool calls", "graph_calls", number),
+    ...measures,
+    ["Broad searches", control?.broad_searches, treatment?.broad_searches, number],
+    ["Graph tool calls", control?.graph_calls, treatment?.graph_calls, number],
+  ]));
+}
+
+/** @type {(format: (n: number) => string) => (n: number) => string} */
+const signed = (format) => (n) => (n < 0 ? "−" : n > 0 ? "+" : "") + format(Math.abs(n));
+
+/** @type {(interval: Interval) => string} */
+function reading(interval) {
+  if (!interval) return "too few cases to tell";
+  if (interval.low <= 0 && interval.high >= 0) return "no clear difference";
+  return interval.low > 0 ? "higher with the graph" : "lower with the graph";
+}
+
+/** @type {(difference: Figures) => Child} */
+function differencePanel(difference) {
+  const known = estimates.filter(([, name]) => typeof difference[name] === "number");
+  return panel("Difference", "with the graph, less without", table(known, [
+    ["Measure", ([label]) => label],
+    ["Difference", ([, name, format]) => [signed(format)(difference[name] ?? 0), brackets(difference[`${name}_interval`], signed(format))]],
+    ["It shows", ([, name]) => reading(difference[`${name}_interval`])],
   ]));
 }
