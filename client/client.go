@@ -68,13 +68,11 @@ func New(serverURL, token string, security *tls.Config) *Client {
 // Dial checks what a user gave for a server on any host, and returns its client. caFile, if set,
 // names a PEM file with the server's own certificate or with that of the authority which signed it.
 func Dial(serverURL, token, caFile string) (*Client, error) {
-	parsed, err := url.Parse(serverURL)
-	switch {
-	case err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" || parsed.User != nil:
-		return nil, failure.New(failure.Usage, "--server must be a URL such as https://mars.example.com:9090")
-	case parsed.Scheme == "http" && !bus.IsLoopback(parsed.Hostname()):
-		return nil, failure.New(failure.Usage, "%s would get the token unencrypted", serverURL).Try("use https://")
-	case strings.TrimSpace(token) == "":
+	base, err := BaseURL(serverURL)
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(token) == "" {
 		return nil, failure.New(failure.Usage, "--server needs a token in MARS_TOKEN").Try("ask an admin for one from `mars tokens create`")
 	}
 	var security *tls.Config
@@ -83,9 +81,21 @@ func Dial(serverURL, token, caFile string) (*Client, error) {
 			return nil, failure.New(failure.Usage, "--server-ca: %w", err)
 		}
 	}
-	c := New(parsed.Scheme+"://"+parsed.Host+parsed.EscapedPath(), strings.TrimSpace(token), security)
+	c := New(base, strings.TrimSpace(token), security)
 	c.http.Transport.(*http.Transport).Proxy = http.ProxyFromEnvironment
 	return c, nil
+}
+
+// BaseURL checks that a token may be sent to the URL which a user gave for a server, and drops its query.
+func BaseURL(serverURL string) (string, error) {
+	parsed, err := url.Parse(serverURL)
+	switch {
+	case err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" || parsed.User != nil:
+		return "", failure.New(failure.Usage, "--server must be a URL such as https://mars.example.com:9090")
+	case parsed.Scheme == "http" && !bus.IsLoopback(parsed.Hostname()):
+		return "", failure.New(failure.Usage, "%s would get the token unencrypted", serverURL).Try("use https://")
+	}
+	return parsed.Scheme + "://" + parsed.Host + parsed.EscapedPath(), nil
 }
 
 func trusting(caFile string) (*tls.Config, error) {

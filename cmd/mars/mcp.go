@@ -25,11 +25,11 @@ func newMCPServe(a *app) *cobra.Command {
 		a.json = false // stdout is the transport's, even for an error
 		ctx, stop := untilClientGoes(cmd.Context())
 		defer stop()
-		session, err := a.session(ctx, flags, true)
+		caller, err := a.caller(ctx, flags, true)
 		if err != nil {
 			return err
 		}
-		return mcp.Serve(ctx, session, buildVersion(), a.stdin, a.stdout)
+		return mcp.Serve(ctx, caller, buildVersion(), a.stdin, a.stdout)
 	}
 	return cmd
 }

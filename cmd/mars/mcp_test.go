@@ -15,6 +15,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"mars/internal/repo"
 	"mars/internal/testenv"
 	"mars/tools"
 )
@@ -84,6 +85,28 @@ func TestMCPAndTheCommandLineAgree(t *testing.T) {
 	testenv.Must(t, err)
 	if want := len(tools.Gates{Profile: "observer", Trust: "observer"}.Admitted()); len(list.Tools) != want {
 		t.Errorf("%d tools are listed, want %d", len(list.Tools), want)
+	}
+}
+
+func TestOneMCPServerForSeveralRepos(t *testing.T) {
+	first, second := testenv.Repo(t, map[string]string{"a": "first"}), testenv.Repo(t, map[string]string{"a": "second"})
+	client := connectMCP(t, first, append([]string{"--repo", second}, hostFlags...)...)
+	in := func(root, args string) string { return fmt.Sprintf(`{"repo": %q, %s}`, repo.ID(root), args) }
+	for root, want := range map[string]string{first: "1\tfirst", second: "1\tsecond"} {
+		if text, _ := callMCP(t.Context(), client, "file_read", in(root, `"path": "a"`)); text != want {
+			t.Errorf("got %q, want %q", text, want)
+		}
+	}
+	if text, failed := callMCP(t.Context(), client, "file_write", `{"path": "b", "content": ""}`); !failed || !strings.Contains(text, `"repo"`) {
+		t.Errorf("a write that names no repo gave %q", text)
+	}
+	callMCP(t.Context(), client, "file_write", in(second, `"path": "b", "content": ""`))
+	for root, want := range map[string]bool{first: false, second: true} {
+		history, err := exec.Command("mars", "tools", "history", "--repo", root).Output()
+		testenv.Must(t, err)
+		if _, err := os.Stat(root + "/b"); (err == nil) != want || strings.Contains(string(history), "file_write") != want {
+			t.Errorf("in %s, the new file gives %v, and the history is\n%s", root, err, history)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mars/coordinator/repos"
+	"mars/indexer/cross"
 	"mars/internal/failure"
 	"mars/protocol"
 	"mars/tools"
@@ -17,14 +18,14 @@ import (
 // sessionFlags are the flags with which `tools run` and `mcp serve` describe their caller.
 type sessionFlags struct {
 	cmd         *cobra.Command
-	repo        *string
+	repos       *repoChoice
 	trust, role string
 	allowlist   []string
 	maxOutput   int
 }
 
 func addSessionFlags(cmd *cobra.Command, role string) *sessionFlags {
-	f := &sessionFlags{cmd: cmd, repo: repoFlag(cmd)}
+	f := &sessionFlags{cmd: cmd, repos: addRepoChoice(cmd)}
 	flags := cmd.Flags()
 	flags.StringVar(&f.trust, "trust", string(protocol.TrustObserver), "the caller's trust `level`: observer, contributor or autonomous")
 	flags.StringVar(&f.role, "role", role, "a `label` for the caller in checks, decisions and the history of calls")
@@ -51,41 +52,62 @@ func (f *sessionFlags) gates(a *app) (g tools.Gates, err error) {
 	return g, err
 }
 
-// session opens the caller's session until the command ends.
-func (a *app) session(ctx context.Context, f *sessionFlags, watch bool) (*tools.Session, error) {
+// caller opens the tools in the chosen repo, or repos, until the command ends.
+func (a *app) caller(ctx context.Context, f *sessionFlags, watch bool) (_ tools.Caller, err error) {
 	if f.maxOutput < 1 {
 		return nil, failure.New(failure.Usage, "--max-output-bytes must be at least 1")
 	}
-	gates, err := f.gates(a)
+	options := tools.Options{
+		Role: f.role, MaxOutputBytes: f.maxOutput, Home: a.home, Config: a.cfg, Watch: watch, IndexProgress: a.indexProgress(),
+	}
+	if options.Gates, err = f.gates(a); err != nil {
+		return nil, err
+	}
+	if options.Program, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	if f.repos.several() {
+		return a.callerOfSeveral(ctx, f.repos, options)
+	}
+	r, err := a.repo(ctx, f.repos.only())
 	if err != nil {
 		return nil, err
 	}
-	r, err := a.repo(ctx, *f.repo)
+	a.bindToRepo(&options, r.Root)
+	session, err := tools.Open(options)
 	if err != nil {
 		return nil, err
 	}
-	gates.Mirror = repos.IsMirror(a.home, r.Root)
-	program, err := os.Executable()
+	a.onExit(session)
+	return session, nil
+}
+
+func (a *app) callerOfSeveral(ctx context.Context, choice *repoChoice, options tools.Options) (tools.Caller, error) {
+	if a.dbFile != "" {
+		return nil, failure.New(failure.Usage, "--db holds the records of one repo, and several are chosen")
+	}
+	served, err := a.servedRepos(ctx, choice)
 	if err != nil {
 		return nil, err
 	}
-	session, err := tools.Open(tools.Options{
-		Gates: gates, Root: r.Root, Role: f.role, MaxOutputBytes: f.maxOutput,
-		Home: a.home, Config: a.cfg, Watch: watch, Program: program, Repo: r.Root, IndexProgress: a.indexProgress(),
-		RecordCheck: func(ctx context.Context, check protocol.Check) error {
-			return a.briefly(ctx, func(service protocol.Service) error { return service.AddCheck(ctx, r.Root, check) })
-		},
-		Audit: func(ctx context.Context, call tools.Call) {
-			entry := protocol.LoggedCall{
-				Tool: call.Tool, Role: f.role, Profile: gates.Profile, Trust: gates.Trust, OK: call.ExitCode == 0, Time: time.Now(),
-			}
-			if err := a.briefly(ctx, func(service protocol.Service) error { return service.AddToolCall(ctx, r.Root, entry) }); err != nil {
-				a.notef("mars: %s ran, but could not be recorded: %v", call.Tool, err)
-			}
-		},
-	})
-	if err == nil {
-		a.onExit(session)
+	fleet, err := tools.OpenFleet(options, func(r cross.Repo, options *tools.Options) { a.bindToRepo(options, r.Root) })
+	if err != nil {
+		return nil, err
 	}
-	return session, err
+	a.onExit(fleet)
+	return fleet.Serving(served), nil
+}
+
+// bindToRepo sets the options that differ between repos: the tree, and where its checks and mutating calls are recorded.
+func (a *app) bindToRepo(o *tools.Options, root string) {
+	o.Root, o.Repo, o.Mirror = root, root, repos.IsMirror(a.home, root)
+	o.RecordCheck = func(ctx context.Context, check protocol.Check) error {
+		return a.briefly(ctx, func(service protocol.Service) error { return service.AddCheck(ctx, root, check) })
+	}
+	o.Audit = func(ctx context.Context, call tools.Call) {
+		entry := protocol.LoggedCall{Tool: call.Tool, Role: o.Role, Profile: o.Profile, Trust: o.Trust, OK: call.ExitCode == 0, Time: time.Now()}
+		if err := a.briefly(ctx, func(service protocol.Service) error { return service.AddToolCall(ctx, root, entry) }); err != nil {
+			a.notef("mars: %s ran, but could not be recorded: %v", call.Tool, err)
+		}
+	}
 }

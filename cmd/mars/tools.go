@@ -51,11 +51,11 @@ func newToolsRun(a *app) *cobra.Command {
 	a.dbFlag(cmd)
 	toolArgs := cmd.Flags().String("args-json", "{}", "the tool's arguments, as a JSON `object`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		session, err := a.session(cmd.Context(), flags, false)
+		caller, err := a.caller(cmd.Context(), flags, false)
 		if err != nil {
 			return err
 		}
-		call, err := session.Call(cmd.Context(), args[0], json.RawMessage(*toolArgs))
+		call, err := caller.Call(cmd.Context(), args[0], json.RawMessage(*toolArgs))
 		if err != nil {
 			return err
 		}

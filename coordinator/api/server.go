@@ -17,6 +17,7 @@ import (
 	"mars/coordinator"
 	"mars/coordinator/auth"
 	"mars/internal/failure"
+	"mars/tools/mcp"
 )
 
 // Prefix starts the path of every API route.
@@ -34,7 +35,7 @@ type Server struct {
 	graphReaders chan struct{}
 }
 
-// Handler serves the API, the health checks, the Prometheus metrics and the dashboard.
+// Handler serves the API, MCP, the health checks, the Prometheus metrics and the dashboard.
 func (s *Server) Handler() http.Handler {
 	s.graphReaders = make(chan struct{}, maxGraphReaders)
 	mux := http.NewServeMux()
@@ -49,6 +50,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("/api/", s.require(read, noRoute))
 	scrape := s.Prometheus.handler(s.Coordinator.As(auth.System("prometheus")))
 	mux.Handle("GET /metrics", s.require(scraping, func(w http.ResponseWriter, raw *http.Request, _ request) { scrape.ServeHTTP(w, raw) }))
+	mux.Handle(mcp.Path, s.require(read.byTokenOnly(), s.serveMCP))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, Health{"ok"}) })
 	mux.HandleFunc("GET /readyz", s.ready)
 	mux.Handle("POST /hooks/forge", s.Coordinator.ForgeWebhook())

@@ -5,6 +5,8 @@ package servetest
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -112,6 +114,21 @@ var Project = map[string]string{
 	"double.go":    "package calc\n\nfunc Double(a int) int { return Add(a, a) }\n",
 	"calc_test.go": "package calc\n\nimport \"testing\"\n\nfunc TestDouble(t *testing.T) { Double(1) }\n",
 	"README.md":    "# calc\n\nSee [the source](calc.go).\n",
+}
+
+// ProjectUser is another module, which calls Project's Add and tests that.
+var ProjectUser = map[string]string{
+	"go.mod":      "module example.com/payroll\n\ngo 1.22\n\nrequire example.com/calc v1.0.0\n",
+	"pay.go":      "package payroll\n\nimport \"example.com/calc\"\n\nfunc Salary(base, bonus int) int { return calc.Add(base, bonus) }\n",
+	"pay_test.go": "package payroll\n\nimport \"testing\"\n\nfunc TestSalary(t *testing.T) { Salary(1, 2) }\n",
+}
+
+// IndexAs commits files in a folder of this name, and indexes it as Index does.
+func (s *Server) IndexAs(name string, files map[string]string) protocol.JobInfo {
+	s.t.Helper()
+	root := filepath.Join(testenv.Dir(s.t), name)
+	testenv.Must(s.t, os.Rename(testenv.Repo(s.t, files), root))
+	return s.Index(root)
 }
 
 // Index registers the repo at root, and returns its index job once that has finished.
