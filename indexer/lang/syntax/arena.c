@@ -33,7 +33,7 @@ static void *new_block(size_t size) {
 
 static size_t size_of(void *p) { return ((size_t *)p)[-1]; }
 
-static void *arena_malloc(size_t size) {
+void *arena_malloc(size_t size) {
   if (size > MAX_SMALL) return new_block(size);
   size = size ? (size + WORD - 1) / WORD * WORD : WORD;
   void **reused = arena.freed[size / WORD];
@@ -67,9 +67,9 @@ static void arena_free(void *p) {
   free(b);
 }
 
-static void *arena_calloc(size_t count, size_t size) { return memset(arena_malloc(count * size), 0, count * size); }
+void *arena_calloc(size_t count, size_t size) { return memset(arena_malloc(count * size), 0, count * size); }
 
-static void *arena_realloc(void *p, size_t size) {
+void *arena_realloc(void *p, size_t size) {
   if (p && size <= size_of(p)) return p;
   void *grown = arena_malloc(size);
   if (p) memcpy(grown, p, size_of(p));

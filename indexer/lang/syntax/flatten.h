@@ -32,10 +32,11 @@ typedef struct {
   flat_list nodes, comments;
   flat_status status;
   bool has_error;
+  bool quick; // the quick parser made it
 } flat_tree;
 
 // actions has one entry for each of the language's kinds. The caller frees both lists.
 flat_tree flat_parse(const void *language, const uint8_t *actions, uint32_t kinds,
-                     const char *src, uint32_t len, flat_limits limits);
+                     const char *src, uint32_t len, flat_limits limits, bool try_quick);
 
 #endif

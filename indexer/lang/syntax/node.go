@@ -14,6 +14,7 @@ type entry struct {
 type Tree struct {
 	HasError bool
 
+	quick    bool // the quick parser made it
 	grammar  *Grammar
 	src      string
 	nodes    []entry // in pre-order, after the absent node at index 0

@@ -1,4 +1,7 @@
-// Package syntax parses source with tree-sitter and hands the tree to Go as one array.
+// Package syntax parses source with tree-sitter's grammars and hands the tree to Go as one array.
+//
+// A file without a syntax error is parsed by the quick parser (quick.h), which finds the same tree as
+// tree-sitter's runtime in a fraction of the time. That runtime takes the other files, and recovers from their errors.
 //
 // A call from Go into C costs more than most nodes take to parse, so a single call parses the
 // file and walks it. The walk leaves out brackets, commas, semicolons and quotes, and puts comments
@@ -88,14 +91,14 @@ func actionFor(kind string, named bool) C.uint8_t {
 // Parse returns the tree of src, which must not change while the tree is in use. Syntax errors
 // become nodes of kind "ERROR". It fails only past a limit, with the reason to skip the file.
 func (g *Grammar) Parse(src []byte) (*Tree, error) {
-	return g.parseWithin(src, MaxParseTime, MaxParseMemory)
+	return g.parseWithin(src, MaxParseTime, MaxParseMemory, true)
 }
 
-func (g *Grammar) parseWithin(src []byte, limit time.Duration, memory uint64) (*Tree, error) {
+func (g *Grammar) parseWithin(src []byte, limit time.Duration, memory uint64, tryQuick bool) (*Tree, error) {
 	g.once.Do(g.load)
 	flat := C.flat_parse(g.language, &g.actions[0], C.uint32_t(len(g.actions)),
 		(*C.char)(unsafe.Pointer(unsafe.SliceData(src))), C.uint32_t(len(src)),
-		C.flat_limits{nesting: MaxNesting, depth: MaxDepth, cpu_nanos: C.int64_t(limit), memory: C.uint64_t(memory)})
+		C.flat_limits{nesting: MaxNesting, depth: MaxDepth, cpu_nanos: C.int64_t(limit), memory: C.uint64_t(memory)}, C.bool(tryQuick))
 	defer C.free(unsafe.Pointer(flat.nodes.items))
 	defer C.free(unsafe.Pointer(flat.comments.items))
 
@@ -111,6 +114,7 @@ func (g *Grammar) parseWithin(src []byte, limit time.Duration, memory uint64) (*
 	}
 	return &Tree{
 		HasError: bool(flat.has_error),
+		quick:    bool(flat.quick),
 		grammar:  g,
 		src:      unsafe.String(unsafe.SliceData(src), len(src)),
 		nodes:    entries(flat.nodes),

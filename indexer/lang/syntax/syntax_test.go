@@ -69,10 +69,11 @@ func TestDepthLimits(t *testing.T) {
 
 func TestTimeAndMemoryLimits(t *testing.T) {
 	src := []byte(strings.Repeat("f(a, b);\n", 200_000))
-	if _, err := tsxGrammar.parseWithin(src, time.Millisecond, MaxParseMemory); err == nil || !strings.Contains(err.Error(), "more than 1ms") {
+	_, err := tsxGrammar.parseWithin(src, time.Millisecond, MaxParseMemory, true)
+	if err == nil || !strings.Contains(err.Error(), "more than 1ms") {
 		t.Errorf("got %v, want the time limit", err)
 	}
-	if _, err := tsxGrammar.parseWithin(src, MaxParseTime, 1<<20); err == nil || !strings.Contains(err.Error(), "more than 1 MiB") {
+	if _, err := tsxGrammar.parseWithin(src, MaxParseTime, 1<<20, true); err == nil || !strings.Contains(err.Error(), "more than 1 MiB") {
 		t.Errorf("got %v, want the memory limit", err)
 	}
 }
