@@ -15,7 +15,7 @@ import (
 	"mars/indexer/scan"
 )
 
-// longRunBytes is the size of source above which the long measurements are taken once, and scaling not at all.
+// longRunBytes is the size of source above which what takes the peer seconds is measured once, and scaling not at all.
 const longRunBytes = 10 << 20
 
 // corpus is one folder under measurement.
@@ -97,9 +97,9 @@ func (c *corpus) addFunction(root string) (string, error) {
 }
 
 func (c *corpus) measure(ctx context.Context) error {
-	steps := []func(context.Context) error{c.coldIndex, c.selectTests}
-	if !c.onlySelection {
-		steps = append(steps, c.secondClone, c.refreshAndSearch, c.server, c.scaling)
+	steps := []func(context.Context) error{c.coldIndex, c.secondClone, c.refreshAndSearch, c.refreshBody, c.server, c.scaling}
+	if c.onlySelection {
+		steps = []func(context.Context) error{c.coldIndex, c.selectTests}
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -116,11 +116,15 @@ func (c *corpus) longRuns() int {
 	return min(c.runs, 3)
 }
 
+func (c *corpus) refresh(ctx context.Context, home, root string) (sample, error) {
+	return c.tool(ctx, home, root, "code_index", "{}", "files_indexed")
+}
+
 func (c *corpus) indexFromNothing(ctx context.Context, home, root string) (sample, error) {
 	if err := os.RemoveAll(home); err != nil {
 		return sample{}, err
 	}
-	return c.tool(ctx, home, root, "code_index", "{}", "files_indexed")
+	return c.refresh(ctx, home, root)
 }
 
 func (c *corpus) coldIndex(ctx context.Context) error {
@@ -134,16 +138,17 @@ func (c *corpus) coldIndex(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.cold, err = median(c.longRuns(), func(int) (sample, error) { return c.indexFromNothing(ctx, c.home, c.root) }); err != nil {
-		return err
-	}
 	peerState := filepath.Join(c.peerRoot, ".codegraph")
-	peer, err := median(c.longRuns(), func(int) (sample, error) {
-		if err := os.RemoveAll(peerState); err != nil {
-			return sample{}, err
-		}
-		return c.runPeer(ctx, c.peerRoot, "Indexed", "init")
-	})
+	var peer sample
+	c.cold, peer, err = c.inTurns(
+		measurement{min(c.runs, 3), func() (sample, error) { return c.indexFromNothing(ctx, c.home, c.root) }},
+		measurement{c.longRuns(), func() (sample, error) {
+			if err := os.RemoveAll(peerState); err != nil {
+				return sample{}, err
+			}
+			return c.runPeer(ctx, c.peerRoot, "Indexed", "init")
+		}},
+	)
 	c.table.faster("Cold index", c.cold, peer)
 	c.table.smaller("Peak memory", c.cold.memory, peer.memory)
 	c.table.smaller("Disk, caches included", diskUse(c.home), diskUse(peerState))
@@ -157,46 +162,58 @@ func (c *corpus) secondClone(ctx context.Context) error {
 		if err := copyTree(ctx, c.original, clone); err != nil {
 			return sample{}, err
 		}
-		return c.tool(ctx, c.home, clone, "code_index", "{}", "files_indexed")
+		return c.refresh(ctx, c.home, clone)
 	})
 	c.table.add("Second clone", s.String(), fmt.Sprintf("%.0f%% of the cold time", 100*ratio(s.wall, c.cold.wall)))
 	return err
 }
 
-func (c *corpus) refreshAndSearch(ctx context.Context) error {
-	var name, peerName string
-	var refresh, sync, search, query sample
-	steps := map[*sample]func(int) (sample, error){
-		&refresh: func(int) (s sample, err error) {
-			if name, err = c.addFunction(c.root); err != nil {
-				return s, err
+// timeRefresh times a refresh after each of some edits, which edit makes to the tree at a root.
+func (c *corpus) timeRefresh(ctx context.Context, label string, edit func(root string) error) error {
+	mars, peer, err := c.inTurns(
+		measurement{c.runs, func() (sample, error) {
+			if err := edit(c.root); err != nil {
+				return sample{}, err
 			}
-			return c.tool(ctx, c.home, c.root, "code_index", "{}", "files_indexed")
-		},
-		&search: func(int) (sample, error) {
-			return c.tool(ctx, c.home, c.root, "code_search", fmt.Sprintf(`{"query":%q}`, name), c.edited)
-		},
-		&sync: func(int) (s sample, err error) {
-			if peerName, err = c.addFunction(c.peerRoot); err != nil {
-				return s, err
+			return c.tool(ctx, c.home, c.root, "code_index", "{}", `"files_indexed": 1,`)
+		}},
+		measurement{c.longRuns(), func() (sample, error) {
+			if err := edit(c.peerRoot); err != nil {
+				return sample{}, err
 			}
 			return c.runPeer(ctx, c.peerRoot, "", "sync")
-		},
-		&query: func(int) (sample, error) { return c.runPeer(ctx, c.peerRoot, c.edited, "query", peerName) },
+		}},
+	)
+	c.table.faster(label, mars, peer)
+	return err
+}
+
+func (c *corpus) refreshAndSearch(ctx context.Context) error {
+	newest := map[string]string{} // by root: the function that was added last
+	err := c.timeRefresh(ctx, "Refresh after adding a function to `"+c.edited+"`", func(root string) (err error) {
+		newest[root], err = c.addFunction(root)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	order := []*sample{&refresh, &search}
-	if c.peer != "" {
-		order = append(order, &sync, &query)
+	mars, peer, err := c.inTurns(
+		measurement{c.runs, func() (sample, error) {
+			return c.tool(ctx, c.home, c.root, "code_search", fmt.Sprintf(`{"query":%q}`, newest[c.root]), c.edited)
+		}},
+		measurement{c.runs, func() (sample, error) { return c.runPeer(ctx, c.peerRoot, c.edited, "query", newest[c.peerRoot]) }},
+	)
+	c.table.faster("One-shot search", mars, peer)
+	return err
+}
+
+func (c *corpus) refreshBody(ctx context.Context) error {
+	if !slices.ContainsFunc(c.files, func(f scan.File) bool { return f.Path == c.alsoEdited }) {
+		return nil
 	}
-	for _, result := range order {
-		var err error
-		if *result, err = median(c.runs, steps[result]); err != nil {
-			return err
-		}
-	}
-	c.table.faster("Refresh after adding a function to `"+c.edited+"`", refresh, sync)
-	c.table.faster("One-shot search", search, query)
-	return nil
+	return c.timeRefresh(ctx, "Refresh after an edit inside a function of `"+c.alsoEdited+"`", func(root string) error {
+		return c.addStatement(ctx, root, c.alsoEdited)
+	})
 }
 
 // scaling indexes ten copies of the corpus as one tree.

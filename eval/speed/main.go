@@ -1,7 +1,7 @@
 // Command bench times the mars binary on folders of source, as whole processes, and
 // prints a table for each. If codegraph is on PATH, it is timed in the same run.
 //
-//	bench [-mars PATH] [-runs N] [-selection] FOLDER...
+//	bench [-mars PATH] [-runs N] [-selection] [-edit FILE] FOLDER...
 //
 // It works on copies and in a mars home of its own. With no folder it takes Go's source.
 package main
@@ -24,6 +24,7 @@ func main() {
 	mars := flag.String("mars", "./mars", "the binary to measure")
 	runs := flag.Int("runs", 5, "how often to repeat each short measurement; the median is printed")
 	selection := flag.Bool("selection", false, "after one cold index, time only the choice of tests")
+	edit := flag.String("edit", "net/http/server.go", "in the folders that have this `file`, also time an edit inside one of its functions")
 	parse := flag.Bool(parseOnlyFlag, false, "only parse the folder, which is the floor for indexing it")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -31,7 +32,7 @@ func main() {
 	if *parse {
 		err = parseOnly(ctx, flag.Arg(0))
 	} else {
-		err = (&bench{runs: max(*runs, 1), onlySelection: *selection}).measureAll(ctx, os.Stdout, *mars, flag.Args())
+		err = (&bench{runs: max(*runs, 1), onlySelection: *selection, alsoEdited: *edit}).measureAll(ctx, os.Stdout, *mars, flag.Args())
 	}
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -46,6 +47,7 @@ type bench struct {
 	scratch    string
 
 	onlySelection bool
+	alsoEdited    string
 }
 
 func (b *bench) measureAll(ctx context.Context, out io.Writer, mars string, folders []string) (err error) {

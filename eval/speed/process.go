@@ -53,8 +53,42 @@ func median(n int, measure func(i int) (sample, error)) (sample, error) {
 			return sample{}, err
 		}
 	}
+	return middle(samples), nil
+}
+
+func middle(samples []sample) sample {
+	if len(samples) == 0 {
+		return sample{}
+	}
 	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.wall, b.wall) })
-	return samples[n/2], nil
+	return samples[len(samples)/2]
+}
+
+// measurement is something to time, and how often.
+type measurement struct {
+	runs int
+	take func() (sample, error)
+}
+
+// inTurns returns the medians of mars and of the peer. They take turns, so that a change in the machine's speed falls on both.
+func (b *bench) inTurns(mars, peer measurement) (sample, sample, error) {
+	if b.peer == "" {
+		peer.runs = 0
+	}
+	var samples [2][]sample
+	for turn := range max(mars.runs, peer.runs) {
+		for side, m := range []measurement{mars, peer} {
+			if turn >= m.runs {
+				continue
+			}
+			s, err := m.take()
+			if err != nil {
+				return sample{}, sample{}, err
+			}
+			samples[side] = append(samples[side], s)
+		}
+	}
+	return middle(samples[0]), middle(samples[1]), nil
 }
 
 func (b *bench) marsCommand(ctx context.Context, home string, args ...string) *exec.Cmd {
@@ -69,9 +103,6 @@ func (b *bench) tool(ctx context.Context, home, root, name, args, want string) (
 
 // runPeer runs codegraph in a folder, with its telemetry, update check and daemon off.
 func (b *bench) runPeer(ctx context.Context, root, want string, args ...string) (sample, error) {
-	if b.peer == "" {
-		return sample{}, nil
-	}
 	cmd := exec.CommandContext(ctx, b.peer, args...)
 	cmd.Dir = root
 	cmd.Env = append(os.Environ(), "DO_NOT_TRACK=1", "CODEGRAPH_TELEMETRY=0", "CODEGRAPH_NO_UPDATE_CHECK=1", "CODEGRAPH_NO_DAEMON=1")

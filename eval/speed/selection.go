@@ -13,8 +13,7 @@ import (
 // statementTemplates give a statement that does nothing, by the extension of its file.
 var statementTemplates = map[string]string{".go": "_ = %d", ".py": "_ = %d", ".ts": "void %d;"}
 
-// selectTests times the way from an edit to a list of tests, with the graph as it was before the edit. The two programs
-// take turns, so that a change in the machine's load falls on both.
+// selectTests times the way from an edit to a list of tests, with the graph as it was before the edit.
 func (c *corpus) selectTests(ctx context.Context) error {
 	const commit = "git init --quiet && git add --all && git -c user.name=bench -c user.email=bench@example.com " +
 		"-c gc.auto=0 -c commit.gpgSign=false commit --quiet --no-verify --allow-empty --message 'Before the edit'"
@@ -27,29 +26,21 @@ func (c *corpus) selectTests(ctx context.Context) error {
 			}
 		}
 	}
-	var peers []sample
-	mars, err := median(c.runs, func(int) (sample, error) {
-		if c.peer != "" {
-			peer, err := c.peerSelects(ctx)
-			if peers = append(peers, peer); err != nil {
+	mars, peer, err := c.inTurns(
+		measurement{c.runs, func() (sample, error) {
+			if err := c.addStatement(ctx, c.root, c.edited); err != nil {
 				return sample{}, err
 			}
-		}
-		if err := c.addStatement(ctx, c.root); err != nil {
-			return sample{}, err
-		}
-		return timed(c.marsCommand(ctx, c.home, "test", "--list", "--repo", c.root), "Selected")
-	})
-	var peer sample
-	if err == nil && c.peer != "" {
-		peer, err = median(c.runs, func(i int) (sample, error) { return peers[i], nil })
-	}
+			return timed(c.marsCommand(ctx, c.home, "test", "--list", "--repo", c.root), "Selected")
+		}},
+		measurement{c.runs, func() (sample, error) { return c.peerSelects(ctx) }},
+	)
 	c.table.faster("Listing the tests after an edit to `"+c.edited+"`", mars, peer)
 	return err
 }
 
 func (c *corpus) peerSelects(ctx context.Context) (sample, error) {
-	if err := c.addStatement(ctx, c.peerRoot); err != nil {
+	if err := c.addStatement(ctx, c.peerRoot, c.edited); err != nil {
 		return sample{}, err
 	}
 	sync, err := c.runPeer(ctx, c.peerRoot, "", "sync")
@@ -60,13 +51,13 @@ func (c *corpus) peerSelects(ctx context.Context) (sample, error) {
 	return sample{wall: sync.wall + affected.wall, cpu: sync.cpu + affected.cpu}, err
 }
 
-// addStatement adds a line at the start of a function in the middle of the edited file.
-func (c *corpus) addStatement(ctx context.Context, root string) error {
-	functions, err := functionsOf(ctx, root, c.edited)
+// addStatement adds a line at the start of a function in the middle of a file.
+func (c *corpus) addStatement(ctx context.Context, root, path string) error {
+	functions, err := functionsOf(ctx, root, path)
 	if err != nil {
 		return err
 	}
-	file := filepath.Join(root, c.edited)
+	file := filepath.Join(root, path)
 	source, err := os.ReadFile(file)
 	if err != nil {
 		return err
@@ -81,5 +72,5 @@ func (c *corpus) addStatement(ctx context.Context, root string) error {
 			return os.WriteFile(file, []byte(strings.Join(slices.Insert(lines, f.NameLine, statement), "\n")), 0o644)
 		}
 	}
-	return fmt.Errorf("%s has no function to edit", c.edited)
+	return fmt.Errorf("%s has no function to edit", path)
 }

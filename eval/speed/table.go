@@ -25,7 +25,7 @@ func (t *table) faster(measure string, mars, peer sample) {
 func (t *table) smaller(measure string, mars, peer int64) {
 	r := row{measure: measure, mars: megabytes(mars)}
 	if peer > 0 {
-		r.peer, r.comparison = megabytes(peer), fmt.Sprintf("%.0f%% of it", 100*ratio(mars, peer))
+		r.peer, r.comparison = megabytes(peer), fmt.Sprintf("%.1f× less", ratio(peer, mars))
 	}
 	*t = append(*t, r)
 }
