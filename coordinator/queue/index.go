@@ -13,6 +13,43 @@ import (
 type jobIndex struct {
 	*core
 	writing sync.Mutex // keeps an older state from overwriting a newer one
+
+	wake signal
+	// flushed is closed when the next flush of flushLoop has ended. The table's lock guards it.
+	flushed chan struct{}
+}
+
+func newJobIndex(c *core) *jobIndex {
+	return &jobIndex{core: c, wake: newSignal(), flushed: make(chan struct{})}
+}
+
+// awaitFlush returns once the changes so far are written, or could not be. All who call it during one write share the next.
+func (x *jobIndex) awaitFlush(ctx context.Context) {
+	x.table.Lock()
+	flushed := x.flushed
+	x.table.Unlock()
+	x.wake.wake()
+	select {
+	case <-flushed:
+	case <-ctx.Done():
+	case <-x.ctx.Done():
+	}
+}
+
+func (x *jobIndex) flushLoop() {
+	for {
+		select {
+		case <-x.ctx.Done():
+			return
+		case <-x.wake:
+		}
+		x.table.Lock()
+		flushed := x.flushed
+		x.flushed = make(chan struct{})
+		x.table.Unlock()
+		_ = x.flush(x.ctx) // tickLoop tries again, and logs the failure
+		close(flushed)
+	}
 }
 
 // flush writes the jobs that have changed since the last time.

@@ -99,7 +99,7 @@ func (in *intake) accept(ctx context.Context, e *entry) (earlier *store.Finished
 	close(e.accepted)
 	in.table.Unlock()
 	// This lets the job be looked up even if the process is killed now. It is durable either way.
-	_ = in.index.flush(ctx)
+	in.index.awaitFlush(ctx)
 	return earlier, err
 }
 

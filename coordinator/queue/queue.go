@@ -95,7 +95,7 @@ type Queue struct {
 func Start(ctx context.Context, opts Options) (*Queue, error) {
 	c := &core{Options: opts, table: newTable()}
 	c.ctx, c.stop = context.WithCancelCause(context.WithoutCancel(ctx))
-	q := &Queue{core: c, index: &jobIndex{core: c}, budget: &budget{core: c}, files: &fileServer{c}}
+	q := &Queue{core: c, index: newJobIndex(c), budget: &budget{core: c}, files: &fileServer{c}}
 	recorder := &recorder{core: c, budget: q.budget, lastWrite: map[string]chan struct{}{}}
 	q.intake = &intake{c, q.index}
 	q.finisher = &finisher{core: c, recorder: recorder, wake: newSignal()}
@@ -131,6 +131,7 @@ func (q *Queue) start(ctx context.Context) error {
 	q.tasks.Go(func() { q.streams.oldRecords.deleteLoop(q.ctx) })
 	q.tasks.Go(func() { q.streams.oldAssignments.deleteLoop(q.ctx) })
 	q.tasks.Go(q.finisher.storeLoop)
+	q.tasks.Go(q.index.flushLoop)
 	if err := q.inbox.start(ctx); err != nil {
 		return err
 	}

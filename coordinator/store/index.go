@@ -13,6 +13,8 @@ import (
 // IndexJobs brings the ledger's index up to date with jobs, which owner runs. finished holds the
 // last Seq of each repo whose Store has grown. A finished run never goes back to unfinished.
 func (l *Ledger) IndexJobs(ctx context.Context, owner string, jobs []protocol.JobInfo, finished map[string]int64) error {
+	l.indexing.Lock()
+	defer l.indexing.Unlock()
 	return sqlite.Write(ctx, l.db, func(tx *sql.Tx) error {
 		upsert, err := tx.PrepareContext(ctx,
 			`INSERT INTO jobs (id, run, repo_id, kind, state, key, owner, finished_at, info, created_at, started_at)

@@ -5,13 +5,18 @@ import (
 	"database/sql"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"mars/internal/sqlite"
 	"mars/protocol"
 )
 
 // Ledger is the database of what spans repos. Any number of processes may have it open.
-type Ledger struct{ db *sql.DB }
+type Ledger struct {
+	db *sql.DB
+	// indexing lets this process's writers of the job index take turns at once. SQLite would have one sleep and try again.
+	indexing sync.Mutex
+}
 
 // OpenLedger opens or creates the ledger.
 func OpenLedger(ctx context.Context, path string) (*Ledger, error) {
@@ -19,7 +24,7 @@ func OpenLedger(ctx context.Context, path string) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Ledger{db}, nil
+	return &Ledger{db: db}, nil
 }
 
 // Close closes the database.
