@@ -118,8 +118,11 @@ func (r *Registry) Locate(ctx context.Context, name string) (info protocol.RepoI
 	info = protocol.RepoInfo{ID: folder.ID, Name: filepath.Base(folder.Root), Root: folder.Root}
 	// A repo that has moved away from this path keeps the id that the path gives, and its records.
 	for n := 2; ; n++ {
-		if taken, err := r.Ledger.Repo(ctx, info.ID); taken == nil {
+		switch taken, err := r.Ledger.Repo(ctx, info.ID); {
+		case taken == nil:
 			return info, false, cmp.Or(err, folder.OutsideHome(ctx, r.Home.Dir))
+		case taken.Root == folder.Root: // another call has added it just now
+			return *taken, true, nil
 		}
 		info.ID = fmt.Sprintf("%s-%d", folder.ID, n)
 	}
