@@ -18,13 +18,15 @@ type Checkpoint struct {
 	Spent protocol.Counters
 	// State, if not nil, is what Resume gives the next attempt. The files of the clone that was given to Resume are saved with it.
 	State json.RawMessage
+	// SameFiles says that nothing can have changed the clone since the last checkpoint with a State, so that git need not look.
+	SameFiles bool
 }
 
 // Checkpoint saves the job's progress. It returns once that is durable, or at once while NATS is
 // out of reach; the checkpoint is then sent later.
 func (t *Task) Checkpoint(c Checkpoint) {
 	next := unsentCheckpoint{Checkpoint: protocol.Checkpoint{Spent: maps.Clone(c.Spent), Result: protocol.Result{State: c.State}}}
-	if c.State != nil && t.clone != nil {
+	if c.State != nil && t.clone != nil && (!c.SameFiles || t.unsaved.Load()) {
 		var err error
 		if next.Result.Work, next.bundlePath, err = t.bundleChanges(); err != nil {
 			// A state that is ahead of the saved files would tell the next attempt of edits that it does not have.

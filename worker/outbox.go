@@ -88,11 +88,9 @@ func (o *outbox) sendWaiting() bool {
 	}
 	o.mu.Unlock()
 	t := o.task
-	for _, event := range events {
-		_, err := bus.StoreBatched(t.leased, t.worker.Conn, protocol.TracePrefix+t.worker.self.ID, event)
-		if err != nil && t.leased.Err() == nil {
-			t.Log.Warn().Err(err).Msg("dropped a trace event")
-		}
+	_, err := bus.StoreBatched(t.leased, t.worker.Conn, protocol.TracePrefix+t.worker.self.ID, events...)
+	if err != nil && t.leased.Err() == nil {
+		t.Log.Warn().Err(err).Msg("dropped a trace event")
 	}
 	if checkpoint != nil {
 		if err := o.sendCheckpoint(*checkpoint); err != nil && t.leased.Err() == nil {

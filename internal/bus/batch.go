@@ -2,6 +2,7 @@ package bus
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -25,23 +26,31 @@ type Place struct {
 	Index, Count int
 }
 
-// StoreBatched is Store for a body that may share its message. A body never waits for company: it only joins those that arrive
-// while the subject's last message is being written. It may be stored after ctx has ended.
-func StoreBatched[T any](ctx context.Context, c *Conn, subject string, body T) (Place, error) {
-	data, err := encode(body)
-	if err != nil {
-		return Place{}, err
+// StoreBatched is Store for bodies that may share a message with each other and with those of other callers. It keeps their order,
+// and returns the place of the last. A body never waits for company: it only joins those that arrive while the subject's last
+// message is being written. It may be stored after ctx has ended.
+func StoreBatched[T any](ctx context.Context, c *Conn, subject string, bodies ...T) (last Place, err error) {
+	var encoded [][]byte
+	for _, body := range bodies {
+		if data, encodeErr := encode(body); encodeErr != nil {
+			err = encodeErr // the others are stored all the same
+		} else {
+			encoded = append(encoded, data)
+		}
 	}
-	b, index, mustSend := c.batches.add(ctx, subject, data)
+	joined, index, mustSend := c.batches.add(ctx, subject, encoded)
 	if mustSend {
 		go c.sendBatches(subject)
 	}
-	select {
-	case <-ctx.Done():
-		return Place{}, ctx.Err()
-	case <-b.done:
-		return Place{b.seq, index, len(b.senders)}, b.err
+	for _, b := range joined {
+		select {
+		case <-ctx.Done():
+			return Place{}, ctx.Err()
+		case <-b.done:
+			last, err = Place{b.seq, index, len(b.senders)}, cmp.Or(err, b.err)
+		}
 	}
+	return last, err
 }
 
 // batch is one message in the making.
@@ -54,28 +63,36 @@ type batch struct {
 	err  error
 }
 
+func (b *batch) hasRoomFor(body []byte) bool {
+	return len(b.senders) < maxBodies && len(b.data)+len(body) < protocol.MaxMessageBytes
+}
+
 // batches holds the messages that have yet to be sent. A subject is listed for as long as sendBatches runs for it.
 type batches struct {
 	mu      sync.Mutex
 	waiting map[string][]*batch
 }
 
-func (s *batches) add(ctx context.Context, subject string, body []byte) (b *batch, index int, mustSend bool) {
+// add returns the batch that each body has joined, and the last body's index in its batch.
+func (s *batches) add(ctx context.Context, subject string, bodies [][]byte) (joined []*batch, index int, mustSend bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	waiting, isSending := s.waiting[subject]
-	if n := len(waiting); n > 0 && len(waiting[n-1].senders) < maxBodies && len(waiting[n-1].data)+len(body) < protocol.MaxMessageBytes {
-		b = waiting[n-1]
-		b.data = append(append(b.data, newline...), body...)
-	} else {
-		b = &batch{data: body, done: make(chan struct{})}
-		if s.waiting == nil {
-			s.waiting = map[string][]*batch{}
+	for _, body := range bodies {
+		if len(waiting) == 0 || !waiting[len(waiting)-1].hasRoomFor(body) {
+			waiting = append(waiting, &batch{done: make(chan struct{})})
 		}
-		s.waiting[subject] = append(waiting, b)
+		b := waiting[len(waiting)-1]
+		if index = len(b.senders); index > 0 {
+			b.data = append(b.data, newline...)
+		}
+		b.data, b.senders, joined = append(b.data, body...), append(b.senders, ctx), append(joined, b)
 	}
-	b.senders = append(b.senders, ctx)
-	return b, len(b.senders) - 1, !isSending
+	if s.waiting == nil {
+		s.waiting = map[string][]*batch{}
+	}
+	s.waiting[subject] = waiting
+	return joined, index, !isSending
 }
 
 // take returns the subject's next message, to which nothing is added from then on, or nil.

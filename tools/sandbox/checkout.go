@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"mars/internal/failure"
 	"mars/internal/git"
 	"mars/internal/home"
@@ -42,24 +44,28 @@ func inspect(ctx context.Context, root string) (checkout, error) {
 	if !exists(dotGit) {
 		return c, nil
 	}
-	dirs, err := git.Output(ctx, root, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
-	if err != nil {
+	// This runs before every command, so the three questions are put at once.
+	var dirs, list, index []byte
+	var questions errgroup.Group
+	ask := func(answer *[]byte, args ...string) {
+		questions.Go(func() (err error) {
+			*answer, err = git.Output(ctx, root, args...)
+			return err
+		})
+	}
+	ask(&index, "ls-files", "--stage", "-z")
+	ask(&dirs, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
+	ask(&list, "config", "--list", "-z", "--show-scope", "--show-origin")
+	if err := questions.Wait(); err != nil {
 		return c, err
 	}
 	c.gitDirs = slices.Compact(strings.Split(strings.TrimSpace(string(dirs)), "\n"))
-
-	list, err := git.Output(ctx, root, "config", "--list", "-z", "--show-scope", "--show-origin")
-	if err != nil {
-		return c, err
-	}
 	for fields := strings.Split(string(list), "\x00"); len(fields) >= 3; fields = fields[3:] {
 		key, value := git.SplitSetting(fields[2])
 		if file, ok := strings.CutPrefix(fields[1], "file:"); ok {
 			c.settings = append(c.settings, setting{fields[0], home.PathFrom(root, file), key, value})
 		}
 	}
-
-	index, err := git.Output(ctx, root, "ls-files", "--stage", "-z")
 	for entry := range strings.SplitSeq(string(index), "\x00") {
 		if _, name, found := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") {
 			c.submodules = append(c.submodules, filepath.Join(root, name))
@@ -67,7 +73,7 @@ func inspect(ctx context.Context, root string) (checkout, error) {
 			c.files = append(c.files, name)
 		}
 	}
-	return c, err
+	return c, nil
 }
 
 // personalKeys are the user's own settings without which a commit made in the sandbox would differ.

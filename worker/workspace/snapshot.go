@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"mars/internal/git"
 	"mars/internal/source"
 	"mars/protocol"
@@ -19,13 +21,21 @@ import (
 //
 // last is the previous snapshot or nil. If nothing has changed since, Snapshot returns last and false.
 func (w *Workspace) Snapshot(ctx context.Context, last *protocol.Work) (work *protocol.Work, changed bool, err error) {
-	at, err := w.position(ctx)
-	if err != nil {
+	var at protocol.Position
+	var tree string
+	var both errgroup.Group
+	both.Go(func() (err error) {
+		at, err = w.position(ctx)
+		return err
+	})
+	both.Go(func() (err error) {
+		tree, err = w.treeOfFiles(ctx)
+		return err
+	})
+	if err := both.Wait(); err != nil {
 		return nil, false, err
 	}
-	if at.Tree, err = w.treeOfFiles(ctx); err != nil {
-		return nil, false, err
-	}
+	at.Tree = tree
 	if last != nil && last.Position != nil && reflect.DeepEqual(at, *last.Position) {
 		return last, false, nil
 	}

@@ -29,7 +29,7 @@ import (
 )
 
 // Workspace is a private clone. It holds only what its base commit reaches, and has no remote, so nothing done in
-// it can reach the user's repo. Its methods must not run at the same time as each other, or as a command in it.
+// it can reach the user's repo. Its methods must not run at the same time as a command in it or, but for Checkout, as each other.
 type Workspace struct {
 	Dir    string
 	Base   string // the commit at which it started

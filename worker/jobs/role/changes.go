@@ -30,6 +30,7 @@ func (a *attempt) watchChanges(ctx context.Context) {
 
 func (a *attempt) changesInClone(ctx context.Context) (verify.Change, string, error) {
 	change := verify.Change{Source: a.clone, Base: a.userCommit(), Head: a.clone.Base}
+	a.filesSaved.Store(false)
 	work, err := a.clone.Work(ctx, a.commitMessage())
 	if work != nil {
 		change.Head = work.Head

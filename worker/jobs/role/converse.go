@@ -98,6 +98,8 @@ func (j *job) call(ctx context.Context, name string, args json.RawMessage) agent
 			Text: fmt.Sprintf("error: there is no tool %q. The tools are %s.", name, strings.Join(j.offered(), ", "))}
 	case j.session.Check(tool) != nil:
 		j.counters[protocol.ToolRefusals]++
+	case tool.Access != tools.ReadOnly:
+		j.filesSaved.Store(false)
 	}
 	call, _ := j.session.Call(ctx, name, args) // its output tells the model of any error
 	failed := call.ExitCode != 0

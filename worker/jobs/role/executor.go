@@ -159,6 +159,8 @@ func (a *attempt) checkpoint(at agent.Checkpoint) {
 	checkpoint := worker.Checkpoint{Spent: a.spent(at.Counters)}
 	if at.AfterTools {
 		checkpoint.State = a.state(at.Conversation)
+		// An agent program has tools of its own, and outside the sandbox a command's process may still be writing.
+		checkpoint.SameFiles = a.filesSaved.Swap(true) && a.model.program.Command == nil && a.Profile != protocol.ProfileHost
 	}
 	a.task.Checkpoint(checkpoint)
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"mars/configs/roles"
 	"mars/internal/failure"
@@ -43,6 +44,8 @@ type job struct {
 
 	result   protocol.RoleResult
 	counters protocol.Counters
+	// filesSaved means that no tool can have changed the clone since the last checkpoint.
+	filesSaved atomic.Bool
 }
 
 func (e Executor) open(ctx context.Context, of protocol.Job, root string, to reporter) (*job, error) {

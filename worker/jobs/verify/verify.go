@@ -21,7 +21,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"mars/indexer/impact"
 	"mars/indexer/tests"
@@ -138,20 +141,30 @@ func (v Verifier) test(ctx context.Context, change Change, changed []string) (Re
 		return Result{}, err
 	}
 	defer func() {
+		var closing sync.WaitGroup
 		for _, c := range t.opened {
-			c.close()
+			closing.Go(c.close)
 		}
+		closing.Wait()
 	}()
 	return t.run(ctx, changed)
 }
 
 func (t *verification) run(ctx context.Context, changed []string) (Result, error) {
-	base, err := t.checkOut(ctx, "base", t.Base)
-	if err != nil {
+	var base, head *checkout
+	var cloning errgroup.Group
+	cloning.Go(func() (err error) {
+		base, err = t.clone(ctx, "base", t.Base)
+		return err
+	})
+	cloning.Go(func() (err error) {
+		head, err = t.clone(ctx, "head", t.Head)
+		return err
+	})
+	if err := cloning.Wait(); err != nil {
 		return Result{}, err
 	}
-	head, err := t.checkOut(ctx, "head", t.Head)
-	if err != nil {
+	if err := t.open(ctx, base, head); err != nil {
 		return Result{}, err
 	}
 	edits := findTestEdits(ctx, base.files, head.files, changed)
@@ -167,7 +180,10 @@ func (t *verification) run(ctx context.Context, changed []string) (Result, error
 	}
 	found := comparison{base: base, head: head, original: head}
 	if edits.restoreNamedIn(base.commands, changed); len(edits.restore)+len(edits.inline) > 0 {
-		if found.original, err = t.checkOut(ctx, "original", t.Head); err != nil {
+		if found.original, err = t.clone(ctx, "original", t.Head); err != nil {
+			return Result{}, err
+		}
+		if err := t.open(ctx, found.original); err != nil {
 			return Result{}, err
 		}
 		if err := edits.undo(ctx, t.Base, found.original); err != nil {
@@ -183,27 +199,36 @@ func (t *verification) run(ctx context.Context, changed []string) (Result, error
 	return t.weighChecks(ctx, head, found.result())
 }
 
-// checkOut makes a clean checkout with the repo's dependencies.
-func (t *verification) checkOut(ctx context.Context, name, commit string) (*checkout, error) {
-	dir := filepath.Join(t.scratch, name, workspace.Name(t.Repo))
-	clone, err := t.Source.Checkout(ctx, dir, commit)
-	if err == nil && t.Checkout != "" {
-		err = setup.Borrow(ctx, t.Checkout, dir)
-	} else if err == nil {
-		_, err = t.Install(ctx, dir, t.Base, io.Discard)
+// clone makes a clean checkout.
+func (t *verification) clone(ctx context.Context, name, commit string) (*checkout, error) {
+	clone, err := t.Source.Checkout(ctx, filepath.Join(t.scratch, name, workspace.Name(t.Repo)), commit)
+	return &checkout{clone: clone, seen: map[string]*history{}}, err
+}
+
+// open gives checkouts the repo's dependencies, and a session in which to run tests.
+func (t *verification) open(ctx context.Context, checkouts ...*checkout) (err error) {
+	for _, c := range checkouts {
+		dir := c.clone.Dir
+		if t.Checkout != "" {
+			err = setup.Borrow(ctx, t.Checkout, dir)
+		} else {
+			_, err = t.Install(ctx, dir, t.Base, io.Discard)
+		}
+		if err != nil {
+			return err
+		}
+		if c.files, err = os.OpenRoot(dir); err != nil {
+			return err
+		}
+		t.opened = append(t.opened, c)
+		c.session, err = tools.Open(tools.Options{
+			Gates: tools.Gates{Profile: t.Profile}, Root: dir, RepoID: t.Repo.ID, Home: t.Home, Config: t.Config, Sandbox: t.Sandbox(dir),
+		})
+		if err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	c := &checkout{clone: clone, seen: map[string]*history{}}
-	if c.files, err = os.OpenRoot(dir); err != nil {
-		return nil, err
-	}
-	t.opened = append(t.opened, c)
-	c.session, err = tools.Open(tools.Options{
-		Gates: tools.Gates{Profile: t.Profile}, Root: dir, RepoID: t.Repo.ID, Home: t.Home, Config: t.Config, Sandbox: t.Sandbox(dir),
-	})
-	return c, err
+	return nil
 }
 
 // weighChecks lowers a verified change whose author left a check of their own failing.
