@@ -2,6 +2,7 @@ package indexer
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -28,6 +29,26 @@ func (ix *Index) GraphPath() string { return ix.options.GraphPath }
 
 // dropSummary must be called, under the lock, before the graph is changed.
 func (ix *Index) dropSummary() { _ = os.Remove(SummaryPath(ix.options.GraphPath)) } // mostly there is none
+
+// ReadVersion is Read for a caller that has just compared the tree with one version of the graph. While the graph is still that
+// version, the tree is not scanned again.
+func (ix *Index) ReadVersion(ctx context.Context, version store.Version, freshness graph.Freshness, use func(graph.Reader) error) error {
+	snapshot, err := ix.db.Read(ctx)
+	if err == nil && snapshot.Manifest.Version != version {
+		snapshot.Close()
+		return ErrOtherVersion
+	}
+	if err == nil {
+		err = ix.answer(snapshot, freshness, use)
+	}
+	if errors.Is(err, store.ErrDamaged) {
+		return ErrOtherVersion
+	}
+	return err
+}
+
+// ErrOtherVersion says that ReadVersion found another graph or a damaged one. Read copes with both.
+var ErrOtherVersion = errors.New("the graph has changed")
 
 // Stored is a snapshot as the store holds it, without the edges and names that frameworks add when it is read.
 type Stored struct {

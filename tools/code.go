@@ -17,5 +17,8 @@ func askGraph[R any](ctx context.Context, s *Session, ask func(graph.Reader) (R,
 		answer, err = ask(r)
 		return err
 	})
+	if named, ok := any(&answer).(interface{ SetRepo(string) }); ok && s.served.Name != "" {
+		named.SetRepo(s.served.Name)
+	}
 	return answer, err
 }

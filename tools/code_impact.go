@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"mars/indexer/cross"
 	"mars/indexer/graph"
 	"mars/indexer/impact"
 	"mars/indexer/tests/record"
@@ -18,6 +19,7 @@ func init() {
 		Access:  ReadOnly,
 		Timeout: queryTimeout,
 	}, codeImpact)
+	registerAcross("code_impact", codeImpactAcross)
 }
 
 type codeImpactArgs struct {
@@ -27,10 +29,33 @@ type codeImpactArgs struct {
 	Limit   int      `json:"limit" help:"Most entries in each list; 50 by default, of which the text shows 20." min:"1" max:"2000"`
 }
 
+const changedRepoArgument = "changed_repo"
+
+type codeImpactAcrossArgs struct {
+	codeImpactArgs
+	ChangedRepo string `json:"changed_repo" help:"With repo *, the repo that the change is in, unless the paths tell."`
+}
+
+func (a codeImpactArgs) request(in cross.Repo, recording record.Stored) impact.Request {
+	req := impact.Request{BaseRef: a.BaseRef, Diff: a.Diff, Limit: a.Limit, Recording: recording}
+	for _, path := range a.Paths {
+		req.Paths = append(req.Paths, in.Own(path))
+	}
+	return req
+}
+
 func codeImpact(ctx context.Context, s *Session, a codeImpactArgs) (impact.Result, error) {
 	return askGraph(ctx, s, func(r graph.Reader) (impact.Result, error) {
-		return impact.Of(ctx, r, impact.Request{Paths: a.Paths, BaseRef: a.BaseRef, Diff: a.Diff, Limit: a.Limit, Recording: s.recording()})
+		return impact.Of(ctx, r, a.request(s.served, s.recording()))
 	})
+}
+
+func codeImpactAcross(ctx context.Context, s *Served, a codeImpactAcrossArgs) (cross.Impact, error) {
+	changed, err := s.changedRepo(ctx, a)
+	if err != nil {
+		return cross.Impact{}, err
+	}
+	return s.graphs().Impact(ctx, changed, a.request(changed, record.Stored{File: record.Path(s.fleet.options.Home, changed.ID)}))
 }
 
 // recording is the repo's latest one on this host.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mars/indexer"
+	"mars/indexer/cross"
 	"mars/indexer/graph"
 	"mars/internal/plain"
 )
@@ -22,6 +23,7 @@ func init() {
 		Access:  ReadOnly,
 		Timeout: 30 * time.Minute,
 	}, codeIndex)
+	registerAcross("code_index", codeIndexAcross)
 }
 
 type codeIndexArgs struct {
@@ -55,4 +57,8 @@ func codeIndex(ctx context.Context, s *Session, a codeIndexArgs) (codeIndexResul
 	}
 	report, err := index.Refresh(ctx, indexer.RefreshOptions{Full: a.Full, MaxFiles: a.MaxFiles})
 	return codeIndexResult{report}, err
+}
+
+func codeIndexAcross(ctx context.Context, s *Served, a codeIndexArgs) (cross.Refreshed, error) {
+	return s.graphs().Refresh(ctx, indexer.RefreshOptions{Full: a.Full, MaxFiles: a.MaxFiles})
 }

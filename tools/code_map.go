@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 
+	"mars/indexer/cross"
 	"mars/indexer/graph"
 	"mars/indexer/outline"
 )
@@ -14,6 +15,7 @@ func init() {
 		Access:      ReadOnly,
 		Timeout:     queryTimeout,
 	}, codeMap)
+	registerAcross("code_map", codeMapAcross)
 }
 
 type codeMapArgs struct {
@@ -25,4 +27,8 @@ func codeMap(ctx context.Context, s *Session, a codeMapArgs) (outline.Result, er
 	return askGraph(ctx, s, func(r graph.Reader) (outline.Result, error) {
 		return outline.Map(r, outline.Request(a))
 	})
+}
+
+func codeMapAcross(ctx context.Context, s *Served, a codeMapArgs) (cross.Map, error) {
+	return s.graphs().Map(ctx, outline.Request(a))
 }

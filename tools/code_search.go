@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 
+	"mars/indexer/cross"
 	"mars/indexer/graph"
 	"mars/indexer/search"
 )
@@ -14,6 +15,7 @@ func init() {
 		Access:      ReadOnly,
 		Timeout:     queryTimeout,
 	}, codeSearch)
+	registerAcross("code_search", codeSearchAcross)
 }
 
 type codeSearchArgs struct {
@@ -28,4 +30,8 @@ func codeSearch(ctx context.Context, s *Session, a codeSearchArgs) (search.Resul
 	return askGraph(ctx, s, func(r graph.Reader) (search.Result, error) {
 		return search.Symbols(r, search.Request(a))
 	})
+}
+
+func codeSearchAcross(ctx context.Context, s *Served, a codeSearchArgs) (cross.Search, error) {
+	return s.graphs().Search(ctx, search.Request(a))
 }

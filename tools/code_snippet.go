@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 
+	"mars/indexer/cross"
 	"mars/indexer/graph"
 	"mars/indexer/snippet"
 )
@@ -14,6 +15,7 @@ func init() {
 		Access:      ReadOnly,
 		Timeout:     queryTimeout,
 	}, codeSnippet)
+	registerAcross("code_snippet", codeSnippetAcross)
 }
 
 type codeSnippetArgs struct {
@@ -22,7 +24,12 @@ type codeSnippetArgs struct {
 }
 
 func codeSnippet(ctx context.Context, s *Session, a codeSnippetArgs) (snippet.Result, error) {
+	a.Symbol = s.served.Own(a.Symbol)
 	return askGraph(ctx, s, func(r graph.Reader) (snippet.Result, error) {
 		return snippet.Read(ctx, r, snippet.Request(a))
 	})
+}
+
+func codeSnippetAcross(ctx context.Context, s *Served, a codeSnippetArgs) (cross.Snippet, error) {
+	return s.graphs().Snippet(ctx, snippet.Request(a))
 }

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 
+	"mars/indexer/cross"
 	"mars/indexer/graph"
 	"mars/indexer/trace"
 	"mars/tools/lsp"
@@ -15,6 +16,7 @@ func init() {
 		Access:      ReadOnly,
 		Timeout:     queryTimeout + lsp.CallLimit,
 	}, codeTrace)
+	registerAcross("code_trace", codeTraceAcross)
 }
 
 type codeTraceArgs struct {
@@ -26,12 +28,23 @@ type codeTraceArgs struct {
 	Verify    bool   `json:"verify" help:"Have a language server settle the candidate edges. Slower."`
 }
 
+func (a codeTraceArgs) request() trace.Request {
+	return trace.Request{Symbol: a.Symbol, Direction: a.Direction, Depth: a.Depth, Limit: a.Limit, Uncertain: a.Uncertain}
+}
+
 func codeTrace(ctx context.Context, s *Session, a codeTraceArgs) (trace.Result, error) {
-	res, err := askGraph(ctx, s, func(r graph.Reader) (trace.Result, error) {
-		return trace.Follow(r, trace.Request{Symbol: a.Symbol, Direction: a.Direction, Depth: a.Depth, Limit: a.Limit, Uncertain: a.Uncertain})
-	})
+	a.Symbol = s.served.Own(a.Symbol)
+	res, err := askGraph(ctx, s, func(r graph.Reader) (trace.Result, error) { return trace.Follow(r, a.request()) })
 	if err == nil && a.Verify {
 		err = verifyTrace(ctx, s, &res)
+	}
+	return res, err
+}
+
+func codeTraceAcross(ctx context.Context, s *Served, a codeTraceArgs) (cross.Trace, error) {
+	res, err := s.graphs().Trace(ctx, a.request())
+	if a.Verify {
+		res.Note("Nothing was verified: a language server sees one repo, so ask that repo alone.")
 	}
 	return res, err
 }

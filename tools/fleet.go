@@ -71,7 +71,7 @@ func (f *Fleet) session(repo cross.Repo) (_ *Session, release func(), err error)
 
 func (f *Fleet) open(repo cross.Repo) (*Session, error) {
 	options := f.options
-	options.Root, options.RepoID, options.repoName = repo.Root, repo.ID, repo.Name
+	options.Root, options.RepoID, options.served = repo.Root, repo.ID, repo
 	if f.adjust != nil {
 		f.adjust(repo, &options)
 	}

@@ -52,24 +52,24 @@ func (s *Served) Schema(t *Tool) Schema {
 	}
 	if t.across == nil {
 		schema := t.Schema()
-		schema.Properties[repoArgument] = Property{Type: "string", Description: "The repo to work in: " + s.names() + "."}
+		schema.Properties[repoArgument] = Property{Type: "string", Description: "The repo to work in: " + namesOf(s.repos) + "."}
 		schema.Required = append(schema.Required, repoArgument)
 		return schema
 	}
 	schema := schemaOf(t.acrossArgs)
 	schema.Properties[repoArgument] = Property{
 		Type: "string", Default: json.RawMessage(`"` + EveryRepo + `"`),
-		Description: "* to ask all repos, with the uses between them, or one alone: " + s.names() + ".",
+		Description: "* to ask all repos, with the uses between them, or one alone: " + namesOf(s.repos) + ".",
 	}
 	return schema
 }
 
-func (s *Served) names() string {
+func namesOf(repos cross.Repos) string {
 	var names []string
-	for _, r := range s.repos[:min(len(s.repos), maxNamedRepos)] {
+	for _, r := range repos[:min(len(repos), maxNamedRepos)] {
 		names = append(names, r.Name)
 	}
-	if more := len(s.repos) - len(names); more > 0 {
+	if more := len(repos) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("or one of %d more, which code_map and code_search name", more))
 	}
 	return strings.Join(names, ", ")
@@ -116,9 +116,9 @@ func (s *Served) choose(argument, value string) (cross.Repo, error) {
 	case len(s.repos) == 0:
 		return cross.Repo{}, failure.New(failure.NotFound, "no repo is served").Try("register one with `mars register`")
 	case value != "" && value != EveryRepo:
-		return cross.Repo{}, failure.New(failure.NotFound, "no served repo is named %.80q", value).Try("give one of: %s", s.names())
+		return cross.Repo{}, failure.New(failure.NotFound, "no served repo is named %.80q", value).Try("give one of: %s", namesOf(s.repos))
 	case len(s.repos) > 1:
-		return cross.Repo{}, badArgument(argument, "must name one repo for this tool: %s", s.names())
+		return cross.Repo{}, badArgument(argument, "must name one repo for this tool: %s", namesOf(s.repos))
 	}
 	return s.repos[0], nil
 }

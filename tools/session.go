@@ -14,6 +14,7 @@ import (
 
 	"mars/configs"
 	"mars/indexer"
+	"mars/indexer/cross"
 	"mars/internal/home"
 	"mars/internal/repo"
 	"mars/protocol"
@@ -57,8 +58,8 @@ type Options struct {
 	// Roles, if set, are the names that a disposition may suggest.
 	Roles []string
 
-	// repoName is set where the repo is one of a Fleet's. The graph's answers then carry it.
-	repoName string
+	// served is set where the repo is one of a Fleet's. The graph's answers then carry its name.
+	served cross.Repo
 }
 
 func (o Options) checkAllowlist() error {

@@ -1,18 +1,22 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 
 	"mars/indexer"
+	"mars/indexer/cross"
 	"mars/indexer/project"
+	"mars/internal/repo"
 	"mars/protocol"
 	"mars/tools"
 )
@@ -20,41 +24,74 @@ import (
 // question is one run of a command that puts a graph tool in front of a person.
 type question struct {
 	*app
-	cmd  *cobra.Command
-	repo *string
-	root string // set by ask
+	cmd   *cobra.Command
+	repos *repoChoice
+	// aboutChange says that the question is about a change in the current repo, which --all then takes even if it is not registered.
+	aboutChange bool
+	root        string // of the current repo; set by ask
 }
 
 func (a *app) question(cmd *cobra.Command) *question {
-	return &question{app: a, cmd: cmd, repo: repoFlag(cmd)}
+	return &question{app: a, cmd: cmd, repos: addRepoChoice(cmd)}
 }
 
 // ask runs a tool as an observer and prints its answer. args is called once the repo is known.
 func (q *question) ask(tool string, args func() any) (tools.Result, error) {
 	ctx := q.cmd.Context()
-	r, err := q.app.repo(ctx, *q.repo)
+	caller, err := q.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	q.root = r.Root
 	encoded, err := json.Marshal(args())
 	if err != nil {
 		return nil, err
 	}
-	const wholeAnswer = 64 << 20 // a person's text is cut by the tool's own limits alone
-	session, err := tools.Open(tools.Options{
-		Gates: tools.Gates{Profile: protocol.ProfileObserver, Trust: protocol.TrustObserver},
-		Root:  r.Root, Home: q.home, Config: q.cfg, MaxOutputBytes: wholeAnswer, IndexProgress: q.indexProgress(),
-	})
-	if err != nil {
-		return nil, err
-	}
-	q.onExit(session)
-	call, err := session.Call(ctx, tool, encoded)
+	call, err := caller.Call(ctx, tool, encoded)
 	if err != nil {
 		return nil, err
 	}
 	return call.Result, q.print(call.Result, func(w io.Writer) { fmt.Fprintln(w, strings.TrimSuffix(call.Output, "\n")) })
+}
+
+// open returns the tools in the chosen repos, until the command ends.
+func (q *question) open(ctx context.Context) (tools.Caller, error) {
+	const wholeAnswer = 64 << 20 // a person's text is cut by the tool's own limits alone
+	options := tools.Options{
+		Gates: tools.Gates{Profile: protocol.ProfileObserver, Trust: protocol.TrustObserver},
+		Home:  q.home, Config: q.cfg, MaxOutputBytes: wholeAnswer, IndexProgress: q.indexProgress(),
+	}
+	if q.repos.several() {
+		return q.openSeveral(ctx, options)
+	}
+	r, err := q.app.repo(ctx, q.repos.only())
+	if err != nil {
+		return nil, err
+	}
+	q.root, options.Root = r.Root, r.Root
+	session, err := tools.Open(options)
+	if err == nil {
+		q.onExit(session)
+	}
+	return session, err
+}
+
+func (q *question) openSeveral(ctx context.Context, options tools.Options) (tools.Caller, error) {
+	if here, err := repo.Resolve(ctx, "."); q.aboutChange && len(q.repos.values) == 0 && err == nil && here.Git {
+		q.repos.values = []string{"."}
+	}
+	repos, err := q.servedRepos(ctx, q.repos)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(repos, func(r cross.Repo) bool { return r.Current }); i >= 0 {
+		q.root = repos[i].Root
+	}
+	fleet, err := tools.OpenFleet(options, nil)
+	if err != nil {
+		return nil, err
+	}
+	q.onExit(fleet)
+	return fleet.Serving(repos), nil
 }
 
 // path spells a path from the repo's root if it names something from the working directory, as a shell completes it.
@@ -65,7 +102,7 @@ func (q *question) path(name string) string {
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
-	if _, missing := os.Lstat(file); err != nil || missing != nil || filepath.IsAbs(file) || !project.Holds(q.root, dir) {
+	if _, missing := os.Lstat(file); err != nil || missing != nil || filepath.IsAbs(file) || q.root == "" || !project.Holds(q.root, dir) {
 		return name
 	}
 	if file, err = filepath.Rel(q.root, filepath.Join(dir, file)); err != nil {

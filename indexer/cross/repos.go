@@ -1,4 +1,3 @@
-// Package cross answers questions about the code graphs of several repos at once.
 package cross
 
 import (
@@ -52,4 +51,15 @@ func (set Repos) Named(name string) (Repo, bool) {
 		return Repo{}, false
 	}
 	return set[i], true
+}
+
+// Own returns a symbol or a path less the repo's name, with which an answer about several repos starts it.
+func (r Repo) Own(name string) string {
+	name = strings.TrimSpace(name)
+	for _, own := range []string{r.Name, r.ID} {
+		if rest, ok := strings.CutPrefix(name, own+":"); ok && own != "" && !strings.HasPrefix(rest, ":") && strings.Trim(rest, "0123456789:-") != "" {
+			return rest
+		}
+	}
+	return name
 }

@@ -76,8 +76,9 @@ func (a analysis) eachEffect(each func(Effect)) {
 	}
 	// Where the graph could not follow a change to a project's settings or files, any of its code may differ.
 	for _, u := range slices.SortedFunc(maps.Keys(a.seeds.scopes), compareScopes) {
-		if cause := a.seeds.scopes[u].path; isData(cause) && !isResource(cause) {
-			continue
+		cause := a.seeds.scopes[u].path
+		if file, indexed := g.r.FileByPath(cause); indexed && query.IsCode(file) || isData(cause) && !isResource(cause) {
+			continue // only tests were taken for it
 		}
 		for _, f := range query.FilesWithin(g.r, u.folder) {
 			if !u.covers(f) || !query.IsCode(f) || query.ServesTests(f) {

@@ -23,6 +23,9 @@ func stampOf(stat *unix.Stat_t) Stamp {
 	return Stamp{Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano(), Inode: stat.Ino}
 }
 
+// IsRecent reports whether another write might leave the stamp as it is.
+func (s Stamp) IsRecent(now time.Time) bool { return s.unlessRecent(now).Changed == 0 }
+
 // unlessRecent returns the stamp if a later write would change it. File times move in
 // ticks, so a file written within the current tick gets a stamp that matches nothing.
 func (s Stamp) unlessRecent(now time.Time) Stamp {

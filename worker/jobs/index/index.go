@@ -13,6 +13,7 @@ import (
 
 	"mars/configs"
 	"mars/indexer"
+	"mars/indexer/cross"
 	"mars/indexer/graph"
 	"mars/indexer/graphs"
 	"mars/internal/home"
@@ -53,6 +54,10 @@ func (e Executor) Execute(ctx context.Context, task *worker.Task) (protocol.Resu
 func (e Executor) index(ctx context.Context, task *worker.Task) (result Result, err error) {
 	if task.HasTree() && task.Job.Commit == "" {
 		result.Report, err = e.refresh(ctx, task, task.Job.Repo.Root)
+		if err == nil && result.FilesIndexed+result.FilesRemoved > 0 {
+			repos := cross.Repos{{Root: task.Job.Repo.Root}}
+			err = cross.Fleet{Home: e.Home, Settings: e.Settings, Repos: repos}.Summarize(ctx)
+		}
 		return result, err
 	}
 	err = task.WithTree(ctx, func(dir, commit string) (err error) {

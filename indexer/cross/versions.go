@@ -1,0 +1,88 @@
+package cross
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mars/indexer/manifest"
+	"mars/indexer/query"
+	"mars/internal/git"
+)
+
+// OtherVersion says that a repo requires another version of a package than the one that its uses were joined to.
+type OtherVersion struct {
+	Repo     string `json:"repo"`
+	Manifest string `json:"manifest"`
+	Package  string `json:"package"`
+	Requires string `json:"requires"`
+	Provider string `json:"provider"`
+	Has      string `json:"has"`
+}
+
+func (v OtherVersion) String() string {
+	return fmt.Sprintf("%s requires %s %s, and %s is at %s", v.Repo, v.Package, v.Requires, v.Provider, v.Has)
+}
+
+// joined is the dependencies that an answer drew on. A user that has no use in the answer is there too, as false.
+type joined map[dependency]bool
+
+func (j joined) add(user, library *member) { j[dependency{user: user, library: library}] = true }
+
+// consider notes the direct users of a library. One that requires another major version of a Go module cannot be linked to it at
+// all, which the answer must say.
+func (j joined) consider(d *dependencies, library *member) {
+	for _, link := range d.users[library] {
+		if key := (dependency{user: link.user, library: library}); !j[key] {
+			j[key] = false
+		}
+	}
+}
+
+// otherVersions lists the requirements that the libraries' trees do not meet, and says so in the answer.
+func (j joined) otherVersions(ctx context.Context, a *query.Answer) []OtherVersion {
+	var others []OtherVersion
+	tags := map[[2]string]string{}
+	for link, used := range j {
+		if link.user.summary == nil || link.library.summary == nil {
+			continue
+		}
+		for _, p := range link.library.summary.Packages {
+			for _, required := range link.user.summary.Requirements {
+				otherMajor := required.Name != p.Name
+				if keyOf(required.Ecosystem, required.Name) != keyOf(p.Ecosystem, p.Name) || !otherMajor && (!used || required.Version == "") {
+					continue
+				}
+				has, place := p.Version, [2]string{link.library.Root, p.Dir}
+				if _, known := tags[place]; p.Ecosystem == manifest.Go && !known {
+					tags[place] = describe(ctx, link.library.Root, p.Dir)
+				}
+				if has += tags[place]; otherMajor {
+					has = strings.TrimSpace(p.Name + " " + has)
+				}
+				if otherMajor && !link.user.requires(p) || !otherMajor && required.Excludes(has) {
+					others = append(others, OtherVersion{link.user.Name, required.Path, required.Name, required.Version, link.library.Name, has})
+				}
+			}
+		}
+	}
+	slices.SortFunc(others, func(a, b OtherVersion) int { return strings.Compare(a.String()+a.Manifest, b.String()+b.Manifest) })
+	if worded := slices.CompactFunc(slices.Clone(others), func(a, b OtherVersion) bool { return a.String() == b.String() }); len(worded) > 0 {
+		a.Note("Uses are joined to each library as it is checked out, but some pin another version: %s.", someOf(worded))
+	}
+	return query.Cut(a, "other_versions", others, maxGaps)
+}
+
+// atTag matches what `git describe --long` adds to a tag that names the commit itself.
+var atTag = regexp.MustCompile(`-0-g[0-9a-f]+$`)
+
+// describe returns the version of a Go module's checkout: its tag, the last tag with the commit since, or the commit alone.
+func describe(ctx context.Context, root, dir string) string {
+	prefix := strings.TrimSuffix(path.Join(dir, "v"), "v")
+	// With an error, as where there is no git repo, the version is unknown.
+	described, _ := git.Text(ctx, root, "describe", "--tags", "--long", "--always", "--abbrev=12", "--match="+prefix+"v[0-9]*")
+	return strings.TrimPrefix(atTag.ReplaceAllString(described, ""), prefix)
+}
