@@ -20,6 +20,8 @@ type File struct {
 	strings []*expr // the literals and interpolations, and the sums that they are part of
 	assigns []assignment
 
+	forTests  *bool
+	spare     []expr          // allocated, and not yet used
 	owners    []int32         // by line: the innermost symbol
 	functions map[string]bool // the names of those that it declares
 	bindings  map[binding][]assignment
@@ -118,12 +120,41 @@ func (e *expr) items() []*expr {
 
 // mentions reports whether the file's text holds any of the words.
 func (f *File) mentions(words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(f.src, []byte(word)) })
+	return slices.ContainsFunc(words, func(word string) bool { return index(f.src, word) >= 0 })
+}
+
+// commonness ranks the bytes that source code is mostly made of. Any other has 0.
+var commonness = func() (ranks [256]uint8) {
+	for rank, c := range []byte(`jqzwkyvx{}bh"'gm_/pufd=,lc().soniarte `) {
+		ranks[c] = uint8(rank + 1)
+	}
+	return ranks
+}()
+
+// index is bytes.Index, but it looks for the word's rarest byte and not for its first. That is several times
+// as fast on source code, and every file is searched for dozens of words.
+func index(src []byte, word string) int {
+	rarest := 0
+	for i := range len(word) {
+		if commonness[word[i]] < commonness[word[rarest]] {
+			rarest = i
+		}
+	}
+	for start := 0; start+len(word) <= len(src); start++ {
+		skipped := bytes.IndexByte(src[start+rarest:], word[rarest])
+		if start += skipped; skipped < 0 || start+len(word) > len(src) {
+			break
+		}
+		if string(src[start:start+len(word)]) == word {
+			return start
+		}
+	}
+	return -1
 }
 
 // imports reports whether a JavaScript or Go file quotes a module's name, or the start of a path below it.
 func (f *File) imports(module string) bool {
-	return f.mentions(`"`+module+`"`, `'`+module+`'`, `"`+module+`/`, `'`+module+`/`)
+	return f.mentions(module) && f.mentions(`"`+module+`"`, `'`+module+`'`, `"`+module+`/`, `'`+module+`/`)
 }
 
 // hasCalls reports whether the file's language is one whose calls and strings are read.
@@ -133,6 +164,13 @@ func (f *File) hasCalls() bool {
 
 // servesTests also counts a helper that lies among the application's code, such as a base class of tests.
 func (f *File) servesTests() bool {
+	if f.forTests == nil {
+		f.forTests = new(f.looksLikeTests())
+	}
+	return *f.forTests
+}
+
+func (f *File) looksLikeTests() bool {
 	return f.Flags&(graph.TestFile|graph.TestSupport) != 0 ||
 		f.family == "python" && f.mentions("django.test", "rest_framework.test", "testclient", "import pytest", "import unittest") ||
 		f.family == "go" && f.mentions(`"testing"`, `"net/http/httptest"`) ||
@@ -207,8 +245,13 @@ type place struct {
 	assigned string
 }
 
-func (p place) expr(line, endLine int) *expr {
-	return &expr{line: line, endLine: endLine, within: p.within, assigned: p.assigned}
+func (f *File) newExpr(at place, line, endLine int) *expr {
+	if len(f.spare) == 0 {
+		f.spare = make([]expr, 32)
+	}
+	e := &f.spare[0]
+	e.line, e.endLine, e.within, e.assigned, f.spare = line, endLine, at.within, at.assigned, f.spare[1:]
+	return e
 }
 
 func (p place) inside(call *expr) place { return place{call, p.assigned} }

@@ -27,7 +27,11 @@ func (g goReader) descend(root ast.Node, at place) {
 				names = append(names, name)
 			}
 			g.assign(names, n.Values, false, at)
-		case *ast.CallExpr, *ast.BasicLit, *ast.BinaryExpr:
+		case *ast.BasicLit:
+			if n.Kind == token.STRING {
+				g.expr(n, at)
+			}
+		case *ast.CallExpr, *ast.BinaryExpr:
 			value, _ := n.(ast.Expr)
 			g.expr(value, at)
 		default:
@@ -47,7 +51,7 @@ func (g goReader) assign(targets, values []ast.Expr, appends bool, at place) {
 }
 
 func (g goReader) expr(n ast.Expr, at place) *expr {
-	e := at.expr(g.line(n.Pos()), g.line(n.End()))
+	e := g.newExpr(at, g.line(n.Pos()), g.line(n.End()))
 	switch n := n.(type) {
 	case *ast.Ident:
 		e.kind, e.text = nameExpr, n.Name
@@ -66,8 +70,9 @@ func (g goReader) expr(n ast.Expr, at place) *expr {
 	case *ast.CallExpr:
 		callee := g.expr(n.Fun, at)
 		e.kind, e.text, e.of = callExpr, callee.name(), callee.of
-		for _, arg := range n.Args {
-			e.args = append(e.args, g.expr(arg, at.inside(e)))
+		e.args = make([]*expr, len(n.Args))
+		for i, arg := range n.Args {
+			e.args[i] = g.expr(arg, at.inside(e))
 		}
 		g.calls = append(g.calls, e)
 	case *ast.FuncLit:

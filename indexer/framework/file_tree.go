@@ -15,7 +15,7 @@ func (f *File) fromTree(root syntax.Node) {
 }
 
 func (f *File) node(n syntax.Node, at place) *expr {
-	e := at.expr(n.Line(), n.EndLine())
+	e := f.newExpr(at, n.Line(), n.EndLine())
 	switch n.Kind() {
 	case "identifier", "property_identifier", "shorthand_property_identifier", "type_identifier", "this", "true", "false":
 		e.kind, e.text = nameExpr, n.Text()
@@ -49,7 +49,7 @@ func (f *File) node(n syntax.Node, at place) *expr {
 		e.kind, e.args = listExpr, f.children(n, at)
 	case "lambda", "arrow_function", "function_expression", "lambda_expression", "lambda_literal":
 		e.kind = funcExpr
-		f.children(n, place{within: at.within})
+		f.descend(n, place{within: at.within})
 	case "assignment", "assignment_expression", "augmented_assignment", "augmented_assignment_expression":
 		f.assignNode(n.Field("left"), n.Field("right"), strings.HasPrefix(n.Kind(), "augmented"), at)
 	case "variable_declarator", "public_field_definition":
@@ -57,9 +57,16 @@ func (f *File) node(n syntax.Node, at place) *expr {
 	case "await", "await_expression", "parenthesized_expression", "as_expression", "non_null_expression", "user_type", "generic_type":
 		return f.node(n.First(), at)
 	default:
-		f.children(n, at)
+		f.descend(n, at)
 	}
 	return e
+}
+
+// descend reads the children of a node whose own outline has no parts.
+func (f *File) descend(n syntax.Node, at place) {
+	for child := range n.Children() {
+		f.node(child, at)
+	}
 }
 
 func (f *File) children(n syntax.Node, at place) []*expr {

@@ -25,10 +25,18 @@ var (
 	marked         = regexp.MustCompile(inherited + `[^` + inherited + `]*` + inherited + `|` + reversed + `[^` + reversed + `]*` + reversed)
 )
 
+// replaceMarked replaces the parts of a value that marks bracket. Few values have any.
+func replaceMarked(value, with string) string {
+	if !strings.Contains(value, inherited) && !strings.Contains(value, reversed) {
+		return value
+	}
+	return marked.ReplaceAllString(value, with)
+}
+
 // routePath spells a route's path in one way for all frameworks: "/checks/{id}", or "/files/{name...}" for a
 // parameter that may span any number of segments.
 func routePath(written string) string {
-	written = strings.ReplaceAll(marked.ReplaceAllString(written, hole), hole, "${unknown}")
+	written = strings.ReplaceAll(replaceMarked(written, hole), hole, "${unknown}")
 	return "/" + strings.TrimPrefix(routeParameter.ReplaceAllStringFunc(written, parameter), "/")
 }
 
@@ -77,7 +85,7 @@ func joinPath(prefix, rest string) string {
 // prefixPath spells a mount's prefix. What is computed is left out, since such a prefix is mostly empty in tests.
 // If it is not, the requests fit no route, and so count for all.
 func prefixPath(written string) string {
-	written = marked.ReplaceAllString(written, hole)
+	written = replaceMarked(written, hole)
 	return strings.TrimSuffix(routePath(written[strings.LastIndex(written, hole)+1:]), "{rest...}")
 }
 
@@ -95,9 +103,9 @@ func routePattern(path string) pattern {
 
 // isURL reports whether a value is spelt like a URL or its path, perhaps after a computed origin.
 func isURL(value string) bool {
-	rest := strings.TrimLeft(marked.ReplaceAllString(value, hole), hole)
+	rest := strings.TrimLeft(replaceMarked(value, hole), hole)
 	return strings.HasPrefix(value, reversed) ||
-		(strings.HasPrefix(rest, "/") || urlOrigin.MatchString(rest)) && !strings.ContainsAny(pathOf(rest), " \n")
+		(strings.HasPrefix(rest, "/") || strings.Contains(rest, "://") && urlOrigin.MatchString(rest)) && !strings.ContainsAny(pathOf(rest), " \n")
 }
 
 func pathOf(url string) string {

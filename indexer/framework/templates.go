@@ -109,7 +109,7 @@ func namesTemplate(text string) bool {
 var templateHole = regexp.MustCompile(`(?:\*+/?|%[sv]|\{\w*\}|` + hole + `)+`)
 
 func (f *File) addRendering(name string, at site) {
-	name = templateHole.ReplaceAllString(marked.ReplaceAllString(name, hole), hole)
+	name = templateHole.ReplaceAllString(replaceMarked(name, hole), hole)
 	for strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../") {
 		_, name, _ = strings.Cut(name, "/")
 	}
@@ -137,7 +137,7 @@ func (renderers) Read(f *File) {
 		for _, text := range f.texts(s) {
 			// A name that is all computed, as in name + ".json", is a template's only if it ends like one.
 			ext := path.Ext(text)
-			vague := strings.Trim(marked.ReplaceAllString(strings.TrimSuffix(text, ext), ""), hole+"*/") == ""
+			vague := strings.Trim(replaceMarked(strings.TrimSuffix(text, ext), ""), hole+"*/") == ""
 			loadsFolder := s.within.named("ParseGlob", "ParseFS", "LoadHTMLGlob")
 			if namesTemplate(text) && (!vague || ext == ".html" || slices.Contains(templateExtensions, ext)) || loadsFolder {
 				f.addRendering(text, f.site(s.line))

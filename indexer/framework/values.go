@@ -56,6 +56,9 @@ func (f *File) texts(e *expr) []string {
 	if e == nil {
 		return unknown
 	}
+	if e.kind == textExpr && len(e.text) <= maxValueBytes { // by far the commonest, and not worth remembering
+		return []string{e.text}
+	}
 	if f.values == nil {
 		f.values = map[*expr][]string{}
 	}

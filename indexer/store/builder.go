@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
-	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -23,7 +22,7 @@ const (
 // processor's cache on every posting, so they are only appended, to a log for
 // each two-byte prefix of the key; each log is later small enough to group quickly.
 type builder struct {
-	logs  map[uint16]*postingLog
+	logs  [256]*[256]postingLog
 	slots []uint32
 	bytes int
 }
@@ -35,18 +34,14 @@ type postingLog struct {
 }
 
 func (b *builder) add(slot uint32, encoded []byte) {
-	if b.logs == nil {
-		b.logs = map[uint16]*postingLog{}
-	}
 	b.slots = append(b.slots, slot)
 	for r := pack.NewReader(encoded); r.More(); {
 		key, payload := r.Bytes(), r.Bytes()
-		prefix := uint16(leadingBytes(key) >> 48)
-		log := b.logs[prefix]
-		if log == nil {
-			log = &postingLog{}
-			b.logs[prefix] = log
+		prefix := leadingBytes(key) >> 48
+		if b.logs[prefix>>8] == nil {
+			b.logs[prefix>>8] = new([256]postingLog)
 		}
+		log := &b.logs[prefix>>8][prefix&0xff]
 		size := len(key) + len(payload) + 4
 		chunk := log.room(size + 3*binary.MaxVarintLen32)
 		chunk.Bytes(key)
@@ -77,12 +72,15 @@ func (l *postingLog) room(size int) *pack.Writer {
 // writeTo sorts batches of logs on every core, and stores their blocks in order.
 func (b *builder) writeTo(out *segmentWriter) {
 	batches, size := [][]*postingLog{nil}, 0
-	for _, prefix := range slices.Sorted(maps.Keys(b.logs)) {
-		if size > batchBytes {
-			batches, size = append(batches, nil), 0
+	for _, logs := range b.logs {
+		for i := 0; logs != nil && i < len(logs); i++ {
+			if size > batchBytes {
+				batches, size = append(batches, nil), 0
+			}
+			if logs[i].bytes > 0 {
+				batches[len(batches)-1], size = append(batches[len(batches)-1], &logs[i]), size+logs[i].bytes
+			}
 		}
-		batches[len(batches)-1] = append(batches[len(batches)-1], b.logs[prefix])
-		size += b.logs[prefix].bytes
 	}
 	results, pending := make([]chan *blockWriter, len(batches)), make(chan int, len(batches))
 	for i := range batches {

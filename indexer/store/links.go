@@ -64,7 +64,13 @@ type use struct {
 // target gathers a file's uses of one symbol or, when its path is empty, of one name.
 type target struct {
 	lang.Ref
-	uses []use
+	last int32 // in Linking.uses
+}
+
+// listedUse is a use in the list of its target.
+type listedUse struct {
+	use
+	previous int32 // or -1
 }
 
 func symbolHash(key string) uint64 { return xxhash.Sum64String(key) }
@@ -74,6 +80,7 @@ type Linking struct {
 	lang.File
 	positions map[lang.Ref]int
 	targets   []target
+	uses      []listedUse
 	overrides []*lang.Link // those that join two methods
 }
 
@@ -100,9 +107,10 @@ func (f *Linking) add(l lang.Link) {
 	if !ok {
 		at = len(f.targets)
 		f.positions[ref] = at
-		f.targets = append(f.targets, target{Ref: ref})
+		f.targets = append(f.targets, target{Ref: ref, last: -1})
 	}
-	f.targets[at].uses = append(f.targets[at].uses, use{from: l.From, line: int32(max(l.Line, 0)), traits: traitsOf(&l)})
+	f.uses = append(f.uses, listedUse{use{from: l.From, line: int32(max(l.Line, 0)), traits: traitsOf(&l)}, f.targets[at].last})
+	f.targets[at].last = int32(len(f.uses) - 1)
 }
 
 // Encode returns the links in stored form. No more may be added.
@@ -116,9 +124,14 @@ func (f *Linking) Encode() *Links {
 	// The record is a run of (path, body) pairs; the body is also the posting under that
 	// path. Unbound names come first, under the empty path.
 	var record, body, uses pack.Writer
+	var list []use
 	for i, t := range plain {
-		uses = uses[:0]
-		edges := encodeUses(&uses, t.uses)
+		uses, list = uses[:0], list[:0]
+		for at := t.last; at >= 0; at = f.uses[at].previous {
+			list = append(list, f.uses[at].use)
+		}
+		slices.Reverse(list) // they came nearly in order
+		edges := encodeUses(&uses, list)
 		if t.Path == "" {
 			body.Text(t.Key)
 			*posts.at(mentionKey + t.Key) = slices.Clone(uses)

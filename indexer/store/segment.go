@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"encoding/binary"
 	"sort"
 	"sync"
@@ -121,7 +120,7 @@ type segmentReader struct {
 
 	mu       sync.Mutex
 	lastKeys []string // nil until loaded
-	blocks   map[int][]byte
+	blocks   map[int]*block
 	cached   int
 }
 
@@ -141,18 +140,40 @@ func (s *segmentReader) index(b *blobs) []string {
 	return s.lastKeys
 }
 
-func (s *segmentReader) block(b *blobs, i int) []byte {
+// block is a run of (key, list) pairs, with the offset of each.
+type block struct {
+	pairs   []byte
+	offsets []uint32
+}
+
+func (s *segmentReader) block(b *blobs, i int) *block {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	block := s.blocks[i]
-	if block == nil {
-		block = b.get(segmentBlob(s.id, i+1))
-		if s.cached += len(block); s.blocks == nil || s.cached > maxCachedBlockBytes {
-			s.blocks, s.cached = map[int][]byte{}, len(block)
-		}
-		s.blocks[i] = block
+	if known := s.blocks[i]; known != nil {
+		return known
 	}
-	return block
+	read := &block{pairs: b.get(segmentBlob(s.id, i+1))}
+	if read.pairs == nil {
+		return read // the failure is this transaction's, and is not kept
+	}
+	for r := pack.NewReader(read.pairs); r.More(); r.Bytes() {
+		read.offsets = append(read.offsets, uint32(len(read.pairs)-len(r.Rest())))
+		r.Bytes()
+	}
+	if s.cached += len(read.pairs); s.blocks == nil || s.cached > maxCachedBlockBytes {
+		s.blocks, s.cached = map[int]*block{}, len(read.pairs)
+	}
+	s.blocks[i] = read
+	return read
+}
+
+// from returns the pairs from the first whose key is not below key.
+func (b *block) from(key string) []byte {
+	i := sort.Search(len(b.offsets), func(i int) bool { return string(pack.NewReader(b.pairs[b.offsets[i]:]).Bytes()) >= key })
+	if i == len(b.offsets) {
+		return nil
+	}
+	return b.pairs[b.offsets[i]:]
 }
 
 // cursor walks a segment in key order. key is nil at the end.
@@ -168,16 +189,17 @@ type cursor struct {
 func (s *segmentReader) seek(b *blobs, key string) cursor {
 	lastKeys := s.index(b)
 	c := cursor{segment: s, blobs: b, next: sort.SearchStrings(lastKeys, key), blocks: len(lastKeys)}
-	wanted := []byte(key)
-	for c.advance(); c.key != nil && bytes.Compare(c.key, wanted) < 0; {
-		c.advance()
+	if c.next < c.blocks {
+		c.rest = *pack.NewReader(s.block(b, c.next).from(key))
+		c.next++
 	}
+	c.advance()
 	return c
 }
 
 func (c *cursor) advance() {
 	if !c.rest.More() && c.next < c.blocks {
-		c.rest = *pack.NewReader(c.segment.block(c.blobs, c.next))
+		c.rest = *pack.NewReader(c.segment.block(c.blobs, c.next).pairs)
 		c.next++
 	}
 	if !c.rest.More() {

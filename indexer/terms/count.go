@@ -2,7 +2,6 @@ package terms
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -34,7 +33,8 @@ type Counter struct {
 	hits    []Hit   // of the current file; index 0 is unused
 	touched []int32 // its distinct terms
 	lengths []int   // of its symbols
-	lines   [][]byte
+	lines   []int32 // the offset at which each of its lines starts, and that of its end
+	owners  []int32 // room for linesByOwner
 }
 
 // cachedWord locates the terms of a word in the pool.
@@ -53,9 +53,11 @@ type term struct {
 // are reused. A line belongs to the innermost symbol that holds it.
 func (c *Counter) Count(src []byte, symbols []graph.Symbol, each func(term string, hits []Hit, lengths []int)) int {
 	c.reset(len(symbols))
-	lines := slices.AppendSeq(c.lines[:0], bytes.Lines(src))
-	defer func() { clear(lines); c.lines = lines }()
-	first, next := linesByOwner(symbols, len(lines))
+	c.lines = append(c.lines[:0], 0)
+	for line := range bytes.Lines(src) {
+		c.lines = append(c.lines, c.lines[len(c.lines)-1]+int32(len(line)))
+	}
+	first, next := c.linesByOwner(symbols)
 	total := 0
 	for i := range symbols {
 		s := &symbols[i]
@@ -63,13 +65,13 @@ func (c *Counter) Count(src []byte, symbols []graph.Symbol, each func(term strin
 		if i == 0 {
 			name = s.QualifiedName
 		}
-		c.scan([]byte(name), int32(i), func(h *Hit) { h.InName = true })
+		c.scan([]byte(name), Hit{Symbol: int32(i), InName: true})
 		for line := int(first[i]); line != 0; line = int(next[line]) {
-			count := func(h *Hit) { h.Body++ }
+			occurrence := Hit{Symbol: int32(i), Body: 1}
 			if s.DocStart <= line && line <= s.DocEnd {
-				count = func(h *Hit) { h.Doc++ }
+				occurrence.Doc, occurrence.Body = 1, 0
 			}
-			c.lengths[i] += c.scan(lines[line-1], int32(i), count)
+			c.lengths[i] += c.scan(src[c.lines[line-1]:c.lines[line]], occurrence)
 		}
 		total += c.lengths[i]
 	}
@@ -98,8 +100,10 @@ func (c *Counter) reset(symbols int) {
 }
 
 // linesByOwner links each symbol's own lines into a list: first by symbol, next by line.
-func linesByOwner(symbols []graph.Symbol, lines int) (first, next []int32) {
-	owner := make([]int32, lines+1)
+func (c *Counter) linesByOwner(symbols []graph.Symbol) (first, next []int32) {
+	lines := len(c.lines) - 1
+	c.owners = append(c.owners[:0], make([]int32, lines+1)...)
+	owner := c.owners
 	for i := 1; i < len(symbols); i++ {
 		s := &symbols[i]
 		start := s.StartLine
@@ -113,19 +117,22 @@ func linesByOwner(symbols []graph.Symbol, lines int) (first, next []int32) {
 			}
 		}
 	}
-	first, next = make([]int32, len(symbols)), make([]int32, lines+1)
+	first, next = make([]int32, len(symbols)), owner // each line's owner is read just before it is overwritten
 	for line := lines; line >= 1; line-- {
-		next[line], first[owner[line]] = first[owner[line]], int32(line)
+		symbol := owner[line]
+		next[line], first[symbol] = first[symbol], int32(line)
 	}
 	return first, next
 }
 
-// scan applies count to the hit of each term in text, and returns how many there were.
-func (c *Counter) scan(text []byte, symbol int32, count func(*Hit)) int {
+// scan adds an occurrence to the hit of each term in text, and returns how many there were.
+func (c *Counter) scan(text []byte, occurrence Hit) int {
 	n := 0
-	for len(text) > 0 {
-		var word []byte
-		if word, text = NextWord(text); !Searchable(word) {
+	for end := 0; end < len(text); {
+		start := skip(text, end, betweenWords)
+		end = skip(text, start, inWords)
+		word := text[start:end]
+		if !Searchable(word) {
 			continue
 		}
 		hash := xxhash.Sum64(word)
@@ -136,9 +143,9 @@ func (c *Counter) scan(text []byte, symbol int32, count func(*Hit)) int {
 			known.end = int32(len(c.pool))
 		}
 		for _, id := range c.pool[known.start:known.end] {
-			count(c.hit(id, symbol))
-			n++
+			c.add(id, occurrence)
 		}
+		n += int(known.end - known.start)
 	}
 	return n
 }
@@ -157,13 +164,15 @@ func (c *Counter) learn(word string) {
 	}
 }
 
-func (c *Counter) hit(id, symbol int32) *Hit {
+func (c *Counter) add(id int32, occurrence Hit) {
 	t := &c.terms[id]
-	if t.last != 0 && c.hits[t.last].Symbol == symbol {
-		return &c.hits[t.last]
+	if last := &c.hits[t.last]; t.last != 0 && last.Symbol == occurrence.Symbol {
+		last.Doc += occurrence.Doc // the name is scanned first, so InName stands
+		last.Body += occurrence.Body
+		return
 	}
 	added := int32(len(c.hits))
-	c.hits = append(c.hits, Hit{Symbol: symbol})
+	c.hits = append(c.hits, occurrence)
 	if t.last == 0 {
 		t.first = added
 		c.touched = append(c.touched, id)
@@ -171,5 +180,4 @@ func (c *Counter) hit(id, symbol int32) *Hit {
 		c.hits[t.last].next = added
 	}
 	t.last = added
-	return &c.hits[added]
 }

@@ -25,37 +25,50 @@ func Of(text string) []string {
 	return all
 }
 
-var wordByte = func() (table [utf8.RuneSelf]bool) {
-	for c := range table {
-		table[c] = c == '_' || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))
+// asciiClass says of each byte that is a character by itself whether it is in words.
+var asciiClass = func() (classes [256]class) {
+	for c := range rune(utf8.RuneSelf) {
+		classes[c] = classOf(c)
 	}
-	return table
+	return classes
 }()
+
+type class uint8
+
+const (
+	inWords class = iota + 1
+	betweenWords
+)
+
+func classOf(r rune) class {
+	if r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) {
+		return inWords
+	}
+	return betweenWords
+}
 
 // NextWord returns the first word of text, empty if there is none, and what follows it.
 func NextWord(text []byte) (word, rest []byte) {
-	start := skip(text, 0, false)
-	end := skip(text, start, true)
+	start := skip(text, 0, betweenWords)
+	end := skip(text, start, inWords)
 	return text[start:end], text[end:]
 }
 
-// skip returns the end of the run, from i, of characters that are in words or of those that are not.
-func skip(text []byte, i int, inWord bool) int {
-	for i < len(text) {
-		if c := text[i]; c < utf8.RuneSelf {
-			if wordByte[c] != inWord {
-				break
-			}
+// skip returns the end of the run, from i, of characters of a class.
+func skip(text []byte, i int, of class) int {
+	for {
+		for i < len(text) && asciiClass[text[i]] == of {
 			i++
-			continue
+		}
+		if i == len(text) || text[i] < utf8.RuneSelf {
+			return i
 		}
 		r, size := utf8.DecodeRune(text[i:])
-		if (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) != inWord {
-			break
+		if classOf(r) != of {
+			return i
 		}
 		i += size
 	}
-	return i
 }
 
 // Searchable reports whether a word can give any term.
@@ -88,9 +101,10 @@ func Split(word string) []string { return appendParts(nil, word) }
 
 func appendParts(parts []string, word string) []string {
 	start, previous := 0, '_'
+	lower := lowerASCII(word)
 	cut := func(end, next int) {
 		if end > start {
-			parts = append(parts, strings.ToLower(word[start:end]))
+			parts = append(parts, strings.ToLower(lower[start:end]))
 		}
 		start = next
 	}
@@ -105,6 +119,17 @@ func appendParts(parts []string, word string) []string {
 	}
 	cut(len(word), len(word))
 	return parts
+}
+
+// lowerASCII lower-cases what it can without moving any byte. The parts of most words then need no copies of their own.
+func lowerASCII(word string) string {
+	lower := []byte(word)
+	for i, c := range lower {
+		if 'A' <= c && c <= 'Z' {
+			lower[i] += 'a' - 'A'
+		}
+	}
+	return string(lower)
 }
 
 // startsLowerRun reports whether s begins with lower-case letters other than a lone "s".

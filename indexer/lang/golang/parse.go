@@ -9,6 +9,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"regexp"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -23,9 +24,25 @@ type source struct {
 	syntax *ast.File
 	tokens *token.File
 	broken bool
+
+	lineStarts []int
+	lastLine   int
 }
 
-func (s *source) line(pos token.Pos) int { return s.tokens.PositionFor(pos, false).Line }
+// line is asked for every name of a file, and nearly always about the line of the last answer.
+func (s *source) line(pos token.Pos) int {
+	if s.lineStarts == nil {
+		s.lineStarts = s.tokens.Lines()
+	}
+	offset, starts := int(pos)-s.tokens.Base(), s.lineStarts
+	if offset < 0 || offset > len(s.text) {
+		return s.tokens.PositionFor(pos, false).Line
+	}
+	if n := s.lastLine; n == 0 || offset < starts[n-1] || n < len(starts) && offset >= starts[n] {
+		s.lastLine, _ = slices.BinarySearch(starts, offset+1)
+	}
+	return s.lastLine
+}
 
 func (s *source) slice(from, to token.Pos) []byte {
 	start := s.tokens.Offset(from)
