@@ -185,7 +185,7 @@ func (s *spreading) analyse(ctx context.Context, m *member) (_ *Reached, next *e
 		return cmp.Or(a.rank()-b.rank(), a.distance-b.distance, strings.Compare(a.from.File, b.from.File), a.line-b.line)
 	})
 	reached := &Reached{Repo: m.Name, Confidence: graph.Candidate}
-	if entries[0].sure {
+	if slices.ContainsFunc(entries, func(e entry) bool { return e.sure }) {
 		reached.Confidence = graph.Exact
 	}
 	through := map[string]bool{}
@@ -221,11 +221,16 @@ func (s *spreading) analyse(ctx context.Context, m *member) (_ *Reached, next *e
 	return reached, next, err
 }
 
+// rank puts sure before unsure, calls before other uses, and code before tests. An import says least.
 func (e entry) rank() int {
+	confidence, edgeType := graph.Candidate, e.edgeType
 	if e.sure {
-		return trace.Rank(graph.Exact, e.edgeType, e.from.InTest)
+		confidence = graph.Exact
 	}
-	return trace.Rank(graph.Candidate, e.edgeType, e.from.InTest)
+	if edgeType == graph.Imports {
+		confidence = graph.Weak
+	}
+	return trace.Rank(confidence, edgeType, e.from.InTest)
 }
 
 func (s *spreading) ranked() (all []Reached) {

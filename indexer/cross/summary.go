@@ -27,7 +27,7 @@ import (
 )
 
 // formatVersion changes whenever this package or package manifest would write another summary, table of words or list of uses.
-const formatVersion = 1
+const formatVersion = 2
 
 func signatureOf(languages []lang.Language) uint64 {
 	return xxhash.Sum64String(fmt.Sprint(formatVersion, indexer.Signature(languages)))
@@ -273,7 +273,7 @@ func eachImport(r graph.Reader, each func(graph.File, packageKey)) {
 // isCopied reports whether a file is a copy of another project's.
 func isCopied(path string) bool { return query.UnderFolder(path, "vendor", "node_modules") }
 
-// libraryFiles returns the files that other repos can reach through the packages.
+// libraryFiles returns the files that other repos can reach through the packages, and the settings that linking reads.
 func (s *summary) libraryFiles(r graph.Reader) []graph.File {
 	places := map[packageKey]bool{} // folders and files, by ecosystem
 	for _, p := range s.Packages {
@@ -287,6 +287,6 @@ func (s *summary) libraryFiles(r graph.Reader) []graph.File {
 		for !places[place] && place.name != "." {
 			place.name = query.DirOf(place.name)
 		}
-		return !places[place] || query.IsTest(f) || isCopied(f.Path) || query.UnderFolder(f.Path, "testdata")
+		return !places[place] && f.Flags&graph.Config == 0 || query.IsTest(f) || isCopied(f.Path) || query.UnderFolder(f.Path, "testdata")
 	})
 }

@@ -116,7 +116,12 @@ func Read(tree Tree) Contents {
 	}
 	r.findPythonModules()
 	r.Requirements = slices.DeleteFunc(r.Requirements, func(q Requirement) bool { return q.Name == "" || r.Offers(q.Ecosystem, q.Name) })
-	// Samples borrow names, and nobody depends on them.
+	// Samples borrow names, nobody depends on them, and what they pin says nothing of the repo.
+	for i, q := range r.Requirements {
+		if query.UnderFolder(q.Path, sampleFolders...) {
+			r.Requirements[i].Version = ""
+		}
+	}
 	r.Packages = slices.DeleteFunc(r.Packages, func(p Package) bool { return query.UnderFolder(p.Dir+"/", sampleFolders...) })
 	return r.Contents
 }
