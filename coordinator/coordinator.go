@@ -120,6 +120,7 @@ func (c *Coordinator) StartQueue(ctx context.Context, conn *bus.Conn, onFinish f
 	c.jobs.queue, err = queue.Start(ctx, queue.Options{
 		Home: c.Home, Config: c.Config, Conn: conn, Databases: c.databases, Log: c.Log, Profile: c.Profile, Owner: c.Owner,
 		LocalIndexer: c.Config.Worker.Slots() > 0 && c.Config.Worker.Takes(protocol.KindIndex),
+		FindUsers:    newUserFinder(c.Options, c.databases.Ledger).find,
 		OnFinish: func(job protocol.JobInfo) {
 			c.metrics.Wake()
 			c.workflows.JobFinished(job)

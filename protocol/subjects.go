@@ -35,6 +35,7 @@ const (
 	ResumeSubject    = RequestPrefix + "resume"
 	ReadSubject      = RequestPrefix + "read"
 	NoRetrySubject   = RequestPrefix + "no-retry"
+	UsersSubject     = RequestPrefix + "users"
 )
 
 // Sender returns the id of the worker that published on a subject.

@@ -72,6 +72,11 @@ func (t *Task) NoRetry(ctx context.Context) error {
 	return err
 }
 
+// OutsideUsers asks the coordinator which other repos use some symbols of the job's repo.
+func (t *Task) OutsideUsers(ctx context.Context, symbols []protocol.SymbolName) (protocol.OutsideUsers, error) {
+	return bus.Ask[protocol.OutsideUsers](ctx, t.worker.Conn, protocol.UsersSubject, protocol.UsersRequest{Lease: t.lease, Symbols: symbols})
+}
+
 // Scratch returns a new private folder, which is removed when the job ends.
 func (t *Task) Scratch() (string, error) {
 	scratch, err := home.NewScratch(t.worker.Home.Work(), t.Job.ID+"-"+protocol.NewID(time.Now()))

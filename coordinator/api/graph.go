@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"mars/indexer/cross"
 	"mars/indexer/graph"
 	"mars/indexer/impact"
 	"mars/internal/failure"
@@ -39,12 +40,20 @@ type ImpactRequest struct {
 	BaseRef string   `json:"base_ref,omitempty"`
 	Diff    string   `json:"diff,omitempty"`
 	Limit   int      `json:"limit,omitempty"`
+	// All also follows the change into the other repos that the caller may see.
+	All bool `json:"all,omitempty"`
 }
 
 // Impact is the result of code_impact, with the stops from each listed path to the change.
 type Impact struct {
 	impact.Result
 	Stops map[string][]impact.Hop `json:"routes"`
+
+	// These are as in cross.Impact, and are there only if the request asked for all repos.
+	Repo          string               `json:"repo,omitzero"`
+	Repos         []cross.Reached      `json:"repos,omitzero"`
+	OtherVersions []cross.OtherVersion `json:"other_versions,omitzero"`
+	Fleet         *cross.Coverage      `json:"fleet,omitzero"`
 }
 
 func (s *Server) getGraph(req request) (answer Graph, err error) {
@@ -71,6 +80,9 @@ func (s *Server) getGraph(req request) (answer Graph, err error) {
 }
 
 func (s *Server) findImpact(req request, change ImpactRequest) (answer Impact, err error) {
+	if change.All {
+		return s.findImpactAcross(req, change)
+	}
 	args, err := json.Marshal(change)
 	if err != nil {
 		return answer, err
@@ -82,6 +94,31 @@ func (s *Server) findImpact(req request, change ImpactRequest) (answer Impact, e
 		return err
 	})
 	return answer, err
+}
+
+func (s *Server) findImpactAcross(req request, change ImpactRequest) (answer Impact, err error) {
+	repo, err := req.service.Repo(req.ctx, req.id)
+	if err != nil {
+		return answer, err
+	}
+	repos, err := visibleRepos(req)
+	if err != nil {
+		return answer, err
+	}
+	changed := cross.RepoOf(repo)
+	changed.Current, change.All = true, false
+	args, err := json.Marshal(change)
+	if err != nil {
+		return answer, err
+	}
+	fleet, err := s.openFleet()
+	if err != nil {
+		return answer, err
+	}
+	defer fleet.Close()
+	call, err := takingTurns{fleet.Serving(append(repos, changed)), s}.Call(req.ctx, "code_impact", args)
+	res, _ := call.Result.(cross.Impact)
+	return Impact{res.Result, res.Routes, res.Repo, res.Repos, res.OtherVersions, &res.Fleet}, err
 }
 
 // withTools calls use with an observer's tools in the request's repo.

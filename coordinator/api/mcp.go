@@ -23,16 +23,20 @@ func (s *Server) serveMCP(w http.ResponseWriter, raw *http.Request, req request)
 		writeError(w, err)
 		return
 	}
-	fleet, err := tools.OpenFleet(tools.Options{
-		Gates: tools.Gates{Profile: protocol.ProfileObserver, Trust: protocol.TrustObserver, Allowlist: remoteTools},
-		Home:  s.Coordinator.Home, Config: s.Coordinator.Config,
-	}, nil)
+	fleet, err := s.openFleet()
 	if err != nil {
 		writeError(w, err)
 		return
 	}
 	defer fleet.Close()
 	mcp.ServeHTTP(w, raw, takingTurns{fleet.Serving(repos), s}, s.Version)
+}
+
+func (s *Server) openFleet() (*tools.Fleet, error) {
+	return tools.OpenFleet(tools.Options{
+		Gates: tools.Gates{Profile: protocol.ProfileObserver, Trust: protocol.TrustObserver, Allowlist: remoteTools},
+		Home:  s.Coordinator.Home, Config: s.Coordinator.Config,
+	}, nil)
 }
 
 // visibleRepos returns the repos that a token is limited to, or if it has no limit the registered ones.

@@ -61,6 +61,8 @@ type Options struct {
 	LocalIndexer bool
 	// OnFinish is told of each finished job once it is stored. It must not block.
 	OnFinish func(protocol.JobInfo)
+	// FindUsers finds the other repos that use some symbols of a job's repo.
+	FindUsers func(context.Context, protocol.Job, []protocol.SymbolName) (protocol.OutsideUsers, error)
 }
 
 // core is what all the parts of a queue share.

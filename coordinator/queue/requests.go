@@ -42,6 +42,8 @@ func (q *Queue) route(msg *nats.Msg) {
 		answer(q.core, msg, q.files.read)
 	case protocol.NoRetrySubject:
 		answer(q.core, msg, q.leases.forbidRetry)
+	case protocol.UsersSubject:
+		answer(q.core, msg, q.outsideUsers)
 	default: // most likely a worker of another wire version, which answer then says
 		answer(q.core, msg, func(json.RawMessage) (json.RawMessage, error) {
 			return nil, &bus.Refusal{Reason: "there is no such request"}

@@ -217,7 +217,8 @@ func (s *spreading) analyse(ctx context.Context, m *member) (_ *Reached, next *e
 	own := &reached.own
 	own.Omit("uses", len(entries)-len(reached.Uses))
 	reached.Files, reached.Tests = append([]string{}, own.Files...), append([]string{}, own.Tests...)
-	reached.Commands, reached.Evidence, reached.Omitted = append([]string{}, own.Commands...), own.Evidence, own.Omitted
+	reached.Commands, reached.Evidence, reached.Omitted = append([]string{}, own.Commands...), map[string]string{}, own.Omitted
+	maps.Copy(reached.Evidence, own.Evidence)
 	return reached, next, err
 }
 

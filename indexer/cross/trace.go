@@ -253,7 +253,7 @@ func (t *tracing) ownHop(r graph.Reader, m *member, e graph.Edge) hop {
 }
 
 func newHop(user *member, u use, target graph.Symbol) hop {
-	return hop{Edge: edgeOf(user, u, target), rank: trace.Rank(u.confidence, u.edgeType, u.from.InTest)}
+	return hop{Edge: edgeOf(user, u, target), rank: u.rank()}
 }
 
 func edgeOf(user *member, u use, target graph.Symbol) trace.Edge {

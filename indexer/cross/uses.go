@@ -22,6 +22,7 @@ import (
 	"mars/indexer/pack"
 	"mars/indexer/query"
 	"mars/indexer/store"
+	"mars/indexer/trace"
 )
 
 // use is one link from a repo into a library.
@@ -35,6 +36,8 @@ type use struct {
 	// As in lang.Link.
 	direct, member, typeOnly bool
 }
+
+func (u use) rank() int { return trace.Rank(u.confidence, u.edgeType, u.from.InTest) }
 
 // eachUser calls each, one call at a time, with the uses that each pairing's user makes of the wanted symbols and names.
 // The pairings are of one library.

@@ -17,6 +17,9 @@ import (
 // blockTokens is the size of the context block, where the model's context has room for it.
 const blockTokens = 1500
 
+// usersBytes is what the users in other repos may add to it.
+const usersBytes = 1500
+
 // codeIntel returns the setting that applies to this job.
 func (j *job) codeIntel() protocol.CodeIntelChoice {
 	switch {
@@ -41,6 +44,7 @@ func (j *job) graphContext(ctx context.Context, task, base string) (text string)
 			use.Mode, detail = protocol.GraphUnavailable, err.Error()
 			j.counters[protocol.ContextUnavailable] = 1
 		} else {
+			block.Text += j.outsideUsers(ctx, block, j.share(32, usersBytes))
 			use.Mode, text, detail = protocol.GraphEnabled, block.Text, block.Text
 			j.countBlock(block)
 		}

@@ -25,6 +25,7 @@ type reporter interface {
 	Trace(protocol.Event)
 	Progress(protocol.Progress)
 	NoRetry(context.Context) error
+	OutsideUsers(context.Context, []protocol.SymbolName) (protocol.OutsideUsers, error)
 }
 
 // job is one role job that has its tree and its tools.

@@ -37,6 +37,10 @@ func (unreported) Trace(protocol.Event)          {}
 func (unreported) Progress(protocol.Progress)    {}
 func (unreported) NoRetry(context.Context) error { return nil }
 
+func (unreported) OutsideUsers(context.Context, []protocol.SymbolName) (protocol.OutsideUsers, error) {
+	return protocol.OutsideUsers{}, nil
+}
+
 // prompt puts what is the same for all of a role's jobs first, so that a server can cache it.
 func (j *job) prompt(ctx context.Context) (Prompt, error) {
 	work, err := j.assignment(ctx)
