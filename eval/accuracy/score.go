@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"mars/eval/accuracy/truth"
+	"mars/indexer"
+	"mars/indexer/graph"
+	"mars/indexer/lang/all"
+	"mars/indexer/query"
+	"mars/indexer/trace"
+)
+
+// mean averages shares, one for each function that has one.
+type mean struct {
+	sum   float64
+	count int
+}
+
+func (m *mean) add(part, whole int) {
+	if whole > 0 {
+		m.sum += float64(part) / float64(whole)
+		m.count++
+	}
+}
+
+func (m mean) value() float64 { return m.sum / float64(max(m.count, 1)) }
+
+// result is the score of a checkout. The exact figures count only the edges that are marked exact.
+type result struct {
+	functions, calls            int
+	precision, recall           mean
+	exactPrecision, exactRecall mean
+	mistakes                    []string
+}
+
+func (r *result) String() string {
+	return fmt.Sprintf("%d functions, %d calls: precision %.3f, recall %.3f; of exact edges: precision %.3f, recall %.3f",
+		r.functions, r.calls, r.precision.value(), r.recall.value(), r.exactPrecision.value(), r.exactRecall.value())
+}
+
+// score indexes a checkout, and compares the callers of each function in the truth with those that a trace lists.
+func score(ctx context.Context, checkout string, known *truth.Truth) (*result, error) {
+	cache, err := os.MkdirTemp("", "mars-accuracy-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(cache)
+	index, err := indexer.Open(indexer.Options{Root: checkout, CacheDir: cache, Languages: all.Languages(), AutoRefreshFiles: 1})
+	if err != nil {
+		return nil, err
+	}
+	defer index.Close()
+	var total *result
+	err = index.Read(ctx, func(r graph.Reader) error {
+		total = &result{}
+		for _, function := range known.Calls {
+			edges, err := callers(r, function)
+			if err != nil {
+				return err
+			}
+			total.add(known, function, edges)
+		}
+		return nil
+	})
+	return total, err
+}
+
+// callers returns the lines that a trace gives as calls of a function, each once, with its surest edge.
+func callers(r graph.Reader, function truth.Function) ([]trace.Edge, error) {
+	traced, err := trace.Follow(r, trace.Request{
+		Symbol: fmt.Sprintf("%s:%d", function.Path, function.Line), Direction: trace.Inbound, Limit: query.MaxLimit,
+	})
+	seen := map[truth.Site]bool{}
+	return slices.DeleteFunc(traced.Edges, func(e trace.Edge) bool {
+		site := truth.Site{Path: e.Path, First: e.Line, Last: e.Line}
+		if e.Type != graph.Calls || seen[site] {
+			return true
+		}
+		seen[site] = true
+		return false
+	}), err
+}
+
+// counts says how many of a function's edges are right and wrong, and how many of its calls have an edge.
+type counts struct{ right, wrong, found int }
+
+func (r *result) add(known *truth.Truth, function truth.Function, edges []trace.Edge) {
+	var every, exact counts
+	callee := fmt.Sprintf("%s (%s:%d)", function.Name, function.Path, function.Line)
+	for _, e := range edges {
+		right, wrong := known.Judge(function, e.Path, e.Line)
+		isExact := e.Confidence == graph.Exact
+		every.right, every.wrong = every.right+oneIf(right), every.wrong+oneIf(wrong)
+		exact.right, exact.wrong = exact.right+oneIf(right && isExact), exact.wrong+oneIf(wrong && isExact)
+		if wrong {
+			r.mistakes = append(r.mistakes, fmt.Sprintf("%s:%d: wrong %s edge to %s", e.Path, e.Line, e.Confidence, callee))
+		}
+	}
+	for _, site := range function.Sites {
+		// A trace lists the exact edges first.
+		at := slices.IndexFunc(edges, func(e trace.Edge) bool { return site.Holds(e.Path, e.Line) })
+		if at < 0 {
+			r.mistakes = append(r.mistakes, fmt.Sprintf("%s:%d: missed call of %s", site.Path, site.First, callee))
+			continue
+		}
+		every.found++
+		exact.found += oneIf(edges[at].Confidence == graph.Exact)
+	}
+	r.functions++
+	r.calls += len(function.Sites)
+	r.precision.add(every.right, every.right+every.wrong)
+	r.recall.add(every.found, len(function.Sites))
+	r.exactPrecision.add(exact.right, exact.right+exact.wrong)
+	r.exactRecall.add(exact.found, len(function.Sites))
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
