@@ -10,7 +10,9 @@ import (
 	"golang.org/x/tools/go/types/typeutil"
 )
 
-func init() { makers["go"] = maker{programs: []string{"go"}, extensions: []string{".go"}, find: findInGo} }
+func init() {
+	makers["go"] = maker{programs: []string{"go"}, extensions: []string{".go"}, find: findInGo}
+}
 
 // findInGo asks go/types, with the packages that the go command finds. A call of an interface's method is not judged.
 func findInGo(ctx context.Context, c checkout, f *facts) error {

@@ -8,7 +8,24 @@ import (
 	"mars/indexer/resolve/nominal"
 )
 
-type reader struct{ *nominal.Builder }
+type reader struct {
+	*nominal.Builder
+	body *body // of the innermost method or lambda
+}
+
+// body is what is known of the values that a method or a lambda returns.
+type body struct {
+	declared *nominal.Expr
+	returned []*nominal.Expr
+}
+
+// enterBody opens the body of a method or a lambda, and returns the function that closes it.
+func (r *reader) enterBody() (leave func()) {
+	outer := r.body
+	r.body = &body{}
+	r.EnterBody()
+	return func() { r.body = outer }
+}
 
 func (r *reader) file(root syntax.Node) {
 	scopes := EnterFile(r.Builder, strings.Join(Dotted(root.Child("package_declaration").Last()), "."))
@@ -72,6 +89,9 @@ func (r *reader) class(n syntax.Node, kind graph.Kind, flags nominal.Flags) {
 			}
 		}
 	}
+	if n.Kind() == "enum_declaration" {
+		d.Bases = append(d.Bases, nominal.Library("Enum"))
+	}
 	r.EnterType(d, false)
 	for component := range n.Field("parameters").Children() {
 		name := parameterName(component)
@@ -124,10 +144,11 @@ func (r *reader) method(n syntax.Node) {
 	s.Flags |= r.calledUnasked(s, n)
 	r.Open(s, d)
 	defer r.Pop()
-	r.EnterBody()
+	defer r.enterBody()()
 	r.expr(modifiers)
 	d.TypeParams = r.typeParams(n.Field("type_parameters"))
 	d.Type = r.typ(n.Field("type"))
+	r.body.declared = d.Type
 	for param := range n.Field("parameters").Children() {
 		if param.Kind() == "receiver_parameter" {
 			continue
@@ -207,10 +228,7 @@ func (r *reader) parameter(param syntax.Node) *nominal.Expr {
 
 // dimensioned allows for brackets after a name, as in `int a[]`.
 func dimensioned(typ *nominal.Expr, declarator syntax.Node) *nominal.Expr {
-	if declarator.Has("dimensions") {
-		return nominal.Array(typ)
-	}
-	return typ
+	return arrayOf(typ, declarator.Child("dimensions"))
 }
 
 func (r *reader) fields(n syntax.Node) {
@@ -225,7 +243,7 @@ func (r *reader) fields(n syntax.Node) {
 		d := r.Open(r.place(kind, declarator.Field("name"), n, declarator.Field("value")), &nominal.Decl{Sort: nominal.Values})
 		r.expr(modifiers)
 		d.Type = dimensioned(r.typ(n.Field("type")), declarator)
-		r.expr(declarator.Field("value"))
+		r.assigned(declarator.Field("value"), d.Type)
 		r.Pop()
 	}
 }

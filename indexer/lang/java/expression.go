@@ -1,6 +1,7 @@
 package java
 
 import (
+	"slices"
 	"strings"
 
 	"mars/indexer/lang/syntax"
@@ -35,37 +36,122 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 	case "parenthesized_expression":
 		return r.expr(n.First())
 	case "cast_expression":
-		r.expr(n.Field("value"))
-		return nominal.Held(r.typ(n.Field("type")))
+		typ := r.typ(n.Field("type"))
+		r.assigned(n.Field("value"), typ)
+		return nominal.Held(typ)
 	case "array_access":
 		r.expr(n.Field("index"))
 		return nominal.Index(r.expr(n.Field("array")))
 	case "assignment_expression":
-		r.expr(n.Field("right"))
-		return r.expr(n.Field("left"))
+		target := r.expr(n.Field("left"))
+		r.assigned(n.Field("right"), target)
+		return target
+	case "update_expression":
+		return nominal.Held(r.expr(n.First()))
+	case "binary_expression", "unary_expression":
+		return r.operation(n)
+	case "ternary_expression":
+		r.expr(n.Field("condition"))
+		return nominal.Either(r.expr(n.Field("consequence")), r.expr(n.Field("alternative")))
+	case "instanceof_expression":
+		r.expr(n.Field("left"))
+		r.Local(n.Field("name").Text(), r.typ(n.Field("right")))
+		r.expr(n.Field("pattern"))
+		return nominal.Library("boolean")
+	case "array_creation_expression":
+		return r.arrayCreation(n)
 	case "class_literal":
 		return nominal.Library("Class", r.typ(n.First()))
 	case "lambda_expression":
-		return r.lambda(n, nil)
+		return r.assigned(n, nil)
 	case "method_reference":
-		r.methodReference(n)
+		return r.methodReference(n)
 	case "string_literal":
 		return nominal.Library("String")
 	case "true", "false":
 		return nominal.Library("boolean")
 	case "character_literal":
 		return nominal.Library("char")
-	case "decimal_integer_literal":
-		if strings.ContainsAny(n.Text(), "lL") {
-			return nominal.Library("long")
-		}
-		return nominal.Library("int")
+	case "null_literal":
+		return nominal.Null()
+	case "decimal_integer_literal", "hex_integer_literal", "octal_integer_literal", "binary_integer_literal":
+		return number(n, "lL", "long", "int")
+	case "decimal_floating_point_literal", "hex_floating_point_literal":
+		return number(n, "fF", "float", "double")
 	case "type_identifier", "scoped_type_identifier", "generic_type", "array_type":
 		r.typ(n)
 	default:
 		r.statement(n)
 	}
 	return nil
+}
+
+// number returns the type of a literal, which a letter at its end may change.
+func number(literal syntax.Node, letters, marked, plain string) *nominal.Expr {
+	if strings.TrimRight(literal.Text(), letters) != literal.Text() {
+		return nominal.Library(marked)
+	}
+	return nominal.Library(plain)
+}
+
+func (r *reader) operation(n syntax.Node) *nominal.Expr {
+	var operands []*nominal.Expr
+	for operand := range n.Children() {
+		operands = append(operands, r.expr(operand))
+	}
+	switch operator := n.Field("operator").Kind(); operator {
+	case "==", "!=", "<", ">", "<=", ">=", "&&", "||", "!":
+		return nominal.Library("boolean")
+	case "<<", ">>", ">>>":
+		return nominal.Arithmetic(operator, operands[:min(len(operands), 1)]...)
+	default:
+		return nominal.Arithmetic(operator, operands...)
+	}
+}
+
+func (r *reader) arrayCreation(n syntax.Node) *nominal.Expr {
+	typ := r.typ(n.Field("type"))
+	for part := range n.Children() {
+		switch part.Kind() {
+		case "dimensions_expr":
+			r.children(part)
+			typ = nominal.Array(typ)
+		case "dimensions":
+			typ = arrayOf(typ, part)
+		case "array_initializer":
+			r.children(part)
+		}
+	}
+	return typ
+}
+
+// arrayOf makes an array of a type for each pair of brackets.
+func arrayOf(typ *nominal.Expr, dimensions syntax.Node) *nominal.Expr {
+	for range strings.Count(dimensions.Text(), "[") {
+		typ = nominal.Array(typ)
+	}
+	return typ
+}
+
+// assigned reads a value that must have a type. That is all that gives a lambda's parameters theirs.
+func (r *reader) assigned(n syntax.Node, typ *nominal.Expr) *nominal.Expr {
+	if n.Kind() != "lambda_expression" {
+		return r.expr(n)
+	}
+	given := make([]*nominal.Expr, len(lambdaParameters(n)))
+	for i := range given {
+		given[i] = nominal.Parameter(typ, i)
+	}
+	return nominal.Returning(r.lambda(n, given))
+}
+
+func (r *reader) returns(value syntax.Node) {
+	if r.body == nil { // in a file with syntax errors
+		r.expr(value)
+		return
+	}
+	returned := r.assigned(value, r.body.declared)
+	r.body.returned = append(r.body.returned, returned)
 }
 
 func (r *reader) statement(n syntax.Node) {
@@ -94,10 +180,8 @@ func (r *reader) statement(n syntax.Node) {
 		r.Pop()
 	case "catch_formal_parameter":
 		r.Local(n.Field("name").Text(), nominal.Variable("", r.types(n.Child("catch_type"))...))
-	case "instanceof_expression":
-		r.expr(n.Field("left"))
-		r.Local(n.Field("name").Text(), r.typ(n.Field("right")))
-		r.expr(n.Field("pattern"))
+	case "return_statement":
+		r.returns(n.First())
 	case "type_pattern", "record_pattern_component":
 		r.Local(n.Last().Text(), r.typ(n.First()))
 	case "record_pattern":
@@ -161,7 +245,7 @@ func (r *reader) variables(n syntax.Node) {
 }
 
 func (r *reader) variable(typ *nominal.Expr, declarator syntax.Node) {
-	if value := r.expr(declarator.Field("value")); typ == nil {
+	if value := r.assigned(declarator.Field("value"), typ); typ == nil {
 		typ = value
 	}
 	r.Local(declarator.Field("name").Text(), dimensioned(typ, declarator))
@@ -190,7 +274,7 @@ func (r *reader) fieldAccess(n syntax.Node, want nominal.Sort) *nominal.Expr {
 
 func (r *reader) invocation(n syntax.Node) *nominal.Expr {
 	name, object := n.Field("name"), n.Field("object")
-	r.children(n.Field("type_arguments"))
+	typeArguments := r.types(n.Field("type_arguments"))
 	if !object.OK() {
 		return r.call(nominal.Call(r.Name(name.Text(), nominal.Functions)), n.Field("arguments"), name.Line())
 	}
@@ -198,15 +282,17 @@ func (r *reader) invocation(n syntax.Node) *nominal.Expr {
 	if object.Next().Kind() == "super" { // Interface.super.method()
 		receiver = nominal.Super(r.This)
 	}
-	return r.call(nominal.Call(nominal.Member(receiver, name.Text(), nominal.Functions)), n.Field("arguments"), name.Line())
+	callee := nominal.Apply(nominal.Member(receiver, name.Text(), nominal.Functions), typeArguments...)
+	return r.call(nominal.Call(callee), n.Field("arguments"), name.Line())
 }
 
 func (r *reader) call(call *nominal.Expr, arguments syntax.Node, line int) *nominal.Expr {
+	list := nominal.Arguments{Call: call}
 	for arg := range arguments.Children() {
 		if arg.Kind() == "lambda_expression" {
-			call.AddArgument("", r.lambda(arg, call))
+			list.AddLambda(len(lambdaParameters(arg)), func(given []*nominal.Expr) *nominal.Expr { return r.lambda(arg, given) })
 		} else {
-			call.AddArgument("", r.expr(arg))
+			list.Add(r.expr(arg))
 		}
 	}
 	return r.Use(nominal.Calls, call, line)
@@ -225,31 +311,41 @@ func (r *reader) creation(n syntax.Node) *nominal.Expr {
 	return r.call(nominal.New(r.Unmention(typ)), n.Field("arguments"), name.Line())
 }
 
-func (r *reader) lambda(n syntax.Node, call *nominal.Expr) *nominal.Expr {
-	r.Push()
-	defer r.Pop()
-	r.EnterBody()
-	params := n.Field("parameters")
+func lambdaParameters(lambda syntax.Node) []syntax.Node {
+	params := lambda.Field("parameters")
 	if params.Kind() == "identifier" {
-		r.Local(params.Text(), nominal.Given(call, 0))
+		return []syntax.Node{params}
 	}
-	for param := range params.Children() {
-		if param.Kind() == "identifier" {
-			r.Local(param.Text(), nil)
-		} else {
-			r.parameter(param)
-		}
-	}
-	r.expr(n.Field("body"))
-	return nominal.Lambda()
+	return slices.Collect(params.Children())
 }
 
-func (r *reader) methodReference(n syntax.Node) {
-	name := nominal.Constructor
-	if !n.Has("new") {
-		name = n.Last().Text()
+// lambda reads one whose parameters are given some values, and returns its result.
+func (r *reader) lambda(n syntax.Node, given []*nominal.Expr) *nominal.Expr {
+	r.Push()
+	defer r.Pop()
+	defer r.enterBody()()
+	for i, param := range lambdaParameters(n) {
+		if param.Kind() == "identifier" {
+			r.Local(param.Text(), given[i])
+		} else if r.parameter(param) == nil { // var
+			r.Local(parameterName(param).Text(), given[i])
+		}
 	}
-	r.Use(nominal.Reads, nominal.Member(r.object(n.First()), name, nominal.Functions), n.EndLine())
+	if body := n.Field("body"); body.Kind() != "block" {
+		return r.expr(body)
+	}
+	r.expr(n.Field("body"))
+	return nominal.Either(r.body.returned...)
+}
+
+func (r *reader) methodReference(n syntax.Node) *nominal.Expr {
+	object := r.object(n.First())
+	if n.Has("new") {
+		r.Use(nominal.Reads, nominal.Member(object, nominal.Constructor, nominal.Functions), n.EndLine())
+		return nominal.Returning(nominal.Held(object))
+	}
+	method := r.Use(nominal.Reads, nominal.Member(object, n.Last().Text(), nominal.Functions), n.EndLine())
+	return nominal.Returning(nominal.Call(method).Uncounted())
 }
 
 func (r *reader) types(list syntax.Node) (types []*nominal.Expr) {
@@ -272,17 +368,9 @@ func (r *reader) typ(n syntax.Node) *nominal.Expr {
 	case "generic_type":
 		return nominal.Apply(r.typ(n.First()), r.types(n.Child("type_arguments"))...)
 	case "array_type":
-		typ := r.typ(n.Field("element"))
-		for range strings.Count(n.Field("dimensions").Text(), "[") {
-			typ = nominal.Array(typ)
-		}
-		return typ
+		return arrayOf(r.typ(n.Field("element")), n.Field("dimensions"))
 	case "annotated_type", "wildcard":
-		typ := r.typ(n.Last())
-		if n.Has("super") {
-			return nil
-		}
-		return typ
+		return r.typ(n.Last()) // a lambda that is passed as a Consumer<? super T> is given a T
 	case "integral_type", "floating_point_type", "boolean_type", "void_type":
 		return nominal.Library(n.Text())
 	}

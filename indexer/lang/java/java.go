@@ -2,6 +2,7 @@
 package java
 
 import (
+	_ "embed"
 	"path"
 	"slices"
 	"strings"
@@ -24,11 +25,19 @@ const LibraryMembers = `add addAll append apply accept build charAt clear close 
 	equals flush format getClass getMessage getName getKey getValue hashCode hasNext indexOf isEmpty isPresent keySet length
 	of print println put putAll read replace run set size split start startsWith substring test toArray toString trim valueOf write`
 
+//go:embed library.txt
+var signatures string
+
+var boxes = map[string]string{
+	"boolean": "Boolean", "byte": "Byte", "char": "Character", "short": "Short",
+	"int": "Integer", "long": "Long", "float": "Float", "double": "Double",
+}
+
 // Dialect returns the description of Java.
 func Dialect() *nominal.Dialect {
 	parser := syntax.NewGrammar(grammar.Language)
 	return &nominal.Dialect{
-		Version: 1, Separator: ".", Packages: true, Synonyms: propertyOf,
+		Version: 2, Separator: ".", Packages: true, Subtypes: true, Synonyms: propertyOf,
 		Match: func(file string) string {
 			if strings.HasSuffix(file, ".java") {
 				return "java"
@@ -38,13 +47,13 @@ func Dialect() *nominal.Dialect {
 		Extract: func(b *nominal.Builder, src []byte) error {
 			root, err := b.Parse(parser, src)
 			if err == nil {
-				(&reader{b}).file(root)
+				(&reader{Builder: b}).file(root)
 			}
 			return err
 		},
 		Library: nominal.Vocabulary{
-			Names: LibraryNames, Members: LibraryMembers, Plain: "Object Serializable Cloneable",
-			Derived: "valueOf",
+			Signatures: signatures, Root: "Object", Boxes: boxes,
+			Names: LibraryNames, Members: LibraryMembers, Plain: "Object Serializable Cloneable Enum Record",
 			Same:    "stream parallelStream iterator listIterator filter sorted distinct limit skip subList reversed entrySet toList",
 			Item:    "get getOrDefault getFirst getLast next peek poll pop remove orElse orElseGet orElseThrow computeIfAbsent",
 			Wrapped: "values findFirst findAny",

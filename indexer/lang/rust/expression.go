@@ -2,6 +2,7 @@ package rust
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,7 +49,23 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 		r.expr(n.Field("value"))
 		return nominal.Held(r.typ(n.Field("type")))
 	case "closure_expression":
-		return r.closure(n, nil)
+		return nominal.Returning(r.closure(n, nil))
+	case "if_expression":
+		return r.conditional(n)
+	case "match_expression":
+		return r.match(n)
+	case "expression_statement":
+		if value := r.expr(n.First()); !strings.HasSuffix(n.Text(), ";") { // an if or a match may end a block
+			return value
+		}
+	case "else_clause":
+		return r.expr(n.First())
+	case "array_expression":
+		var first *nominal.Expr
+		for element := range n.Children() {
+			first = cmp.Or(first, r.expr(element))
+		}
+		return nominal.Array(first)
 	case "block":
 		return r.block(n)
 	case "macro_invocation":
@@ -67,31 +84,21 @@ func (r *reader) statement(n syntax.Node) {
 	switch n.Kind() {
 	case "let_declaration", "let_condition":
 		value := r.expr(n.Field("value"))
-		if typ := r.typ(n.Field("type")); typ != nil {
-			value = typ
+		if typ := n.Field("type"); typ.OK() {
+			value = r.completed(typ, value)
 		}
 		r.expr(n.Field("alternative"))
 		r.pattern(n.Field("pattern"), value)
-	case "if_expression", "while_expression":
+	case "while_expression":
 		r.Push()
 		r.expr(n.Field("condition"))
-		r.expr(n.Field("consequence"))
 		r.expr(n.Field("body"))
 		r.Pop()
-		r.expr(n.Field("alternative"))
 	case "for_expression":
 		r.Push()
 		r.pattern(n.Field("pattern"), nominal.Item(r.expr(n.Field("value"))))
 		r.expr(n.Field("body"))
 		r.Pop()
-	case "match_expression":
-		subject := r.expr(n.Field("value"))
-		for arm := range n.Field("body").Children() {
-			r.Push()
-			r.pattern(arm.Field("pattern"), subject)
-			r.expr(arm.Field("value"))
-			r.Pop()
-		}
 	case "function_item": // of an example
 		r.Push()
 		r.signatureAndBody(n, &nominal.Decl{})
@@ -99,6 +106,26 @@ func (r *reader) statement(n syntax.Node) {
 	default:
 		r.items(n)
 	}
+}
+
+func (r *reader) conditional(n syntax.Node) *nominal.Expr {
+	r.Push()
+	r.expr(n.Field("condition"))
+	value := r.expr(n.Field("consequence"))
+	r.Pop()
+	return nominal.Either(value, r.expr(n.Field("alternative")))
+}
+
+func (r *reader) match(n syntax.Node) *nominal.Expr {
+	subject := r.expr(n.Field("value"))
+	var values []*nominal.Expr
+	for arm := range n.Field("body").Children() {
+		r.Push()
+		r.pattern(arm.Field("pattern"), subject)
+		values = append(values, r.expr(arm.Field("value")))
+		r.Pop()
+	}
+	return nominal.Either(values...)
 }
 
 func (r *reader) block(n syntax.Node) *nominal.Expr {
@@ -117,9 +144,14 @@ func (r *reader) block(n syntax.Node) *nominal.Expr {
 
 func (r *reader) call(n syntax.Node) *nominal.Expr {
 	function := n.Field("function")
-	var typeArguments []*nominal.Expr
+	spelt := function.Field("type_arguments")
 	if function.Kind() == "generic_function" {
-		function, typeArguments = function.Field("function"), r.types(function.Field("type_arguments"))
+		function = function.Field("function")
+	}
+	collects := function.Field("field").Text() == "collect" && spelt.OK()
+	var typeArguments []*nominal.Expr
+	if !collects {
+		typeArguments = r.types(spelt)
 	}
 	var callee *nominal.Expr
 	switch function.Kind() {
@@ -134,24 +166,26 @@ func (r *reader) call(n syntax.Node) *nominal.Expr {
 	if function.Text() == nominal.SelfName {
 		call = nominal.New(callee)
 	}
+	arguments := nominal.Arguments{Call: call}
 	var last *nominal.Expr
 	for arg := range n.Field("arguments").Children() {
 		switch arg.Kind() {
 		case "attribute_item":
-			continue
 		case "closure_expression":
-			last = r.closure(arg, call)
+			arguments.AddLambda(len(closureParameters(arg)), func(given []*nominal.Expr) *nominal.Expr { return r.closure(arg, given) })
 		default:
 			last = r.expr(arg)
+			arguments.Add(last)
 		}
-		call.AddArgument("", last)
 	}
 	r.Use(nominal.Calls, call, function.EndLine())
-	switch function.Text() {
-	case "Some", "Ok":
+	switch {
+	case collects:
+		return r.completed(spelt.First(), call)
+	case function.Text() == "Some":
 		return nominal.Library("Option", last)
-	case "Box::new", "Rc::new", "Arc::new", "Mutex::new", "RwLock::new", "RefCell::new":
-		return nominal.Library(function.Field("path").Text(), last)
+	case function.Text() == "Ok":
+		return nominal.Library("Result", last, nil)
 	}
 	return call
 }
@@ -176,25 +210,25 @@ func (r *reader) structure(n syntax.Node) *nominal.Expr {
 	return owner
 }
 
-func (r *reader) closure(n syntax.Node, call *nominal.Expr) *nominal.Expr {
+func closureParameters(closure syntax.Node) []syntax.Node {
+	return slices.DeleteFunc(slices.Collect(closure.Field("parameters").All()), func(n syntax.Node) bool { return n.Kind() == "|" })
+}
+
+// closure reads one whose parameters are given some values, if those are known, and returns its result.
+func (r *reader) closure(n syntax.Node, given []*nominal.Expr) *nominal.Expr {
 	r.Push()
 	defer r.Pop()
-	position := 0
-	for param := range n.Field("parameters").All() {
-		if param.Kind() == "parameter" {
-			r.pattern(param.Field("pattern"), r.typ(param.Field("type")))
-		} else if param.Kind() != "|" {
-			r.pattern(param, nominal.Given(call, position))
-		} else {
-			continue
+	for i, param := range closureParameters(n) {
+		var value *nominal.Expr
+		if i < len(given) {
+			value = given[i]
 		}
-		position++
+		if param.Kind() == "parameter" {
+			param, value = param.Field("pattern"), r.completed(param.Field("type"), value)
+		}
+		r.pattern(param, value)
 	}
-	result, value := r.typ(n.Field("return_type")), r.expr(n.Field("body"))
-	if call != nil { // its value may depend on the call's, which must not depend on it in turn
-		return nominal.Lambda()
-	}
-	return nominal.Function(cmp.Or(result, value), nil)
+	return cmp.Or(r.typ(n.Field("return_type")), r.expr(n.Field("body")))
 }
 
 // pattern declares the variables that take a value apart.
@@ -216,15 +250,24 @@ func (r *reader) pattern(n syntax.Node, value *nominal.Expr) {
 			prefix = owner.Head() + "."
 		}
 		r.positions(n, func(i int) *nominal.Expr {
-			if name := n.Field("type").Text(); name == "Some" || name == "Ok" {
+			switch n.Field("type").Text() {
+			case "Some", "Ok":
 				return nominal.Item(value)
+			case "Err":
+				return nominal.Call(nominal.Member(value, "unwrap_err", nominal.Functions))
 			}
 			return nominal.Member(owner, prefix+strconv.Itoa(i), nominal.Values)
 		})
 	case "struct_pattern":
 		r.structPattern(n)
 	case "slice_pattern":
-		r.positions(n, func(int) *nominal.Expr { return nil })
+		for part := range n.Children() {
+			if part.Has("remaining_field_pattern") { // rest @ ..
+				r.pattern(part, value)
+			} else {
+				r.pattern(part, nominal.Item(value))
+			}
+		}
 	default:
 		for part := range n.Children() {
 			if part.FieldName() == "condition" {

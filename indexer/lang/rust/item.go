@@ -234,7 +234,7 @@ func (r *reader) impl(it item) {
 	header := r.TakeUses(mark)
 	var bases []*nominal.Expr
 	if trait != nil {
-		bases = append(bases, trait)
+		bases = append(bases, r.withItem(trait, it.Field("body")))
 	}
 	block := r.Extend(owner, it.Line(), bases...)
 	r.Qualify(typeName(it.Field("type")))
@@ -247,4 +247,18 @@ func (r *reader) impl(it item) {
 			r.AnchorExtension(named, block)
 		}
 	}
+}
+
+// withItem gives Iterator and IntoIterator the Item that an impl block declares, as the argument that library.txt expects.
+func (r *reader) withItem(trait *nominal.Expr, block syntax.Node) *nominal.Expr {
+	if name := trait.Head(); name != "Iterator" && name != "IntoIterator" {
+		return trait
+	}
+	defer r.TakeUses(r.Mark()) // they belong to the alias, which is read later
+	for n := range block.Children() {
+		if n.Kind() == "type_item" && n.Field("name").Text() == "Item" {
+			return nominal.Apply(trait, r.typ(n.Field("type")))
+		}
+	}
+	return trait
 }

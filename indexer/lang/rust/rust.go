@@ -3,6 +3,7 @@
 package rust
 
 import (
+	_ "embed"
 	"path"
 	"slices"
 	"strings"
@@ -14,11 +15,14 @@ import (
 	"mars/indexer/resolve/nominal"
 )
 
+//go:embed library.txt
+var signatures string
+
 // Dialect returns the description of Rust.
 func Dialect() *nominal.Dialect {
 	parser := syntax.NewGrammar(grammar.Language)
 	return &nominal.Dialect{
-		Version: 1, Separator: "::", Traits: true, Converts: true, IndexMember: "index", LenderMember: "deref",
+		Version: 2, Separator: "::", Traits: true, Converts: true, IndexMember: "index", LenderMember: "deref",
 		Module: module, Reach: reach,
 		Match: func(file string) string {
 			if strings.HasSuffix(file, ".rs") || path.Base(file) == manifestName {
@@ -38,6 +42,7 @@ func Dialect() *nominal.Dialect {
 			return err
 		},
 		Library: nominal.Vocabulary{
+			Signatures: signatures, Root: "Any",
 			Names: `std core alloc Option Some None Result Ok Err Vec String Box Default Clone Copy Debug Eq PartialEq Ord PartialOrd
 				Hash Send Sync Sized Drop From Into TryFrom TryInto AsRef AsMut Iterator IntoIterator Fn FnMut FnOnce ToString drop
 				u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 bool char str
@@ -47,7 +52,7 @@ func Dialect() *nominal.Dialect {
 				is_some is_none is_ok is_err starts_with ends_with split trim join parse fmt eq cmp hash write write_all read flush
 				collect count sum min max enumerate zip fold sort send`,
 			Derived:     "clone default to_owned",
-			Transparent: "Box Rc Arc Pin Cow Ref RefMut MutexGuard RwLockReadGuard RwLockWriteGuard Lazy LazyLock ManuallyDrop",
+			Transparent: "Box Rc Arc Pin Cow Ref RefMut MutexGuard RwLockReadGuard RwLockWriteGuard Lazy LazyLock ManuallyDrop Future",
 			Same: `new with_capacity from default clone cloned copied to_owned to_vec as_ref as_mut as_deref as_slice iter iter_mut
 				into_iter drain rev skip take filter peekable chain ok ok_or ok_or_else or or_else map_err context with_context`,
 			Item:    "unwrap expect unwrap_or unwrap_or_else unwrap_or_default into_inner or_insert or_insert_with or_default get_or_init",

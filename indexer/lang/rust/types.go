@@ -1,6 +1,8 @@
 package rust
 
 import (
+	"strings"
+
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
 )
@@ -78,6 +80,30 @@ func (r *reader) typ(n syntax.Node) *nominal.Expr {
 		r.expr(n)
 	}
 	return nil
+}
+
+// completed reads the type that is stated for a value, and takes the parts that it leaves as _ from that value's items.
+func (r *reader) completed(n syntax.Node, value *nominal.Expr) *nominal.Expr {
+	switch {
+	case n.Text() == "_":
+		return value
+	case n.Kind() == "reference_type":
+		return r.completed(n.Last(), value)
+	case n.Kind() != "generic_type":
+		return r.typ(n)
+	}
+	typ, item := r.typ(n.Field("type")), nominal.Item(value)
+	var arguments []*nominal.Expr
+	for argument := range n.Field("type_arguments").Children() {
+		switch {
+		case argument.Kind() == "lifetime":
+		case strings.HasSuffix(typ.Head(), "Map"):
+			arguments = append(arguments, r.completed(argument, nominal.Nth(item, len(arguments))))
+		default:
+			arguments, item = append(arguments, r.completed(argument, item)), nil
+		}
+	}
+	return nominal.Apply(typ, arguments...)
 }
 
 // typeName returns the simple name of a type, for the qualified names of its methods.

@@ -50,6 +50,9 @@ type Dialect struct {
 	Labels bool
 	// Converts: an argument may be converted to a parameter's class with no sign in the source.
 	Converts bool
+	// Subtypes: a call runs the most specific overload that its arguments' types admit, as in Java, and a lambda can be
+	// passed as an interface with one method.
+	Subtypes bool
 	// Traits: a method implements only the interface that its block names.
 	Traits bool
 	// ByArgument: a call also finds the functions in the namespaces of its arguments' types.
@@ -74,10 +77,19 @@ type Dialect struct {
 
 	once  sync.Once
 	words map[string]meaning
+	types map[string]*libraryType
 }
 
-// Vocabulary describes a language's library by name. Each field lists words, apart by spaces.
+// Vocabulary describes a language's library by name.
 type Vocabulary struct {
+	// Signatures declares the types that matter most, in the form that signatures.go gives.
+	Signatures string
+	// Root is the one of them whose members every value has.
+	Root string
+	// Boxes names the class that stands for each primitive type where an object is needed.
+	Boxes map[string]string
+
+	// The other fields list words, apart by spaces. Those for methods serve where Signatures says nothing.
 	Names       string // need no declaration
 	Members     string // so common that a call on an unknown receiver is no evidence for the repo's
 	Derived     string // methods that a repo's type has without declaring them, and that return that type
@@ -105,23 +117,37 @@ const (
 	passesItem
 	passesItself
 	passesReceiver
+	described // some type of Signatures has a member of this name
 )
 
 func (d *Dialect) means(word string, m meaning) bool {
-	d.once.Do(func() {
-		d.words = map[string]meaning{}
-		l := &d.Library
-		for m, list := range map[meaning]string{
-			libraryName: l.Names, libraryMember: l.Members, libraryMember | derived: l.Derived, plain: l.Plain, transparent: l.Transparent,
-			libraryMember | yieldsSame: l.Same, libraryMember | yieldsItem: l.Item, libraryMember | yieldsWrapped: l.Wrapped,
-			libraryMember | passesItem: l.Each, libraryMember | passesItself: l.Itself, libraryMember | passesReceiver: l.Within,
-		} {
-			for word := range strings.FieldsSeq(list) {
-				d.words[word] |= m
-			}
-		}
-	})
+	d.once.Do(d.readLibrary)
 	return d.words[word]&m != 0
+}
+
+// libraryType returns nil for a type that Signatures does not declare.
+func (d *Dialect) libraryType(name string) *libraryType {
+	d.once.Do(d.readLibrary)
+	return d.types[name]
+}
+
+func (d *Dialect) readLibrary() {
+	l := &d.Library
+	d.words, d.types = map[string]meaning{}, parseSignatures(l.Signatures)
+	for m, list := range map[meaning]string{
+		libraryName: l.Names, libraryMember: l.Members, libraryMember | derived: l.Derived, plain: l.Plain, transparent: l.Transparent,
+		libraryMember | yieldsSame: l.Same, libraryMember | yieldsItem: l.Item, libraryMember | yieldsWrapped: l.Wrapped,
+		libraryMember | passesItem: l.Each, libraryMember | passesItself: l.Itself, libraryMember | passesReceiver: l.Within,
+	} {
+		for word := range strings.FieldsSeq(list) {
+			d.words[word] |= m
+		}
+	}
+	for _, t := range d.types {
+		for name := range t.members {
+			d.words[name] |= described
+		}
+	}
 }
 
 // family is the languages whose files can name each other's declarations.

@@ -71,7 +71,11 @@ func (r *Resolver) evalValue(e *Expr) value {
 		}
 		return value{}
 	case opGiven:
-		return r.given(e.kid(0), int(e.n))
+		return r.given(e.kid(0), e.kid(1), int(e.n))
+	case opEither:
+		return r.either(r.values(e.kids))
+	case opArithmetic:
+		return r.arithmetic(e.name, r.values(e.kids))
 	}
 	v := r.value(e.kid(0))
 	switch e.op {
@@ -82,6 +86,8 @@ func (r *Resolver) evalValue(e *Expr) value {
 			return v.arg(int(e.n))
 		}
 		return value{}
+	case opParameter:
+		return r.asFunction(v).arg(int(e.n) + 2)
 	case opSuper:
 		v.super = true
 	}
@@ -130,51 +136,16 @@ func (r *Resolver) held(m match) value {
 		return r.returned(m, nil)
 	case d.Sort&Functions != 0 && len(d.Params) == 0 && r.dialect.Synonyms != nil: // a getter, read as a property
 		return r.returned(m, nil)
+	case d.Sort&Functions != 0 && r.dialect.Traits:
+		return library(functionType, r.returned(m, nil))
 	}
 	return value{}
-}
-
-// returned is a declaration's Type, as its receiver and the call's arguments make it.
-func (r *Resolver) returned(m match, call *Expr) value {
-	v := r.value(m.decl.Type)
-	if v.super = false; !v.isGeneric() {
-		return v
-	}
-	return r.bindingsOf(m, call).apply(v, 0)
-}
-
-func (r *Resolver) bindingsOf(m match, call *Expr) bindings {
-	var b bindings
-	if m.receiver.kind != unknownValue {
-		self := m.receiver
-		self.super = false
-		b = append(b, binding{SelfName, self})
-	}
-	if declared := r.value(m.decl.Owner); declared.kind == variableValue {
-		b = b.unify(declared, m.receiver)
-	} else if len(declared.args) > 0 {
-		b = b.unify(declared, m.owner)
-	} else if m.owner.kind == typedValue {
-		b = append(b, bind(m.owner.decl.TypeParams, m.owner.args)...)
-	}
-	if call == nil {
-		return b
-	}
-	if callee := call.kid(0); callee != nil && callee.op == opApply {
-		b = append(b, bind(m.decl.TypeParams, r.values(callee.kids[1:]))...)
-	}
-	for i, arg := range call.kids[1:min(len(call.kids), len(m.decl.Params)+1)] {
-		if p := m.decl.Params[i]; arg != nil && (arg.op != opLabel || arg.name == p.Label) {
-			b = b.unify(r.value(p.Type), r.value(arg))
-		}
-	}
-	return b
 }
 
 // apply gives type arguments to what a name has led to.
 func (r *Resolver) apply(f found, arguments []*Expr) found {
 	if len(f.matches) == 1 && f.matches[0].decl.Sort&Aliases != 0 && len(f.matches[0].decl.TypeParams) > 0 {
-		f.value = bind(f.matches[0].decl.TypeParams, r.values(arguments)).apply(f.value, 0)
+		f.value = bind(f.matches[0].decl.TypeParams, r.values(arguments)).apply(f.value)
 	} else if f.value.kind == typedValue || f.value.kind == libraryValue {
 		f.value.args = r.values(arguments)
 	}
@@ -199,8 +170,8 @@ func (r *Resolver) call(call *Expr, out *result) {
 		if out.found = r.resolve(callee, call); out.ok() {
 			makes = out.matches[0].decl.Sort&AnyType != 0
 			out.value = r.common(out.matches, func(m match) value { return r.yielded(m, call) })
-		} else if out.value.kind == spaceValue {
-			out.value = value{kind: outsideValue}
+		} else {
+			out.value = r.outsideResult(out.found, call)
 		}
 	}
 	if len(arguments) > 0 && (makes || !out.ok() && callee.op == opName) {
@@ -223,10 +194,7 @@ func (r *Resolver) yielded(m match, call *Expr) value {
 
 // invoked is the result of calling a value.
 func (r *Resolver) invoked(v value) value {
-	if v.is(functionType) {
-		return v.arg(0)
-	}
-	return value{}
+	return r.asFunction(v).arg(0)
 }
 
 // construct adds the constructors that a call of a type may run.
@@ -241,5 +209,8 @@ func (r *Resolver) construct(call *Expr, out *result) {
 			m.weak = m.weak || !fits
 			out.constructors = append(out.constructors, m)
 		}
+	}
+	if made := &out.value; made.kind == typedValue && len(made.args) == 0 && len(made.decl.TypeParams) > 0 && len(out.constructors) == 1 {
+		made.args = r.bindingsOf(out.constructors[0], call).apply(r.lineage(made.decl).types[0]).args
 	}
 }

@@ -18,22 +18,25 @@ import "slices"
 type op uint8
 
 const (
-	opName     op = iota // scope
-	opMember             // object
-	opCall               // callee, arguments...
-	opLabel              // an argument's value
-	opApply              // type, type arguments...
-	opHeld               // a local variable's value, which names nothing
-	opLibrary            // type arguments...
-	opVariable           // bounds...
-	opItem               // container
-	opIndex              // container
-	opNth                // tuple
-	opSuper              // type
-	opGiven              // call
-	opReceiver           // scope
-	opDecl               // its Key; name is the key that it is published under
-	opModule             // name is for Dialect.Module
+	opName       op = iota // scope
+	opMember               // object
+	opCall                 // callee, arguments...
+	opLabel                // an argument's value
+	opApply                // type, type arguments...
+	opHeld                 // a local variable's value, which names nothing
+	opLibrary              // type arguments...
+	opVariable             // bounds...
+	opItem                 // container
+	opIndex                // container
+	opNth                  // tuple
+	opSuper                // type
+	opGiven                // call, and which of its arguments if that is known
+	opParameter            // a function type
+	opEither               // branches...
+	opArithmetic           // operands...; name is the operator
+	opReceiver             // scope
+	opDecl                 // its Key; name is the key that it is published under
+	opModule               // name is for Dialect.Module
 
 	// Scopes. Their first kid is the scope around them.
 	opSpace   // a package or namespace, shared by all files
@@ -86,6 +89,8 @@ const (
 	functionType = "->"
 	optionType   = "?" // what a library method wraps its result in
 	arrayType    = "[]"
+	nullType     = "<null>"
+	someNumber   = "<number>" // of a primitive type that is not known
 )
 
 // Trailing is the label of a lambda that follows a call's parentheses.
@@ -193,6 +198,25 @@ func Function(result, receiver *Expr, params ...*Expr) *Expr {
 // Lambda is a function of which nothing else is known.
 func Lambda() *Expr { return Library(functionType) }
 
+// Returning is a function of which only the result is known.
+func Returning(result *Expr) *Expr { return Library(functionType, result) }
+
+// Null is the reference to no object.
+func Null() *Expr { return Library(nullType) }
+
+// Either is the value of one of several branches.
+func Either(branches ...*Expr) *Expr {
+	if len(branches) == 1 {
+		return Held(branches[0])
+	}
+	return &Expr{op: opEither, kids: branches}
+}
+
+// Arithmetic is the result of an operator on Java's numbers, which may also join strings.
+func Arithmetic(operator string, operands ...*Expr) *Expr {
+	return &Expr{op: opArithmetic, name: operator, kids: operands}
+}
+
 // Variable is a type parameter. Where nothing replaces it, it has the members of its bounds.
 func Variable(name string, bounds ...*Expr) *Expr {
 	return &Expr{op: opVariable, name: name, kids: bounds}
@@ -232,6 +256,42 @@ func Given(call *Expr, position int) *Expr {
 		return nil
 	}
 	return &Expr{op: opGiven, n: int32(position), kids: []*Expr{call}}
+}
+
+// Parameter is the type of a parameter of a function type, or of the one method of an interface.
+func Parameter(function *Expr, position int) *Expr {
+	if function == nil {
+		return nil
+	}
+	return &Expr{op: opParameter, n: int32(position), kids: []*Expr{function}}
+}
+
+// Arguments completes a Call that may be given lambdas. What a lambda is given depends on the call, and the call's result may
+// depend on the lambda's. To avoid that cycle, the parameters refer to an outline of the call, whose lambdas have no results.
+type Arguments struct {
+	Call    *Expr
+	outline *Expr
+}
+
+// Add appends an argument that is no lambda.
+func (a *Arguments) Add(value *Expr) {
+	if a.Call.AddArgument("", value); a.outline != nil {
+		a.outline.AddArgument("", value)
+	}
+}
+
+// AddLambda appends a lambda. read is told what is passed for each of its parameters, and returns its result.
+func (a *Arguments) AddLambda(parameters int, read func(given []*Expr) *Expr) {
+	if a.outline == nil {
+		a.outline = &Expr{op: opCall, n: a.Call.n, kids: slices.Clone(a.Call.kids)}
+	}
+	unknown, given := make([]*Expr, parameters), make([]*Expr, parameters)
+	lambda := Function(nil, nil, unknown...)
+	a.outline.AddArgument("", lambda)
+	for i := range given {
+		given[i] = &Expr{op: opGiven, n: int32(i), kids: []*Expr{a.outline, lambda}}
+	}
+	a.Call.AddArgument("", Function(read(given), nil, unknown...))
 }
 
 // Module is what Dialect.Module makes of a specifier.

@@ -1,24 +1,99 @@
 package nominal
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
+
+// builtin is a member that the library's Signatures describe.
+type builtin struct {
+	overloads []signature
+	bound     bindings // by the receiver
+}
+
+// itemMember is the member of Signatures that says what a loop over a value yields.
+const itemMember = "for"
+
+// builtinOf finds the signatures that a value has for a name, through its supertypes or from the Root. It returns nil if there are none.
+func (r *Resolver) builtinOf(receiver value, name string) *builtin {
+	if !r.dialect.means(name, described) {
+		return nil
+	}
+	receiver.super = false
+	for _, ancestor := range append(r.ancestors(receiver), library(r.dialect.Library.Root)) {
+		if t := r.dialect.libraryType(ancestor.name); t != nil && ancestor.kind == libraryValue && t.members[name] != nil {
+			return &builtin{t.members[name], append(bind(t.params, ancestor.args), binding{libraryVariable + SelfName, receiver})}
+		}
+	}
+	return nil
+}
+
+// as says that a name which the repo does not declare is a member of the library.
+func (f found) as(member *builtin) found {
+	f.builtin, f.value = member, member.bound.apply(member.overloads[0].result)
+	return f
+}
+
+// chooseSignature returns the overload that a call runs, with what its type parameters then stand for.
+func (r *Resolver) chooseSignature(member *builtin, call *Expr) (signature, bindings) {
+	args := r.values(call.kids[1:])
+	fits := func(s signature) bool {
+		return slices.EqualFunc(s.params, args, func(p, arg value) bool { return !p.is(arrayType) || arg.is(arrayType) })
+	}
+	at := slices.IndexFunc(member.overloads, fits)
+	if at < 0 {
+		at = len(member.overloads) - 1
+	}
+	s := member.overloads[at]
+	b := slices.Concat(member.bound, bind(s.typeParams, r.typeArguments(call)))
+	for i, p := range s.params[:min(len(s.params), len(args))] {
+		b = r.unify(b, p, args[i], 0)
+	}
+	return s, b
+}
+
+// outsideResult is what a call of outside code yields. One that is given a class, as in mock(User.class), probably returns its instance.
+func (r *Resolver) outsideResult(callee found, call *Expr) value {
+	if callee.builtin != nil {
+		s, b := r.chooseSignature(callee.builtin, call)
+		return b.apply(s.result)
+	}
+	if callee.value.kind == spaceValue {
+		return value{kind: outsideValue}
+	}
+	if r.dialect.Subtypes && callee.value.kind <= outsideValue {
+		for _, arg := range r.values(call.kids[1:]) {
+			if instance := arg.arg(0); arg.is("Class") && instance.kind == typedValue {
+				instance.guessed = true
+				return instance
+			}
+		}
+	}
+	return callee.value
+}
 
 // libraryMember finds a member of a type that is not the repo's: one that the repo adds to it, or
 // one of the type that it wraps.
 func (r *Resolver) libraryMember(receiver value, name string, want Sort) found {
 	f := found{miss: external, name: name, holder: receiver, value: outsideName(name, want)}
-	for _, d := range r.ownMembers(receiver, name, want) {
-		// The library may have an overload of its own.
-		guessed := receiver.guessed || r.dialect.means(name, libraryMember)
-		f.matches = append(f.matches, match{decl: d, owner: receiver, receiver: receiver, guessed: guessed})
+	for _, owner := range r.ancestors(receiver) {
+		for _, d := range r.ownMembers(owner, name, want) {
+			// The library may have an overload of its own.
+			guessed := receiver.guessed || r.dialect.means(name, libraryMember)
+			f.matches = append(f.matches, match{decl: d, owner: owner, receiver: receiver, guessed: guessed})
+		}
+		if len(f.matches) > 0 {
+			f.miss = certain
+			return f
+		}
 	}
-	if len(f.matches) > 0 {
-		f.miss = certain
-		return f
+	if member := r.builtinOf(receiver, name); member != nil && want&(Values|Functions) != 0 {
+		return f.as(member)
 	}
 	const acts = yieldsSame | yieldsItem | yieldsWrapped | passesItem
 	if len(receiver.args) > 0 && (r.dialect.means(receiver.name, transparent) || receiver.is(optionType) && !r.dialect.means(name, acts)) {
 		inner := r.member(receiver.arg(0), name, want)
-		if inner.ok() || receiver.arg(0).kind == libraryValue || !r.dialect.means(name, acts) {
+		if inner.ok() || inner.builtin != nil || receiver.arg(0).kind == libraryValue || !r.dialect.means(name, acts) {
 			return inner
 		}
 	}
@@ -82,20 +157,14 @@ func (r *Resolver) element(container value, indexed bool) value {
 		}
 		return result.item(false)
 	}
+	if loop := r.builtinOf(container, itemMember); loop != nil && !indexed {
+		return found{}.as(loop).value
+	}
 	return container.item(indexed)
 }
 
-// given is what a call passes to the lambda among its arguments. A receiver that is known not to
-// exist is the empty tuple.
-func (r *Resolver) given(call *Expr, position int) value {
-	callee := r.eval(call)
-	if callee.ok() {
-		targets := callee.matches
-		if len(callee.constructors) > 0 {
-			targets = callee.constructors
-		}
-		return r.common(targets, func(m match) value { return r.lambdaParam(m, call, position) })
-	}
+// givenByName guesses from the name of a library's function what it passes to a lambda.
+func (r *Resolver) givenByName(call *Expr, callee *result, position int) value {
 	name, receiver := call.kid(0).Head(), value{}
 	if e := call.kid(0); e != nil && e.op == opMember {
 		receiver = r.value(e.kid(0))
@@ -113,27 +182,4 @@ func (r *Resolver) given(call *Expr, position int) value {
 		return callee.holder.item(false)
 	}
 	return value{}
-}
-
-// lambdaParam reads a parameter of the one function type that a function takes.
-func (r *Resolver) lambdaParam(m match, call *Expr, position int) value {
-	var function value
-	for i, p := range m.decl.Params {
-		v := r.value(p.Type)
-		if v.kind == variableValue {
-			v = v.arg(0)
-		}
-		if !v.is(functionType) {
-			continue
-		}
-		last := call.kids[len(call.kids)-1]
-		if trails := last != nil && last.name == Trailing && i == len(m.decl.Params)-1; function.kind != unknownValue && !trails {
-			return value{}
-		}
-		function = v
-	}
-	if function.kind == unknownValue && position == Receiver {
-		return library(tupleType)
-	}
-	return r.bindingsOf(m, call).apply(function.arg(position+2), 0)
 }

@@ -33,7 +33,8 @@ func (r *Resolver) access(receiver value, e, call *Expr) (found, bool) {
 	for _, m := range r.extensions(receiver, e.name, e.want) {
 		switch {
 		case slices.ContainsFunc(all.matches, m.sameDecl):
-		case m.weak:
+		case m.weak || m.guessed && members.builtin != nil:
+			m.weak = true
 			weak = append(weak, m)
 		default:
 			all.matches, more = append(all.matches, m), true
@@ -80,7 +81,7 @@ func (r *Resolver) lexical(e, call *Expr) found {
 			}
 			f, fits = r.choose(withoutExtensions(f), e.file, call)
 		}
-		if fits || f.miss == certain && f.value.kind == spaceValue {
+		if fits || f.builtin != nil && !unfit.ok() || f.miss == certain && f.value.kind == spaceValue {
 			return f.unless(open, e.name)
 		}
 		if f.ok() && !unfit.ok() {

@@ -13,6 +13,7 @@ type lineage struct {
 	types   []value // each with its type arguments, in terms of the first one's parameters
 	outside bool    // some ancestor is not the repo's
 	exposed bool    // and may call the methods that override its own
+	unknown bool    // some ancestor could not even be named
 }
 
 func (l *lineage) has(v value) bool {
@@ -55,20 +56,21 @@ func (r *Resolver) inheritAll(l *lineage, bases []*Expr) {
 func (r *Resolver) inherit(l *lineage, base value) {
 	if base.kind != typedValue {
 		l.exposed = l.exposed || !r.dialect.means(base.name, plain)
+		l.unknown = l.unknown || base.kind != libraryValue
 		if l.outside = true; base.kind == libraryValue && len(l.types) < maxLineage && !l.has(base) {
 			l.types = append(l.types, base)
 		}
 		return
 	}
 	inherited := r.lineage(base.decl)
-	l.outside, l.exposed = l.outside || inherited.outside, l.exposed || inherited.exposed
+	l.outside, l.exposed, l.unknown = l.outside || inherited.outside, l.exposed || inherited.exposed, l.unknown || inherited.unknown
 	arguments := bind(base.decl.TypeParams, base.args)
 	for _, ancestor := range inherited.types {
 		if ancestor.decl == l.types[0].decl || len(l.types) >= maxLineage {
 			continue
 		}
 		l.types = slices.DeleteFunc(l.types, func(v value) bool { return sameType(v, ancestor) })
-		ancestor = arguments.apply(ancestor, 0)
+		ancestor = arguments.apply(ancestor)
 		ancestor.guessed = ancestor.guessed || base.guessed
 		l.types = append(l.types, ancestor)
 	}
@@ -158,22 +160,27 @@ func (r *Resolver) typeMember(receiver value, name string, want Sort) found {
 			if slices.ContainsFunc(f.matches[:nearer], func(m match) bool { return r.hides(m.decl, d) }) {
 				continue
 			}
-			owner := bind(receiver.decl.TypeParams, receiver.args).apply(ancestor, 0)
+			owner := bind(receiver.decl.TypeParams, receiver.args).apply(ancestor)
 			f.matches = append(f.matches, match{decl: d, owner: owner, receiver: receiver, guessed: receiver.guessed || ancestor.guessed})
 		}
 		if name == Constructor && (len(f.matches) > 0 || !r.dialect.Labels) { // only Swift inherits them
 			break
 		}
 	}
-	if lender := r.dialect.LenderMember; len(f.matches) == 0 && lender != "" && name != lender && !r.dialect.means(name, derived) {
+	if len(f.matches) > 0 {
+		return f
+	}
+	if member := r.builtinOf(receiver, name); member != nil && want&(Values|Functions) != 0 {
+		return found{miss: doubtful, name: name}.as(member)
+	}
+	if lender := r.dialect.LenderMember; lender != "" && name != lender && !r.dialect.means(name, derived) {
 		if target := r.resultOf(receiver, lender); target.kind >= libraryValue && !sameType(target, receiver) {
-			if lent := r.member(target, name, want); lent.ok() {
+			if lent := r.member(target, name, want); lent.ok() || lent.builtin != nil {
 				return lent
 			}
 		}
 	}
 	switch {
-	case len(f.matches) > 0:
 	case r.dialect.means(name, derived):
 		f.miss, f.name, f.value = doubtful, name, receiver
 	case l.outside:
@@ -214,6 +221,10 @@ func (r *Resolver) boundMember(receiver value, name string, want Sort) found {
 	}
 	if len(f.matches) > 0 && (!receiver.guessed || f.miss == blind) {
 		f.miss = certain
+	}
+	if member := r.builtinOf(receiver, name); member != nil && len(f.matches) == 0 {
+		f.miss = doubtful
+		return f.as(member)
 	}
 	return f
 }

@@ -35,6 +35,9 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 	list = preferred(list, func(m match) bool { return !m.decl.Has(Extension) || r.dialect.Labels })
 	list = preferred(list, func(m match) bool { return m.reach > Unsure })
 	list = preferred(list, func(m match) bool { return len(m.decl.Bases) == 0 || m.decl.Sort&Types != 0 }) // inherent methods
+	if len(list) > 1 && len(list) <= maxCompared && call != nil && r.dialect.Subtypes {
+		list = r.mostSpecific(list, call)
+	}
 	if len(list) > 1 && len(list) <= maxCompared {
 		list = slices.DeleteFunc(slices.Clone(list), func(m match) bool {
 			return slices.ContainsFunc(list, func(other match) bool { return r.beats(other, m, call) })
@@ -233,12 +236,14 @@ func (r *Resolver) admits(declared, given value) bool {
 	switch {
 	case given.guessed:
 		return true
+	case r.dialect.Subtypes:
+		return true // mostSpecific judges the arguments, and only where there is a choice
 	case declared.is(arrayType) && given.is("int"), declared.is("int") && given.is(arrayType):
 		return false
 	case r.dialect.Converts:
 		return true
-	case isPrimitive(declared) && given.kind == typedValue,
-		declared.is("String") && (isPrimitive(given) || given.kind == typedValue && !r.dialect.Narrows):
+	case isJVMPrimitive(declared) && given.kind == typedValue,
+		declared.is("String") && (isJVMPrimitive(given) || given.kind == typedValue && !r.dialect.Narrows):
 		return false
 	case declared.kind == libraryValue && given.is("String"):
 		return slices.Contains([]string{"String", "CharSequence", "Object", "Any", "Comparable", "Serializable"}, declared.name)
@@ -254,7 +259,7 @@ func (r *Resolver) admits(declared, given value) bool {
 	return true
 }
 
-// isPrimitive reports whether a value is of one of Java's primitive types.
-func isPrimitive(v value) bool {
+// isJVMPrimitive reports whether a value is of one of Java's primitive types, which Kotlin meets in Java's methods.
+func isJVMPrimitive(v value) bool {
 	return slices.ContainsFunc([]string{"boolean", "byte", "char", "short", "int", "long", "float", "double"}, v.is)
 }

@@ -69,6 +69,10 @@ func (r *Resolver) takenIn(v value, name string, want Sort) found {
 		}
 	case typedValue:
 		f = r.member(v, name, want)
+	case libraryValue:
+		if member := r.builtinOf(v, name); member != nil && want&Functions != 0 {
+			return found{miss: external, name: name}.as(member)
+		}
 	}
 	if !f.ok() && v.file == "" { // only a module passes on what it imports from outside
 		return found{miss: undeclared}

@@ -24,6 +24,7 @@ type value struct {
 	guessed bool
 	super   bool // seen past its own type's members
 	assumed bool // the start of a path that nothing declares, which may yet be the repo's
+	open    bool // a type parameter that a call or a raw type left unbound, so that it may stand for anything
 	decl    *Decl
 	name    string
 	file    string
@@ -89,60 +90,6 @@ func (v value) item(indexed bool) value {
 	return value{}
 }
 
-// bindings say what type parameters stand for. The first of a name counts.
-type bindings []binding
-
-type binding struct {
-	name  string
-	value value
-}
-
-func bind(names []string, values []value) bindings {
-	var b bindings
-	for i := range min(len(names), len(values)) {
-		b = append(b, binding{names[i], values[i]})
-	}
-	return b
-}
-
-// unify adds what the variables in a declared type must be for it to admit a value.
-func (b bindings) unify(declared, actual value) bindings {
-	if declared.kind == variableValue && actual.kind >= libraryValue {
-		return append(b, binding{declared.name, actual})
-	}
-	if declared.kind == actual.kind && declared.decl == actual.decl && len(declared.args) == len(actual.args) {
-		for i := range declared.args {
-			if declared.args[i].kind == variableValue {
-				b = b.unify(declared.args[i], actual.args[i])
-			}
-		}
-	}
-	return b
-}
-
-// maxNesting bounds how deep into type arguments a substitution goes.
-const maxNesting = 4
-
-func (b bindings) apply(v value, depth int) value {
-	if len(b) == 0 {
-		return v
-	}
-	if v.kind == variableValue {
-		if i := slices.IndexFunc(b, func(b binding) bool { return b.name == v.name }); i >= 0 && b[i].value.kind != unknownValue {
-			return b[i].value
-		}
-		return v
-	}
-	args := v.args
-	if v.args = nil; len(args) > 0 && depth < maxNesting {
-		v.args = make([]value, len(args))
-		for i, arg := range args {
-			v.args[i] = b.apply(arg, depth+1)
-		}
-	}
-	return v
-}
-
 // isGeneric reports whether a substitution could change a value.
 func (v value) isGeneric() bool { return v.kind == variableValue || len(v.args) > 0 }
 
@@ -180,9 +127,10 @@ type found struct {
 	matches []match
 	value   value // with no matches
 	miss    miss
-	name    string // what was missed, which an import may have renamed
-	want    Sort   // with undeclared
-	holder  value  // the library value or the module in which it was sought
+	name    string   // what was missed, which an import may have renamed
+	want    Sort     // with undeclared
+	holder  value    // the library value or the module in which it was sought
+	builtin *builtin // the library's member that it is, if that has a signature
 }
 
 // ok reports whether the search need go no further.
