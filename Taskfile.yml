@@ -50,6 +50,11 @@ tasks:
     cmds:
       - go run ./eval/faults -mars {{.ROOT_DIR}}/mars {{.CLI_ARGS}}
 
+  accuracy:
+    desc: "Score callers against a compiler: task accuracy -- -checkout DIR -truth FILE -language NAME; see docs/accuracy.md"
+    cmds:
+      - go run ./eval/accuracy {{.CLI_ARGS}}
+
   test:campaign:
     desc: Run a scripted campaign over 100 repos on a real Gitea, and time it beside a shell loop; see docs/campaigns.md
     cmds: [go test -count=1 -timeout 60m -v -run TestLargeCampaign ./cmd/mars -campaign-repos 100]

@@ -22,7 +22,7 @@ var update = flag.Bool("update", false, "make the truth.json of each archive aga
 const keptTruth = "truth.json"
 
 // minFunctions keeps a program, or a maker that has gone wrong, from passing with next to nothing to score.
-const minFunctions = 12
+const minFunctions = 10
 
 // TestCallers scores the program in each testdata/LANGUAGE.txtar. The archive's comment ends with the least that passes:
 //

@@ -18,6 +18,8 @@ import (
 type mean struct {
 	sum   float64
 	count int
+
+	parts, wholes int
 }
 
 func (m *mean) add(part, whole int) {
@@ -25,9 +27,13 @@ func (m *mean) add(part, whole int) {
 		m.sum += float64(part) / float64(whole)
 		m.count++
 	}
+	m.parts, m.wholes = m.parts+part, m.wholes+whole
 }
 
 func (m mean) value() float64 { return m.sum / float64(max(m.count, 1)) }
+
+// pooled gives each edge or call the same weight, where value gives it to each function.
+func (m mean) pooled() float64 { return float64(m.parts) / float64(max(m.wholes, 1)) }
 
 // result is the score of a checkout. The exact figures count only the edges that are marked exact.
 type result struct {
@@ -38,8 +44,9 @@ type result struct {
 }
 
 func (r *result) String() string {
-	return fmt.Sprintf("%d functions, %d calls: precision %.3f, recall %.3f; of exact edges: precision %.3f, recall %.3f",
-		r.functions, r.calls, r.precision.value(), r.recall.value(), r.exactPrecision.value(), r.exactRecall.value())
+	return fmt.Sprintf("%d functions, %d calls; precision / recall by function %.3f / %.3f, pooled %.3f / %.3f, of exact edges %.3f / %.3f",
+		r.functions, r.calls, r.precision.value(), r.recall.value(), r.precision.pooled(), r.recall.pooled(),
+		r.exactPrecision.value(), r.exactRecall.value())
 }
 
 // score indexes a checkout, and compares the callers of each function in the truth with those that a trace lists.

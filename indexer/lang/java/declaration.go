@@ -1,6 +1,7 @@
 package java
 
 import (
+	"slices"
 	"strings"
 
 	"mars/indexer/graph"
@@ -10,7 +11,20 @@ import (
 
 type reader struct {
 	*nominal.Builder
-	body *body // of the innermost method or lambda
+	declaring *class // the innermost class, which is empty outside any
+	body      *body  // of the innermost method or lambda
+}
+
+// class is what has been read of a class so far.
+type class struct {
+	syntax.Node
+	components []nominal.Param // of a record
+	fields     []field
+}
+
+type field struct {
+	*nominal.Decl
+	declaration syntax.Node
 }
 
 // body is what is known of the values that a method or a lambda returns.
@@ -93,13 +107,38 @@ func (r *reader) class(n syntax.Node, kind graph.Kind, flags nominal.Flags) {
 		d.Bases = append(d.Bases, nominal.Library("Enum"))
 	}
 	r.EnterType(d, false)
-	for component := range n.Field("parameters").Children() {
-		name := parameterName(component)
-		field := r.Open(r.place(graph.KindField, name, component, n.Absent()), &nominal.Decl{Sort: nominal.Values | nominal.Functions})
-		field.Type = r.parameterType(component)
-		r.Pop()
+	outer := r.declaring
+	r.declaring = &class{Node: n}
+	if n.Kind() == "record_declaration" {
+		r.components(n.Field("parameters"), body)
 	}
 	r.children(body)
+	r.lombokMembers()
+	r.declaring = outer
+}
+
+// components reads those of a record. Each is a field, its accessor and a parameter of the canonical constructor.
+func (r *reader) components(list, body syntax.Node) {
+	for component := range list.Children() {
+		field := r.Open(r.place(graph.KindField, parameterName(component), component, list.Absent()),
+			&nominal.Decl{Sort: nominal.Values | nominal.Functions})
+		field.Type = r.parameterType(component)
+		r.declaring.components = append(r.declaring.components, nominal.Param{Type: field.Type})
+		r.Pop()
+	}
+	types := func(params syntax.Node) (texts []string) {
+		for param := range params.Children() {
+			texts = append(texts, param.Field("type").Text())
+		}
+		return texts
+	}
+	for member := range body.Children() {
+		if kind := member.Kind(); kind == "compact_constructor_declaration" ||
+			kind == "constructor_declaration" && slices.Equal(types(member.Field("parameters")), types(list)) {
+			return
+		}
+	}
+	r.DeclareName(&nominal.Decl{Name: nominal.Constructor, Sort: nominal.Functions, Params: r.declaring.components})
 }
 
 // anonymous reads the body of a class with no name, and returns its instance.
@@ -108,7 +147,10 @@ func (r *reader) anonymous(base *nominal.Expr, body syntax.Node) *nominal.Expr {
 	defer r.Pop()
 	r.EnterBody()
 	r.EnterType(r.DeclareName(&nominal.Decl{Sort: nominal.Types, Bases: []*nominal.Expr{base}}), false)
+	outer := r.declaring
+	r.declaring = &class{Node: body}
 	r.children(body)
+	r.declaring = outer
 	return r.This
 }
 
@@ -134,7 +176,7 @@ func (r *reader) method(n syntax.Node) {
 	case !n.Field("type").OK():
 		d.Name, s.Flags = nominal.Constructor, s.Flags|graph.Constructor
 		if n.Kind() == "compact_constructor_declaration" {
-			d.Flags = nominal.Variadic
+			d.Params = r.declaring.components
 		}
 	case !modifiers.Has("static") && !modifiers.Has("private"):
 		if d.Flags = nominal.Overriding | nominal.Virtual; !body.OK() {
@@ -244,6 +286,7 @@ func (r *reader) fields(n syntax.Node) {
 		r.expr(modifiers)
 		d.Type = dimensioned(r.typ(n.Field("type")), declarator)
 		r.assigned(declarator.Field("value"), d.Type)
+		r.declaring.fields = append(r.declaring.fields, field{d, n})
 		r.Pop()
 	}
 }

@@ -47,7 +47,7 @@ func Dialect() *nominal.Dialect {
 		Extract: func(b *nominal.Builder, src []byte) error {
 			root, err := b.Parse(parser, src)
 			if err == nil {
-				(&reader{Builder: b}).file(root)
+				(&reader{Builder: b, declaring: &class{}}).file(root)
 			}
 			return err
 		},

@@ -13,11 +13,20 @@ import (
 	"mars/indexer/resolve/nominal"
 )
 
+// signatures declares the functions that make a collection.
+const signatures = `
+top
+	listOf mutableListOf emptyList<T>(T) = List<T>
+	setOf mutableSetOf emptySet<T>(T) = Set<T>
+	arrayOf<T>(T) = Array<T>
+	mapOf mutableMapOf emptyMap<K, V> = Map<K, V>
+`
+
 // Dialect returns the description of Kotlin. Scripts (.kts) configure builds, and are not read.
 func Dialect() *nominal.Dialect {
 	parser := syntax.NewGrammar(grammar.Language)
 	return &nominal.Dialect{
-		Version: 1, Separator: ".", Packages: true, Narrows: true, IndexMember: "get",
+		Version: 2, Separator: ".", Packages: true, Narrows: true, IndexMember: "get",
 		Reach: reach, Synonyms: accessorsOf,
 		Match: func(file string) string {
 			if strings.HasSuffix(file, ".kt") {
@@ -33,6 +42,7 @@ func Dialect() *nominal.Dialect {
 			return err
 		},
 		Library: nominal.Vocabulary{
+			Signatures: signatures,
 			Names: java.LibraryNames + ` Any Unit Nothing Int Char Array List MutableList Set MutableSet Map MutableMap Collection
 				Sequence Pair Regex Suppress listOf setOf mapOf arrayOf emptyList emptySet emptyMap mutableListOf mutableSetOf
 				mutableMapOf buildString buildList println print require requireNotNull check error lazy repeat to TODO`,

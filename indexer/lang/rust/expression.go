@@ -2,8 +2,8 @@ package rust
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mars/indexer/lang/syntax"
@@ -12,6 +12,9 @@ import (
 
 // named is what a path in an expression may mean: a unit or tuple struct is a value too.
 const named = nominal.Values | nominal.Functions | nominal.AnyType
+
+// numberSuffix matches the type at the end of a literal. In hexadecimal, f32 is a number.
+var numberSuffix = regexp.MustCompile(`([iu](?:\d+|size))$|^[\d_.eE+-]+(f\d+)$`)
 
 // expr reads any syntax but an item, and returns its value if it has one.
 func (r *reader) expr(n syntax.Node) *nominal.Expr {
@@ -30,8 +33,24 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 		return r.call(n)
 	case "struct_expression":
 		return r.structure(n)
-	case "reference_expression", "parenthesized_expression", "await_expression", "unary_expression", "unsafe_block":
+	case "reference_expression", "parenthesized_expression", "await_expression", "unsafe_block":
 		return r.expr(n.Last())
+	case "unary_expression":
+		if strings.HasPrefix(n.Text(), "**") { // one star may follow only a reference, which has no type of its own here
+			return nominal.Target(r.expr(n.Last()))
+		}
+		return r.expr(n.Last())
+	case "integer_literal", "float_literal":
+		if suffix := numberSuffix.FindStringSubmatch(n.Text()); suffix != nil {
+			return nominal.Library(suffix[1] + suffix[2])
+		}
+	case "boolean_literal":
+		return nominal.Library("bool")
+	case "char_literal":
+		if n.Text()[0] == 'b' {
+			return nominal.Library("u8")
+		}
+		return nominal.Library("char")
 	case "try_expression":
 		return nominal.Item(r.expr(n.First()))
 	case "index_expression":
@@ -71,6 +90,9 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 	case "macro_invocation":
 		return r.invocation(n)
 	case "string_literal", "raw_string_literal":
+		if n.Text()[0] == 'b' {
+			return nominal.Array(nominal.Library("u8"))
+		}
 		return nominal.Library("str")
 	case "type_identifier", "scoped_type_identifier", "generic_type":
 		r.typ(n)
@@ -83,12 +105,9 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 func (r *reader) statement(n syntax.Node) {
 	switch n.Kind() {
 	case "let_declaration", "let_condition":
-		value := r.expr(n.Field("value"))
-		if typ := n.Field("type"); typ.OK() {
-			value = r.completed(typ, value)
-		}
-		r.expr(n.Field("alternative"))
-		r.pattern(n.Field("pattern"), value)
+		r.let(n)
+	case "assignment_expression":
+		r.fill(n.Field("left"), "=", r.assigned(n.Field("right"), r.expr(n.Field("left"))))
 	case "while_expression":
 		r.Push()
 		r.expr(n.Field("condition"))
@@ -168,6 +187,7 @@ func (r *reader) call(n syntax.Node) *nominal.Expr {
 	}
 	arguments := nominal.Arguments{Call: call}
 	var last *nominal.Expr
+	var values []*nominal.Expr
 	for arg := range n.Field("arguments").Children() {
 		switch arg.Kind() {
 		case "attribute_item":
@@ -176,9 +196,11 @@ func (r *reader) call(n syntax.Node) *nominal.Expr {
 		default:
 			last = r.expr(arg)
 			arguments.Add(last)
+			values = append(values, last)
 		}
 	}
 	r.Use(nominal.Calls, call, function.EndLine())
+	r.fill(function.Field("value"), function.Field("field").Text(), values...)
 	switch {
 	case collects:
 		return r.completed(spelt.First(), call)
@@ -202,10 +224,11 @@ func (r *reader) fieldsOf(path syntax.Node) (owner *nominal.Expr, prefix string)
 func (r *reader) structure(n syntax.Node) *nominal.Expr {
 	owner, prefix := r.fieldsOf(n.Field("name"))
 	for field := range n.Field("body").Children() {
+		typ := owner // of the value after two dots
 		if field.Kind() == "field_initializer" || field.Kind() == "shorthand_field_initializer" {
-			r.Use(nominal.Reads, nominal.Member(owner, prefix+nameOf(field.First()), nominal.Values), field.Line())
+			typ = r.Use(nominal.Reads, nominal.Member(owner, prefix+nameOf(field.First()), nominal.Values), field.Line())
 		}
-		r.expr(field.Last())
+		r.assigned(field.Last(), typ)
 	}
 	return owner
 }
@@ -229,84 +252,4 @@ func (r *reader) closure(n syntax.Node, given []*nominal.Expr) *nominal.Expr {
 		r.pattern(param, value)
 	}
 	return cmp.Or(r.typ(n.Field("return_type")), r.expr(n.Field("body")))
-}
-
-// pattern declares the variables that take a value apart.
-func (r *reader) pattern(n syntax.Node, value *nominal.Expr) {
-	switch n.Kind() {
-	case "identifier":
-		if nominal.Capitalized(n.Text()) { // a constant or a variant
-			r.expr(n)
-		} else {
-			r.Local(nameOf(n), value)
-		}
-	case "scoped_identifier", "macro_invocation":
-		r.expr(n)
-	case "tuple_pattern":
-		r.positions(n, func(i int) *nominal.Expr { return nominal.Nth(value, i) })
-	case "tuple_struct_pattern":
-		owner, prefix := r.fieldsOf(n.Field("type"))
-		if owner.Head() != "" && n.Field("type").Text() != nominal.SelfName {
-			prefix = owner.Head() + "."
-		}
-		r.positions(n, func(i int) *nominal.Expr {
-			switch n.Field("type").Text() {
-			case "Some", "Ok":
-				return nominal.Item(value)
-			case "Err":
-				return nominal.Call(nominal.Member(value, "unwrap_err", nominal.Functions))
-			}
-			return nominal.Member(owner, prefix+strconv.Itoa(i), nominal.Values)
-		})
-	case "struct_pattern":
-		r.structPattern(n)
-	case "slice_pattern":
-		for part := range n.Children() {
-			if part.Has("remaining_field_pattern") { // rest @ ..
-				r.pattern(part, value)
-			} else {
-				r.pattern(part, nominal.Item(value))
-			}
-		}
-	default:
-		for part := range n.Children() {
-			if part.FieldName() == "condition" {
-				r.expr(part)
-			} else {
-				r.pattern(part, value)
-			}
-		}
-	}
-}
-
-// positions reads the parts of a tuple-like pattern. After `..`, their positions are not known.
-func (r *reader) positions(n syntax.Node, at func(int) *nominal.Expr) {
-	position, known := 0, true
-	for part := range n.All() {
-		if part.FieldName() == "type" {
-			continue
-		}
-		if known = known && part.Kind() != "remaining_field_pattern"; known {
-			r.pattern(part, at(position))
-		} else {
-			r.pattern(part, nil)
-		}
-		position++
-	}
-}
-
-func (r *reader) structPattern(n syntax.Node) {
-	owner, prefix := r.fieldsOf(n.Field("type"))
-	for field := range n.Children() {
-		if field.Kind() != "field_pattern" {
-			continue
-		}
-		name := field.Field("name")
-		value := r.Use(nominal.Reads, nominal.Member(owner, prefix+nameOf(name), nominal.Values), name.Line())
-		if inner := field.Field("pattern"); inner.OK() {
-			r.pattern(inner, value)
-		} else {
-			r.Local(nameOf(name), value)
-		}
-	}
 }

@@ -16,6 +16,8 @@ type item struct {
 	attributes []syntax.Node
 	implements *nominal.Expr // the trait of the impl block that holds it
 	inImpl     bool
+	// apart is set if that block's type may be an alias, a type parameter or a library's, whose name does not lead to the item.
+	apart bool
 }
 
 // attribute returns the attribute whose path ends in a name, or the absent node.
@@ -108,6 +110,9 @@ func (r *reader) open(it item, kind graph.Kind, flags graph.SymbolFlags, d *nomi
 	} else if owner := r.HomeType(); owner != nil && owner.Has(nominal.Interface) && d.Sort != nominal.Aliases {
 		d.Flags |= nominal.Virtual | nominal.Extension // any type may have it, by an impl for a type parameter
 	}
+	if it.apart && d.Sort == nominal.Functions {
+		d.Flags |= nominal.Extension
+	}
 	r.Open(s, d)
 	for _, attribute := range it.attributes {
 		r.attribute(attribute.First())
@@ -119,11 +124,15 @@ func nameOf(identifier syntax.Node) string { return strings.TrimPrefix(identifie
 
 // typed reads a field, a constant or an alias.
 func (r *reader) typed(it item, kind graph.Kind, sort nominal.Sort) {
-	d := r.open(it, kind, 0, &nominal.Decl{Sort: sort})
+	d := &nominal.Decl{Sort: sort}
+	if it.Kind() == "associated_type" {
+		d.Flags = nominal.Required
+	}
+	r.open(it, kind, 0, d)
 	defer r.Pop()
-	d.TypeParams = r.generics(it.Node)
+	r.generics(it.Node, d)
 	if d.Type = r.typ(it.Field("type")); it.Kind() == "associated_type" {
-		d.Type = nominal.Variable("", r.types(it.Field("bounds"))...)
+		d.Type = nominal.Variable(nominal.AssociatedPrefix+d.Name, r.types(it.Field("bounds"))...)
 	}
 	r.expr(it.Field("value"))
 }
@@ -152,7 +161,7 @@ func (r *reader) function(it item) {
 
 func (r *reader) signatureAndBody(n syntax.Node, d *nominal.Decl) {
 	r.EnterBody()
-	d.TypeParams = r.generics(n)
+	r.generics(n, d)
 	for param := range n.Field("parameters").Children() {
 		switch {
 		case param.Kind() == "self_parameter" || param.Field("pattern").Kind() == "self":
@@ -177,8 +186,9 @@ func (r *reader) typeItem(it item) {
 	}
 	r.open(it, kind, 0, d)
 	defer r.Pop()
+	r.declared[d.Name] = true
 	r.LocalType(nominal.SelfName, d.Self())
-	d.TypeParams = r.generics(it.Node)
+	r.generics(it.Node, d)
 	if r.EnterType(d, true); d.Has(nominal.Interface) {
 		r.This = nominal.Variable(nominal.SelfName, r.This)
 		r.LocalType(nominal.SelfName, r.This)
@@ -223,12 +233,15 @@ func (r *reader) variant(it item) {
 	r.expr(it.Field("value"))
 }
 
+// standardTraits have so many impls, and so few calls by name, that their methods are looked up only through a type's own name.
+var standardTraits = strings.Fields("Clone Debug Default Deref DerefMut Display Drop From FromStr Hash Ord PartialEq PartialOrd TryFrom")
+
 func (r *reader) impl(it item) {
 	r.Push()
 	defer r.Pop()
 	// The header's names are no uses by the file: a change to one reaches the block's members instead.
 	mark := r.Mark()
-	r.generics(it.Node)
+	r.generics(it.Node, &nominal.Decl{})
 	owner, trait := r.typ(it.Field("type")), r.typ(it.Field("trait"))
 	r.LocalType(nominal.SelfName, owner)
 	header := r.TakeUses(mark)
@@ -238,7 +251,8 @@ func (r *reader) impl(it item) {
 	}
 	block := r.Extend(owner, it.Line(), bases...)
 	r.Qualify(typeName(it.Field("type")))
-	r.itemsOf(it.Field("body"), item{implements: trait, inImpl: true})
+	apart := !r.declared[owner.Head()] && !slices.Contains(standardTraits, trait.Head())
+	r.itemsOf(it.Field("body"), item{implements: trait, inImpl: true, apart: apart})
 	if trait == nil {
 		return
 	}

@@ -1,6 +1,7 @@
 package rust
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -59,7 +60,10 @@ func (r *reader) invocation(n syntax.Node) *nominal.Expr {
 	if r.callMacro(name); isItem {
 		r.generated(arguments)
 	}
-	first := r.tokens(arguments)
+	first, ok := r.expressionsIn(arguments)
+	if !ok {
+		first = r.tokens(arguments)
+	}
 	switch name.Text() {
 	case "format":
 		return nominal.Library("String")
@@ -104,6 +108,45 @@ func (r *reader) itemsIn(arguments syntax.Node) bool {
 	r.macroDepth--
 	r.Pop()
 	return true
+}
+
+// expressionsIn reads a macro's arguments as expressions, if that is what they are, and returns the value of the first.
+// Parsing them again takes time, so it is done only for closures, blocks and type arguments, which tokens cannot follow.
+func (r *reader) expressionsIn(arguments syntax.Node) (first *nominal.Expr, ok bool) {
+	text := arguments.Text()
+	if r.macroDepth >= maxMacroDepth || len(text) < 2 || text[0] == '{' || !needsSyntax(arguments) {
+		return nil, false
+	}
+	tree, err := r.parser.Parse([]byte("[" + text[1:len(text)-1] + "];"))
+	if err != nil || tree.HasError {
+		return nil, false
+	}
+	r.Push()
+	r.macroDepth++
+	r.LineOffset += arguments.Line() - 1
+	for n := range tree.Root().First().First().Children() {
+		if n.Kind() == "assignment_expression" { // a named argument
+			n = n.Field("right")
+		}
+		first = cmp.Or(first, r.expr(n))
+	}
+	r.macroDepth--
+	r.Pop()
+	return first, true
+}
+
+func needsSyntax(tree syntax.Node) bool {
+	for token := range tree.All() {
+		switch token.Kind() {
+		case "|", "||", "<":
+			return true
+		case "token_tree":
+			if token.Text()[0] == '{' || needsSyntax(token) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // attribute reads one that may name the repo's code: a macro, a derive, or a path in a string.

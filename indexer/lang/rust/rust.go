@@ -1,5 +1,5 @@
 // Package rust reads Rust. A file is a module, and the tree of modules follows the `mod` items.
-// Macros are not expanded: their arguments are read as items if they parse, and else as tokens.
+// Macros are not expanded: their arguments are read as items or expressions if they parse, and else as tokens.
 package rust
 
 import (
@@ -37,7 +37,7 @@ func Dialect() *nominal.Dialect {
 			}
 			root, err := b.Parse(parser, src)
 			if err == nil {
-				(&reader{Builder: b, parser: parser}).file(root)
+				(&reader{Builder: b, parser: parser, declared: map[string]bool{}, empty: map[*nominal.Expr]string{}}).file(root)
 			}
 			return err
 		},
@@ -66,6 +66,9 @@ type reader struct {
 	*nominal.Builder
 	parser *syntax.Grammar
 	place
+
+	declared map[string]bool          // the names of the file's types so far
+	empty    map[*nominal.Expr]string // the values of the locals that start with nothing in them, and their types' names
 
 	crates, macros *nominal.Expr // the scopes around every module
 	macroDepth     int

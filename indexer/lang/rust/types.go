@@ -1,19 +1,23 @@
 package rust
 
 import (
+	"regexp"
 	"strings"
 
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
 )
 
+// mapIterator matches the iterators over a map's entries, whose simple names are also those of a slice's.
+var mapIterator = regexp.MustCompile(`_map::(Iter|IterMut|IntoIter)$`)
+
 // generics brings an item's type parameters into scope, with the bounds from its `where` too.
-func (r *reader) generics(item syntax.Node) (names []string) {
+func (r *reader) generics(item syntax.Node, d *nominal.Decl) {
 	params := item.Field("type_parameters")
 	for param := range params.Children() {
 		switch name := param.Field("name").Text(); param.Kind() {
 		case "type_parameter":
-			names = append(names, name)
+			d.TypeParams = append(d.TypeParams, name)
 			r.LocalType(name, nominal.Variable(name))
 		case "const_parameter":
 			r.LocalType(name, nil)
@@ -29,13 +33,14 @@ func (r *reader) generics(item syntax.Node) (names []string) {
 	}
 	for param := range params.Children() {
 		bound(param.Field("name"), param.Field("bounds"))
-		r.typ(param.Field("default_type"))
+		if fallback := param.Field("default_type"); fallback.OK() {
+			d.Defaults = append(d.Defaults, r.typ(fallback))
+		}
 	}
 	for predicate := range item.Child("where_clause").Children() {
 		r.typ(predicate.Field("left"))
 		bound(predicate.Field("left"), predicate.Field("bounds"))
 	}
-	return names
 }
 
 // types reads a list of types, less its lifetimes.
@@ -60,7 +65,11 @@ func (r *reader) typ(n syntax.Node) *nominal.Expr {
 	case "primitive_type":
 		return nominal.Library(n.Text())
 	case "generic_type", "generic_type_with_turbofish":
-		return nominal.Apply(r.typ(n.Field("type")), r.types(n.Field("type_arguments"))...)
+		typ, arguments := r.typ(n.Field("type")), r.types(n.Field("type_arguments"))
+		if mapIterator.MatchString(n.Field("type").Text()) {
+			return nominal.Library("MapIter", arguments...)
+		}
+		return nominal.Apply(typ, arguments...)
 	case "reference_type", "pointer_type", "type_binding", "higher_ranked_trait_bound", "bracketed_type", "dynamic_type", "abstract_type":
 		return r.typ(n.Last())
 	case "bounded_type":

@@ -131,6 +131,13 @@ func (b *Builder) Pop() {
 // Local declares a local variable, or a parameter, that holds a value.
 func (b *Builder) Local(name string, value *Expr) { b.addLocal(local{name: name, value: Held(value)}) }
 
+// Refine gives the innermost local of a name another value from here on, when more has been learnt of its type.
+func (b *Builder) Refine(name string, value *Expr) {
+	if at := b.visible[name]; at > 0 {
+		b.locals[at-1].value = Held(value)
+	}
+}
+
 // LocalType makes a name stand for a type: a type parameter, or Self.
 func (b *Builder) LocalType(name string, typ *Expr) {
 	b.addLocal(local{name: name, value: Held(typ), isType: true})

@@ -61,6 +61,7 @@ type Decl struct {
 	Owner      *Expr   // the type that it is a member of, when it is written outside that type
 	Bases      []*Expr // a type's supertypes; for a method, the one interface that it implements
 	TypeParams []string
+	Defaults   []*Expr // of a type: what its last TypeParams stand for where they are left out
 	Params     []Param
 	FullName   string // set on each part of a type that may be written in several
 
@@ -106,6 +107,7 @@ func (d *Decl) inside() Space {
 // declarations of several types; it is "" for a name that belongs to no type.
 const (
 	anyOwner       = "*"
+	unnamedOwner   = "?" // a type parameter
 	extensionsName = "<extensions>"
 	generatorsKey  = "<generators>"
 	importsOwner   = "<imports>"

@@ -175,6 +175,12 @@ func (b *Builder) DeclareName(d *Decl) *Decl {
 	return d
 }
 
+// DeclareFor declares something that is written nowhere, and whose uses are those of another declaration: a field's getter.
+func (b *Builder) DeclareFor(source, d *Decl) {
+	b.place(d)
+	d.key = source.key
+}
+
 // DeclareAgain makes a finished declaration a name in another scope too.
 func (b *Builder) DeclareAgain(d *Decl, home *Expr) {
 	again := *d
@@ -211,7 +217,7 @@ func ownerName(owner *Expr) string {
 	if name := owner.Head(); name != "" {
 		return name
 	}
-	return "?"
+	return unnamedOwner
 }
 
 // Extend opens a block that adds supertypes and members to a type that is declared elsewhere.

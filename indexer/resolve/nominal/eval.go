@@ -36,6 +36,9 @@ func (r *Resolver) eval(e *Expr) *result {
 		if out.found = r.resolve(e, nil); out.ok() {
 			out.value = r.common(out.matches, r.held)
 		}
+		if d := out.value.decl; e.want == AnyType && d != nil && len(out.value.args) == 0 {
+			out.value.args = r.withDefaults(d, nil)
+		}
 	case opCall:
 		r.call(e, out)
 	case opApply:
@@ -86,6 +89,10 @@ func (r *Resolver) evalValue(e *Expr) value {
 			return v.arg(int(e.n))
 		}
 		return value{}
+	case opTarget:
+		if v.kind == libraryValue && r.dialect.means(v.name, transparent) {
+			return v.arg(0)
+		}
 	case opParameter:
 		return r.asFunction(v).arg(int(e.n) + 2)
 	case opSuper:
@@ -145,11 +152,22 @@ func (r *Resolver) held(m match) value {
 // apply gives type arguments to what a name has led to.
 func (r *Resolver) apply(f found, arguments []*Expr) found {
 	if len(f.matches) == 1 && f.matches[0].decl.Sort&Aliases != 0 && len(f.matches[0].decl.TypeParams) > 0 {
-		f.value = bind(f.matches[0].decl.TypeParams, r.values(arguments)).apply(f.value)
-	} else if f.value.kind == typedValue || f.value.kind == libraryValue {
+		alias := f.matches[0].decl
+		f.value = bind(alias.TypeParams, r.withDefaults(alias, r.values(arguments))).apply(f.value)
+	} else if f.value.kind == typedValue {
+		f.value.args = r.withDefaults(f.value.decl, r.values(arguments))
+	} else if f.value.kind == libraryValue {
 		f.value.args = r.values(arguments)
 	}
 	return f
+}
+
+// withDefaults completes the arguments of a type, if those that are left out have defaults.
+func (r *Resolver) withDefaults(d *Decl, arguments []value) []value {
+	if missing := len(d.TypeParams) - len(arguments); missing > 0 && missing <= len(d.Defaults) {
+		return append(arguments, r.values(d.Defaults[len(d.Defaults)-missing:])...)
+	}
+	return arguments
 }
 
 // call finds what a call runs and what it yields.
@@ -174,7 +192,7 @@ func (r *Resolver) call(call *Expr, out *result) {
 			out.value = r.outsideResult(out.found, call)
 		}
 	}
-	if len(arguments) > 0 && (makes || !out.ok() && callee.op == opName) {
+	if len(arguments) > 0 && (makes || !out.ok() && out.builtin == nil && callee.op == opName) {
 		out.found = r.apply(out.found, arguments)
 	}
 	if makes {

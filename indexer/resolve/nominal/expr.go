@@ -31,6 +31,7 @@ const (
 	opNth                  // tuple
 	opSuper                // type
 	opGiven                // call, and which of its arguments if that is known
+	opTarget               // pointer
 	opParameter            // a function type
 	opEither               // branches...
 	opArithmetic           // operands...; name is the operator
@@ -233,8 +234,14 @@ func (e *Expr) Bounded(bounds ...*Expr) *Expr {
 // SelfName names the Variable that the receiver of a member access replaces.
 const SelfName = "Self"
 
+// AssociatedPrefix starts the name of the Variable that stands for an associated type in its trait, which lists it as Required.
+const AssociatedPrefix = SelfName + "::"
+
 // Item is what iterating over, unwrapping or following a value yields.
 func Item(container *Expr) *Expr { return wrap(opItem, container) }
+
+// Target is what a library's smart pointer points to. Any other value is its own target.
+func Target(pointer *Expr) *Expr { return wrap(opTarget, pointer) }
 
 // Index is container[anything].
 func Index(container *Expr) *Expr { return wrap(opIndex, container) }

@@ -7,7 +7,7 @@ import (
 
 // This file works out what type parameters stand for in a call, and from that what its lambdas are given.
 
-// bindings say what type parameters stand for. The first of a name that is known counts.
+// bindings say what type parameters stand for. The first of a name whose type is known counts.
 type bindings []binding
 
 type binding struct {
@@ -38,8 +38,14 @@ func (b bindings) applyAll(list []value) []value {
 
 func (b bindings) substitute(v value, depth int) value {
 	if v.kind == variableValue && v.name != "" {
-		if i := slices.IndexFunc(b, func(b binding) bool { return b.name == v.name && b.value.kind != unknownValue }); i >= 0 {
-			return b[i].value
+		var bound value
+		for _, candidate := range b {
+			if candidate.name == v.name && bound.kind < libraryValue && candidate.value.kind > bound.kind {
+				bound = candidate.value
+			}
+		}
+		if bound.kind >= libraryValue || bound.kind == outsideValue && len(v.args) == 0 {
+			return bound
 		}
 		if strings.HasPrefix(v.name, libraryVariable) {
 			return value{}
@@ -59,7 +65,15 @@ func (b bindings) substitute(v value, depth int) value {
 // unify adds what the variables in a declared type must be for it to admit a value.
 func (r *Resolver) unify(b bindings, declared, actual value, depth int) bindings {
 	switch {
-	case actual.kind < libraryValue || actual.is(nullType) || !declared.isGeneric() || depth > maxNesting:
+	case actual.kind == unknownValue || actual.is(nullType) || !declared.isGeneric() || depth > maxNesting:
+		return b
+	case actual.kind == outsideValue: // and so is whatever it holds
+		if declared.kind == variableValue && actual.isOutside() {
+			return append(b, binding{declared.name, actual})
+		}
+		for _, arg := range declared.args {
+			b = r.unify(b, arg, actual, depth+1)
+		}
 		return b
 	case declared.kind == variableValue:
 		b = append(b, binding{declared.name, r.boxed(actual)})
@@ -170,6 +184,9 @@ func (r *Resolver) bindingsOf(m match, call *Expr) bindings {
 	} else if m.owner.kind == typedValue {
 		b = append(b, bind(m.owner.decl.TypeParams, m.owner.args)...)
 	}
+	if r.dialect.Traits && m.receiver.kind == typedValue && m.owner.kind == typedValue && m.owner.decl != m.receiver.decl {
+		b = append(b, r.associatedTypes(m.owner.decl, m.receiver)...)
+	}
 	// The function's own type parameters hide those of its type.
 	b = slices.DeleteFunc(b, func(b binding) bool { return m.decl.Owner == nil && slices.Contains(m.decl.TypeParams, b.name) })
 	if call == nil {
@@ -208,19 +225,31 @@ func (r *Resolver) given(call, lambda *Expr, position int) value {
 		return r.common(targets, func(m match) value { return r.lambdaParam(m, call, argument, position) })
 	case callee.builtin != nil && argument >= 0:
 		if s, b := r.chooseSignature(callee.builtin, call); argument < len(s.params) {
-			return b.apply(r.asFunction(s.params[argument]).arg(position + 2))
+			return r.boundFunction(s.params[argument], b).arg(position + 2)
 		}
 	}
 	return r.givenByName(call, callee, position)
 }
 
+// boundFunction returns the function type of a parameter, which may be that of the type that it stands for.
+func (r *Resolver) boundFunction(param value, b bindings) value {
+	if function := r.asFunction(param); function.kind != unknownValue {
+		return b.apply(function)
+	}
+	return r.asFunction(b.apply(param))
+}
+
 // lambdaParam reads a parameter of the function type that a function takes as an argument, or else of the one that it takes.
 func (r *Resolver) lambdaParam(m match, call *Expr, argument, position int) value {
+	if argument >= 0 && len(m.decl.Params) > 0 {
+		param := r.value(m.decl.Params[min(argument, len(m.decl.Params)-1)].Type)
+		if param.is(arrayType) && m.decl.Has(Variadic) {
+			param = param.arg(0)
+		}
+		return r.boundFunction(param, r.bindingsOf(m, call)).arg(position + 2)
+	}
 	var function value
 	for i, p := range m.decl.Params {
-		if argument >= 0 && i != argument {
-			continue
-		}
 		v := r.asFunction(r.value(p.Type))
 		if v.kind == unknownValue {
 			continue
@@ -248,17 +277,34 @@ func (r *Resolver) either(branches []value) value {
 		return best
 	}
 	for _, other := range branches {
-		switch {
-		case other.kind < libraryValue:
-			best.guessed = true
-		case r.converts(other, best).sure():
-		case r.converts(best, other).sure():
-			best = other
-		default:
-			return value{}
-		}
+		best = r.commonAncestor(best, other, 0)
 	}
 	return best
+}
+
+// commonAncestor returns the nearest type that two values have. If one is not known, it guesses that it is like the other.
+func (r *Resolver) commonAncestor(a, b value, depth int) value {
+	switch {
+	case a.kind < libraryValue || depth > maxNesting:
+		return a
+	case b.kind < libraryValue:
+		a.guessed = true
+		return a
+	case a.kind == variableValue && sameType(a, b):
+		return a
+	case r.isPrimitive(a) || r.isPrimitive(b):
+		a, b = r.unboxed(a), r.unboxed(b)
+	}
+	for _, ancestor := range r.ancestors(a) {
+		if other, ok := r.asAncestor(b, ancestor); ok {
+			ancestor.guessed, ancestor.args = a.guessed || b.guessed, slices.Clone(ancestor.args)
+			for i, arg := range ancestor.args {
+				ancestor.args[i] = r.commonAncestor(arg, other.arg(i), depth+1)
+			}
+			return ancestor
+		}
+	}
+	return value{}
 }
 
 // detail counts the parts of a type that are known.

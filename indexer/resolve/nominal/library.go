@@ -14,6 +14,9 @@ type builtin struct {
 // itemMember is the member of Signatures that says what a loop over a value yields.
 const itemMember = "for"
 
+// topLevel is the type of Signatures whose members are the functions that need no prefix.
+const topLevel = "top"
+
 // builtinOf finds the signatures that a value has for a name, through its supertypes or from the Root. It returns nil if there are none.
 func (r *Resolver) builtinOf(receiver value, name string) *builtin {
 	if !r.dialect.means(name, described) {
@@ -22,7 +25,11 @@ func (r *Resolver) builtinOf(receiver value, name string) *builtin {
 	receiver.super = false
 	for _, ancestor := range append(r.ancestors(receiver), library(r.dialect.Library.Root)) {
 		if t := r.dialect.libraryType(ancestor.name); t != nil && ancestor.kind == libraryValue && t.members[name] != nil {
-			return &builtin{t.members[name], append(bind(t.params, ancestor.args), binding{libraryVariable + SelfName, receiver})}
+			bound := append(bind(t.params, ancestor.args), binding{libraryVariable + SelfName, receiver})
+			for i := range bound {
+				bound[i].value.guessed = bound[i].value.guessed || receiver.guessed
+			}
+			return &builtin{t.members[name], bound}
 		}
 	}
 	return nil
@@ -46,30 +53,71 @@ func (r *Resolver) chooseSignature(member *builtin, call *Expr) (signature, bind
 	}
 	s := member.overloads[at]
 	b := slices.Concat(member.bound, bind(s.typeParams, r.typeArguments(call)))
+	if len(s.params) == 1 && len(args) > 1 && s.params[0].kind == variableValue && r.dialect.Subtypes { // List.of(a, b)
+		args = []value{r.either(args)}
+	}
 	for i, p := range s.params[:min(len(s.params), len(args))] {
 		b = r.unify(b, p, args[i], 0)
 	}
 	return s, b
 }
 
-// outsideResult is what a call of outside code yields. One that is given a class, as in mock(User.class), probably returns its instance.
+// mayHoldOurs reports whether a value of one of the repo's types could be taken out of a value.
+func (r *Resolver) mayHoldOurs(v value) bool {
+	switch {
+	case v.kind == outsideValue:
+		return v.open
+	case v.kind == spaceValue:
+		return v.file != ""
+	case v.kind != libraryValue:
+		return true
+	case v.is(functionType):
+		return r.mayHoldOurs(v.arg(0))
+	}
+	if t := r.dialect.libraryType(v.name); t != nil && len(t.params) > len(v.args) && len(v.args) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(v.args, r.mayHoldOurs)
+}
+
+// takenFrom is what is known of a value that outside code takes out of another. A dialect with no Root describes too few
+// types to tell a container whose arguments are not known from a type that has none.
+func (r *Resolver) takenFrom(v value) value {
+	if r.dialect.Library.Root == "" || r.mayHoldOurs(v) {
+		return value{}
+	}
+	return value{kind: outsideValue}
+}
+
+// outsideResult is what a call of outside code yields. If it is given a type, as in mock(User.class) or
+// from_str::<User>(text), it probably returns a value of that type.
 func (r *Resolver) outsideResult(callee found, call *Expr) value {
 	if callee.builtin != nil {
 		s, b := r.chooseSignature(callee.builtin, call)
 		return b.apply(s.result)
 	}
-	if callee.value.kind == spaceValue {
-		return value{kind: outsideValue}
+	result := callee.value
+	if result.kind == spaceValue {
+		result = value{kind: outsideValue}
 	}
-	if r.dialect.Subtypes && callee.value.kind <= outsideValue {
-		for _, arg := range r.values(call.kids[1:]) {
-			if instance := arg.arg(0); arg.is("Class") && instance.kind == typedValue {
-				instance.guessed = true
-				return instance
-			}
+	if result.kind > outsideValue || r.dialect.Library.Root == "" {
+		return result
+	}
+	args, types := r.values(call.kids[1:]), r.typeArguments(call)
+	for _, arg := range args {
+		if instance := arg.arg(0); arg.is("Class") && instance.kind == typedValue {
+			instance.guessed = true
+			return instance
 		}
 	}
-	return callee.value
+	if len(types) == 1 && types[0].kind == typedValue {
+		types[0].guessed = true
+		return library(optionType, types[0])
+	}
+	if result.kind == outsideValue && !result.open {
+		result.open = slices.ContainsFunc(args, r.mayHoldOurs) || slices.ContainsFunc(types, r.mayHoldOurs)
+	}
+	return result
 }
 
 // libraryMember finds a member of a type that is not the repo's: one that the repo adds to it, or
@@ -100,7 +148,9 @@ func (r *Resolver) libraryMember(receiver value, name string, want Sort) found {
 	if want&(Values|Functions) == 0 && len(receiver.args) > 0 {
 		f.value = value{} // vector<T>::value_type
 	} else if want&(Values|Functions) != 0 {
-		f.value = r.libraryResult(receiver, name, f.value)
+		if f.value = r.libraryResult(receiver, name, f.value); f.value.kind == unknownValue {
+			f.value = r.takenFrom(receiver)
+		}
 		if (len(receiver.args) > 0 || r.dialect.Narrows) && !r.dialect.means(name, libraryMember) {
 			f.miss = doubtful // an unknown smart pointer, or a value that a type test has narrowed
 		}
@@ -135,6 +185,9 @@ func (r *Resolver) libraryResult(receiver value, name string, otherwise value) v
 	case r.dialect.means(name, yieldsWrapped):
 		return library(optionType, receiver.item(true))
 	}
+	if t := r.dialect.libraryType(receiver.name); t != nil && t.final { // its Signatures have all that return its arguments
+		return otherwise
+	}
 	return value{}
 }
 
@@ -160,7 +213,10 @@ func (r *Resolver) element(container value, indexed bool) value {
 	if loop := r.builtinOf(container, itemMember); loop != nil && !indexed {
 		return found{}.as(loop).value
 	}
-	return container.item(indexed)
+	if item := container.item(indexed); item.kind != unknownValue {
+		return item
+	}
+	return r.takenFrom(container)
 }
 
 // givenByName guesses from the name of a library's function what it passes to a lambda.
@@ -179,7 +235,12 @@ func (r *Resolver) givenByName(call *Expr, callee *result, position int) value {
 	case position == Receiver && (callee.miss != blind || r.dialect.means(name, passesItem|passesItself)):
 		return library(tupleType)
 	case position == 0 && r.dialect.means(name, passesItem) && callee.holder.kind == libraryValue:
-		return callee.holder.item(false)
+		if item := callee.holder.item(false); item.kind != unknownValue {
+			return item
+		}
 	}
-	return value{}
+	if slices.ContainsFunc(r.values(call.kids[1:]), func(arg value) bool { return !arg.is(functionType) && r.mayHoldOurs(arg) }) {
+		return value{}
+	}
+	return r.takenFrom(receiver)
 }

@@ -9,6 +9,11 @@ func (r *Resolver) resolve(e, call *Expr) found {
 	}
 	receiver := r.value(e.kid(0))
 	f, _ := r.access(receiver, e, call)
+	if !f.ok() && r.dialect.Traits && receiver.kind == libraryValue {
+		if method := r.byTraitPath(receiver, e, call); method.ok() {
+			return method
+		}
+	}
 	if f.ok() || r.dialect.Synonyms == nil || receiver.kind != typedValue {
 		return f
 	}
@@ -42,6 +47,9 @@ func (r *Resolver) access(receiver value, e, call *Expr) (found, bool) {
 	}
 	if more {
 		if other, ok := r.choose(all, e.file, call); ok || other.ok() && !f.ok() {
+			if receiver.kind < libraryValue { // it may still be a method of the receiver's own
+				other.miss, other.name = members.miss, members.name
+			}
 			return other, ok
 		}
 	}
@@ -150,7 +158,9 @@ func (r *Resolver) undeclared(e *Expr, open bool) found {
 	case open && !Capitalized(e.name):
 		f.miss, f.value = blind, value{}
 	case r.dialect.means(e.name, libraryName):
-		f.miss = certain
+		if f.miss = certain; e.want&Functions != 0 && r.dialect.libraryType(topLevel) != nil {
+			f.builtin = r.builtinOf(library(topLevel), e.name)
+		}
 	case r.dialect.Packages && e.want&Spaces != 0 && !Capitalized(e.name):
 		f.value = value{kind: spaceValue, name: e.name, assumed: true}
 	case r.dialect.ByArgument && e.want&Spaces != 0:

@@ -163,7 +163,7 @@ func (r *Resolver) typeMember(receiver value, name string, want Sort) found {
 			owner := bind(receiver.decl.TypeParams, receiver.args).apply(ancestor)
 			f.matches = append(f.matches, match{decl: d, owner: owner, receiver: receiver, guessed: receiver.guessed || ancestor.guessed})
 		}
-		if name == Constructor && (len(f.matches) > 0 || !r.dialect.Labels) { // only Swift inherits them
+		if name == Constructor && (len(f.matches) > 0 || !r.dialect.Labels && !r.dialect.Ducks) { // few languages inherit them
 			break
 		}
 	}
@@ -183,7 +183,7 @@ func (r *Resolver) typeMember(receiver value, name string, want Sort) found {
 	switch {
 	case r.dialect.means(name, derived):
 		f.miss, f.name, f.value = doubtful, name, receiver
-	case l.outside:
+	case l.outside, r.dialect.Traits && !receiver.guessed: // a derive may have written it
 		f.miss, f.name, f.value = doubtful, name, value{kind: outsideValue}
 	default:
 		f.miss, f.name = blind, name
@@ -232,7 +232,10 @@ func (r *Resolver) boundMember(receiver value, name string, want Sort) found {
 // extensions finds the members that a value may have though its lineage does not show them: those
 // written for an alias of its type, for a type parameter, or for a library type that it may be.
 func (r *Resolver) extensions(receiver value, name string, want Sort) (matches []match) {
-	if receiver.kind < libraryValue || receiver.kind == spaceValue {
+	if r.dialect.Traits {
+		return r.traitMethods(receiver, name, want)
+	}
+	if receiver.kind < libraryValue && !r.dialect.OpenExtensions || receiver.kind == spaceValue {
 		return nil
 	}
 	all := r.decls(anyOwner, name)
@@ -253,6 +256,8 @@ func (r *Resolver) extensions(receiver value, name string, want Sort) (matches [
 		switch {
 		case d.Sort&want == 0:
 			continue
+		case receiver.kind < libraryValue:
+			m.guessed, m.weak = true, r.dialect.means(name, libraryMember)
 		case l.has(owner), owner.kind == variableValue && (len(owner.args) == 0 || l.has(owner.arg(0))):
 		case owner.kind == typedValue, owner.kind == libraryValue && !l.outside:
 			continue

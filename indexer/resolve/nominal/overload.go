@@ -32,7 +32,17 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 	if call != nil {
 		list = preferred(list, func(m match) bool { return m.decl.Sort != Values || r.value(m.decl.Type).is(functionType) })
 	}
-	list = preferred(list, func(m match) bool { return !m.decl.Has(Extension) || r.dialect.Labels })
+	if spelt := call.kid(0); spelt != nil && spelt.op == opApply && !r.dialect.Instantiates {
+		list = preferred(list, func(m match) bool { return len(m.decl.TypeParams) == len(spelt.kids)-1 })
+	}
+	if r.dialect.Traits {
+		suits := func(m match) bool { return r.suitsImpl(m, call) }
+		fits = fits && (list[0].receiver.kind != libraryValue || slices.ContainsFunc(list, suits)) // the library has impls too
+		list = preferred(list, suits)
+	}
+	list = preferred(list, func(m match) bool {
+		return !m.decl.Has(Extension) || r.dialect.Labels || r.dialect.Traits && m.decl.Owner != nil
+	})
 	list = preferred(list, func(m match) bool { return m.reach > Unsure })
 	list = preferred(list, func(m match) bool { return len(m.decl.Bases) == 0 || m.decl.Sort&Types != 0 }) // inherent methods
 	if len(list) > 1 && len(list) <= maxCompared && call != nil && r.dialect.Subtypes {
@@ -243,7 +253,7 @@ func (r *Resolver) admits(declared, given value) bool {
 	case r.dialect.Converts:
 		return true
 	case isJVMPrimitive(declared) && given.kind == typedValue,
-		declared.is("String") && (isJVMPrimitive(given) || given.kind == typedValue && !r.dialect.Narrows):
+		declared.is("String") && (isJVMPrimitive(given) || given.kind == typedValue):
 		return false
 	case declared.kind == libraryValue && given.is("String"):
 		return slices.Contains([]string{"String", "CharSequence", "Object", "Any", "Comparable", "Serializable"}, declared.name)

@@ -53,6 +53,13 @@ func (p *packer) number(e *Expr) int {
 
 func (p *packer) expr(e *Expr) { p.body.Int(p.number(e)) }
 
+func (p *packer) exprs(list []*Expr) {
+	p.body.Int(len(list))
+	for _, e := range list {
+		p.expr(e)
+	}
+}
+
 func (p *packer) texts(list []string) {
 	p.body.Int(len(list))
 	for _, s := range list {
@@ -87,10 +94,8 @@ func (p *packer) packDecl(d *Decl) []byte {
 	p.expr(d.Type)
 	p.expr(d.Owner)
 	p.expr(d.home)
-	p.body.Int(len(d.Bases))
-	for _, base := range d.Bases {
-		p.expr(base)
-	}
+	p.exprs(d.Bases)
+	p.exprs(d.Defaults)
 	p.body.Int(len(d.Params))
 	for _, param := range d.Params {
 		p.body.Text(param.Label)
@@ -156,6 +161,13 @@ func (u unpacker) expr() *Expr {
 	return nil
 }
 
+func (u unpacker) exprs() (list []*Expr) {
+	for range u.Count() {
+		list = append(list, u.expr())
+	}
+	return list
+}
+
 func (u unpacker) texts() (list []string) {
 	for range u.Count() {
 		list = append(list, u.Text())
@@ -170,9 +182,7 @@ func unpackDecl(record []byte, file string) (*Decl, error) {
 		d.Space.File = file
 	}
 	d.Space.Name, d.Type, d.Owner, d.home = u.Text(), u.expr(), u.expr(), u.expr()
-	for range u.Count() {
-		d.Bases = append(d.Bases, u.expr())
-	}
+	d.Bases, d.Defaults = u.exprs(), u.exprs()
 	for range u.Count() {
 		d.Params = append(d.Params, Param{Label: u.Text(), Optional: u.Bool(), Type: u.expr()})
 	}

@@ -69,6 +69,10 @@ func (r *Resolver) takenIn(v value, name string, want Sort) found {
 		}
 	case typedValue:
 		f = r.member(v, name, want)
+	case variableValue: // a module that is declared once for each configuration
+		for i := range v.args {
+			f = f.or(r.takenIn(v.arg(i), name, want))
+		}
 	case libraryValue:
 		if member := r.builtinOf(v, name); member != nil && want&Functions != 0 {
 			return found{miss: external, name: name}.as(member)

@@ -24,7 +24,7 @@ type value struct {
 	guessed bool
 	super   bool // seen past its own type's members
 	assumed bool // the start of a path that nothing declares, which may yet be the repo's
-	open    bool // a type parameter that a call or a raw type left unbound, so that it may stand for anything
+	open    bool // a type parameter that was left unbound, or the result of outside code that was given the repo's values
 	decl    *Decl
 	name    string
 	file    string
@@ -89,6 +89,9 @@ func (v value) item(indexed bool) value {
 	}
 	return value{}
 }
+
+// isOutside reports whether a value came from outside code that had none of the repo's to return.
+func (v value) isOutside() bool { return v.kind == outsideValue && !v.open }
 
 // isGeneric reports whether a substitution could change a value.
 func (v value) isGeneric() bool { return v.kind == variableValue || len(v.args) > 0 }
