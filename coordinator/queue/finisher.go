@@ -25,7 +25,7 @@ const (
 	reposAtOnce = 8
 	// maxUnstored is how many ended jobs may wait for the databases before no more jobs start. Without a limit, jobs
 	// that end faster than they are stored would make every result wait longer and longer.
-	maxUnstored = 512
+	maxUnstored = 128
 )
 
 // finisher ends jobs in three steps. finish writes the branch and fixes how the job ends,

@@ -101,7 +101,7 @@ func (r *Registry) Locate(ctx context.Context, name string) (info protocol.RepoI
 		return info, true, err
 	}
 	folder, folderErr := repo.Resolve(ctx, name)
-	if folderErr != nil || !folder.Git {
+	if folderErr != nil || !folder.Git && exists(filepath.Join(folder.Root, "HEAD")) {
 		// It may be a repo whose folder has gone, or a bare repo of which there is a mirror.
 		if info, err := r.Find(ctx, name, nil); err == nil {
 			return info, true, nil

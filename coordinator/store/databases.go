@@ -23,6 +23,8 @@ type Databases struct {
 
 	mu   sync.Mutex
 	open map[string]*sharedStore
+	// unused holds the stores that unlock has yet to close.
+	unused []*Store
 }
 
 // sharedStore is an open store with a count of those who use it.
@@ -89,7 +91,7 @@ func Read[T any](ctx context.Context, d *Databases, repoID string, read func(*St
 // removed, replaced or cut short, since SQLite would go on with what it has cached.
 func (d *Databases) acquire(repoID, path string) *sharedStore {
 	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer d.unlock()
 	if s := d.open[repoID]; s != nil && s.file != nil {
 		if now, err := os.Stat(path); err != nil || !os.SameFile(s.file, now) || now.Size() < s.file.Size() {
 			d.drop(repoID)
@@ -109,12 +111,12 @@ func (d *Databases) acquire(repoID, path string) *sharedStore {
 
 func (d *Databases) release(repoID string, s *sharedStore, damaged bool) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer d.unlock()
 	s.users--
 	s.used = time.Now()
 	switch {
 	case d.open[repoID] != s:
-		s.closeIfUnused()
+		d.closeIfUnused(s)
 	case damaged || s.err != nil || s.file == nil || s.users == 0 && len(d.open) > maxOpenStores:
 		d.drop(repoID)
 	}
@@ -123,7 +125,7 @@ func (d *Databases) release(repoID string, s *sharedStore, damaged bool) {
 // CloseIdle closes the stores that nobody has used for this long.
 func (d *Databases) CloseIdle(idle time.Duration) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer d.unlock()
 	for repoID, s := range d.open {
 		if s.users == 0 && time.Since(s.used) >= idle {
 			d.drop(repoID)
@@ -133,12 +135,22 @@ func (d *Databases) CloseIdle(idle time.Duration) {
 
 // drop keeps new users from an open store. Its last user closes it.
 func (d *Databases) drop(repoID string) {
-	d.open[repoID].closeIfUnused()
+	d.closeIfUnused(d.open[repoID])
 	delete(d.open, repoID)
 }
 
-func (s *sharedStore) closeIfUnused() {
+func (d *Databases) closeIfUnused(s *sharedStore) {
 	if s.users == 0 && s.store != nil {
-		_ = s.store.Close() // every write was committed
+		d.unused = append(d.unused, s.store)
+	}
+}
+
+// unlock closes the unused stores only after it has let go of mu, since closing one waits for the disk.
+func (d *Databases) unlock() {
+	unused := d.unused
+	d.unused = nil
+	d.mu.Unlock()
+	for _, store := range unused {
+		_ = store.Close() // every write was committed
 	}
 }
