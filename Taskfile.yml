@@ -33,11 +33,21 @@ tasks:
       - task: bench:queue
 
   bench:queue:
-    desc: Time the queue against a bare JetStream work queue, and watch an idle server
+    desc: Time the queue against a bare JetStream work queue and asynq, restart it with a backlog, and watch an idle server
     cmds:
       - go test -run '^$' -bench QueueThroughput -benchtime 5000x ./cmd/mars/app/fleet
       - go test -run '^$' -bench QueueLatency -benchtime 300x ./cmd/mars/app/fleet
-      - go test -run '^$' -bench IdleServe -benchtime 1x -timeout 30m ./cmd/mars
+      - go test -run '^$' -bench 'Backlog|IdleServe' -benchtime 1x -timeout 30m ./cmd/mars
+
+  bench:fleet:
+    desc: Run 100,000 jobs on 10,000 repos and 200 slots, and a tenth of that
+    cmds: [go test -run '^$' -bench LargeFleet -benchtime 1x -timeout 2h ./cmd/mars/app/fleet]
+
+  bench:jobs:
+    desc: Time a role job against plain git, and a shell turn against bare bubblewrap
+    cmds:
+      - go test -run '^$' -bench RoleJob -benchtime 5x ./cmd/mars/app/fleet
+      - go test -run '^$' -bench ShellTurn -benchtime 1x ./cmd/mars/app/fleet
 
   test:lsp:
     desc: Run the language-server tools against every supported server; see docs/language-servers.md

@@ -74,6 +74,7 @@ func BenchmarkQueueThroughput(b *testing.B) {
 			return err == nil && info.State.Msgs == 0
 		})
 	})
+	b.ReportMetric(asynqRate(b), "asynq-jobs/s")
 	b.ResetTimer()
 	before := cpuTime(b, syscall.RUSAGE_SELF)
 	mars := rate(b, b.N, func() error {
