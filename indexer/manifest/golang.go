@@ -1,6 +1,9 @@
 package manifest
 
-import "golang.org/x/mod/modfile"
+import (
+	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/module"
+)
 
 // goModule reads a go.mod. It names no version of its own: a module's version is a tag in git.
 func (r *reading) goModule(file string, src []byte) error {
@@ -18,6 +21,9 @@ func (r *reading) goModule(file string, src []byte) error {
 			if replacement.Old.Path == required.Mod.Path && (replacement.Old.Version == "" || replacement.Old.Version == required.Mod.Version) {
 				version = replacement.New.Version
 			}
+		}
+		if version == "v0.0.0" || module.IsZeroPseudoVersion(version) { // what is written for a module that a workspace supplies
+			version = ""
 		}
 		r.require(Go, file, required.Mod.Path, version)
 	}
