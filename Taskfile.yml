@@ -32,6 +32,11 @@ tasks:
       - go run ./eval/speed -mars ./mars {{.CLI_ARGS}}
       - task: bench:queue
 
+  bench:fleet:
+    desc: Time search, trace and impact across 1,000 registered repos
+    deps: [build]
+    cmds: [go run ./eval/speed -mars ./mars -runs 9 -fleet 1000]
+
   bench:queue:
     desc: Time the queue against a bare JetStream work queue and asynq, restart it with a backlog, and watch an idle server
     cmds:

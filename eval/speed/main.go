@@ -2,6 +2,7 @@
 // prints a table for each. If codegraph is on PATH, it is timed in the same run.
 //
 //	bench [-mars PATH] [-runs N] [-selection] [-edit FILE] FOLDER...
+//	bench [-mars PATH] [-runs N] -fleet REPOS
 //
 // It works on copies and in a mars home of its own. With no folder it takes Go's source.
 package main
@@ -25,6 +26,7 @@ func main() {
 	runs := flag.Int("runs", 5, "how often to repeat each short measurement; the median is printed")
 	selection := flag.Bool("selection", false, "after one cold index, time only the choice of tests")
 	edit := flag.String("edit", "net/http/server.go", "in the folders that have this `file`, also time an edit inside one of its functions")
+	repos := flag.Int("fleet", 0, "in place of folders, time the questions across this many made-up `repos`")
 	parse := flag.Bool(parseOnlyFlag, false, "only parse the folder, which is the floor for indexing it")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -32,7 +34,8 @@ func main() {
 	if *parse {
 		err = parseOnly(ctx, flag.Arg(0))
 	} else {
-		err = (&bench{runs: max(*runs, 1), onlySelection: *selection, alsoEdited: *edit}).measureAll(ctx, os.Stdout, *mars, flag.Args())
+		b := &bench{runs: max(*runs, 1), onlySelection: *selection, alsoEdited: *edit, fleetSize: *repos}
+		err = b.measureAll(ctx, os.Stdout, *mars, flag.Args())
 	}
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -48,6 +51,7 @@ type bench struct {
 
 	onlySelection bool
 	alsoEdited    string
+	fleetSize     int
 }
 
 func (b *bench) measureAll(ctx context.Context, out io.Writer, mars string, folders []string) (err error) {
@@ -67,6 +71,9 @@ func (b *bench) measureAll(ctx context.Context, out io.Writer, mars string, fold
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.scratch)) }()
 	fmt.Fprintf(out, "%s/%s, %d cores. Times are wall clock, with CPU time in brackets.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	if b.fleetSize > 0 {
+		return b.measureFleet(ctx, out, b.fleetSize)
+	}
 	for _, folder := range folders {
 		c, err := b.newCorpus(ctx, folder)
 		if err == nil {
