@@ -15,10 +15,14 @@ import (
 // linkTimeFactor is how many times the parse limit the linking of one folder may take.
 const linkTimeFactor = 10
 
+// fewBatches is the most for which lang.File.Few is set.
+const fewBatches = 4
+
 type linkStage struct {
 	*Index
 	writer  *store.Writer
 	linkers map[string]lang.Linker
+	first   bool // the graph is being built from nothing
 	linked  int
 	moving  atomic.Int64 // files that changed on disk while they were being indexed
 }
@@ -43,14 +47,14 @@ func (s *linkStage) run(ctx context.Context) error {
 func (s *linkStage) linkAll(ctx context.Context, entries []*store.Entry) error {
 	s.linked += len(entries)
 	batches := batchesOf(entries)
-	progress := s.newMeter("link", len(entries))
+	progress, few := s.newMeter("link", len(entries)), len(batches) <= fewBatches && !s.first
 	return inParallel(ctx, len(batches), func(i int) error {
 		release, err := admit(ctx, batches[i].size)
 		if err != nil {
 			return err
 		}
 		defer release()
-		s.link(ctx, batches[i].entries)
+		s.link(ctx, batches[i].entries, few)
 		progress.add(len(batches[i].entries))
 		return cmp.Or(ctx.Err(), s.writer.Err())
 	})
@@ -74,7 +78,7 @@ func batchesOf(entries []*store.Entry) []batch {
 	return batches
 }
 
-func (s *linkStage) link(ctx context.Context, entries []*store.Entry) {
+func (s *linkStage) link(ctx context.Context, entries []*store.Entry, few bool) {
 	files, results := make([]*lang.File, len(entries)), make([]*store.Linking, len(entries))
 	moved := make([]atomic.Bool, len(entries))
 	for i, e := range entries {
@@ -90,7 +94,7 @@ func (s *linkStage) link(ctx context.Context, entries []*store.Entry) {
 			}
 			return src
 		}
-		files[i], results[i] = &file.File, file
+		file.Few, files[i], results[i] = few, &file.File, file
 	}
 	linker := s.linkers[entries[0].Family]
 	_, err := guarded(ctx, linkTimeFactor*s.options.Limits.ParseTime, func(ctx context.Context) (struct{}, error) {

@@ -179,7 +179,7 @@ func (ix *Index) apply(ctx context.Context, p *plan, r request) (outcome, error)
 	if done.indexed, err = ix.extractAll(ctx, w, changed, r.Full); err != nil {
 		return done, err
 	}
-	links := &linkStage{Index: ix, writer: w}
+	links := &linkStage{Index: ix, writer: w, first: p.base.Version == 0}
 	if err := links.run(ctx); err != nil {
 		return done, err
 	}

@@ -69,6 +69,8 @@ type File struct {
 	// Source reads the file again, for a language that keeps no references in Data.
 	// It returns nil if the file has changed; the indexer then starts it afresh.
 	Source func() []byte
+	// Few says that the refresh links only a few folders, so that work done for the sake of other files would be wasted.
+	Few bool
 
 	// Add records a link. Order does not matter, and repeats are dropped.
 	Add func(Link)

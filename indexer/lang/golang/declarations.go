@@ -111,6 +111,15 @@ func receiverName(method *ast.FuncDecl) string {
 	return ""
 }
 
+// aliasedName returns the T of type A = T, or nil. The methods of such an alias are the type's.
+func aliasedName(node ast.Node) *ast.Ident {
+	if spec, ok := node.(*ast.TypeSpec); ok && spec.Assign.IsValid() {
+		name, _ := bareType(spec.Type).(*ast.Ident)
+		return name
+	}
+	return nil
+}
+
 // bareType strips pointers, parentheses and type arguments.
 func bareType(t ast.Expr) ast.Expr {
 	for {

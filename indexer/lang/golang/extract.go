@@ -174,10 +174,8 @@ func publish(facts *lang.Facts, src *source, decls []declaration) {
 		if d.parent == 0 {
 			facts.Export(nameKey(dir, d.owner), hashes[d.node])
 		}
-		if spec, ok := d.node.(*ast.TypeSpec); ok && spec.Assign.IsValid() {
-			if aliased, ok := bareType(spec.Type).(*ast.Ident); ok {
-				facts.Export(nameKey(dir, aliased.Name), hashes[d.node]) // methods of the alias are the type's
-			}
+		if aliased := aliasedName(d.node); aliased != nil {
+			facts.Export(nameKey(dir, aliased.Name), hashes[d.node])
 		}
 		if d.kind == graph.KindInterface {
 			publishInterface(facts, skeleton.name, decls, i)

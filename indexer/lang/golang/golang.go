@@ -30,7 +30,7 @@ type language struct{}
 
 func (language) Name() string { return "go" }
 
-func (language) Version() int { return 6 }
+func (language) Version() int { return 7 }
 
 func (language) Match(file string) string {
 	if strings.HasSuffix(file, ".go") || file == "go.mod" || strings.HasSuffix(file, "/go.mod") {

@@ -167,7 +167,7 @@ func (t *implementer) fit(c *contract) graph.Confidence {
 	t.nameHash(c.dir, c.name)
 	declaring := t.pkg
 	if c.dir != t.pkg.dir || c.unit.name != t.pkg.name {
-		declaring = t.load(c.unit)
+		declaring = t.world.declarer(unitName{c.unit, c.name})
 	}
 	object := declaring.types.Scope().Lookup(c.name)
 	if object == nil {

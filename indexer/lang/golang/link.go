@@ -21,10 +21,12 @@ type linker struct {
 	peek    func(key string) []graph.Export
 	modules *modules
 	cycles  cycles
+	whole   world // in which packages have all their declarations
 
 	locations  sync.Map // of imports
 	folders    sync.Map // their skeletons
-	loaded     sync.Map // units and stubs
+	stubbed    sync.Map // standard packages, by path
+	declarers  sync.Map // by the unitName of an interface: its unit, narrowed to that
 	owners     sync.Map // *types.Package to *checked
 	interfaces sync.Map // by export key
 }
@@ -39,7 +41,7 @@ type linkedFile struct {
 
 func (l *linker) Link(ctx context.Context, files []*lang.File) error {
 	l.start.Do(func() {
-		l.peek = files[0].Peek
+		l.peek, l.whole.linker = files[0].Peek, l
 		l.modules = readModules(l.peek(modulesKey))
 	})
 	dir := path.Dir(files[0].Path)
@@ -55,7 +57,7 @@ func (l *linker) Link(ctx context.Context, files []*lang.File) error {
 		for _, f := range run {
 			full[f.Path] = &f
 		}
-		l.linkUnit(unit{dir: dir, name: names[run[0].Path], tests: true}, full)
+		l.linkUnit(unit{dir: dir, name: names[run[0].Path], tests: true}, full, files[0].Few)
 	}
 	return nil
 }
@@ -90,20 +92,24 @@ func runsOf(files []*lang.File, packageOf map[string]string, limit int) (runs []
 	return runs
 }
 
-func (l *linker) linkUnit(u unit, full map[string]*linkedFile) {
-	size := 0
-	for _, f := range full {
-		size += len(f.text)
+func (l *linker) linkUnit(u unit, full map[string]*linkedFile, narrow bool) {
+	parsed, imports := parseUnit(l.skeletons(u), full), &l.whole
+	if narrow {
+		n := l.newNarrower()
+		for _, file := range parsed.files {
+			n.wantNamesIn(u, file.syntax, false)
+		}
+		imports = n.world()
 	}
-	info := &types.Info{Uses: make(map[*ast.Ident]types.Object, size/28)}
-	pkg := l.check(u, full, info)
+	info := &types.Info{}
+	pkg := imports.check(u, parsed, info)
 	claims := l.peek(packageKey(u.dir))
 	disputed := slices.ContainsFunc(claims, func(e graph.Export) bool { return !bytes.Equal(e.Value, claims[0].Value) })
 	cyclic := l.cycles.of(l, u).cyclic
 	for _, f := range full {
 		f.Entangled = cyclic && !isTestFile(f.Path) || disputed && f.skeleton.importable(f.Path)
 		w := &walker{
-			linker: l, linkedFile: f, pkg: pkg, uses: info.Uses,
+			linker: l, linkedFile: f, world: imports, pkg: pkg, uses: info.Uses,
 			names: map[[2]string]lang.KeyHash{}, standard: map[token.Pos]bool{}, escaped: map[escape]bool{},
 		}
 		w.file()
@@ -121,6 +127,7 @@ type fileImport struct {
 type walker struct {
 	*linker
 	*linkedFile
+	world   *world
 	pkg     *checked
 	uses    map[*ast.Ident]types.Object
 	imports []*fileImport
@@ -210,7 +217,7 @@ func (w *walker) typeSpec(spec *ast.TypeSpec) {
 		w.walk(t)
 	}
 	w.derive(spec.Name)
-	if aliased, ok := bareType(spec.Type).(*ast.Ident); ok && spec.Assign.IsValid() {
+	if aliased := aliasedName(spec); aliased != nil {
 		w.Derive(w.nameHash(w.pkg.dir, aliased.Name), []lang.KeyHash{w.nameHash(w.pkg.dir, spec.Name.Name)})
 	}
 	if w.from = self; self != 0 {

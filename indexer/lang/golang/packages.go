@@ -74,45 +74,67 @@ func (l *linker) skeletons(u unit) []*skeleton {
 	})
 }
 
+// A world is a set of packages that have been checked from their skeletons, and that import one another.
+type world struct {
+	*linker
+	loaded sync.Map // by unit
+
+	// These are nil unless a narrower made it.
+	wanted map[unitName]bool
+	kept   map[unitFile]map[span]bool
+}
+
 // load returns a unit checked from its skeletons alone.
-func (l *linker) load(u unit) *checked {
-	return once(&l.loaded, u, func() *checked {
-		c := l.check(u, nil, nil)
-		l.owners.Store(c.types, c)
+func (w *world) load(u unit) *checked {
+	return once(&w.loaded, u, func() *checked {
+		c := w.check(u, parseUnit(w.narrowed(u), nil), nil)
+		w.owners.Store(c.types, c)
 		return c
 	})
 }
 
-// check type-checks a unit. The files in full are parsed from their source and
-// added to it; the skeleton stands in for each of the others.
-func (l *linker) check(u unit, full map[string]*linkedFile, info *types.Info) *checked {
-	c := &checked{unit: u}
-	files := newFileSet()
-	var all []*linkedFile
+// parsedUnit is a unit that is ready to be checked.
+type parsedUnit struct {
+	positions *token.FileSet
+	files     []*linkedFile
+}
+
+// parseUnit parses the files in full from their source. The pruned skeleton stands in for each of the others.
+func parseUnit(skeletons []*skeleton, full map[string]*linkedFile) parsedUnit {
+	parsed := parsedUnit{positions: newFileSet()}
 	var outlines, whole []*ast.File
-	for _, s := range l.skeletons(u) {
+	for _, s := range skeletons {
 		file := full[s.path]
 		if file == nil {
 			file = &linkedFile{text: s.text}
 		}
-		file.source, file.skeleton = parse(files, s.path, file.text, 0), s
+		file.source, file.skeleton = parse(parsed.positions, s.path, file.text, 0), s
 		dropPlainData(file.syntax)
-		if all = append(all, file); file.File == nil {
+		if parsed.files = append(parsed.files, file); file.File == nil {
 			outlines = append(outlines, file.syntax)
 		} else {
 			whole = append(whole, file.syntax)
 		}
 	}
 	prune(outlines, whole)
-	imported := importer(func(path string) (*types.Package, error) { return l.importInto(u, path, full == nil) })
-	guard := &shield{typeNames: c.addTargets(all), imported: imported}
+	return parsed
+}
+
+// check type-checks a unit. Given info, it checks the bodies too, and fills in what their names stand for.
+func (w *world) check(u unit, parsed parsedUnit, info *types.Info) *checked {
+	c := &checked{unit: u}
+	imported := importer(func(path string) (*types.Package, error) { return w.importInto(u, path, info == nil) })
+	guard := &shield{typeNames: c.addTargets(parsed.files), imported: imported}
 	defer guard.lift()
-	trees := make([]*ast.File, len(all))
-	for i, file := range all {
+	trees := make([]*ast.File, len(parsed.files))
+	for i, file := range parsed.files {
 		trees[i] = c.withoutRepeats(file.syntax, file.File != nil)
 		guard.cover(trees[i])
 	}
-	c.types = typeCheck(u.dir, files, trees, imported, info)
+	if info != nil {
+		info.Uses = make(map[*ast.Ident]types.Object, guard.names)
+	}
+	c.types = typeCheck(u.dir, parsed.positions, trees, imported, info)
 	return c
 }
 
@@ -203,24 +225,26 @@ var errOpaque = errors.New("outside the repo")
 
 // importInto resolves an import. A skeleton sees nothing of a package that imports
 // it in turn, so that what a cycle means does not depend on where it is entered.
-func (l *linker) importInto(u unit, path string, intoSkeleton bool) (*types.Package, error) {
+func (w *world) importInto(u unit, path string, intoSkeleton bool) (*types.Package, error) {
 	if path == "unsafe" {
 		return types.Unsafe, nil
 	}
-	at := l.locate(u, path)
-	imported := unit{dir: at.dir, name: at.name}
-	switch {
-	case at.dir == "" && stubs[path] != "":
-		return once(&l.loaded, path, func() *types.Package {
+	switch imported := importedUnit(u, w.locate(u, path)); {
+	case imported.dir == "" && stubs[path] != "":
+		return once(&w.stubbed, path, func() *types.Package {
 			files := newFileSet()
 			stub := parse(files, path, []byte("package "+suggestedName(path)+";"+stubs[path]), 0)
 			return typeCheck("stub:"+path, files, []*ast.File{stub.syntax}, nil, nil)
 		}), nil
-	case at.dir == u.dir && at.name+"_test" == u.name:
-		imported.tests = true
-	case at.dir == "" || intoSkeleton && !u.tests && l.cycles.of(l, imported) == l.cycles.of(l, u):
+	case imported.dir == "" || intoSkeleton && !u.tests && !imported.tests && w.cycles.of(w.linker, imported) == w.cycles.of(w.linker, u):
 		// With an error, go/types takes every use of the package for granted.
-		return types.NewPackage("opaque:"+path, cmp.Or(at.name, suggestedName(path))), errOpaque
+		return types.NewPackage("opaque:"+path, cmp.Or(imported.name, suggestedName(path))), errOpaque
+	default:
+		return w.load(imported).types, nil
 	}
-	return l.load(imported).types, nil
+}
+
+// importedUnit returns what a unit sees at a location. A package's external tests see its other tests too.
+func importedUnit(by unit, at *location) unit {
+	return unit{dir: at.dir, name: at.name, tests: at.dir == by.dir && at.name+"_test" == by.name}
 }

@@ -97,8 +97,7 @@ func isFoundUnnamed(decl ast.Decl) bool {
 		return false
 	}
 	_, isInterface := spec.Type.(*ast.InterfaceType)
-	_, isLocal := bareType(spec.Type).(*ast.Ident)
-	return isInterface || isLocal && spec.Assign.IsValid()
+	return isInterface || aliasedName(spec) != nil
 }
 
 // soleSpec returns the spec of a skeleton's declaration, which groups only constants, or nil.

@@ -17,6 +17,7 @@ type shield struct {
 	locals    []string     // the names declared so far in the current function that may hide a type or an import
 	depth     int          // of functions
 	originals []original
+	names     int // the identifiers that it has met
 }
 
 // original is what a place in the syntax held.
@@ -40,6 +41,8 @@ func (s *shield) lift() {
 // Visit notes the declarations in a node, and covers it once its parts are.
 func (s *shield) Visit(node ast.Node) ast.Visitor {
 	switch n := node.(type) {
+	case *ast.Ident:
+		s.names++
 	case *ast.FuncDecl:
 		s.function(n.Recv, n.Type, n.Body)
 	case *ast.FuncLit:

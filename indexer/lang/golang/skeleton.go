@@ -23,6 +23,8 @@ type skeleton struct {
 	build   buildRule
 	imports []string // those that the text needs
 	text    []byte
+	header  int // the length of the package clause and the imports, which start the text
+	owners  ownerIndex
 }
 
 func (s *skeleton) importable(file string) bool {
@@ -30,7 +32,7 @@ func (s *skeleton) importable(file string) bool {
 }
 
 func (s *skeleton) encode() []byte {
-	w := make(pack.Writer, 0, len(s.text)+256)
+	w := make(pack.Writer, 0, len(s.text)+len(s.owners)+256)
 	w.Text(s.name)
 	s.build.encode(&w)
 	w.Int(len(s.imports))
@@ -38,6 +40,8 @@ func (s *skeleton) encode() []byte {
 		w.Text(path)
 	}
 	w.Bytes(s.text)
+	w.Int(s.header)
+	w.Bytes(s.owners)
 	return w
 }
 
@@ -47,7 +51,7 @@ func decodeSkeleton(path string, value []byte) *skeleton {
 	for range r.Count() {
 		s.imports = append(s.imports, r.Text())
 	}
-	s.text = r.Bytes()
+	s.text, s.header, s.owners = r.Bytes(), r.Int(), r.Bytes()
 	return s
 }
 
@@ -63,6 +67,7 @@ type skeletonWriter struct {
 	specs   []importSpec
 	needed  []bool // by position in specs
 	body    []byte
+	owners  []ownerEntry
 	hashes  map[ast.Node][]byte
 	cuts    []cut    // of the current declaration
 	selects []string // the names that it qualifies others with
@@ -85,11 +90,13 @@ func skeletonOf(src *source) (*skeleton, map[ast.Node][]byte) {
 			s.text = append(s.text, "import "+spec.alias+" "+strconv.Quote(spec.path)+"\n"...)
 		}
 	}
+	s.header, s.owners = len(s.text), newOwnerIndex(w.owners)
 	s.text = append(s.text, w.body...)
 	return s, w.hashes
 }
 
 func (w *skeletonWriter) declaration(decl ast.Decl) {
+	start := len(w.body)
 	switch decl := decl.(type) {
 	case *ast.FuncDecl:
 		if decl.Recv != nil {
@@ -97,12 +104,14 @@ func (w *skeletonWriter) declaration(decl ast.Decl) {
 		}
 		w.trim(decl.Type)
 		w.hashes[decl] = w.write("", decl.Pos(), decl.Type.End())
+		w.own(ownersOf(decl)[0], start)
 	case *ast.GenDecl:
 		if decl.Tok == token.CONST { // iota and repetition tie a group together
 			w.trim(decl)
 			hash := w.write("", decl.Pos(), decl.End())
 			for _, spec := range decl.Specs {
 				w.hashes[spec] = hash
+				w.ownSpec(spec, start)
 			}
 		} else if decl.Tok != token.IMPORT {
 			for _, spec := range decl.Specs {
@@ -111,9 +120,25 @@ func (w *skeletonWriter) declaration(decl ast.Decl) {
 					typed = value.Type
 				}
 				w.trim(typed)
+				start = len(w.body)
 				w.hashes[spec] = w.write(decl.Tok.String()+" ", spec.Pos(), typed.End())
+				w.ownSpec(spec, start)
 			}
 		}
+	}
+}
+
+// own notes that what was written from an offset on gives a name, or adds to it.
+func (w *skeletonWriter) own(name string, start int) {
+	w.owners = append(w.owners, ownerEntry{ownerHash(name), span{uint32(start), uint32(len(w.body))}})
+}
+
+func (w *skeletonWriter) ownSpec(spec ast.Spec, start int) {
+	for _, name := range namesOf(spec) {
+		w.own(name.Name, start)
+	}
+	if aliased := aliasedName(spec); aliased != nil {
+		w.own(aliased.Name, start)
 	}
 }
 
