@@ -14,7 +14,6 @@ import (
 	"unicode/utf8"
 
 	"mars/indexer/lang"
-	"mars/indexer/lang/golang/quick"
 )
 
 // source is a parsed file.
@@ -66,9 +65,6 @@ func parse(files *token.FileSet, path string, text []byte, mode parser.Mode) *so
 		text = maskInvalid(text)
 	}
 	base := files.Base()
-	if syntax := quick.Parse(files, path, text, mode&parser.ParseComments != 0); syntax != nil {
-		return &source{path: path, text: text, syntax: syntax, tokens: files.File(token.Pos(base))}
-	}
 	syntax, err := parser.ParseFile(files, path, text, mode)
 	s := &source{path: path, text: text, syntax: syntax, tokens: files.File(token.Pos(base)), broken: err != nil}
 	if failures, ok := errors.AsType[scanner.ErrorList](err); ok {
