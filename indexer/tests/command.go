@@ -29,7 +29,8 @@ func (c ownCommand) namesTests() bool { return c.has(filesPlaceholder) || c.has(
 
 // onThisHost matches the programs under which a runner still sees mars's reporters, as it would not in a container.
 var onThisHost = regexp.MustCompile(`^(python[\d.]*|pypy3?|uv|poetry|pdm|pipenv|coverage|pytest|manage\.py|django-admin|` +
-	`npx|pnpm|yarn|bunx?|node|tsx|deno|vitest|jest|react-scripts|mocha|playwright|go|cargo|mvnw?|gradlew?)$`)
+	`npx|pnpm|yarn|bunx?|node|tsx|deno|vitest|jest|react-scripts|mocha|playwright|go|cargo|mvnw?|gradlew?|` +
+	`bundle|rspec|rails|phpunit|pest|dotnet)$`)
 
 // known returns the runner that the line starts, or nil.
 func (c ownCommand) known() (runner, simpleCommand) {

@@ -206,7 +206,7 @@ func (x *execution) readJUnit(locate func(junit.Suite, junit.Test) (file, name s
 
 // reporters holds the plug-ins for runners whose own reports do not say which file a test came from.
 //
-//go:embed reporters/*.py reporters/*.mjs reporters/*.gradle
+//go:embed reporters/*.py reporters/*.mjs reporters/*.gradle reporters/*.rb
 var reporters embed.FS
 
 // install writes a reporter beside the report, and returns its path.

@@ -178,9 +178,25 @@ func TestCommands(t *testing.T) {
 			tests: "a_test.c lib/b_test.c", want: []string{"(cd lib && make check)"},
 		},
 		"runners without a report take the whole project": {
-			files: files{"Package.swift": "", "Gemfile": "gem 'rails'\ngem 'rspec-rails'"},
-			tests: "Tests/A/ATests.swift::ATests.testA spec/a_spec.rb test/a_test.rb",
-			want:  []string{"swift test", "bundle exec rspec", "bundle exec rails test"},
+			files: files{"Package.swift": "", "Gemfile": "gem 'test-unit'"},
+			tests: "Tests/A/ATests.swift::ATests.testA test/a_test.rb",
+			want:  []string{"swift test", "bundle exec rake test"},
+		},
+		"one Rails application may have both kinds of test": {
+			files: files{"Gemfile": "gem 'rails'\ngem 'rspec-rails'", "bin/rails": ""},
+			tests: "spec/a_spec.rb test/a_test.rb",
+			want:  []string{"bundle exec rspec spec/a_spec.rb", "ruby bin/rails test test/a_test.rb"},
+		},
+		"PHPUnit takes one path, and Pest several": {
+			files: files{"a/phpunit.xml": "", "b/composer.json": `{"require-dev": {"pestphp/pest": "^3"}}`, "vendor/bin/phpunit": ""},
+			tests: "a/ATest.php a/BTest.php b/ATest.php b/BTest.php",
+			want: []string{
+				`(cd a && ../vendor/bin/phpunit --filter '/\b(ATest|BTest)::/')`, "(cd b && vendor/bin/pest ATest.php BTest.php)",
+			},
+		},
+		"Microsoft.Testing.Platform takes no common filter": {
+			files: files{"t/T.csproj": "", "global.json": `{"test": {"runner": "Microsoft.Testing.Platform"}}`},
+			tests: "t/ATests.cs", want: []string{"(cd t && dotnet test)"},
 		},
 		"a project with no known test": {
 			files: files{"a/Makefile": "test:", "b/package.json": `{"scripts":{"test":"echo \"Error: no test specified\" && exit 1"}}`},

@@ -56,6 +56,7 @@ var runners = slices.Concat([]runner{
 	goTest{}, django{}, unittest{}, pytest{},
 	vitest{}, jest{}, mocha{}, ava{}, playwright{}, bun{}, deno{}, karma{}, nodeTest{},
 	cargo{}, maven{}, gradle{}, ctest{},
+	rspec{}, minitest{}, phpUnit{pest: true}, phpUnit{}, dotnet{},
 }, wholeSuites)
 
 // assignment is a runner and the folder in which it starts.

@@ -124,11 +124,11 @@ def test_sample(): pass
 }
 
 func TestAnUnreadLanguageTakesItsWholeSuite(t *testing.T) {
-	r := querytest.NewRepo(t, "-- Gemfile --\ngem 'rails'\n-- app/models/user.rb --\n-- test/models/user_test.rb --\n")
-	result, err := choose(r, impact.Request{Paths: []string{"app/models/user.rb"}})
-	querytest.WantList(t, result.Tests, "test/models/user_test.rb")
-	querytest.WantList(t, result.Commands, "bundle exec rails test")
-	if s := result.Selection; err != nil || !s.All || s.Reasons[0].Path != "app/models/user.rb" {
+	r := querytest.NewRepo(t, "-- mix.exs --\n-- lib/user.ex --\n-- test/user_test.exs --\n")
+	result, err := choose(r, impact.Request{Paths: []string{"lib/user.ex"}})
+	querytest.WantList(t, result.Tests, "test/user_test.exs")
+	querytest.WantList(t, result.Commands, "mix test")
+	if s := result.Selection; err != nil || !s.All || s.Reasons[0].Path != "lib/user.ex" {
 		t.Errorf("%+v, %v", s, err)
 	}
 }

@@ -26,22 +26,8 @@ var wholeSuites = []runner{
 	wholeSuite{name: "bazel", extensions: nativeExtensions + " " + jvmExtensions, marker: "MODULE.bazel", command: "bazel test //..."},
 	wholeSuite{name: "bazel", extensions: nativeExtensions + " " + jvmExtensions, marker: "WORKSPACE", command: "bazel test //..."},
 	wholeSuite{name: "swift", extensions: ".swift", testFiles: "**/Tests/**/*Tests.swift", marker: "Package.swift", command: "swift test"},
-	wholeSuite{
-		name: "rspec", extensions: ".rb", testFiles: "**/*_spec.rb",
-		marker: "Gemfile", holds: "rspec", command: "bundle exec rspec",
-	},
-	wholeSuite{name: "rspec", extensions: ".rb", testFiles: "**/*_spec.rb", marker: ".rspec", command: "rspec"},
-	wholeSuite{
-		name: "rails", extensions: ".rb", testFiles: "**/*_test.rb",
-		marker: "Gemfile", holds: "rails", command: "bundle exec rails test",
-	},
-	wholeSuite{name: "rake", extensions: ".rb", testFiles: "**/{*_test,test_*}.rb", marker: "Gemfile", command: "bundle exec rake test"},
-	wholeSuite{name: "rake", extensions: ".rb", testFiles: "**/{*_test,test_*}.rb", marker: "Rakefile", command: "rake test"},
-	wholeSuite{
-		name: "pest", extensions: ".php", testFiles: "**/*Test.php",
-		marker: "composer.json", holds: "pestphp/pest", command: "vendor/bin/pest",
-	},
-	wholeSuite{name: "phpunit", extensions: ".php", testFiles: "**/*Test.php", marker: "composer.json", command: "vendor/bin/phpunit"},
+	wholeSuite{name: "rake", extensions: ".rb", marker: "Gemfile", command: "bundle exec rake test"},
+	wholeSuite{name: "rake", extensions: ".rb", marker: "Rakefile", command: "rake test"},
 	wholeSuite{name: "dotnet", extensions: ".cs .fs", testFiles: "**/*{Test,Tests}.{cs,fs}", marker: "*.sln*", command: "dotnet test"},
 	wholeSuite{
 		name: "dotnet", extensions: ".cs .fs", testFiles: "**/*{Test,Tests}.{cs,fs}",
@@ -68,10 +54,6 @@ func (w wholeSuite) traits() traits {
 }
 
 func (w wholeSuite) claim(t *tree, file string) (found string, ok bool) {
-	// Ruby has two kinds of test, which one project may mix.
-	if path.Ext(file) == ".rb" && !matches(w.testFiles, file) {
-		return "", false
-	}
 	for dir := range upwards(path.Dir(file)) {
 		if slices.ContainsFunc(t.matching(dir, w.marker), func(name string) bool {
 			text := "\n" + string(t.read(path.Join(dir, name)))

@@ -41,7 +41,7 @@ type Recording struct {
 	Files map[string]*File `json:"files"`
 	// Sets holds each distinct set of tests once. The first is empty.
 	Sets []testSet `json:"sets"`
-	// Unrecorded lists the folders with a suite whose test files mars does not know, such as one in Ruby.
+	// Unrecorded lists the folders with a suite whose test files mars does not know, such as one in Elixir.
 	Unrecorded []string `json:"unrecorded,omitempty"`
 }
 
