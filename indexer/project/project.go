@@ -43,7 +43,7 @@ func isManifest(entry os.DirEntry) bool {
 		"build.gradle", "build.gradle.kts", "build.sbt", "Package.swift", "Gemfile", "composer.json", "mix.exs", "pubspec.yaml":
 		return true
 	}
-	return strings.HasSuffix(entry.Name(), ".sln")
+	return strings.HasSuffix(entry.Name(), ".sln") || strings.HasSuffix(entry.Name(), ".slnx")
 }
 
 // Holds reports whether file is dir or lies below it. Every file is below ".".
@@ -57,7 +57,7 @@ func Holds(dir, file string) bool {
 func UnreadLanguage(file string) string { return unread[strings.TrimPrefix(path.Ext(file), ".")] }
 
 var unread = map[string]string{
-	"rb": "ruby", "php": "php", "cs": "csharp", "fs": "fsharp", "vb": "visual basic", "scala": "scala", "groovy": "groovy",
+	"phpt": "phpt", "fs": "fsharp", "vb": "visual basic", "scala": "scala", "groovy": "groovy",
 	"clj": "clojure", "cljs": "clojure", "ex": "elixir", "exs": "elixir", "erl": "erlang", "dart": "dart", "hs": "haskell",
 	"ml": "ocaml", "lua": "lua", "pl": "perl", "pm": "perl", "r": "r", "R": "r", "jl": "julia", "zig": "zig", "nim": "nim",
 	"m": "objective-c", "mm": "objective-c", "pyx": "cython", "coffee": "coffeescript", "astro": "astro", "elm": "elm",
@@ -69,6 +69,8 @@ func Calls(unreadLanguage, family string) bool {
 	switch unreadLanguage {
 	case "scala", "groovy", "clojure":
 		return family == "java"
+	case "fsharp", "visual basic":
+		return family == "csharp"
 	case "objective-c":
 		return family == "c" || family == "swift"
 	case "cuda", "zig", "fortran":

@@ -1,0 +1,206 @@
+// Package csharp reads C#. Of a project file it reads only the namespaces that every source file is given.
+//
+// It does not know which project a file is in, so a global using counts for the whole repo, and a type that two
+// projects declare in one namespace is a candidate in both. Every branch of an #if is read.
+package csharp
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	grammar "github.com/tree-sitter/tree-sitter-c-sharp/bindings/go"
+
+	"mars/indexer/framework"
+	"mars/indexer/graph"
+	"mars/indexer/lang/syntax"
+	"mars/indexer/resolve/nominal"
+)
+
+// globalUsings names the space that holds the imports which all files share.
+const globalUsings = "<global>"
+
+// Dialect returns the description of C#.
+func Dialect() *nominal.Dialect {
+	parser := syntax.NewGrammar(grammar.Language)
+	return &nominal.Dialect{
+		Version: 1, Separator: ".", IndexMember: indexer, OpenExtensions: true, Reach: reach,
+		Match: func(file string) string {
+			if strings.HasSuffix(file, ".cs") || isProjectFile(file) {
+				return "csharp"
+			}
+			return ""
+		},
+		Extract: func(b *nominal.Builder, src []byte) error {
+			if isProjectFile(b.Path) {
+				readProject(b, src)
+				return nil
+			}
+			root, err := parse(b, parser, src)
+			if err == nil {
+				(&reader{Builder: b}).file(root)
+			}
+			return err
+		},
+		Library: nominal.Vocabulary{
+			Names: libraryGenerics + ` Object String System Console Math Guid DateTime TimeSpan Type Exception ArgumentException
+				ArgumentNullException InvalidOperationException NotSupportedException CancellationToken StringBuilder Assert`,
+			Members: `Add AddRange Append AppendLine Clear Contains ContainsKey CopyTo Dispose EndsWith Equals Format GetEnumerator GetHashCode
+				GetType IndexOf Insert Invoke Length MoveNext Remove Replace Split StartsWith Substring ToString Trim TryGetValue`,
+			Plain:   "Object IDisposable IAsyncDisposable IEquatable IComparable Exception byte short int long",
+			Derived: "Value GetValueOrDefault",
+			Same: `Where OrderBy OrderByDescending ThenBy ThenByDescending Distinct DistinctBy Skip SkipWhile Take TakeWhile Reverse Concat Union
+				Except ToList ToArray ToHashSet AsEnumerable AsQueryable AsReadOnly AsSpan Slice ConfigureAwait GetAwaiter AsTask`,
+			Item: `First FirstOrDefault Last LastOrDefault Single SingleOrDefault ElementAt Find Peek Pop Dequeue GetOrAdd Current Value Result
+				GetResult Object`,
+			Wrapped: "Values",
+			Each: `Select SelectMany Where Any All Count First FirstOrDefault Last LastOrDefault Single SingleOrDefault OrderBy OrderByDescending
+				ThenBy GroupBy ToDictionary Sum Min Max ForEach Find FindAll Exists RemoveAll SkipWhile TakeWhile DistinctBy Setup Verify`,
+		},
+	}
+}
+
+var directive = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*(?:if|elif|else|endif)\b.*`)
+
+// parse tries again without the lines of #if, which the grammar takes only around whole declarations and statements.
+func parse(b *nominal.Builder, parser *syntax.Grammar, src []byte) (syntax.Node, error) {
+	root, err := b.Parse(parser, src)
+	if err != nil || b.Flags&graph.Broken == 0 || !directive.Match(src) {
+		return root, err
+	}
+	b.Flags &^= graph.Broken
+	plain, err := b.Parse(parser, directive.ReplaceAllFunc(src, func(line []byte) []byte { return bytes.Repeat([]byte(" "), len(line)) }))
+	if b.Flags&graph.Broken != 0 {
+		return root, err
+	}
+	return plain, err
+}
+
+func isProjectFile(file string) bool {
+	return strings.HasSuffix(file, ".csproj") || path.Base(file) == "Directory.Build.props"
+}
+
+var projectUsing = regexp.MustCompile(`<Using\s+Include="([\w.]+)"([^>]*)>`)
+
+func readProject(b *nominal.Builder, src []byte) {
+	b.Flags |= graph.Config
+	for _, m := range projectUsing.FindAllSubmatch(src, -1) {
+		target := nominal.Package(string(m[1]))
+		if dot := bytes.LastIndexByte(m[1], '.'); dot > 0 && bytes.Contains(m[2], []byte("Static")) {
+			target = nominal.Member(nominal.Package(string(m[1][:dot])), string(m[1][dot+1:]), nominal.Types)
+		}
+		b.Import(nominal.Package(globalUsings), nominal.Wildcard, target)
+	}
+}
+
+// usesKey, with a file and a namespace, is published if the file imports that namespace or lies in it.
+const usesKey = "uses "
+
+// reach doubts an extension method whose namespace the file does not take in.
+func reach(r *nominal.Resolver, from string, d *nominal.Decl) nominal.Reach {
+	switch {
+	case !d.Has(nominal.Extension), d.Space.Name == "", len(r.Published(usesKey+from+" "+d.Space.Name)) > 0,
+		slices.Contains(r.Imported(nominal.Space{Name: globalUsings}, nominal.Wildcard), d.Space):
+		return nominal.Visible
+	case inTestFolder(d.Path) && !inTestFolder(from):
+		return nominal.Hidden
+	}
+	return nominal.Unsure // it may be among the usings that an SDK implies
+}
+
+type reader struct {
+	*nominal.Builder
+	usings *nominal.Expr // the scope that receives them
+	result *nominal.Expr // what a return statement must yield
+}
+
+func (r *reader) file(root syntax.Node) {
+	r.EnterPackage(globalUsings)
+	r.usings = r.EnterLocal("")
+	r.EnterPackage("")
+	r.children(root)
+	r.markTests()
+}
+
+// namespace reads a namespace, which lasts for the rest of the file if it has no body.
+func (r *reader) namespace(n syntax.Node) {
+	body, outer := n.Field("body"), r.usings
+	if !body.OK() {
+		r.enterNamespace(dotted(n.Field("name")))
+		return
+	}
+	r.Push()
+	r.enterNamespace(dotted(n.Field("name")))
+	r.children(body)
+	r.Pop()
+	r.usings = outer
+}
+
+func (r *reader) enterNamespace(names []string) {
+	for i, name := range names {
+		if i == len(names)-1 { // its own types hide those that it imports
+			r.usings = r.EnterLocal(r.Prefix + name)
+		}
+		r.EnterNamespace(name)
+		r.Publish(usesKey+r.Path+" "+strings.TrimSuffix(r.Prefix, "."), "")
+	}
+}
+
+func (r *reader) using(n syntax.Node) {
+	scope := r.usings
+	if n.Has("global") {
+		scope = nominal.Package(globalUsings)
+		framework.Note(r.Facts, framework.Startup, 0, n.Line())
+	}
+	if alias := n.Field("name"); alias.OK() || n.Has("static") {
+		r.Push()
+		if n.Parent().Kind() == "compilation_unit" && r.Prefix == "" { // its target is looked up past the file's other usings
+			r.Scope = nil
+			r.EnterPackage("")
+		}
+		target, name := r.typ(n.Last()), nominal.Wildcard
+		if r.Pop(); alias.OK() {
+			name = alias.Text()
+		}
+		r.Import(scope, name, target)
+		return
+	}
+	// Inside a namespace, the name may continue that of any namespace around it.
+	name := strings.Join(dotted(n.Last()), ".")
+	for outer := r.Prefix; ; outer = outer[:strings.LastIndexByte(outer[:len(outer)-1], '.')+1] {
+		r.Import(scope, nominal.Wildcard, nominal.Package(outer+name))
+		if r.Publish(usesKey+r.Path+" "+outer+name, ""); outer == "" {
+			return
+		}
+	}
+}
+
+func dotted(name syntax.Node) []string {
+	return strings.FieldsFunc(strings.TrimPrefix(name.Text(), "global::"), func(r rune) bool { return strings.ContainsRune(".@ \t\r\n", r) })
+}
+
+func endsInAny(name string, ends ...string) bool {
+	return slices.ContainsFunc(ends, func(end string) bool { return strings.HasSuffix(name, end) })
+}
+
+// inTestFolder goes by the names that test projects are given: tests, Shop.Tests, Shop.UnitTests.
+func inTestFolder(file string) bool {
+	return slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool {
+		return folder == "test" || folder == "tests" || endsInAny(folder, "Test", "Tests", ".Specs")
+	})
+}
+
+// markTests flags a file as a test or as support for tests. A class may inherit all of its cases.
+func (r *reader) markTests() {
+	inFolder := inTestFolder(r.Path)
+	if slices.ContainsFunc(r.Symbols, func(s graph.Symbol) bool {
+		heir := s.Kind == graph.KindClass && strings.Contains(s.Signature, ":") && !strings.Contains(s.Signature, "abstract ")
+		return s.Flags&graph.TestCase != 0 || inFolder && heir && endsInAny(s.Name, "Test", "Tests", "Spec", "Specs", "Facts")
+	}) {
+		r.Flags |= graph.TestFile
+	} else if inFolder && r.Flags&graph.TestFile == 0 {
+		r.Flags |= graph.TestSupport
+	}
+}
