@@ -32,8 +32,6 @@ func (r *reader) invocation(n syntax.Node) *nominal.Expr {
 	}
 	if len(types) == 1 { // the library's methods whose type argument says what they return
 		switch nameOf(name) {
-		case "OfType", "Cast":
-			return nominal.Library("IEnumerable", types[0])
 		case "GetService", "GetRequiredService", "CreateInstance", "Deserialize", "DeserializeObject", "IsType", "IsAssignableFrom":
 			return nominal.Held(types[0])
 		}
@@ -42,38 +40,49 @@ func (r *reader) invocation(n syntax.Node) *nominal.Expr {
 }
 
 func (r *reader) call(call *nominal.Expr, arguments syntax.Node, line int) *nominal.Expr {
+	list := nominal.Arguments{Call: call}
 	for arg := range arguments.Children() {
-		value := operandOf(arg)
-		if value.Kind() == "lambda_expression" {
-			call.AddArgument(nameOf(arg.Field("name")), r.lambda(value, call))
+		label, value := nameOf(arg.Field("name")), operandOf(arg)
+		params := lambdaParameters(value)
+		// A lambda that states its parameters' types needs nothing from the call.
+		if value.Kind() == "lambda_expression" && (len(params) == 0 || !params[0].typ.OK()) {
+			list.AddLabelledLambda(label, len(params), func(given []*nominal.Expr) *nominal.Expr { return r.lambda(value, given) })
 		} else {
-			call.AddArgument(nameOf(arg.Field("name")), r.expr(value))
+			list.AddLabelled(label, r.expr(value))
 		}
 	}
 	return r.Use(nominal.Calls, call, line)
 }
 
-func (r *reader) lambda(n syntax.Node, call *nominal.Expr) *nominal.Expr {
-	r.Push()
-	defer r.Pop()
-	r.EnterBody()
-	list := n.Field("parameters")
-	params := parametersOf(list)
+func lambdaParameters(lambda syntax.Node) []parameter {
+	list := lambda.Field("parameters")
 	if list.Kind() == "implicit_parameter" {
-		params = []parameter{{list, list, list.Absent()}}
+		return []parameter{{list, list, list.Absent()}}
 	}
-	types := make([]*nominal.Expr, len(params))
-	for i, p := range params {
-		types[i] = r.typ(p.typ)
-		r.Local(nameOf(p.name), either(types[i], nominal.Given(call, i)))
+	return parametersOf(list)
+}
+
+// lambda reads one whose parameters are given some types, and returns its result. It replaces those that the lambda states.
+func (r *reader) lambda(n syntax.Node, given []*nominal.Expr) (result *nominal.Expr) {
+	outer := r.body
+	r.Push()
+	r.EnterBody()
+	r.body = &body{}
+	for i, p := range lambdaParameters(n) {
+		given[i] = either(r.typ(p.typ), given[i])
+		r.Local(nameOf(p.name), given[i])
 	}
-	outer := r.result
-	r.result = nil
-	r.expr(firstOf(n.Field("body"), n.Child("block")))
-	if r.result = outer; !list.OK() {
-		return nominal.Lambda()
+	code := firstOf(n.Field("body"), n.Child("block"))
+	if result = nominal.Held(r.expr(code)); code.Kind() == "block" && len(r.body.returned) > 0 {
+		result = nominal.Either(r.body.returned...)
+	} else if code.Kind() == "block" && !strings.Contains(code.Text(), "throw") { // one that only throws fits any delegate
+		result = predefined("void")
 	}
-	return nominal.Function(nil, nil, types...)
+	r.body = outer
+	if r.Pop(); hasModifier(n, "async") {
+		return nominal.Library("Task", result)
+	}
+	return result
 }
 
 // nameof reads a name that is taken as a string, as reflection and data-driven tests take a method's.

@@ -1,11 +1,12 @@
 // Package csharp reads C#. Of a project file it reads only the namespaces that every source file is given.
 //
 // It does not know which project a file is in, so a global using counts for the whole repo, and a type that two
-// projects declare in one namespace is a candidate in both. Every branch of an #if is read.
+// projects declare in one namespace is a candidate in both. Every branch of an #if is read, if the file then parses.
 package csharp
 
 import (
 	"bytes"
+	_ "embed"
 	"path"
 	"regexp"
 	"slices"
@@ -22,11 +23,14 @@ import (
 // globalUsings names the space that holds the imports which all files share.
 const globalUsings = "<global>"
 
+//go:embed library.txt
+var signatures string
+
 // Dialect returns the description of C#.
 func Dialect() *nominal.Dialect {
 	parser := syntax.NewGrammar(grammar.Language)
 	return &nominal.Dialect{
-		Version: 1, Separator: ".", IndexMember: indexer, OpenExtensions: true, Reach: reach,
+		Version: 1, Separator: ".", IndexMember: indexer, Converts: true, Reifies: true, OpenExtensions: true, Reach: reach,
 		Match: func(file string) string {
 			if strings.HasSuffix(file, ".cs") || isProjectFile(file) {
 				return "csharp"
@@ -38,44 +42,24 @@ func Dialect() *nominal.Dialect {
 				readProject(b, src)
 				return nil
 			}
-			root, err := parse(b, parser, src)
+			root, dropped, err := parse(b, parser, src)
 			if err == nil {
-				(&reader{Builder: b}).file(root)
+				r := &reader{Builder: b, body: &body{}}
+				r.file(root)
+				r.mentionWords(dropped)
 			}
 			return err
 		},
 		Library: nominal.Vocabulary{
+			Signatures: signatures, Root: "Object",
 			Names: libraryGenerics + ` Object String System Console Math Guid DateTime TimeSpan Type Exception ArgumentException
 				ArgumentNullException InvalidOperationException NotSupportedException CancellationToken StringBuilder Assert`,
 			Members: `Add AddRange Append AppendLine Clear Contains ContainsKey CopyTo Dispose EndsWith Equals Format GetEnumerator GetHashCode
 				GetType IndexOf Insert Invoke Length MoveNext Remove Replace Split StartsWith Substring ToString Trim TryGetValue`,
-			Plain:   "Object IDisposable IAsyncDisposable IEquatable IComparable Exception byte short int long",
+			Plain:   "Object Enum IDisposable IAsyncDisposable IEquatable IComparable Exception",
 			Derived: "Value GetValueOrDefault",
-			Same: `Where OrderBy OrderByDescending ThenBy ThenByDescending Distinct DistinctBy Skip SkipWhile Take TakeWhile Reverse Concat Union
-				Except ToList ToArray ToHashSet AsEnumerable AsQueryable AsReadOnly AsSpan Slice ConfigureAwait GetAwaiter AsTask`,
-			Item: `First FirstOrDefault Last LastOrDefault Single SingleOrDefault ElementAt Find Peek Pop Dequeue GetOrAdd Current Value Result
-				GetResult Object`,
-			Wrapped: "Values",
-			Each: `Select SelectMany Where Any All Count First FirstOrDefault Last LastOrDefault Single SingleOrDefault OrderBy OrderByDescending
-				ThenBy GroupBy ToDictionary Sum Min Max ForEach Find FindAll Exists RemoveAll SkipWhile TakeWhile DistinctBy Setup Verify`,
 		},
 	}
-}
-
-var directive = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*(?:if|elif|else|endif)\b.*`)
-
-// parse tries again without the lines of #if, which the grammar takes only around whole declarations and statements.
-func parse(b *nominal.Builder, parser *syntax.Grammar, src []byte) (syntax.Node, error) {
-	root, err := b.Parse(parser, src)
-	if err != nil || b.Flags&graph.Broken == 0 || !directive.Match(src) {
-		return root, err
-	}
-	b.Flags &^= graph.Broken
-	plain, err := b.Parse(parser, directive.ReplaceAllFunc(src, func(line []byte) []byte { return bytes.Repeat([]byte(" "), len(line)) }))
-	if b.Flags&graph.Broken != 0 {
-		return root, err
-	}
-	return plain, err
 }
 
 func isProjectFile(file string) bool {
@@ -113,7 +97,13 @@ func reach(r *nominal.Resolver, from string, d *nominal.Decl) nominal.Reach {
 type reader struct {
 	*nominal.Builder
 	usings *nominal.Expr // the scope that receives them
-	result *nominal.Expr // what a return statement must yield
+	body   *body         // of the innermost method or lambda
+}
+
+// body is what is known of the values that a method or a lambda returns.
+type body struct {
+	declared *nominal.Expr
+	returned []*nominal.Expr
 }
 
 func (r *reader) file(root syntax.Node) {

@@ -81,12 +81,15 @@ func (r *reader) class(n syntax.Node, kind graph.Kind, flags nominal.Flags) {
 		if base.Kind() == "primary_constructor_base_type" {
 			base = base.Field("type")
 		}
-		if base.Kind() != "argument_list" {
+		if base.Kind() != "argument_list" && n.Kind() != "enum_declaration" {
 			d.Bases = append(d.Bases, r.Inherit(r.typ(base)))
 		}
 	}
 	if len(d.Bases) > 0 && !isInterfaceName(d.Bases[0].Head()) && endsInAny(s.Name, "Test", "Tests", "TestBase") {
 		framework.Note(r.Facts, framework.TestBase, d.Index(), bases.Line())
+	}
+	if n.Kind() == "enum_declaration" {
+		d.Bases = []*nominal.Expr{nominal.Library("Enum")}
 	}
 	r.EnterType(d, false)
 	r.primaryConstructor(n)
@@ -187,6 +190,9 @@ func (r *reader) explicitInterface(n syntax.Node) []*nominal.Expr {
 func (r *reader) method(n syntax.Node) {
 	s, d := r.describeMethod(n)
 	class := r.HomeType()
+	if n.Has("implicit") && class != nil {
+		r.DeclareName(&nominal.Decl{Name: nominal.Convertible, Sort: nominal.Values})
+	}
 	r.Open(s, d)
 	defer r.Pop()
 	r.EnterBody()
@@ -253,6 +259,10 @@ func (r *reader) describeMethod(n syntax.Node) (graph.Symbol, *nominal.Decl) {
 			d.Flags, s.Flags = d.Flags|nominal.Required, s.Flags|graph.Abstract
 		}
 	}
+	// The other parts of a partial class may call what is private.
+	if class := r.HomeType(); class != nil && class.FullName == "" && s.Flags&graph.Exported == 0 && !n.Has("explicit_interface_specifier") {
+		d.Flags |= nominal.Private
+	}
 	return s, d
 }
 
@@ -262,8 +272,8 @@ func isExtension(method syntax.Node) bool {
 
 // bodies reads all the code of a method, a property or an indexer.
 func (r *reader) bodies(n syntax.Node, result *nominal.Expr) {
-	outer := r.result
-	r.result = result
+	outer := r.body
+	r.body = &body{declared: result}
 	r.expr(n.Field("body"))
 	r.expect(n.Field("value"), result)
 	for accessor := range n.Field("accessors").Children() {
@@ -273,7 +283,7 @@ func (r *reader) bodies(n syntax.Node, result *nominal.Expr) {
 		r.expr(accessor.Field("body"))
 		r.Pop()
 	}
-	r.result = outer
+	r.body = outer
 }
 
 // A parameter is one of a list. The grammar gives one with `params` no node of its own.

@@ -31,9 +31,19 @@ func (r *reader) expect(n syntax.Node, typ *nominal.Expr) *nominal.Expr {
 			r.expect(item, nominal.Item(typ))
 		}
 		return nil
+	case "lambda_expression", "anonymous_method_expression":
+		given := make([]*nominal.Expr, len(lambdaParameters(n)))
+		for i := range given {
+			given[i] = nominal.Parameter(typ, i)
+		}
+		result := r.lambda(n, given)
+		if !n.Field("parameters").OK() { // `delegate {}` takes any
+			return nominal.Returning(result)
+		}
+		return nominal.Function(result, nil, given...)
 	case "conditional_expression":
 		r.expr(n.Field("condition"))
-		return either(r.expect(n.Field("consequence"), typ), r.expect(n.Field("alternative"), typ))
+		return nominal.Either(r.expect(n.Field("consequence"), typ), r.expect(n.Field("alternative"), typ))
 	case "binary_expression":
 		if n.Has("??") {
 			left := r.expect(n.Field("left"), typ)
@@ -44,7 +54,7 @@ func (r *reader) expect(n syntax.Node, typ *nominal.Expr) *nominal.Expr {
 	return r.expr(n)
 }
 
-// either returns the type of two branches, one of which may be null or a throw.
+// either returns the first of two types that is known.
 func either(a, b *nominal.Expr) *nominal.Expr {
 	if a == nil {
 		return nominal.Held(b)
@@ -72,7 +82,12 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 	case "implicit_object_creation_expression", "parenthesized_expression", "conditional_expression", "binary_expression":
 		return r.expect(n, nil)
 	case "arrow_expression_clause", "return_statement":
-		r.expect(operandOf(n), r.result)
+		if value := operandOf(n); value.OK() {
+			returned := r.expect(value, r.body.declared)
+			r.body.returned = append(r.body.returned, returned)
+		}
+	case "null_literal":
+		return nominal.Null()
 	case "cast_expression", "default_expression":
 		r.expr(n.Field("value"))
 		return nominal.Held(r.typ(n.Field("type")))
@@ -115,7 +130,7 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 		}
 		return nominal.Held(copied)
 	case "lambda_expression", "anonymous_method_expression":
-		return r.lambda(n, nil)
+		return r.expect(n, nil)
 	case "declaration_expression":
 		typ := r.typ(n.Field("type"))
 		r.Local(nameOf(n.Field("name")), typ)
@@ -178,15 +193,15 @@ func literalType(n syntax.Node) string {
 
 func (r *reader) binary(n syntax.Node) *nominal.Expr {
 	left, right := r.expr(n.Field("left")), r.expr(n.Field("right"))
-	switch operator := n.Field("operator").Text(); operator {
+	switch n.Field("operator").Text() {
 	case "==", "!=", "<", ">", "<=", ">=", "&&", "||":
 		return predefined("bool")
 	case "+":
-		if right.Head() == "String" {
-			return right
+		if left.Head() == "String" || right.Head() == "String" {
+			return predefined("string")
 		}
 	}
-	if left.Head() == "String" || left.Head() == right.Head() {
+	if right.Head() == "int" { // with a literal, the other operand decides
 		return nominal.Held(left)
 	}
 	return nil

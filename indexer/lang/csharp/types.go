@@ -10,8 +10,10 @@ import (
 )
 
 // libraryGenerics are the generic types that the resolver knows by their plain names.
-const libraryGenerics = `List IList IReadOnlyList IEnumerable IAsyncEnumerable IEnumerator ICollection IReadOnlyCollection HashSet ISet Queue
-	Stack Dictionary Task ValueTask Lazy Span ReadOnlySpan IEquatable IComparable`
+const libraryGenerics = `IComparable IEquatable IEnumerator IEnumerable IQueryable IOrderedEnumerable IAsyncEnumerable IReadOnlyCollection
+	ICollection IReadOnlyList IList ISet List Collection ReadOnlyCollection HashSet Queue Stack ReadOnlySpan Span Memory ReadOnlyMemory
+	KeyValuePair IDictionary IReadOnlyDictionary Dictionary ConcurrentDictionary SortedDictionary Task ValueTask Lazy ThreadLocal AsyncLocal
+	IOptions Mock`
 
 var plainGenerics = strings.Fields(libraryGenerics)
 
@@ -38,15 +40,13 @@ func lastName(n syntax.Node) syntax.Node {
 	return n
 }
 
-// predefined spells a keyword's type as the resolver does, whose names are Java's.
+// predefined is the type that a keyword stands for.
 func predefined(keyword string) *nominal.Expr {
 	switch keyword {
 	case "string":
 		return nominal.Library("String")
 	case "object":
 		return nominal.Library("Object")
-	case "bool":
-		return nominal.Library("boolean")
 	}
 	return nominal.Library(keyword)
 }
@@ -78,7 +78,9 @@ func (r *reader) typ(n syntax.Node) *nominal.Expr {
 	case "nullable_type", "ref_type", "scoped_type", "tuple_element":
 		return r.typ(n.Field("type"))
 	case "array_type", "pointer_type":
-		r.expr(n.Field("rank"))
+		if r.expr(n.Field("rank")); strings.Contains(n.Field("rank").Text(), ",") { // no array of one dimension takes it
+			return nominal.Library("[,]", r.typ(n.Field("type")))
+		}
 		return nominal.Array(r.typ(n.Field("type")))
 	case "tuple_type":
 		return nominal.Tuple(r.types(n)...)
@@ -107,10 +109,6 @@ func (r *reader) named(n syntax.Node, want nominal.Sort, find func(string, nomin
 		return nominal.Function(predefined("bool"), nil, arguments...)
 	case name == "Expression", name == "Nullable":
 		return nominal.Held(arguments[0])
-	case name == "KeyValuePair":
-		return nominal.Tuple(arguments...)
-	case slices.Contains([]string{"IDictionary", "IReadOnlyDictionary", "ConcurrentDictionary", "SortedDictionary"}, name):
-		return nominal.Library("Dictionary", arguments...)
 	}
 	return nominal.Apply(generic, arguments...)
 }

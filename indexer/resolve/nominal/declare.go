@@ -201,7 +201,7 @@ func (b *Builder) place(d *Decl) {
 	if b.extension == nil && (d.Owner == nil || d.Has(Extension)) {
 		d.Space = b.Home.space(b.Path)
 		if typ := b.Home.decl; typ != nil {
-			if owner = typ.Name; d.Has(Overriding | Prototype) {
+			if owner = typ.Name; d.Has(Overriding|Prototype) || b.dialect.OpenExtensions {
 				d.home = typ.Self()
 			}
 		}

@@ -53,6 +53,8 @@ type Dialect struct {
 	// Subtypes: a call runs the most specific overload that its arguments' types admit, as in Java, and a lambda can be
 	// passed as an interface with one method.
 	Subtypes bool
+	// Reifies: a call runs the best overload as C# judges that, where type arguments and generic methods count too.
+	Reifies bool
 	// Traits: a method implements only the interface that its block names.
 	Traits bool
 	// ByArgument: a call also finds the functions in the namespaces of its arguments' types.
@@ -66,7 +68,8 @@ type Dialect struct {
 	// Ducks: nothing holds a value to the type that it seems to have, so a call may reach any method of its name, and
 	// outside code is as likely to return the repo's values as its own. Constructors are inherited.
 	Ducks bool
-	// OpenExtensions: an Extension is no method of any type, so a call on a value of unknown type must link to it directly.
+	// OpenExtensions: an Extension lies in a class of which no value exists. So a call that may reach one links to it
+	// and to that class, even if the receiver is unknown.
 	OpenExtensions bool
 	// IndexMember names the method behind x[i], and ItemMember the one behind x->y.
 	IndexMember, ItemMember string

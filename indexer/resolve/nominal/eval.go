@@ -85,7 +85,7 @@ func (r *Resolver) evalValue(e *Expr) value {
 	case opItem, opIndex:
 		return r.element(v, e.op == opIndex)
 	case opNth:
-		if v.is(tupleType) || v.is("pair") || v.is("Pair") {
+		if v.is(tupleType) || v.is("pair") || v.is("Pair") || v.is("KeyValuePair") {
 			return v.arg(int(e.n))
 		}
 		return value{}

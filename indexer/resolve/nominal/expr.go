@@ -281,24 +281,32 @@ type Arguments struct {
 }
 
 // Add appends an argument that is no lambda.
-func (a *Arguments) Add(value *Expr) {
-	if a.Call.AddArgument("", value); a.outline != nil {
-		a.outline.AddArgument("", value)
+func (a *Arguments) Add(value *Expr) { a.AddLabelled("", value) }
+
+// AddLabelled is Add for an argument that may have a label.
+func (a *Arguments) AddLabelled(label string, value *Expr) {
+	if a.Call.AddArgument(label, value); a.outline != nil {
+		a.outline.AddArgument(label, value)
 	}
 }
 
 // AddLambda appends a lambda. read is told what is passed for each of its parameters, and returns its result.
 func (a *Arguments) AddLambda(parameters int, read func(given []*Expr) *Expr) {
+	a.AddLabelledLambda("", parameters, read)
+}
+
+// AddLabelledLambda is AddLambda for one that may have a label.
+func (a *Arguments) AddLabelledLambda(label string, parameters int, read func(given []*Expr) *Expr) {
 	if a.outline == nil {
 		a.outline = &Expr{op: opCall, n: a.Call.n, kids: slices.Clone(a.Call.kids)}
 	}
 	unknown, given := make([]*Expr, parameters), make([]*Expr, parameters)
 	lambda := Function(nil, nil, unknown...)
-	a.outline.AddArgument("", lambda)
+	a.outline.AddArgument(label, lambda)
 	for i := range given {
 		given[i] = &Expr{op: opGiven, n: int32(i), kids: []*Expr{a.outline, lambda}}
 	}
-	a.Call.AddArgument("", Function(read(given), nil, unknown...))
+	a.Call.AddArgument(label, Function(read(given), nil, unknown...))
 }
 
 // Module is what Dialect.Module makes of a specifier.

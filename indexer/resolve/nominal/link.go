@@ -68,8 +68,8 @@ func (f *fileLinker) link(u use) {
 	case Calls:
 		link.Type, link.Direct = graph.Calls, u.expr.n&direct != 0
 		f.linkMatches(link, named.constructors)
-		if f.dialect.Ducks {
-			f.linkDuckCall(link, u.expr)
+		if f.dialect.Ducks || f.dialect.Reifies && (named.miss != external || !f.dialect.means(named.name, libraryMember|described)) {
+			f.linkCallByName(link, u.expr)
 		}
 	case Inherits:
 		link.Type = graph.Extends
@@ -83,10 +83,10 @@ func (f *fileLinker) link(u use) {
 	f.linkMiss(link, named.found, u.kind == Calls || u.expr.op == opMember && u.expr.n == implied)
 }
 
-// linkDuckCall links a call weakly to every method of its name, whatever its receiver is thought to be.
-func (f *fileLinker) linkDuckCall(link lang.Link, call *Expr) {
-	if callee := call.kid(0); callee != nil && callee.op == opMember && callee.name != Constructor {
-		link.Name, link.Member, link.Direct, link.Confidence = callee.name, true, false, graph.Weak
+// linkCallByName links a call weakly to every method of its name, whatever its receiver and its arguments are thought to be.
+func (f *fileLinker) linkCallByName(link lang.Link, call *Expr) {
+	if callee := call.kid(0); call.n&constructs == 0 && callee.op != opHeld && callee.Head() != "" && callee.Head() != Constructor {
+		link.Name, link.Member, link.Direct, link.Confidence = callee.Head(), true, false, graph.Weak
 		f.add(link)
 	}
 }
@@ -116,6 +116,11 @@ func (f *fileLinker) linkMatches(link lang.Link, matches []match) {
 		f.add(next)
 		for _, file := range m.via { // a change to a re-export rebinds this use
 			f.addWeak(link, lang.Ref{Path: file})
+		}
+		if f.dialect.OpenExtensions && m.decl.Has(Extension) {
+			if class := f.value(m.decl.home).decl; class != nil {
+				f.addWeak(link, class.ref())
+			}
 		}
 		if m.imported && m.owner.kind == typedValue { // nothing else in the file need name its class
 			f.addWeak(link, m.owner.decl.ref())

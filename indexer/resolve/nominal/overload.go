@@ -25,9 +25,10 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 	if call == nil {
 		list = preferred(list, func(m match) bool { return m.decl.Sort&Values != 0 })
 	}
-	fits := call == nil || slices.ContainsFunc(list, func(m match) bool { return r.accepts(m.decl, call) })
+	takesCall := func(m match) bool { return r.accepts(m.decl, call) && r.applies(m, call) }
+	fits := call == nil || slices.ContainsFunc(list, takesCall)
 	if call != nil && fits {
-		list = preferred(list, func(m match) bool { return r.accepts(m.decl, call) })
+		list = preferred(list, takesCall)
 	}
 	if call != nil {
 		list = preferred(list, func(m match) bool { return m.decl.Sort != Values || r.value(m.decl.Type).is(functionType) })
@@ -47,6 +48,8 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 	list = preferred(list, func(m match) bool { return len(m.decl.Bases) == 0 || m.decl.Sort&Types != 0 }) // inherent methods
 	if len(list) > 1 && len(list) <= maxCompared && call != nil && r.dialect.Subtypes {
 		list = r.mostSpecific(list, call)
+	} else if len(list) > 1 && len(list) <= maxCompared && call != nil && r.dialect.Reifies {
+		list = r.best(list, call)
 	}
 	if len(list) > 1 && len(list) <= maxCompared {
 		list = slices.DeleteFunc(slices.Clone(list), func(m match) bool {

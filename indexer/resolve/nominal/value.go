@@ -72,7 +72,7 @@ func sameType(a, b value) bool {
 
 func (v value) isMap() bool {
 	name := strings.ToLower(v.name)
-	return len(v.args) >= 2 && (strings.HasSuffix(name, "map") || name == "dictionary")
+	return len(v.args) >= 2 && (strings.HasSuffix(name, "map") || strings.HasSuffix(name, "dictionary"))
 }
 
 // item is what a library container holds; for a map, the values if indexed and else the pairs.
