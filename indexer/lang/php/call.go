@@ -34,7 +34,7 @@ func (r *reader) pestCase(call syntax.Node, function string, arguments syntax.No
 		return false
 	}
 	s := nominal.Place(graph.KindFunction, arguments.First(), call, arguments.Last().Last().Field("body"))
-	s.Name, s.Flags = syntax.Signature(title), graph.TestCase
+	s.Name, s.Flags = syntax.Signature(function+" "+title), graph.TestCase // a title alone may be the name of a class
 	r.Push()
 	if r.AddSymbol(s); function == "arch" { // it inspects whole namespaces
 		framework.Note(r.Facts, framework.AnyCode, r.From, call.Line())

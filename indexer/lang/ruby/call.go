@@ -163,7 +163,7 @@ func (r *reader) spec(n syntax.Node, method string, arguments syntax.Node) bool 
 			return false
 		}
 		s := nominal.Place(graph.KindFunction, arguments.First(), n, block)
-		s.Name, s.Flags = syntax.Signature(title), graph.TestCase
+		s.Name, s.Flags = syntax.Signature(method+" "+title), graph.TestCase // a title alone may be the name of a class
 		outer := r.frame
 		r.Push()
 		r.AddSymbol(s)

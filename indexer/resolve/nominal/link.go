@@ -68,8 +68,8 @@ func (f *fileLinker) link(u use) {
 	case Calls:
 		link.Type, link.Direct = graph.Calls, u.expr.n&direct != 0
 		f.linkMatches(link, named.constructors)
-		if f.dialect.Ducks || f.dialect.Reifies && (named.miss != external || !f.dialect.means(named.name, libraryMember|described)) {
-			f.linkCallByName(link, u.expr)
+		if f.mayReachNamesakes(u.expr, named) {
+			f.add(lang.Link{From: u.from, Line: u.line, Type: graph.Calls, Confidence: graph.Weak, Name: u.expr.kid(0).Head(), Member: true})
 		}
 	case Inherits:
 		link.Type = graph.Extends
@@ -83,12 +83,22 @@ func (f *fileLinker) link(u use) {
 	f.linkMiss(link, named.found, u.kind == Calls || u.expr.op == opMember && u.expr.n == implied)
 }
 
-// linkCallByName links a call weakly to every method of its name, whatever its receiver and its arguments are thought to be.
-func (f *fileLinker) linkCallByName(link lang.Link, call *Expr) {
-	if callee := call.kid(0); call.n&constructs == 0 && callee.op != opHeld && callee.Head() != "" && callee.Head() != Constructor {
-		link.Name, link.Member, link.Direct, link.Confidence = callee.Head(), true, false, graph.Weak
-		f.add(link)
+// mayReachNamesakes reports whether a call may run another method of its name than those that were found. With Ducks that goes for
+// any call but one on a class that is named. In C#, a conversion that mars cannot see may select another overload.
+func (f *fileLinker) mayReachNamesakes(call *Expr, named *result) bool {
+	callee := call.kid(0)
+	switch {
+	case call.n&constructs != 0 || callee.op == opHeld || callee.Head() == "" || callee.Head() == Constructor:
+		return false
+	case f.dialect.Reifies:
+		return named.miss != external || !f.dialect.means(named.name, libraryMember|described)
+	case !f.dialect.Ducks || callee.op != opMember:
+		return false
 	}
+	receiver := f.eval(callee.kid(0))
+	isClass := receiver.ok() && receiver.matches[0].decl.Sort == Types && named.ok()
+	isOutside := !receiver.ok() && receiver.value.kind == libraryValue && callee.kid(0).op != opHeld && callee.kid(0).Head() != ""
+	return !isClass && !isOutside
 }
 
 // confidence is exact only where the evidence leaves one target.
