@@ -25,7 +25,7 @@ type sign struct {
 }
 
 var signs = []sign{
-	{language: "csharp", reach: AnyCode, words: strings.Fields(`WebApplicationFactory TestServer CreateBuilder( CreateSlimBuilder(
+	{language: "csharp", reach: AnyCode, words: strings.Fields(`WebApplicationFactory TestServer Application.CreateBuilder( CreateSlimBuilder(
 		CreateDefaultBuilder( CreateApplicationBuilder( HostBuilder( BuildServiceProvider( ContainerBuilder( DistributedApplication`)},
 	{language: "csharp", inTests: true, reach: AnyCode, words: strings.Fields("Bunit AlbaHost TestClusterBuilder")},
 	{language: "csharp", reach: AnyClass, words: strings.Fields(`.Assembly) .Assembly, .Assembly; .Assembly] Assembly()) Assembly(),
@@ -38,6 +38,7 @@ var signs = []sign{
 		rspec/rails Rails.application Rails::Application Combustion Rack::Test rack/test Rack::Builder.parse_file hanami/prepare
 		hanami/boot Dry::System Rake::Task Rake.application`)},
 	{language: "ruby", reach: AnyCode, words: strings.Fields("ERB.new Erubi:: Tilt.new Tilt[ Haml:: Slim:: Sinatra::Base Roda")},
+	{language: "ruby", reach: AnyClass, words: strings.Fields("ActiveRecord::Base Sequel::Model Mongoid::Document FactoryBot Fabricator(")},
 	{language: "ruby", inTests: true, door: startsProcess, words: strings.Fields("Open3 Aruba aruba/ PTY.spawn")},
 	{language: "ruby", inTests: true, door: drivesBrowser, words: strings.Fields("driven_by Capybara Selenium Watir Ferrum js:")},
 	{language: "ruby", reach: NativeCode, words: strings.Fields("create_makefile create_rust_makefile FFI::Library Fiddle")},

@@ -78,7 +78,7 @@ func (g *Graph) loadReaches() []*reachGroup {
 	for _, p := range load[reachNote](g.Reader, reachesKey) {
 		at, reach := p.note.in(p.file), p.note.Reach
 		if reach == TestBase {
-			if reach = AnyCode; g.inheritsFromRepo(at) {
+			if reach = AnyCode; g.inheritsFromRepo(at, p.note.Line) {
 				continue
 			}
 		}
@@ -92,12 +92,10 @@ func (g *Graph) loadReaches() []*reachGroup {
 	return groups
 }
 
-// inheritsFromRepo reports whether the first line of a class's bases names a class of the repo. Mixins come later.
-func (g *Graph) inheritsFromRepo(class graph.ID) bool {
-	const longestHeader = 1
-	first := g.Reader.Symbol(class).NameLine
+// inheritsFromRepo reports whether the base on a line is a class of the repo.
+func (g *Graph) inheritsFromRepo(class graph.ID, line int) bool {
 	return slices.ContainsFunc(g.Reader.Outbound(class), func(e graph.Edge) bool {
-		return e.Type == graph.Extends && e.Confidence != graph.Weak && e.Line <= first+longestHeader
+		return e.Type == graph.Extends && e.Confidence != graph.Weak && e.Line == line
 	})
 }
 
@@ -146,7 +144,7 @@ func (g *Graph) reachingSites(s *graph.Symbol, class *Place) (uses []Use) {
 		case reach == NativeCode && (family == "c" || family == "rust"):
 		case group.family != family:
 			continue
-		case reach == AnyCode, reach == AnyClass && isType(s), reach == AnyFile && s.Kind == graph.KindFile:
+		case reach == AnyCode, reach == AnyClass && isType(s) && !strings.HasSuffix(s.Name, "TestCase"), reach == AnyFile && s.Kind == graph.KindFile:
 		case reach == someMethods && isCallable(s) && fitsName(group.pattern, s.Name):
 			use.If = class
 		default:
@@ -163,27 +161,35 @@ func (g *Graph) reachingSites(s *graph.Symbol, class *Place) (uses []Use) {
 // Ruby loads files by a computed path, through Bundler and through Zeitwerk, and loading one runs it. So every file but a
 // script counts as loaded. PHP loads a file for a class that is asked for, or because a manifest lists it.
 func (g *Graph) loadingUses(file graph.File) []Use {
+	var byProject, byAll bool
+	switch file.Language {
+	case "ruby":
+		folder, _, _ := strings.Cut(strings.TrimPrefix(file.Path, g.Projects.Of(file.Path)+"/"), "/")
+		byProject = servesTests(file) || slices.Contains(applicationFolders, folder)
+		byAll = !slices.Contains(scriptFolders, folder)
+	case "php":
+		byProject, byAll = isPestSetup(file.Path), g.isListed(file.Path)
+	}
 	switch {
-	case file.Language == "ruby" && servesTests(file), file.Language == "php" && isPestSetup(file.Path):
+	case byProject:
 		return by(g.projectTests(file, string(Startup)))
-	case file.Language == "ruby" && !isRubyScript(g.Projects.Of(file.Path), file.Path), file.Language == "php" && g.isListed(file.Path):
+	case byAll:
 		return by(g.languageTests(file.Language))
 	}
 	return nil
 }
 
 func (g *Graph) languageTests(language string) *Group {
-	return g.groupIn("", language, string(Startup)+" first", func() []Use {
+	return g.groupIn("", language, string(Startup), func() []Use {
 		return g.tests(func(f graph.File) bool { return f.Language == language })
 	})
 }
 
-var scriptFolders = strings.Fields("bin exe script scripts example examples samples bench benchmark benchmarks performance")
-
-func isRubyScript(project, file string) bool {
-	folder, _, _ := strings.Cut(strings.TrimPrefix(file, project+"/"), "/")
-	return slices.Contains(scriptFolders, folder)
-}
+// The folders of a Ruby project whose files no other project loads, and those whose files nothing loads unless it names them.
+var (
+	applicationFolders = strings.Fields("app config db")
+	scriptFolders      = strings.Fields("bin exe script scripts example examples samples bench benchmark benchmarks performance")
+)
 
 // isPestSetup reports whether Pest loads a file before its tests.
 func isPestSetup(file string) bool {

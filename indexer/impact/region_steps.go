@@ -96,7 +96,7 @@ func (g *region) expandSymbol(n int32, s *graph.Symbol) {
 		guard = holder
 	}
 	used := g.followEdges(n, s, guard)
-	if d.Dynamic && !query.IsMember(s) && (!owned || !query.IsCallable(*g.symbol(owner))) {
+	if d.Dynamic && !query.IsMember(s) && (!d.FullNames || !query.IsType(s)) && (!owned || !query.IsCallable(*g.symbol(owner))) {
 		g.followName(n, s.Name, d, holder)
 	}
 	if how, ok := g.unasked(s, owner, owned, used); ok {

@@ -19,6 +19,8 @@ type Dialect struct {
 	Packaged bool
 	// Dynamic: any symbol, not only a method, can be reached as a member of an unknown value.
 	Dynamic bool
+	// FullNames: every use of a type gives its full name, so a name that was bound to nothing cannot mean one.
+	FullNames bool
 	// EagerClasses: a class's fields are computed when it is defined, not when it is instantiated.
 	EagerClasses bool
 }
@@ -36,7 +38,7 @@ func DialectOf(language string) Dialect {
 	case "ruby":
 		d.Comment, d.Dynamic, d.EagerClasses = "#", true, true
 	case "php":
-		d.Dynamic = true
+		d.Dynamic, d.FullNames = true, true
 	}
 	return d
 }

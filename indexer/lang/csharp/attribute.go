@@ -37,7 +37,7 @@ func (r *reader) attributes(declaration syntax.Node) {
 	for name, n := range attributesOf(declaration) {
 		r.attribute(n)
 		switch name {
-		case "ModuleInitializer", "AssemblyInitialize", "AssemblyCleanup", "SetUpFixture", "CollectionDefinition":
+		case "ModuleInitializer", "AssemblyInitialize", "AssemblyCleanup", "SetUpFixture", "CollectionDefinition", "Generator":
 			framework.Note(r.Facts, framework.Startup, r.From, n.Line())
 		case "TestFixture", "TestClass", "Binding": // the last holds the steps of SpecFlow's or Reqnroll's features
 			r.Flags |= graph.TestFile
@@ -60,6 +60,9 @@ func (r *reader) attribute(n syntax.Node) {
 	r.Use(nominal.Exposes, named(name), last.Line())
 	call := nominal.New(named(name + attributeSuffix))
 	for arg := range n.Child("attribute_argument_list").Children() {
+		if text := arg.Last().Text(); arg.Last().Kind() == "string_literal" && word.FindString(text) == strings.Trim(text, `"`) {
+			r.Use(nominal.Exposes, nominal.Member(nil, word.FindString(text), operand), arg.Line()) // as in MemberData("Cases")
+		}
 		if value := r.expr(arg.Last()); !arg.Has("=") {
 			call.AddArgument(nameOf(arg.Field("name")), value)
 		}

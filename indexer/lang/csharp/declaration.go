@@ -86,7 +86,7 @@ func (r *reader) class(n syntax.Node, kind graph.Kind, flags nominal.Flags) {
 		}
 	}
 	if len(d.Bases) > 0 && !isInterfaceName(d.Bases[0].Head()) && endsInAny(s.Name, "Test", "Tests", "TestBase") {
-		framework.Note(r.Facts, framework.TestBase, d.Index(), bases.Line())
+		framework.Note(r.Facts, framework.TestBase, d.Index(), bases.First().Line())
 	}
 	if n.Kind() == "enum_declaration" {
 		d.Bases = []*nominal.Expr{nominal.Library("Enum")}

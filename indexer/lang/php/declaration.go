@@ -64,10 +64,16 @@ func (r *reader) namedClass(n syntax.Node, kind graph.Kind, flags nominal.Flags)
 	defer r.open(nominal.Place(kind, n.Field("name"), n, n.Field("body")), n, d, false)()
 	r.classBody(n, d)
 	base := n.Child("base_clause").First()
-	isTest := strings.HasSuffix(d.Name, "Test") || strings.HasSuffix(d.Name, "TestCase")
-	if isTest && base.OK() && r.Flags&graph.TestSupport != 0 && !slices.Contains(plainTestBases, r.fullName(base.Text())) {
+	if base.OK() && isTestClass(n) && r.Flags&graph.TestSupport != 0 && !slices.Contains(plainTestBases, r.fullName(base.Text())) {
 		framework.Note(r.Facts, framework.TestBase, d.Index(), base.Line())
 	}
+}
+
+// isTestClass goes by the name of a class or of its base.
+func isTestClass(class syntax.Node) bool {
+	return slices.ContainsFunc([]syntax.Node{class.Field("name"), class.Child("base_clause")}, func(n syntax.Node) bool {
+		return strings.HasSuffix(n.Text(), "Test") || strings.HasSuffix(n.Text(), "TestCase") || strings.HasSuffix(n.Text(), "TestBase")
+	})
 }
 
 // plainTestBases run tests, and start nothing else.
@@ -162,7 +168,7 @@ func (r *reader) describeMethod(n syntax.Node, s *graph.Symbol, d *nominal.Decl)
 	if !n.Field("body").OK() {
 		d.Flags, s.Flags = d.Flags|nominal.Required, s.Flags|graph.Abstract
 	}
-	inTest := r.class != nil && (strings.HasSuffix(r.class.Name, "Test") || strings.HasSuffix(r.class.Name, "TestCase"))
+	inTest := isTestClass(n.Parent().Parent())
 	switch attributes := n.Field("attributes"); {
 	case strings.EqualFold(s.Name, "__construct"):
 		d.Name, d.Flags, s.Flags = nominal.Constructor, 0, s.Flags|graph.Constructor

@@ -174,7 +174,8 @@ func (r *reader) openMethod(name string, at, whole, body syntax.Node, on side) *
 		d.Name, d.Flags, s.Flags = nominal.Constructor, 0, s.Flags|graph.Constructor
 	case r.Flags&(graph.TestFile|graph.TestSupport) != 0 && strings.HasPrefix(name, "test_"):
 		s.Flags |= graph.TestCase
-	case (first < 'a' || first > 'z') && name[0] != '_', slices.Contains(protocolNames, name): // an operator leaves no edge
+	// An operator leaves no edge, and libraries call a setter for each key of a hash.
+	case (first < 'a' || first > 'z') && name[0] != '_', strings.HasSuffix(name, "="), slices.Contains(protocolNames, name):
 		s.Flags |= graph.Implicit
 	}
 	if r.Home = r.home; r.class == nil {

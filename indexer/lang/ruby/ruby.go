@@ -139,6 +139,12 @@ func (r *reader) file(root syntax.Node) {
 	r.EnterPackage("")
 	r.locals = map[string]value{}
 	r.children(root)
+	// A Rakefile may give any pattern, so a class that has cases is a test whatever its file is called.
+	if !slices.Contains(folders, "support") && !strings.Contains(stem, "helper") && slices.ContainsFunc(r.Symbols, func(s graph.Symbol) bool {
+		return s.Flags&graph.TestCase != 0 && strings.Contains(r.Symbols[s.Parent].Signature, "<")
+	}) {
+		r.Flags = r.Flags&^graph.TestSupport | graph.TestFile
+	}
 }
 
 func namesTest(stem string, inFolder bool, folders []string) bool {

@@ -43,6 +43,9 @@ func (r *Resolver) candidates(m match, call *Expr) (ways []candidate) {
 		} else {
 			p.conversion, p.identical = r.convertsReified(given, p.inferred), !given.guessed && identical(given, p.inferred, 0)
 		}
+		if given.is(functionType) && given.arg(0).is(voidType) && r.asFunction(declared).arg(0).kind == variableValue {
+			p.conversion = never // void is no type argument
+		}
 		return p
 	}
 	for _, gathers := range []bool{false, true} {
