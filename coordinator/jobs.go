@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
+	"mars/coordinator/schedule"
 	"mars/coordinator/store"
 	"mars/internal/failure"
 	"mars/protocol"
@@ -20,10 +22,33 @@ func (s *Service) Submit(ctx context.Context, req protocol.Request) (protocol.Jo
 	if err != nil {
 		return protocol.JobInfo{}, err
 	}
+	if err := s.checkKey(ctx, r, req.Key); err != nil {
+		return protocol.JobInfo{}, err
+	}
 	if req.PullRequest {
 		return s.submitWithPull(ctx, r, req)
 	}
 	return s.c.jobs.submit(ctx, s.by, r, req, true)
+}
+
+// checkKey keeps others from the keys under which mars finds its own jobs. A workflow would take such a job for its next
+// step, such as a review, and a schedule or a recording would be skipped.
+func (s *Service) checkKey(ctx context.Context, r protocol.RepoInfo, key string) error {
+	if s.by.IsOperator() {
+		return nil
+	}
+	isReserved := strings.HasPrefix(key, schedule.KeyPrefix) || strings.HasPrefix(key, recordKeyPrefix)
+	if parts := strings.SplitN(key, "/", 3); len(parts) == 3 {
+		w, err := s.c.databases.Ledger.Workflow(ctx, parts[1])
+		if err != nil {
+			return err
+		}
+		isReserved = isReserved || w != nil && slices.Contains(w.Repos, r.ID)
+	}
+	if isReserved {
+		return failure.New(failure.Forbidden, "the key %q is one that mars gives its own jobs", key).Try("choose another key")
+	}
+	return nil
 }
 
 // jobReader is the queue if there is one, and otherwise the databases.

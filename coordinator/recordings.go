@@ -18,6 +18,9 @@ import (
 // pollsPerRecordingCheck makes the check for an idle fleet every 30 seconds by default.
 const pollsPerRecordingCheck = 15
 
+// recordKeyPrefix starts the idempotency key of each job that recordScheduler submits.
+const recordKeyPrefix = "record/"
+
 // recordScheduler keeps the test recordings of the repos that opt in up to date. It queues one record job at a time, and
 // only while the fleet has nothing else to do. Each commit is tried once, so a suite that cannot be recorded does not loop.
 type recordScheduler struct {
@@ -79,7 +82,7 @@ func (s *recordScheduler) submit(ctx context.Context, r protocol.RepoInfo) (queu
 	}
 	// Nobody asked for this run of the repo's code, so it stays in the sandbox even on a server that allows more.
 	req := protocol.Request{
-		Kind: protocol.KindRecord, Key: "record/" + commit, Ref: commit, Profile: protocol.ProfileIsolated,
+		Kind: protocol.KindRecord, Key: recordKeyPrefix + commit, Ref: commit, Profile: protocol.ProfileIsolated,
 		Spec: protocol.KindRecord.Descriptor().Default,
 	}
 	if earlier, err := s.jobs.withKey(ctx, r.ID, req.Key); earlier != nil || err != nil {

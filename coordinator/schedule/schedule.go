@@ -20,6 +20,9 @@ import (
 	"mars/protocol"
 )
 
+// KeyPrefix starts the idempotency key of each job that a schedule fires.
+const KeyPrefix = "schedule/"
+
 // Submitter is the part of a fleet that takes jobs.
 type Submitter interface {
 	Submit(ctx context.Context, req protocol.Request) (protocol.JobInfo, error)
@@ -89,7 +92,7 @@ func (s *scheduler) fireRepo(ctx context.Context, repo protocol.RepoInfo, now ti
 }
 
 func (s *scheduler) fire(ctx context.Context, repo protocol.RepoInfo, role roles.Role, now time.Time) error {
-	prefix := "schedule/" + role.Name + "/"
+	prefix := KeyPrefix + role.Name + "/"
 	last, err := s.ledger.LastKeyed(ctx, repo.ID, prefix)
 	if err != nil || last != nil && last.FinishedAt == nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"mars/coordinator/workflow"
 	"mars/internal/failure"
 	"mars/internal/testenv"
 	"mars/protocol"
@@ -84,6 +85,20 @@ func TestAKeyNamesOneJobForGood(t *testing.T) {
 	equal(t, "the job after a restart", again.ID, job.ID)
 	equal(t, "its state", again.State, protocol.StateSucceeded)
 	r.counted("sqlite", 1)
+}
+
+func TestATokenCannotTakeTheKeyOfAWorkflowsStepOrASchedule(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	start, err := r.StartLifecycle(t.Context(), protocol.LifecycleRequest{Repo: r.repo, Goal: "Greet people"})
+	testenv.Must(t, err)
+	member := r.Coordinator.As(protocol.Principal{Name: "ci", Right: protocol.RightSubmit})
+	for _, key := range []string{workflow.JobKey(*start.Workflow, "3"), "schedule/qa/2999-01-01T00:00:00Z", "record/abc"} {
+		_, err := member.Submit(t.Context(), keyed(r.role("x"), key))
+		wantError(t, err, failure.Forbidden, "mars gives its own jobs")
+	}
+	_, err = member.Submit(t.Context(), keyed(r.role("x"), "lifecycle/of/mine"))
+	testenv.Must(t, err)
 }
 
 func TestResubmittingAFinishedJobRunsIt(t *testing.T) {
