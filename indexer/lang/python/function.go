@@ -150,6 +150,9 @@ func (x *extractor) functionBody(n syntax.Node, node *dynamic.Node, d decorators
 	defer x.forgetTypeParams(len(x.typeParams))
 	x.declareTypeParams(n.Field("type_parameters"))
 	f := &function{symbol: x.From, declared: x.annotation(n.Field("return_type"))}
+	if returned := n.Field("return_type"); returned.OK() && returned.Text() == "property" {
+		f.declared = nil // only the body says what the property gives
+	}
 	scope := x.Scope.Inner(dynamic.FunctionScope)
 	name, param := n.Field("name").Text(), n.Field("parameters").First()
 	if receiver := parameterName(param); x.inClassBody() && !d.static && receiver.Kind() == "identifier" {

@@ -48,7 +48,7 @@ func New() lang.Language {
 
 func (*language) Name() string { return "python" }
 
-func (*language) Version() int { return dynamic.Version + 2 }
+func (*language) Version() int { return dynamic.Version + 3 }
 
 func (*language) Match(file string) string {
 	if strings.HasSuffix(file, ".py") || strings.HasSuffix(file, ".pyi") {
