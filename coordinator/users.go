@@ -16,12 +16,8 @@ import (
 	"mars/protocol"
 )
 
-const (
-	// maxUserSearches keeps a burst of role jobs from crowding out the coordinator.
-	maxUserSearches = 2
-	// userSearchPatience is how long a job's start waits for other repos to be indexed or linked.
-	userSearchPatience = 10 * time.Second
-)
+// maxUserSearches keeps a burst of role jobs from crowding out the coordinator.
+const maxUserSearches = 2
 
 // userFinder tells a role job which other repos use the code that it is about to change.
 type userFinder struct {
@@ -36,8 +32,7 @@ func newUserFinder(options Options, ledger *store.Ledger) *userFinder {
 
 func (f *userFinder) find(ctx context.Context, job protocol.Job, symbols []protocol.SymbolName) (users protocol.OutsideUsers, err error) {
 	visible, err := f.visibleTo(ctx, job.SubmittedBy)
-	own := cross.Repo{ID: job.Repo.ID, Name: job.Repo.ID, Root: job.Repo.Root}
-	if err != nil || !slices.ContainsFunc(visible, func(r cross.Repo) bool { return r.Root != own.Root }) {
+	if err != nil || len(visible) == 0 {
 		return users, err
 	}
 	// The worker gives up after this long, and nobody else wants the answer.
@@ -47,9 +42,7 @@ func (f *userFinder) find(ctx context.Context, job protocol.Job, symbols []proto
 		return users, err
 	}
 	defer f.turns.Release(1)
-	own.Current = true
-	fleet := cross.Fleet{Home: f.Home, Settings: f.Config.CodeIntel, Repos: cross.Distinct(append(visible, own)), Patience: userSearchPatience}
-	return fleet.Users(ctx, symbols)
+	return cross.Fleet{Home: f.Home, Settings: f.Config.CodeIntel, Repos: visible}.Users(ctx, job.Repo, symbols)
 }
 
 // visibleTo returns the registered repos that whoever submitted a job may see now. A schedule, a user of a forge and a token

@@ -83,7 +83,9 @@ func TestTheRepoArgumentChoosesWhereAToolRuns(t *testing.T) {
 
 func TestAFleetKeepsFewSessionsOpen(t *testing.T) {
 	fleet := openTestFleet(t)
-	repoNumbered := func(i int) cross.Repo { return cross.Repo{ID: fmt.Sprint(i), Name: fmt.Sprint(i), Root: testenv.Dir(t)} }
+	repoNumbered := func(i int) cross.Repo {
+		return cross.Repo{ID: fmt.Sprint(i), Name: fmt.Sprint(i), Root: testenv.Dir(t)}
+	}
 	busy, release, err := fleet.session(repoNumbered(-1))
 	testenv.Must(t, err)
 	defer release()

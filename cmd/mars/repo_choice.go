@@ -55,23 +55,29 @@ func (c *connector) servedRepos(ctx context.Context, choice *repoChoice) (repos 
 		current = here.Root
 	}
 	if choice.all {
-		registered, err := c.registeredRepos(ctx, "")
+		registered, err := c.registeredGraphs(ctx)
 		if err != nil {
 			return nil, err
 		}
 		if len(registered) == 0 {
 			return nil, failure.New(failure.NotFound, "--all finds no registered repo").Try("add some with `mars register --scan DIR`")
 		}
-		known := make([]cross.Repo, len(registered))
-		for i, r := range registered {
-			known[i] = cross.RepoOf(r.RepoInfo)
-		}
-		repos = slices.Concat(known, repos) // first, so that a repo that is also named keeps its registered name and id
+		repos = slices.Concat(registered, repos) // first, so that a repo that is also named keeps its registered name and id
 	}
 	for i := range repos {
 		repos[i].Current = repos[i].Root == current
 	}
 	return repos, nil
+}
+
+// registeredGraphs returns every registered repo, as the questions across repos take them.
+func (c *connector) registeredGraphs(ctx context.Context) ([]cross.Repo, error) {
+	registered, err := c.registeredRepos(ctx, "")
+	repos := make([]cross.Repo, len(registered))
+	for i, r := range registered {
+		repos[i] = cross.RepoOf(r.RepoInfo)
+	}
+	return repos, err
 }
 
 // servedRepo resolves one --repo value. A folder needs no coordinator.

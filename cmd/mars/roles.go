@@ -13,6 +13,7 @@ import (
 
 	"mars/configs"
 	"mars/configs/roles"
+	"mars/indexer/cross"
 	"mars/internal/failure"
 	"mars/internal/git"
 	"mars/internal/plain"
@@ -159,7 +160,13 @@ func (a *app) printPrompt(ctx context.Context, r protocol.RepoInfo, req protocol
 		return err
 	}
 	executor := role.Executor{Home: a.home, Config: a.cfg, Program: program}
-	prompt, err := executor.Preview(ctx, job, root)
+	prompt, err := executor.Preview(ctx, job, root, func(ctx context.Context, symbols []protocol.SymbolName) (protocol.OutsideUsers, error) {
+		registered, err := a.registeredGraphs(ctx)
+		if err != nil {
+			return protocol.OutsideUsers{}, err
+		}
+		return cross.Fleet{Home: a.home, Settings: a.cfg.CodeIntel, Repos: registered}.Users(ctx, job.Repo, symbols)
+	})
 	if err != nil {
 		return err
 	}

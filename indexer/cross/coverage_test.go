@@ -87,6 +87,12 @@ func TestAQuestionWritesNothingInTheRepos(t *testing.T) {
 	}
 }
 
+func TestAnImportOfARepoOwnModuleIsNoDependency(t *testing.T) {
+	mapped, err := newFleet(t, "python").Map(t.Context(), outline.Request{})
+	testenv.Must(t, err)
+	querytest.WantText(t, mapped.Text(), "billing: python 3. Depends on http; space\n", "own: python 2\n")
+}
+
 func TestSearchShowAndMapCoverEveryRepo(t *testing.T) {
 	f := newFleet(t, "go")
 	found, err := f.Search(t.Context(), search.Request{Query: "New", Limit: 2})

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,11 +24,12 @@ import (
 	"mars/indexer/project"
 	"mars/indexer/query"
 	"mars/indexer/scan"
+	"mars/indexer/search"
 	"mars/indexer/store"
 )
 
 // formatVersion changes whenever this package or package manifest would write another summary, table of words or list of uses.
-const formatVersion = 2
+const formatVersion = 3
 
 func signatureOf(languages []lang.Language) uint64 {
 	return xxhash.Sum64String(fmt.Sprint(formatVersion, indexer.Signature(languages)))
@@ -225,11 +227,7 @@ func summarize(r graph.Reader, listing *scan.Listing, maxFileBytes int64) *summa
 	}
 	s.Contents = manifest.Read(tree)
 	s.addImports(r)
-	exports := xxhash.New()
-	for _, file := range s.libraryFiles(r) {
-		fmt.Fprintln(exports, file.Path, stored.ExportsHash(file.ID))
-	}
-	s.Exports = exports.Sum64()
+	s.Exports = exportsOf(r, s.libraryFiles(r))
 	wired := framework.Wire(r)
 	for _, route := range wired.Routes() {
 		s.Routes = append(s.Routes, servedRoute{route, siteOf(r, route.ID), r.Symbol(route.ID).StartLine})
@@ -240,12 +238,18 @@ func summarize(r graph.Reader, listing *scan.Listing, maxFileBytes int64) *summa
 	return s
 }
 
+func exportsOf(r graph.Reader, files []graph.File) uint64 {
+	sum := xxhash.New()
+	for _, file := range files {
+		fmt.Fprintln(sum, file.Path, indexer.StoredOf(r).ExportsHash(file.ID))
+	}
+	return sum.Sum64()
+}
+
 func (s *summary) addImports(r graph.Reader) {
 	own, outside := offersOf(s.Packages), map[packageKey]bool{}
-	eachImport(r, func(_ graph.File, imported packageKey) {
-		// A Go path with no dot in its host is the standard library's, unless go.mod requires it.
-		host, _, _ := strings.Cut(imported.name, "/")
-		if _, isOwn := longestMatch(own, imported); !isOwn && (imported.ecosystem != manifest.Go || strings.Contains(host, ".")) {
+	eachImport(r, func(file graph.File, imported packageKey) {
+		if _, isOwn := longestMatch(own, imported); !isOwn && !outside[imported] && mayBeElsewhere(r, file, imported) {
 			outside[imported] = true
 		}
 	})
@@ -256,6 +260,24 @@ func (s *summary) addImports(r graph.Reader) {
 	for _, names := range s.Imports {
 		slices.Sort(names)
 	}
+}
+
+// mayBeElsewhere rules out the imports that a language finds with no package's help.
+func mayBeElsewhere(r graph.Reader, importer graph.File, imported packageKey) bool {
+	switch imported.ecosystem {
+	case manifest.Go: // a path with no dot in its host is the standard library's, unless go.mod requires it
+		host, _, _ := strings.Cut(imported.name, "/")
+		return strings.Contains(host, ".")
+	case manifest.Python: // a script finds its neighbours, unless they are parts of a package
+		top, _, _ := strings.Cut(imported.name, ".")
+		has := func(parts ...string) bool { return search.IsIndexed(r, path.Join(parts...)) }
+		for dir := importer.Path; dir != "."; {
+			if dir = query.DirOf(dir); !has(dir, "__init__.py") && (has(dir, top+".py") || has(dir, top, "__init__.py")) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func eachImport(r graph.Reader, each func(graph.File, packageKey)) {

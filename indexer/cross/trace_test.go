@@ -220,9 +220,9 @@ func TestAUserOfAnotherMajorVersionIsNamed(t *testing.T) {
 
 func TestUsersOfAHandlerIncludeTheClientsOfItsRoute(t *testing.T) {
 	f := newFleet(t, "http")
-	f.Repos[slices.Index(f.Repos, f.repo("accounts"))].Current = true
 	handler := protocol.SymbolName{Path: "app.py", QualifiedName: "app.show_user"}
-	got, err := f.Users(t.Context(), []protocol.SymbolName{{Path: "app.py", QualifiedName: "app.load"}, handler, {Path: "new.py"}})
+	names := []protocol.SymbolName{{Path: "app.py", QualifiedName: "app.load"}, handler, {Path: "new.py"}}
+	got, err := f.Users(t.Context(), protocol.Repo{Root: f.repo("accounts").Root}, names)
 	testenv.Must(t, err)
 	want := protocol.OutsideUsers{Symbols: []protocol.UsedSymbol{{SymbolName: handler, Users: []protocol.OutsideUser{
 		{Repo: "mailer", Uses: 1, Path: "send.py", Line: 5}, {Repo: "portal", Uses: 1, Path: "src/api.ts", Line: 6},

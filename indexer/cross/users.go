@@ -3,20 +3,30 @@ package cross
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"mars/indexer/graph"
 	"mars/indexer/query"
 	"mars/protocol"
 )
 
-// maxUsers is how many repos are named for one symbol.
-const maxUsers = 5
+const (
+	// maxUsers is how many repos are named for one symbol.
+	maxUsers = 5
+	// jobPatience is how long a job's start waits for other repos to be indexed or linked.
+	jobPatience = 10 * time.Second
+)
 
-// Users finds the other repos that use some symbols of the current repo, or request a route that one of them handles. A symbol
-// that its tree lacks has none.
-func (f Fleet) Users(ctx context.Context, names []protocol.SymbolName) (res protocol.OutsideUsers, err error) {
+// Users finds the repos of the fleet that use some symbols of a job's repo, or request a route that one of them handles. That
+// repo need not be one of the fleet's. A symbol that its tree lacks has no users.
+func (f Fleet) Users(ctx context.Context, of protocol.Repo, names []protocol.SymbolName) (res protocol.OutsideUsers, err error) {
+	f.Repos = Distinct(append(slices.Clone(f.Repos), Repo{ID: of.ID, Name: filepath.Base(of.Root), Root: of.Root, Current: true}))
+	if f.Patience = jobPatience; len(f.Repos) == 1 {
+		return res, nil
+	}
 	q, err := f.begin(ctx)
 	if err != nil {
 		return res, err

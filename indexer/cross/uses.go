@@ -83,7 +83,12 @@ func (q *question) library(ctx context.Context, m *member) (library *indexer.Lib
 		if library != nil {
 			_ = library.Close() // the graph proved damaged, and this is the second try
 		}
-		library, err = indexer.StoredOf(r).Library(ctx, m.summary.libraryFiles(r))
+		library = nil
+		stored, files := indexer.StoredOf(r), m.summary.libraryFiles(r)
+		if stored.Manifest.Version != m.summary.Version && exportsOf(r, files) != m.summary.Exports {
+			return indexer.ErrMoving // the uses would be kept under the old exports
+		}
+		library, err = stored.Library(ctx, files)
 		return err
 	})
 	if err != nil {

@@ -115,7 +115,6 @@ func Read(tree Tree) Contents {
 		}
 	}
 	r.findPythonModules()
-	r.Requirements = slices.DeleteFunc(r.Requirements, func(q Requirement) bool { return q.Name == "" || r.Offers(q.Ecosystem, q.Name) })
 	// Samples borrow names, nobody depends on them, and what they pin says nothing of the repo.
 	for i, q := range r.Requirements {
 		if query.UnderFolder(q.Path, sampleFolders...) {
@@ -123,6 +122,7 @@ func Read(tree Tree) Contents {
 		}
 	}
 	r.Packages = slices.DeleteFunc(r.Packages, func(p Package) bool { return query.UnderFolder(p.Dir+"/", sampleFolders...) })
+	r.Requirements = slices.DeleteFunc(r.Requirements, func(q Requirement) bool { return q.Name == "" || r.Offers(q.Ecosystem, q.Name) })
 	return r.Contents
 }
 

@@ -20,9 +20,12 @@ type Prompt struct {
 	CodeIntel protocol.GraphUse `json:"code_intel"`
 }
 
+// FindUsers does for a preview what the coordinator does for a job: it finds the other repos that use some symbols.
+type FindUsers func(context.Context, []protocol.SymbolName) (protocol.OutsideUsers, error)
+
 // Preview returns the prompt that a job would get in the tree at root. It calls no model.
-func (e Executor) Preview(ctx context.Context, of protocol.Job, root string) (Prompt, error) {
-	j, err := e.open(ctx, of, root, unreported{})
+func (e Executor) Preview(ctx context.Context, of protocol.Job, root string, findUsers FindUsers) (Prompt, error) {
+	j, err := e.open(ctx, of, root, unreported{findUsers})
 	if err != nil {
 		return Prompt{}, err
 	}
@@ -30,15 +33,15 @@ func (e Executor) Preview(ctx context.Context, of protocol.Job, root string) (Pr
 	return j.prompt(ctx)
 }
 
-type unreported struct{}
+type unreported struct{ findUsers FindUsers }
 
 func (unreported) HasTree() bool                 { return true }
 func (unreported) Trace(protocol.Event)          {}
 func (unreported) Progress(protocol.Progress)    {}
 func (unreported) NoRetry(context.Context) error { return nil }
 
-func (unreported) OutsideUsers(context.Context, []protocol.SymbolName) (protocol.OutsideUsers, error) {
-	return protocol.OutsideUsers{}, nil
+func (u unreported) OutsideUsers(ctx context.Context, symbols []protocol.SymbolName) (protocol.OutsideUsers, error) {
+	return u.findUsers(ctx, symbols)
 }
 
 // prompt puts what is the same for all of a role's jobs first, so that a server can cache it.
