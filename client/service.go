@@ -82,7 +82,7 @@ func (c *Client) Repo(ctx context.Context, name string) (protocol.RepoInfo, erro
 func (c *Client) Repos(ctx context.Context, f protocol.RepoFilter) (protocol.RepoPage, error) {
 	return get[protocol.RepoPage](ctx, c, "/repos", url.Values{
 		"search": {f.Search}, "group": {f.Group}, "registered": {strconv.FormatBool(f.Registered)},
-		"offset": number(f.Offset), "limit": number(f.Limit),
+		"brief": {strconv.FormatBool(f.Brief)}, "offset": number(f.Offset), "limit": number(f.Limit),
 	})
 }
 

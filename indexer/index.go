@@ -83,7 +83,7 @@ func Open(options Options) (*Index, error) {
 	options.Limits = options.Limits.orDefaults()
 	ix := &Index{options: options, temporary: options.GraphPath == "", signature: signatureOf(options.Languages)}
 	if ix.temporary {
-		ix.options.GraphPath = ix.viewFile(root, ".db")
+		ix.options.GraphPath = ViewPath(options.CacheDir, root)
 	}
 	ix.db = store.New(ix.options.GraphPath, ix.signature)
 	ix.scanner = &scan.Scanner{

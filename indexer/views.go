@@ -43,15 +43,20 @@ func fingerprint(path string, size int64) uint64 {
 	return xxhash.Sum64String(path) + uint64(size)*0x9e3779b97f4a7c15
 }
 
-func (ix *Index) viewFile(name, extension string) string {
+func viewsDir(cacheDir string) string { return filepath.Join(cacheDir, "views") }
+
+func viewFile(cacheDir, name, extension string) string {
 	hash := store.HashOf([]byte(name))
-	return filepath.Join(ix.options.CacheDir, "views", fmt.Sprintf("%x%s", hash[:8], extension))
+	return filepath.Join(viewsDir(cacheDir), fmt.Sprintf("%x%s", hash[:8], extension))
 }
+
+// ViewPath returns the file of the temporary view of the tree at a real path.
+func ViewPath(cacheDir, root string) string { return viewFile(cacheDir, root, ".db") }
 
 // advertise writes this view's card, if it has none or a tenth of its files changed.
 // A card only saves time, so failures are dropped.
 func (ix *Index) advertise(m *store.Manifest, changed int) {
-	path := ix.viewFile(ix.options.GraphPath, ".json")
+	path := viewFile(ix.options.CacheDir, ix.options.GraphPath, ".json")
 	now := time.Now()
 	if 10*changed < len(m.Entries) && os.Chtimes(path, now, now) == nil {
 		return
@@ -70,10 +75,10 @@ func (ix *Index) advertise(m *store.Manifest, changed int) {
 
 // readCards returns the host's cards, the most recently refreshed first.
 func readCards(cacheDir string) []viewCard {
-	entries, _ := os.ReadDir(filepath.Join(cacheDir, "views"))
+	entries, _ := os.ReadDir(viewsDir(cacheDir))
 	var cards []viewCard
 	for _, entry := range entries {
-		card := viewCard{path: filepath.Join(cacheDir, "views", entry.Name())}
+		card := viewCard{path: filepath.Join(viewsDir(cacheDir), entry.Name())}
 		if !strings.HasSuffix(card.path, ".json") {
 			continue
 		}
@@ -115,6 +120,11 @@ func (ix *Index) nearest(cards []viewCard, files []scan.File) string {
 
 // seed starts an absent graph from the nearest view, and returns the plan that then applies.
 func (ix *Index) seed(ctx context.Context, p *plan) (*plan, error) {
+	// A checkout adds nothing to the cache, and in a large fleet a small one is indexed sooner than the cards are read.
+	const cardsPerFile, fewCards = 10, 100
+	if cards, _ := os.ReadDir(viewsDir(ix.options.CacheDir)); !ix.temporary && len(cards) > fewCards+cardsPerFile*len(p.listing.Files) {
+		return p, nil
+	}
 	source := ix.nearest(readCards(ix.options.CacheDir), p.listing.Files)
 	// Only now, since the view of a tree that has just gone makes as good a seed as any.
 	defer Evict(ix.options.CacheDir, ix.options.Limits.CacheBytes)

@@ -61,6 +61,8 @@ type RepoFilter struct {
 	Group         string
 	Registered    bool
 	Offset, Limit int
+	// Brief leaves out each repo's last jobs, which are most of the cost of a long list.
+	Brief bool
 	// Within is the scope of whoever asks. The coordinator sets it.
 	Within Scope
 }
@@ -86,7 +88,7 @@ func AllRepos(ctx context.Context, service RepoService, filter RepoFilter) ([]Re
 	repos := []RepoActivity{}
 	for filter.Limit = MaxRepoPage; ; filter.Offset += filter.Limit {
 		page, err := service.Repos(ctx, filter)
-		if repos = append(repos, page.Repos...); err != nil || len(page.Repos) < filter.Limit {
+		if repos = append(repos, page.Repos...); err != nil || len(page.Repos) < filter.Limit || len(repos) >= page.Total {
 			return repos, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"mars/indexer/cross"
 	"mars/internal/failure"
 	"mars/internal/repo"
+	"mars/protocol"
 )
 
 // repoChoice is the flags of a command that works on the files of one repo or of several.
@@ -72,7 +73,11 @@ func (c *connector) servedRepos(ctx context.Context, choice *repoChoice) (repos 
 
 // registeredGraphs returns every registered repo, as the questions across repos take them.
 func (c *connector) registeredGraphs(ctx context.Context) ([]cross.Repo, error) {
-	registered, err := c.registeredRepos(ctx, "")
+	service, err := c.service(ctx)
+	if err != nil {
+		return nil, err
+	}
+	registered, err := protocol.AllRepos(ctx, service, protocol.RepoFilter{Registered: true, Brief: true})
 	repos := make([]cross.Repo, len(registered))
 	for i, r := range registered {
 		repos[i] = cross.RepoOf(r.RepoInfo)

@@ -98,6 +98,7 @@ var (
 	repoSearch     = param{name: "search", help: "Only the repos whose path or remote holds this text, or that have this id."}
 	repoGroup      = param{name: "group", help: "Only the repos in this group."}
 	repoRegistered = param{name: "registered", help: "true lists only the registered repos.", choices: yesOrNo}
+	repoBrief      = param{name: "brief", help: "true leaves out the last jobs of each repo.", choices: yesOrNo}
 	repoOffset     = param{name: "offset", help: "How many repos to skip.", most: math.MaxInt32}
 	repoLimit      = param{name: "limit", help: "The most repos to list.", fallback: 100, least: 1, most: protocol.MaxRepoPage}
 	ejectApply     = param{name: "apply", help: "true removes what is listed, the repo's job history too.", choices: yesOrNo}
@@ -107,7 +108,7 @@ var (
 func listRepos(req request) (protocol.RepoPage, error) {
 	return req.service.Repos(req.ctx, protocol.RepoFilter{
 		Search: req.text(repoSearch), Group: req.text(repoGroup), Registered: req.isTrue(repoRegistered),
-		Offset: req.number(repoOffset), Limit: req.number(repoLimit),
+		Brief: req.isTrue(repoBrief), Offset: req.number(repoOffset), Limit: req.number(repoLimit),
 	})
 }
 

@@ -41,7 +41,7 @@ func (s *Server) openFleet() (*tools.Fleet, error) {
 
 // visibleRepos returns the repos that a token is limited to, or if it has no limit the registered ones.
 func visibleRepos(req request) ([]cross.Repo, error) {
-	found, err := protocol.AllRepos(req.ctx, req.service, protocol.RepoFilter{Registered: req.caller.Repos.WholeFleet()})
+	found, err := protocol.AllRepos(req.ctx, req.service, protocol.RepoFilter{Registered: req.caller.Repos.WholeFleet(), Brief: true})
 	repos := make([]cross.Repo, len(found))
 	for i, r := range found {
 		repos[i] = cross.RepoOf(r.RepoInfo)

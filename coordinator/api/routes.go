@@ -48,7 +48,7 @@ func (s *Server) routes() []route {
 		operation("GET /forge-repos", "listOrgRepos", operator, "List the clone URLs of an organisation's repos on a forge.", listOrgRepos,
 			orgURL),
 		operation("GET /repos", "listRepos", read, "List repos by path.",
-			listRepos, repoSearch, repoGroup, repoRegistered, repoOffset, repoLimit),
+			listRepos, repoSearch, repoGroup, repoRegistered, repoBrief, repoOffset, repoLimit),
 		operationWith("POST /repos", "registerRepo", operator, "Register a repo, or change its settings.", withBody(service.Register)),
 		operation("GET /repos/{id}", "getRepo", read,
 			"Get a repo with its roles, its checks and its use of the graph.", withID(service.RepoDetail)),

@@ -117,6 +117,11 @@ func (l *Ledger) FindRepos(ctx context.Context, f protocol.RepoFilter) (page pro
 	if err := l.db.QueryRowContext(ctx, `SELECT count(*) FROM repos WHERE `+where.String(), where.args...).Scan(&page.Total); err != nil {
 		return page, err
 	}
+	lastJobs := `coalesce((SELECT info FROM jobs WHERE repo_id = page.id ORDER BY id DESC LIMIT 1), 'null'),
+	    coalesce((SELECT info FROM jobs WHERE repo_id = page.id AND kind = 'index' ORDER BY id DESC LIMIT 1), 'null')`
+	if f.Brief {
+		lastJobs = `'null', 'null'`
+	}
 	// Unfinished jobs are counted once, through their own index: a repo's history may be long.
 	page.Repos, err = sqlite.Rows(ctx, l.db, func(row *sql.Rows, r *protocol.RepoActivity) error {
 		return scanRepo(row, &r.RepoInfo, &r.Queued, &r.Running, sqlite.JSON(&r.LastJob), sqlite.JSON(&r.LastIndex))
@@ -124,9 +129,7 @@ func (l *Ledger) FindRepos(ctx context.Context, f protocol.RepoFilter) (page pro
 	    unfinished AS MATERIALIZED (
 	        SELECT repo_id, sum(state = 'queued') AS queued, sum(state = 'running') AS running
 	        FROM jobs INDEXED BY jobs_by_state WHERE state IN ('queued', 'running') GROUP BY repo_id)
-	    SELECT `+repoColumns+`, coalesce(queued, 0), coalesce(running, 0),
-	        coalesce((SELECT info FROM jobs WHERE repo_id = page.id ORDER BY id DESC LIMIT 1), 'null'),
-	        coalesce((SELECT info FROM jobs WHERE repo_id = page.id AND kind = 'index' ORDER BY id DESC LIMIT 1), 'null')
+	    SELECT `+repoColumns+`, coalesce(queued, 0), coalesce(running, 0), `+lastJobs+`
 	    FROM page LEFT JOIN unfinished ON repo_id = page.id ORDER BY root`, append(where.args, f.Limit, f.Offset)...)
 	return page, err
 }

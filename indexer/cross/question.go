@@ -17,7 +17,6 @@ import (
 	"mars/indexer/lang"
 	"mars/indexer/lang/all"
 	"mars/internal/home"
-	"mars/internal/repo"
 )
 
 const (
@@ -173,9 +172,6 @@ func (q *question) open(m *member) (*indexer.Index, error) {
 	}
 	return indexer.Open(options)
 }
-
-// checkoutGraph is where a member's graph most likely is. Finding out for certain would cost more than reading its summary.
-func (q *question) checkoutGraph(m *member) string { return graphs.Path(q.Home, repo.ID(m.Root)) }
 
 // read calls use with a member's graph. As with indexer.Index.Read, it may call it again.
 func (q *question) read(ctx context.Context, m *member, use func(graph.Reader) error) error {

@@ -19,6 +19,7 @@ import (
 	"mars/indexer"
 	"mars/indexer/framework"
 	"mars/indexer/graph"
+	"mars/indexer/graphs"
 	"mars/indexer/lang"
 	"mars/indexer/manifest"
 	"mars/indexer/project"
@@ -88,19 +89,13 @@ type sentRequest struct {
 
 // loadSummary leaves a member with no summary if there is none to trust.
 func (q *question) loadSummary(m *member) {
-	m.graphPath = q.checkoutGraph(m)
-	text, err := os.ReadFile(indexer.SummaryPath(m.graphPath))
-	if err != nil {
-		index, err := q.open(m)
-		if err != nil {
-			return // checking it says what is wrong
-		}
-		m.graphPath = index.GraphPath()
-		text, _ = os.ReadFile(indexer.SummaryPath(m.graphPath))
-	}
-	if s := new(summary); json.Unmarshal(text, s) == nil && s.Signature == q.signature {
-		if m.summary = s; s.Checkout != checkoutStamp(m.Root) {
-			s.Checkout = 0
+	for _, place := range graphs.Places(q.Home, m.Root) {
+		text, err := os.ReadFile(indexer.SummaryPath(place))
+		if s := new(summary); err == nil && json.Unmarshal(text, s) == nil && s.Signature == q.signature {
+			if m.summary, m.graphPath = s, place; s.Checkout != checkoutStamp(m.Root) {
+				s.Checkout = 0
+			}
+			return
 		}
 	}
 }

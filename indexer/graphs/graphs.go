@@ -43,6 +43,11 @@ func Path(h home.Home, repoID string) string {
 	return strings.TrimSuffix(h.DB(repoID), ".db") + ".graph.db"
 }
 
+// Places returns the two files of which one is the graph of the tree at a real path. Unlike Options, it reads nothing.
+func Places(h home.Home, root string) []string {
+	return []string{Path(h, repo.ID(root)), indexer.ViewPath(cacheDir(h), root)}
+}
+
 // Evict deletes the views of the trees that have gone.
 func Evict(h home.Home, settings configs.CodeIntel) { indexer.Evict(cacheDir(h), settings.CacheBytes) }
 
