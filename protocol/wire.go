@@ -4,6 +4,7 @@ package protocol
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 )
 
@@ -39,23 +40,23 @@ func Encode[T any](body T) ([]byte, error) {
 	return json.Marshal(envelope[T]{Version, body})
 }
 
-// Decode is the inverse of Encode. The version is checked before the body is read, since another
-// version may give the body another shape.
+// Decode is the inverse of Encode. Another version may give the body another shape, so a wrong
+// version is reported in place of any fault in the body.
 func Decode[T any](data []byte) (T, error) { return decode[T](data, Version) }
 
 // DecodeStored is Decode for a message from a stream, where it may have waited through an upgrade.
 func DecodeStored[T any](data []byte) (T, error) { return decode[T](data, oldestStoredVersion) }
 
 func decode[T any](data []byte, oldest int) (body T, err error) {
-	var outer envelope[json.RawMessage]
-	if err := json.Unmarshal(data, &outer); err != nil {
-		return body, fmt.Errorf("malformed message: %w", err)
-	}
-	if outer.Version < oldest || outer.Version > Version {
+	var outer envelope[*T]
+	err = json.Unmarshal(data, &outer)
+	switch {
+	case (err == nil || outer.Version != 0) && (outer.Version < oldest || outer.Version > Version):
 		return body, &VersionError{outer.Version}
-	}
-	if err := json.Unmarshal(outer.Body, &body); err != nil {
+	case err != nil:
 		return body, fmt.Errorf("malformed message: %w", err)
+	case outer.Body == nil:
+		return body, errors.New("malformed message: it has no body")
 	}
-	return body, nil
+	return *outer.Body, nil
 }
