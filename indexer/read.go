@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"mars/indexer/framework"
 	"mars/indexer/graph"
@@ -16,16 +17,26 @@ import (
 // calls use with a snapshot. If the graph proves damaged it is built again and use
 // is called once more, so use must not keep anything from an earlier call.
 func (ix *Index) Read(ctx context.Context, use func(graph.Reader) error) error {
-	err := ix.readFresh(ctx, use)
+	return ix.read(ctx, use, false)
+}
+
+// ReadEagerly is Read for a use that is quick and only computes. It calls use while the tree is still being
+// scanned, and if the graph then proves to be out of date it calls use again.
+func (ix *Index) ReadEagerly(ctx context.Context, use func(graph.Reader) error) error {
+	return ix.read(ctx, use, ix.watcher.Load() == nil) // with a watcher, a scan mostly means a change
+}
+
+func (ix *Index) read(ctx context.Context, use func(graph.Reader) error, eager bool) error {
+	err := ix.readFresh(ctx, use, eager)
 	if errors.Is(err, store.ErrDamaged) {
 		if err = ix.discardDamaged(ctx); err == nil {
-			err = ix.readFresh(ctx, use)
+			err = ix.readFresh(ctx, use, false)
 		}
 	}
 	return err
 }
 
-func (ix *Index) readFresh(ctx context.Context, use func(graph.Reader) error) error {
+func (ix *Index) readFresh(ctx context.Context, use func(graph.Reader) error, eager bool) error {
 	watcher := ix.watcher.Load()
 	mark, verified := watcher.sync(ctx)
 	if verified != 0 {
@@ -38,7 +49,14 @@ func (ix *Index) readFresh(ctx context.Context, use func(graph.Reader) error) er
 		}
 		snapshot.Close()
 	}
-	done, err := ix.refresh(ctx, request{giveUpAt: ix.options.AutoRefreshFiles})
+	var done outcome
+	var err error
+	refresh := func() { done, err = ix.refresh(ctx, request{giveUpAt: ix.options.AutoRefreshFiles}) }
+	if !eager {
+		refresh()
+	} else if version, failure := ix.answerDuring(ctx, refresh, use); err == nil && done.confirms(version) {
+		return failure
+	}
 	freshness := staleness(done.stale)
 	freshness.FilesIndexed = done.indexed
 	if errors.Is(err, scan.ErrTooManyFiles) {
@@ -53,6 +71,23 @@ func (ix *Index) readFresh(ctx context.Context, use func(graph.Reader) error) er
 		return err
 	}
 	return ix.answer(snapshot, freshness, use)
+}
+
+// answerDuring calls use with the graph as it is, as if that were fresh, while refresh runs. It returns the version
+// that it used, or zero if there is no graph to use, and the error of the answer.
+func (ix *Index) answerDuring(ctx context.Context, refresh func(), use func(graph.Reader) error) (store.Version, error) {
+	snapshot, err := ix.db.Read(ctx)
+	var refreshing sync.WaitGroup
+	refreshing.Go(refresh)
+	defer refreshing.Wait()
+	if err != nil {
+		return 0, err
+	}
+	if snapshot.Manifest.Version == 0 {
+		snapshot.Close()
+		return 0, nil
+	}
+	return snapshot.Manifest.Version, ix.answer(snapshot, graph.Freshness{Status: graph.Fresh}, use)
 }
 
 // ReadAsIs calls use with a snapshot, and never writes. It still compares the graph

@@ -41,6 +41,11 @@ type outcome struct {
 	deferred                       []graph.Skipped // those of them that were left for a later pass
 }
 
+// confirms reports whether the refresh found that a version of the graph matches the tree.
+func (o outcome) confirms(version store.Version) bool {
+	return version != 0 && o.stale == 0 && o.manifest.Version == version
+}
+
 // Refresh brings the graph up to date. If ctx ends first, the graph stays as it was.
 func (ix *Index) Refresh(ctx context.Context, options RefreshOptions) (graph.Report, error) {
 	start := time.Now()

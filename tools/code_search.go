@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 
+	"mars/indexer"
 	"mars/indexer/cross"
 	"mars/indexer/graph"
 	"mars/indexer/search"
@@ -27,7 +28,7 @@ type codeSearchArgs struct {
 }
 
 func codeSearch(ctx context.Context, s *Session, a codeSearchArgs) (search.Result, error) {
-	return askGraph(ctx, s, func(r graph.Reader) (search.Result, error) {
+	return askThrough(ctx, s, (*indexer.Index).ReadEagerly, func(r graph.Reader) (search.Result, error) {
 		return search.Symbols(r, search.Request(a))
 	})
 }

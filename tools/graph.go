@@ -23,6 +23,13 @@ func (s *Session) Graph() (*indexer.Index, error) {
 
 // ReadGraph calls use with a snapshot of the graph, refreshed first unless code intelligence is off.
 func (s *Session) ReadGraph(ctx context.Context, use func(graph.Reader) error) error {
+	return s.readGraph(ctx, (*indexer.Index).Read, use)
+}
+
+// graphRead is one of the ways in which an index reads a refreshed graph.
+type graphRead func(*indexer.Index, context.Context, func(graph.Reader) error) error
+
+func (s *Session) readGraph(ctx context.Context, read graphRead, use func(graph.Reader) error) error {
 	index, err := s.Graph()
 	if err != nil {
 		return err
@@ -30,5 +37,5 @@ func (s *Session) ReadGraph(ctx context.Context, use func(graph.Reader) error) e
 	if !s.Config.CodeIntel.Enabled {
 		return index.ReadAsIs(ctx, use)
 	}
-	return index.Read(ctx, use)
+	return read(index, ctx, use)
 }

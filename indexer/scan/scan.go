@@ -65,9 +65,10 @@ func (s *Scanner) Scan(ctx context.Context, visit func(dir string)) (*Listing, e
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	w := &walk{Scanner: s, visit: visit, stop: stop, helpers: make(chan struct{}, runtime.GOMAXPROCS(0))}
-	w.folder(ctx, "", w.enterRepo(ctx, ""))
+	root := &folder{}
+	w.folder(ctx, root, w.enterRepo(ctx, ""))
 	w.running.Wait()
-	slices.SortFunc(w.Files, compareFiles)
+	w.Files = root.appendFiles(make([]File, 0, w.files.Load()))
 	w.addTracked(ctx)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -94,6 +95,7 @@ type walk struct {
 	helpers chan struct{}
 	running sync.WaitGroup
 	entries atomic.Int64
+	files   atomic.Int64
 
 	mu sync.Mutex
 	Listing
@@ -102,21 +104,39 @@ type walk struct {
 
 func (w *walk) absolute(rel string) string { return filepath.Join(w.Root, rel) }
 
-// folder lists dir, which is empty or ends in a slash, and all below it.
-func (w *walk) folder(ctx context.Context, dir string, rules *ignoreRules) {
+// folder is what a walk finds in one folder. Each sorts its own content, so that no core is left to sort the whole tree.
+type folder struct {
+	path  string // empty, or ending in a slash
+	files []File
+	below []*folder
+}
+
+// appendFiles appends all the files in and below a folder, in path order.
+func (f *folder) appendFiles(all []File) []File {
+	files := f.files
+	for _, sub := range f.below {
+		before, _ := slices.BinarySearchFunc(files, File{Path: sub.path}, compareFiles)
+		all, files = sub.appendFiles(append(all, files[:before]...)), files[before:]
+	}
+	return append(all, files...)
+}
+
+// folder fills in a folder and all below it.
+func (w *walk) folder(ctx context.Context, f *folder, rules *ignoreRules) {
 	if ctx.Err() != nil {
 		return
 	}
-	w.visit(w.absolute(dir))
-	below, rules, err := w.read(ctx, dir, rules)
+	absolute := w.absolute(f.path)
+	w.visit(absolute)
+	rules, err := w.read(ctx, f, absolute, rules)
 	switch {
 	case err == nil:
-	case dir == "":
+	case f.path == "":
 		w.stop(fmt.Errorf("read %s: %w", w.Root, err))
 	case !errors.Is(err, fs.ErrNotExist):
-		w.skip(strings.TrimSuffix(dir, "/"), Unreadable(err))
+		w.skip(strings.TrimSuffix(f.path, "/"), Unreadable(err))
 	}
-	for _, sub := range below {
+	for _, sub := range f.below {
 		select {
 		case w.helpers <- struct{}{}:
 			w.running.Go(func() {
@@ -129,43 +149,44 @@ func (w *walk) folder(ctx context.Context, dir string, rules *ignoreRules) {
 	}
 }
 
-// read lists the files of one folder, and returns its subfolders and the rules for them.
-func (w *walk) read(ctx context.Context, dir string, rules *ignoreRules) ([]string, *ignoreRules, error) {
-	fd, err := unix.Open(w.absolute(dir), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+// read lists the files and subfolders of one folder, and returns the rules for those.
+func (w *walk) read(ctx context.Context, f *folder, absolute string, rules *ignoreRules) (*ignoreRules, error) {
+	fd, err := unix.Open(absolute, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	folder := os.NewFile(uintptr(fd), w.absolute(dir))
-	defer folder.Close()
-	entries, err := folder.ReadDir(-1)
+	opened := os.NewFile(uintptr(fd), absolute)
+	defer opened.Close()
+	entries, err := opened.ReadDir(-1)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if w.entries.Add(int64(len(entries))) > entriesPerFile*int64(max(w.MaxFiles, 10000)) {
 		w.stop(ErrTooManyFiles)
 	}
-	if rules = w.rulesIn(ctx, dir, entries, rules); rules == nil {
-		return nil, nil, nil
+	if rules = w.rulesIn(ctx, f.path, entries, rules); rules == nil {
+		return nil, nil
 	}
-	var below []string
-	files := make([]File, 0, len(entries))
+	f.files = make([]File, 0, len(entries))
 	for _, entry := range entries {
 		name := entry.Name()
-		rel := dir + name
+		rel := f.path + name
 		if entry.IsDir() {
 			if name != ".git" && !rules.ignores(rel, name, true) {
-				below = append(below, rel+"/")
+				f.below = append(f.below, &folder{path: rel + "/"})
 			}
 		} else if w.Wanted(rel) && !rules.ignores(rel, name, false) {
 			if file, ok := w.file(fd, name, rel); ok {
-				files = append(files, file)
+				f.files = append(f.files, file)
 			}
 		} else if w.Noted != nil && w.Noted(rel) && !rules.ignores(rel, name, false) {
 			w.note(rel)
 		}
 	}
-	w.add(files)
-	return below, rules, nil
+	w.count(len(f.files))
+	slices.SortFunc(f.files, compareFiles)
+	slices.SortFunc(f.below, func(a, b *folder) int { return strings.Compare(a.path, b.path) })
+	return rules, nil
 }
 
 // rulesIn returns the rules inside a folder, or nil if it is no part of the tree.
@@ -212,10 +233,8 @@ func (w *walk) file(fd int, name, rel string) (File, bool) {
 	return File{}, false
 }
 
-func (w *walk) add(files []File) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.Files = append(w.Files, files...); len(w.Files) > w.MaxFiles {
+func (w *walk) count(files int) {
+	if w.files.Add(int64(files)) > int64(w.MaxFiles) {
 		w.stop(ErrTooManyFiles)
 	}
 }

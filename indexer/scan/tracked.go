@@ -78,7 +78,8 @@ func (w *walk) addTracked(ctx context.Context) {
 		}
 	}
 	if len(more) > 0 {
-		w.add(more)
+		w.count(len(more))
+		w.Files = append(w.Files, more...)
 		slices.SortFunc(w.Files, compareFiles)
 		w.Files = slices.CompactFunc(w.Files, func(a, b File) bool { return a.Path == b.Path })
 	}

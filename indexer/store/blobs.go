@@ -116,7 +116,7 @@ func (b *blobs) run(query string, use func(*sql.Stmt) error) error {
 
 // find returns a record, or sql.ErrNoRows.
 func (b *blobs) find(id blobID) ([]byte, error) {
-	var sealed []byte
+	var sealed rowBytes
 	err := b.run("SELECT data FROM blobs WHERE id = ?", func(s *sql.Stmt) error {
 		return s.QueryRowContext(context.Background(), int64(id)).Scan(&sealed)
 	})
@@ -124,6 +124,15 @@ func (b *blobs) find(id blobID) ([]byte, error) {
 		return nil, err
 	}
 	return unseal(sealed)
+}
+
+// rowBytes takes a blob as the driver gives it. That is a copy already, and database/sql would copy a []byte again.
+type rowBytes []byte
+
+// Scan implements sql.Scanner. A value that is no blob leaves nothing, which reads as damage.
+func (r *rowBytes) Scan(value any) error {
+	*r, _ = value.([]byte)
+	return nil
 }
 
 // get returns a record that must exist.

@@ -87,7 +87,7 @@ func (c *FactCache) Get(key Hash) *Facts {
 	if c == nil || c.find == nil {
 		return nil
 	}
-	var sealed []byte
+	var sealed rowBytes
 	if err := c.find.QueryRowContext(context.Background(), key[:]).Scan(&sealed); err != nil {
 		c.note(err)
 		return nil

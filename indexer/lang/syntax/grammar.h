@@ -8,7 +8,7 @@
 // a grammar and a runtime (tree_sitter/parser.h), whose header cgo cannot reach from another module.
 enum { OLDEST_ABI = 14, RESERVED_WORDS_ABI = 15, NEWEST_ABI = 15 };
 
-enum { END_SYMBOL = 0, START_STATE = 1, MAX_SCANNER_STATE = 1024 };
+enum { END_SYMBOL = 0, ERROR_STATE = 0, START_STATE = 1, MAX_SCANNER_STATE = 1024 };
 
 typedef struct TSLexer TSLexer;
 struct TSLexer {

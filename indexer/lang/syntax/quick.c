@@ -64,32 +64,40 @@ static bool same_scanner_state(scanner_state a, scanner_state b) {
   return a.len == b.len && (a.bytes == b.bytes || a.len == 0 || memcmp(a.bytes, b.bytes, a.len) == 0);
 }
 
-// scan_external asks the grammar's hand-written scanner for a token.
-static bool scan_external(parser *p, uint32_t at, uint16_t mode, token *t) {
+// scan_external asks the grammar's hand-written scanner for a token. An empty one may have to change the scanner's state.
+static bool scan_external(parser *p, uint32_t at, uint16_t mode, bool must_advance, token *t) {
   const TSLanguage *g = p->grammar;
   cursor *c = &p->cursor;
   cursor_begin(c, at);
   g->external_scanner.deserialize(p->scanner, t->scanner.bytes, t->scanner.len);
   if (!g->external_scanner.scan(p->scanner, &c->lexer, g->external_scanner.states + g->external_token_count * mode)) return false;
   cursor_finish(c);
-  t->symbol = g->external_scanner.symbol_map[c->lexer.result_symbol], t->start = c->start, t->end = c->end;
   char bytes[MAX_SCANNER_STATE];
   scanner_state after = {bytes, g->external_scanner.serialize(p->scanner, bytes)};
-  if (!same_scanner_state(t->scanner, after)) t->scanner = (scanner_state){memcpy(arena_malloc(after.len), bytes, after.len), after.len};
+  if (!same_scanner_state(t->scanner, after)) {
+    t->scanner = (scanner_state){memcpy(arena_malloc(after.len), bytes, after.len), after.len};
+  } else if (must_advance && c->end <= at) {
+    return false;
+  }
+  t->symbol = g->external_scanner.symbol_map[c->lexer.result_symbol], t->start = c->start, t->end = c->end;
   return true;
 }
 
-// lex reads the token that follows a version's stack, and reports whether there is one.
+// lex reads the token that follows a version's stack, and reports whether there is one. If the lexers of its
+// state find none, those of the error state try: they know every token, and some grammars count on that.
 static bool lex(parser *p, const version *v, token *t) {
   const TSLanguage *g = p->grammar;
   cursor *c = &p->cursor;
   uint32_t at = top_of(p, v)->end;
   uint16_t state = top_of(p, v)->state;
-  const uint16_t *mode = lex_mode(g, state);
-  *t = (token){.symbol = END_SYMBOL, .absent = mode[0] == NO_LOOKAHEAD, .scanner = v->scanner};
-  if (t->absent || (mode[1] && scan_external(p, at, mode[1], t))) return true;
-  cursor_begin(c, at);
-  if (!g->lex_fn(&c->lexer, mode[0])) return false;
+  *t = (token){.symbol = END_SYMBOL, .absent = lex_mode(g, state)[0] == NO_LOOKAHEAD, .scanner = v->scanner};
+  for (uint16_t as = state;; as = ERROR_STATE) {
+    const uint16_t *mode = lex_mode(g, as);
+    if (t->absent || (mode[1] && scan_external(p, at, mode[1], as == ERROR_STATE, t))) return true;
+    cursor_begin(c, at);
+    if (g->lex_fn(&c->lexer, mode[0])) break;
+    if (as == ERROR_STATE) return false;
+  }
   cursor_finish(c);
   t->symbol = c->lexer.result_symbol, t->start = c->start, t->end = c->end;
   if (t->symbol == g->keyword_capture_token && t->symbol != END_SYMBOL) {

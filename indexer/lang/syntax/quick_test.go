@@ -10,26 +10,50 @@ import (
 	"testing"
 
 	kotlin "github.com/tree-sitter-grammars/tree-sitter-kotlin/bindings/go"
+	csharp "github.com/tree-sitter/tree-sitter-c-sharp/bindings/go"
 	clang "github.com/tree-sitter/tree-sitter-c/bindings/go"
 	cpp "github.com/tree-sitter/tree-sitter-cpp/bindings/go"
 	java "github.com/tree-sitter/tree-sitter-java/bindings/go"
+	php "github.com/tree-sitter/tree-sitter-php/bindings/go"
+	ruby "github.com/tree-sitter/tree-sitter-ruby/bindings/go"
 	rust "github.com/tree-sitter/tree-sitter-rust/bindings/go"
 	typescript "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
 	"golang.org/x/tools/txtar"
 )
 
-var corpus = flag.String("corpus", "", "a folder of source on which to compare the quick parser with tree-sitter")
+var (
+	corpus = flag.String("corpus", "", "a folder of source on which to compare the quick parser with tree-sitter")
+	edits  = flag.Int("edits", 4, "how many copies of each file, with a few bytes changed, to compare too")
+)
 
 var grammarsByExtension = map[string]*Grammar{
 	".py": pythonGrammar, ".ts": NewGrammar(typescript.LanguageTypescript), ".tsx": tsxGrammar, ".js": tsxGrammar,
 	".java": NewGrammar(java.Language), ".kt": NewGrammar(kotlin.Language), ".rs": NewGrammar(rust.Language),
 	".c": NewGrammar(clang.Language), ".cpp": NewGrammar(cpp.Language), ".cc": NewGrammar(cpp.Language),
+	".cs": NewGrammar(csharp.Language), ".rb": NewGrammar(ruby.Language), ".php": NewGrammar(php.LanguagePHP),
 }
 
 // comparison counts the files that it has compared.
 type comparison struct {
 	*testing.T
-	files int
+	random *rand.Rand
+	files  map[string]int // by extension
+}
+
+func newComparison(t *testing.T) *comparison {
+	return &comparison{T: t, random: rand.New(rand.NewPCG(1, 2)), files: map[string]int{}}
+}
+
+var inserts = []string{"", "\n", "\r\n", "é", "\xff", "\xe2\x82", "\x00", "\uFEFF", "/* c */", "# c\n", "(", ")", "{", "<", ">", "\"", " x "}
+
+// fileAndEdits compares a file, and copies of it that each lose a few bytes and gain a few, or are cut short.
+func (c *comparison) fileAndEdits(name string, src []byte) {
+	c.file(name, src)
+	for range *edits {
+		at, insert := c.random.IntN(len(src)+1), inserts[c.random.IntN(len(inserts))]
+		lost := []int{0, 0, 1, 1, 2, 8, 40, len(src)}[c.random.IntN(8)]
+		c.file(name, slices.Concat(src[:at], []byte(insert), src[min(at+lost, len(src)):]))
+	}
 }
 
 // file fails the test unless the quick parser gives tree-sitter's tree, or gives up where that has an error.
@@ -46,7 +70,7 @@ func (c *comparison) file(name string, src []byte) {
 	if err != nil {
 		c.Fatalf("%s: %v", name, err)
 	}
-	if c.files++; got.quick == want.HasError {
+	if c.files[filepath.Ext(name)]++; got.quick == want.HasError {
 		c.Errorf("%s: has a syntax error: %v; taken by the quick parser: %v", name, want.HasError, got.quick)
 	}
 	if got.HasError != want.HasError || !slices.Equal(got.nodes, want.nodes) || !slices.Equal(got.comments, want.comments) {
@@ -70,23 +94,18 @@ func firstDifference(a, b *Tree) uint32 {
 // TestQuickParserAgreesWithTreeSitter takes every language's test files, as they are and with a few bytes changed.
 func TestQuickParserAgreesWithTreeSitter(t *testing.T) {
 	archives, _ := filepath.Glob("../*/testdata/*.txtar")
-	random := rand.New(rand.NewPCG(1, 2))
-	c := &comparison{T: t}
+	c := newComparison(t)
 	for _, name := range archives {
 		archive, err := txtar.ParseFile(name)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, file := range archive.Files {
-			c.file(name+"/"+file.Name, file.Data)
-			for _, insert := range []string{"", "\r\n", "é", "\xff", "\x00", "/* c */", "# c\n"} {
-				at := random.IntN(len(file.Data) + 1)
-				c.file(name+"/"+file.Name, slices.Concat(file.Data[:at], []byte(insert), file.Data[min(at+1, len(file.Data)):]))
-			}
+			c.fileAndEdits(name+"/"+file.Name, file.Data)
 			c.file(name+"/"+file.Name, append([]byte("\uFEFF"), file.Data...))
 		}
 	}
-	if c.files == 0 {
+	if len(c.files) == 0 {
 		t.Error("no file was compared")
 	}
 }
@@ -95,17 +114,17 @@ func TestQuickParserOnACorpus(t *testing.T) {
 	if *corpus == "" {
 		t.Skip("name a folder with -corpus")
 	}
-	c := &comparison{T: t}
+	c := newComparison(t)
 	err := filepath.WalkDir(*corpus, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || grammarsByExtension[filepath.Ext(name)] == nil {
 			return err
 		}
 		src, err := os.ReadFile(name)
-		c.file(name, src)
+		c.fileAndEdits(name, src)
 		return err
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Logf("compared %d files", c.files)
+	t.Logf("compared %v", c.files)
 }
