@@ -203,7 +203,7 @@ func (s Stored) LinkTo(ctx context.Context, files []graph.File, library *Library
 	for i, f := range files {
 		entries[i] = s.Entry(f.ID)
 	}
-	batches := batchesOf(entries)
+	batches := batchesOf(entries, j.linkers)
 	if err := inParallel(ctx, len(batches), func(i int) error { return j.link(ctx, batches[i], library) }); err != nil {
 		return nil, err
 	}

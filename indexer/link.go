@@ -27,7 +27,7 @@ type linkStage struct {
 	moving  atomic.Int64 // files that changed on disk while they were being indexed
 }
 
-// batch is the files of one language and folder that need linking.
+// batch is files of one language and folder that need linking.
 type batch struct {
 	entries []*store.Entry
 	size    int64
@@ -46,7 +46,7 @@ func (s *linkStage) run(ctx context.Context) error {
 
 func (s *linkStage) linkAll(ctx context.Context, entries []*store.Entry) error {
 	s.linked += len(entries)
-	batches := batchesOf(entries)
+	batches := spaceOut(batchesOf(entries, s.linkers))
 	progress, few := s.newMeter("link", len(entries)), len(batches) <= fewBatches && !s.first
 	return inParallel(ctx, len(batches), func(i int) error {
 		release, err := admit(ctx, batches[i].size)
@@ -60,14 +60,17 @@ func (s *linkStage) linkAll(ctx context.Context, entries []*store.Entry) error {
 	})
 }
 
+// fullBatchBytes is the size from which a batch takes no more files, unless its linker wants whole folders.
+const fullBatchBytes = 1 << 20
+
 // batchesOf groups files by language and folder, largest first.
-func batchesOf(entries []*store.Entry) []batch {
+func batchesOf(entries []*store.Entry, linkers map[string]lang.Linker) []batch {
 	var batches []batch
 	positions := map[[2]string]int{}
 	for _, e := range entries {
 		key := [2]string{e.Family, path.Dir(e.Path)}
 		i, ok := positions[key]
-		if !ok {
+		if _, whole := linkers[e.Family].(lang.FolderLinker); !ok || !whole && batches[i].size >= fullBatchBytes {
 			i, positions[key] = len(batches), len(batches)
 			batches = append(batches, batch{})
 		}
@@ -76,6 +79,22 @@ func batchesOf(entries []*store.Entry) []batch {
 	}
 	slices.SortStableFunc(batches, func(a, b batch) int { return cmp.Compare(b.size, a.size) })
 	return batches
+}
+
+// hugeBatchBytes is the size from which a batch sets the peak of a refresh's memory.
+const hugeBatchBytes = 2 << 20
+
+// spaceOut puts as much small work after each huge batch, so that on few cores no two are in memory at once.
+// The batches come largest first.
+func spaceOut(batches []batch) (spaced []batch) {
+	for len(batches) > 0 && batches[0].size >= hugeBatchBytes {
+		owed := batches[0].size
+		spaced, batches = append(spaced, batches[0]), batches[1:]
+		for last := len(batches) - 1; last >= 0 && owed > 0; last-- {
+			spaced, batches, owed = append(spaced, batches[last]), batches[:last], owed-batches[last].size
+		}
+	}
+	return append(spaced, batches...)
 }
 
 func (s *linkStage) link(ctx context.Context, entries []*store.Entry, few bool) {

@@ -197,6 +197,8 @@ func (ix *Index) apply(ctx context.Context, p *plan, r request) (outcome, error)
 	return done, nil
 }
 
+const maxHeadroom = 96 << 20
+
 // headroom returns memory that is never touched, so it costs nothing, but that the
 // collector counts as live. Parsing makes garbage fast while the heap is still small,
 // and this spaces the collections out without changing a setting of the whole process.
@@ -205,7 +207,7 @@ func headroom(files []scan.File) []byte {
 	for _, file := range files {
 		size += file.Stamp.Size
 	}
-	return make([]byte, min(400*size, 12<<20+4*size, 24<<20+size, 112<<20))
+	return make([]byte, min(size, maxHeadroom))
 }
 
 func (ix *Index) lockFile() *flock.Flock { return flock.New(ix.options.GraphPath + ".lock") }

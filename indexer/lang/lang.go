@@ -48,6 +48,13 @@ type Linker interface {
 	Link(ctx context.Context, files []*File) error
 }
 
+// A FolderLinker pays for a whole folder with each call of Link, so it gets all of a folder's files in one.
+// Any other Linker gets a large folder in parts, which bounds memory and keeps every core busy.
+type FolderLinker interface {
+	Linker
+	LinksWholeFolders()
+}
+
 // Facts is what one file says by itself.
 type Facts struct {
 	Flags graph.FileFlags // the indexer adds Generated for minified text and the usual markers

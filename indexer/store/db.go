@@ -93,7 +93,8 @@ func dsn(path string, pragmas ...string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	query := url.Values{"mode": {"rw"}, "_pragma": append(pragmas, "synchronous(off)")}
+	// A blob is seldom read twice, so SQLite needs to cache little more than its tree's inner pages.
+	query := url.Values{"mode": {"rw"}, "_pragma": append(pragmas, "synchronous(off)", "cache_size(-512)")}
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String()
 }
 

@@ -6,8 +6,10 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"iter"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"mars/indexer/graph"
@@ -39,6 +41,9 @@ type linkedFile struct {
 	text     []byte
 }
 
+// LinksWholeFolders implements lang.FolderLinker: each call reads the skeletons of the whole package.
+func (l *linker) LinksWholeFolders() {}
+
 func (l *linker) Link(ctx context.Context, files []*lang.File) error {
 	l.start.Do(func() {
 		l.peek, l.whole.linker = files[0].Peek, l
@@ -49,7 +54,7 @@ func (l *linker) Link(ctx context.Context, files []*lang.File) error {
 	for _, s := range l.skeletons(unit{dir: dir, tests: true}) {
 		names[s.path], outlineBytes = s.name, outlineBytes+len(s.text)
 	}
-	for _, run := range runsOf(files, names, max(minRunBytes, 4*outlineBytes)) {
+	for run := range runsOf(files, names, max(minRunBytes, 4*outlineBytes)) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -64,32 +69,36 @@ func (l *linker) Link(ctx context.Context, files []*lang.File) error {
 
 // minRunBytes is the source after which a package may be split, so that a huge one is never
 // in memory whole. Each run reads the skeletons again, so it is some times their size too.
-const minRunBytes = 2 << 20
+const minRunBytes = 256 << 10
 
-// runsOf groups the files that are checked together: those of one package, up to a size.
-func runsOf(files []*lang.File, packageOf map[string]string, limit int) (runs [][]linkedFile) {
-	type run struct{ at, size int }
-	open := map[string]*run{}
-	for _, f := range files {
-		text := f.Source()
-		if text == nil || f.Flags&graph.Config != 0 {
-			continue
+// runsOf yields the files that are checked together: those of one package, up to a size. It reads each only when its run is due.
+func runsOf(files []*lang.File, packageOf map[string]string, limit int) iter.Seq[[]linkedFile] {
+	files = slices.Clone(files)
+	slices.SortStableFunc(files, func(a, b *lang.File) int { return strings.Compare(packageOf[a.Path], packageOf[b.Path]) })
+	return func(yield func([]linkedFile) bool) {
+		var run []linkedFile
+		size := 0
+		for _, f := range files {
+			if len(run) > 0 && (size >= limit || packageOf[f.Path] != packageOf[run[0].Path]) {
+				if !yield(run) {
+					return
+				}
+				run, size = nil, 0
+			}
+			switch file := (linkedFile{File: f, text: f.Source()}); {
+			case file.text == nil || f.Flags&graph.Config != 0:
+			case f.Flags&graph.Broken == 0:
+				run, size = append(run, file), size+len(file.text)
+			// A broken file's skeleton may lack declarations that its syntax has, so the
+			// others must never meet it in full: they do not when it is unchanged.
+			case !yield([]linkedFile{file}):
+				return
+			}
 		}
-		file := linkedFile{File: f, text: text}
-		// A broken file's skeleton may lack declarations that its syntax has, so the
-		// others must never meet it in full: they do not when it is unchanged.
-		if f.Flags&graph.Broken != 0 {
-			runs = append(runs, []linkedFile{file})
-			continue
+		if len(run) > 0 {
+			yield(run)
 		}
-		r := open[packageOf[f.Path]]
-		if r == nil || r.size >= limit {
-			r, runs = &run{at: len(runs)}, append(runs, nil)
-			open[packageOf[f.Path]] = r
-		}
-		runs[r.at], r.size = append(runs[r.at], file), r.size+len(text)
 	}
-	return runs
 }
 
 func (l *linker) linkUnit(u unit, full map[string]*linkedFile, narrow bool) {

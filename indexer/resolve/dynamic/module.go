@@ -36,6 +36,9 @@ func (r *Resolver) readDeclaration(path, name string) []*Node {
 			r.err = err
 			return nil
 		}
+		if path == r.path { // most declarations are used by no other file, and need not outlive this one
+			return bindings
+		}
 		shared, _ = r.unpacked.LoadOrStore(hash, bindings)
 	}
 	bindings, _ := shared.([]*Node)
