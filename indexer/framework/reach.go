@@ -8,6 +8,7 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/lang"
+	"mars/indexer/project"
 )
 
 // A Reach says what a line of C#, Ruby or PHP may run besides what it names. No import leads to the code of these
@@ -112,7 +113,7 @@ func (g *Graph) UsesOfAbsent(s *graph.Symbol) []Use {
 func (g *Graph) reachUses(s *graph.Symbol, file graph.File) (uses []Use) {
 	for _, group := range g.reaches() {
 		if group.reach == Startup && slices.ContainsFunc(group.sites, func(u Use) bool { return u.By.ID == s.ID }) {
-			uses = by(g.languageTests(file.Language))
+			uses = by(g.startingTests(file))
 		}
 	}
 	if s.ID.Index == 0 && (file.Language == "php" || file.Language == "csharp") { // a file loads with what it declares
@@ -124,6 +125,9 @@ func (g *Graph) reachUses(s *graph.Symbol, file graph.File) (uses []Use) {
 	}
 	if file.Flags&graph.TestFile != 0 {
 		return uses
+	}
+	if file.Flags&graph.Broken != 0 && slices.Contains([]string{"csharp", "ruby", "php"}, file.Language) {
+		uses = append(uses, by(g.languageTests(file.Language, "a file with syntax errors, whose users may not be known"))...)
 	}
 	if s.ID.Index == 0 {
 		uses = append(uses, g.loadingUses(file)...)
@@ -174,13 +178,29 @@ func (g *Graph) loadingUses(file graph.File) []Use {
 	case byProject:
 		return by(g.projectTests(file, string(Startup)))
 	case byAll:
-		return by(g.languageTests(file.Language))
+		return by(g.languageTests(file.Language, string(Startup)))
 	}
 	return nil
 }
 
-func (g *Graph) languageTests(language string) *Group {
-	return g.groupIn("", language, string(Startup), func() []Use {
+// startingTests is the group of the tests before which a file's Startup code runs. That of a C# test project runs only there.
+func (g *Graph) startingTests(file graph.File) *Group {
+	if !servesTests(file) {
+		return g.languageTests(file.Language, string(Startup))
+	}
+	return g.groupIn(file.Path, file.Language, string(Startup), func() []Use {
+		dir := "."
+		for _, f := range g.Files() {
+			if holder := path.Dir(f.Path); path.Ext(f.Path) == ".csproj" && project.Holds(holder, file.Path) && project.Holds(dir, holder) {
+				dir = holder
+			}
+		}
+		return g.tests(func(f graph.File) bool { return f.Language == file.Language && project.Holds(dir, f.Path) })
+	})
+}
+
+func (g *Graph) languageTests(language, name string) *Group {
+	return g.groupIn("", language, name, func() []Use {
 		return g.tests(func(f graph.File) bool { return f.Language == language })
 	})
 }

@@ -32,3 +32,13 @@ func TestADeletedGenericClassListsTheTestsThatUsedIt(t *testing.T) {
 		t.Error(res.Text())
 	}
 }
+
+func TestAFileThatDoesNotParseCountsForEveryTest(t *testing.T) {
+	r := application(t, "csharp")
+	r.Write("src/New.cs", "public static class New {\n  novel syntax {{ of }\n  static string Use() {\n    return \"EDIT\";\n  }\n}\n")
+	r.Commit()
+	r.Edit("src/New.cs", "EDIT", "edited")
+	if res := impactOf(r, Request{}); !slices.Contains(res.Tests, "tests/TextTests.cs") {
+		t.Error(res.Text())
+	}
+}

@@ -72,7 +72,7 @@ func (dotnet) plan(t *tree, s suite) (invocations []Invocation) {
 	for _, project := range projects {
 		inv := Invocation{Program: []string{"dotnet", "test", relative(".", project)}, Whole: s.whole || len(filters) > mostClasses}
 		if !inv.Whole && filters != nil {
-			inv.Targets = []string{"--filter", strings.Join(slices.Compact(filters), "|")}
+			inv.Targets = []string{"--filter", strings.Join(slices.Compact(slices.Sorted(slices.Values(filters))), "|")}
 		}
 		if len(invocations) == 0 {
 			inv.Tests = s.tests

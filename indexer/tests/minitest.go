@@ -44,4 +44,10 @@ func (minitest) prepare(x *execution) error {
 	return err
 }
 
-func (minitest) read(x *execution) error { return x.readEvents() }
+func (minitest) read(x *execution) error {
+	err := x.readEvents()
+	if err == nil {
+		x.passOverEmptyFiles()
+	}
+	return err
+}

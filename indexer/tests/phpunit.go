@@ -73,7 +73,7 @@ func (p phpUnit) plan(t *tree, s suite) []Invocation {
 		for _, test := range s.tests {
 			classes = append(classes, regexp.QuoteMeta(strings.TrimSuffix(path.Base(test.Path), ".php")))
 		}
-		inv.Targets = []string{"--filter", `/\b(` + strings.Join(slices.Compact(classes), "|") + `)::/`}
+		inv.Targets = []string{"--filter", `/\b(` + strings.Join(slices.Compact(slices.Sorted(slices.Values(classes))), "|") + `)::/`}
 	}
 	inv.next = oneByOne
 	return []Invocation{inv}

@@ -55,5 +55,6 @@ func (rspec) read(x *execution) error {
 		}
 		x.add(r)
 	}
+	x.passOverEmptyFiles()
 	return nil
 }

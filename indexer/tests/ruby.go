@@ -1,6 +1,9 @@
 package tests
 
-import "path"
+import (
+	"path"
+	"regexp"
+)
 
 // This file holds what RSpec and Minitest share.
 
@@ -28,4 +31,16 @@ func (t *tree) rubyProjectMentions(dir, test string, words ...string) bool {
 		}
 	}
 	return false
+}
+
+var rubyCase = regexp.MustCompile(`(?m)^[^#\n]*\b(?:def test_|(?:test|it|its|specify|scenario|example|should|it_behaves_like)[ ({])`)
+
+// passOverEmptyFiles counts a file that declares no test as run. Rails's generators write many.
+func (x *execution) passOverEmptyFiles() {
+	if x.exitCode != 0 && len(x.results) == 0 { // some file did not load
+		return
+	}
+	for _, t := range x.Tests {
+		x.ran[t.Path] = x.ran[t.Path] || !rubyCase.Match(x.tree.read(t.Path))
+	}
 }

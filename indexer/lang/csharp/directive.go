@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 
 	"mars/indexer/graph"
 	"mars/indexer/lang/syntax"
@@ -16,13 +17,17 @@ type droppedLine struct {
 	text   string
 }
 
+// respelt turns what the grammar lacks into what links alike: a ref struct that is partial, and an assignment through ?.
+var respelt = strings.NewReplacer("ref partial struct", "    partial struct", "?.", " .")
+
 // parse allows for #if, which the grammar takes only around whole declarations and statements. If the file does not parse, it
 // tries again without the lines of #if, and then with only the first branch of each.
 func parse(b *nominal.Builder, parser *syntax.Grammar, src []byte) (syntax.Node, []droppedLine, error) {
 	root, err := b.Parse(parser, src)
-	if err != nil || b.Flags&graph.Broken == 0 || !bytes.Contains(src, []byte("endif")) {
+	if err != nil || b.Flags&graph.Broken == 0 {
 		return root, nil, err
 	}
+	src = []byte(respelt.Replace(string(src)))
 	for _, firstOnly := range []bool{false, true} {
 		text, dropped := withoutDirectives(src, firstOnly)
 		b.Flags &^= graph.Broken

@@ -8,7 +8,10 @@ module MarsMinitest
     #: () -> void
     def install
       @report = ENV.delete("MARS_MINITEST_REPORT") # a Minitest that a test starts must not write there
-      Minitest::CompositeReporter.prepend(self) if @report
+      return unless @report
+
+      File.write(@report, "", mode: "a")
+      Minitest::CompositeReporter.prepend(self)
     end
 
     #: (String, String, String, String, Float) -> void
