@@ -97,6 +97,39 @@ func TestRefreshReportsWhatItDid(t *testing.T) {
 	wantFresh(t, tree, "A", false)
 }
 
+func TestAnEagerReadEndsWithTheFreshGraph(t *testing.T) {
+	tree := indextest.New(t, twoFiles, golang.New())
+	answers := func(name string) (found []bool) {
+		t.Helper()
+		testenv.Must(t, tree.Index.ReadEagerly(t.Context(), func(r graph.Reader) error {
+			if found = append(found, len(r.Named(name)) > 0); !found[len(found)-1] {
+				return errors.New("not found")
+			}
+			return nil
+		}))
+		return found
+	}
+	if got := answers("B"); !slices.Equal(got, []bool{true}) {
+		t.Errorf("with no graph to answer from early, the answers were %v", got)
+	}
+	tree.Write("b.go", "package p\n\nfunc C() {}\n")
+	if got := answers("C"); !slices.Equal(got, []bool{false, true}) {
+		t.Errorf("after an edit, the answers were %v", got)
+	}
+	if len(answers("C"))+len(answers("C"))+len(answers("C"))+len(answers("C")) > 6 { // each file's stamp may be saved once more
+		t.Error("a fresh graph keeps being asked twice")
+	}
+	tree.Options.AutoRefreshFiles = 0
+	tree.Reopen()
+	tree.Remove("a.go")
+	tree.Write("b.go", "package p\n\nfunc D() {}\n")
+	var last graph.Freshness
+	testenv.Must(t, tree.Index.ReadEagerly(t.Context(), func(r graph.Reader) error { last = r.Freshness(); return nil }))
+	if last.Status != graph.Stale {
+		t.Errorf("a graph that was left behind is %+v", last)
+	}
+}
+
 func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 	tree := indextest.New(t, twoFiles, golang.New())
 	file := filepath.Join(tree.Root, "b.go")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"mars/indexer/graph"
 	"mars/indexer/scan"
 	"mars/indexer/store"
+	"mars/internal/garbage"
 )
 
 // RefreshOptions shape one refresh.
@@ -169,7 +169,7 @@ func (ix *Index) apply(ctx context.Context, p *plan, r request) (outcome, error)
 		}
 		changed = changed[:r.MaxFiles]
 	}
-	defer runtime.KeepAlive(headroom(changed))
+	defer garbage.Allow(heapFor(changed))()
 	w, err := ix.db.Write(ctx, p.base.Version)
 	if err != nil {
 		return done, err
@@ -197,17 +197,13 @@ func (ix *Index) apply(ctx context.Context, p *plan, r request) (outcome, error)
 	return done, nil
 }
 
-const maxHeadroom = 96 << 20
-
-// headroom returns memory that is never touched, so it costs nothing, but that the
-// collector counts as live. Parsing makes garbage fast while the heap is still small,
-// and this spaces the collections out without changing a setting of the whole process.
-func headroom(files []scan.File) []byte {
+// heapFor is the heap that indexing some files may fill before it is collected.
+func heapFor(files []scan.File) int64 {
 	size := int64(0)
 	for _, file := range files {
 		size += file.Stamp.Size
 	}
-	return make([]byte, min(size, maxHeadroom))
+	return min(22<<20+3*size, 320<<20)
 }
 
 func (ix *Index) lockFile() *flock.Flock { return flock.New(ix.options.GraphPath + ".lock") }

@@ -9,26 +9,20 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"syscall"
+	"time"
 
 	"mars/internal/failure"
+	"mars/internal/garbage"
 	"mars/internal/plain"
 )
 
 func main() {
-	delayFirstCollection()
+	time.AfterFunc(time.Second, garbage.Allow(32<<20)) // most commands then end before they need a collection
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // the first signal drains; a second one ends the process at once
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
-}
-
-// delayFirstCollection lets the heap reach 32 MB before garbage is first collected, instead of 4. Most commands end sooner.
-func delayFirstCollection() {
-	usual := debug.SetGCPercent(800)
-	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 // exitCode ends a command that has already said all that there is to say.

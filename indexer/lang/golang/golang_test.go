@@ -237,6 +237,26 @@ func TestDeepNesting(t *testing.T) {
 	}
 }
 
+// TestNarrowedImportsChangeNoLink links each file of each archive alone, as after an edit, when imports have only what it can reach.
+func TestNarrowedImportsChangeNoLink(t *testing.T) {
+	archives, _ := filepath.Glob("testdata/*.txtar")
+	for _, name := range archives {
+		archive, err := txtar.ParseFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		tree := indextest.New(t, string(txtar.Format(archive)), golang.New())
+		whole := tree.Edges()
+		for _, file := range archive.Files {
+			tree.Write(file.Name, string(file.Data)+"\n")
+			tree.Refresh()
+		}
+		if diff := cmp.Diff(whole, tree.Edges()); diff != "" || len(whole) == 0 {
+			t.Errorf("%s: -whole +narrowed:\n%s", name, diff)
+		}
+	}
+}
+
 func TestAHugePackageIsLinkedInSeveralRuns(t *testing.T) {
 	tree := indextest.New(t, "", golang.New())
 	var want []string
