@@ -17,14 +17,16 @@ import (
 
 // How surely each kind of evidence ties a doc to a change.
 const (
-	changedDoc   = 10
-	headerDoc    = 8
-	scenarioID   = 5
-	qualifiedUse = 4
-	pathLink     = 3
-	uniqueName   = 3
-	sharedName   = 1.5
-	indirect     = 1
+	changedDoc    = 10
+	headerDoc     = 8
+	scenarioID    = 5
+	qualifiedUse  = 4
+	openChangelog = 3.5
+	pathLink      = 3
+	uniqueName    = 3
+	sharedName    = 1.5
+	indirect      = 1
+	likelyDoc     = 0.5
 )
 
 // maxDocSymbols bounds the changed symbols that are looked up in the docs.
@@ -34,6 +36,8 @@ const maxDocSymbols = 500
 type affectedDocs struct {
 	r     graph.Reader
 	found map[string]*affectedDoc
+	// collecting holds the changelogs that are to record the change.
+	collecting map[string]bool
 }
 
 // affectedDoc holds the links from one doc to the change.
@@ -49,8 +53,12 @@ type tie struct {
 	route    []Hop
 }
 
+func newAffectedDocs(r graph.Reader) *affectedDocs {
+	return &affectedDocs{r: r, found: map[string]*affectedDoc{}, collecting: map[string]bool{}}
+}
+
 func findAffectedDocs(r graph.Reader, s *seeds, dependents []hit, tests []testHit) *affectedDocs {
-	p := &affectedDocs{r: r, found: map[string]*affectedDoc{}}
+	p := newAffectedDocs(r)
 	for _, changed := range s.paths {
 		p.addChangedFile(changed, s.headers[changed])
 	}
@@ -70,7 +78,14 @@ func findAffectedDocs(r graph.Reader, s *seeds, dependents []hit, tests []testHi
 			p.addMention(m, sharedName, "mentions", s.settings[name]...)
 		}
 	}
+	p.addChangelogs(s.paths)
 	p.addHeadersOf(dependents)
+	for _, symbol := range s.added[:min(len(s.added), maxNewSymbols)] {
+		p.addNeighboursOf(symbol)
+	}
+	for _, name := range s.reworded {
+		p.addReworded(name)
+	}
 	if slices.ContainsFunc(r.Files(), func(f graph.File) bool { return docs.IsDoc(f.Language) && docs.RoleOf(f.Path) != docs.Plain }) {
 		p.addCitedIDs(s, tests)
 		p.addTickets()
@@ -108,6 +123,9 @@ func (p *affectedDocs) addChangedFile(file string, header []docsync.Doc) {
 		if m.Doc != file && p.means(m, file) {
 			p.addMention(m, pathLink, "refers to", changed)
 		}
+	}
+	if code, indexed := p.r.FileByPath(file); indexed && isProduct(code) {
+		p.addNamesakes(code)
 	}
 }
 
@@ -164,6 +182,8 @@ func (p *affectedDocs) addSymbol(s ChangedSymbol) {
 	}
 	if s.Flags&graph.Constructor != 0 {
 		name = holder
+	} else if s.Kind == graph.KindField {
+		name = strings.TrimLeft(name, "_#") // docs know a private field by its accessor
 	}
 	aboutHolder := map[string]bool{}
 	for _, m := range docs.NameMentions(p.r, holder) {
@@ -172,7 +192,7 @@ func (p *affectedDocs) addSymbol(s ChangedSymbol) {
 			p.addMention(m, sharedName, "includes the docs of", hopAt(s.Symbol))
 		}
 	}
-	mentions := docs.NameMentions(p.r, name)
+	mentions := append(docs.NameMentions(p.r, name), docs.TitleMentions(p.r, name)...)
 	if len(mentions) == 0 {
 		return
 	}
@@ -220,8 +240,8 @@ func (p *affectedDocs) hits(keep func(doc string) bool) []hit {
 	for _, doc := range slices.Sorted(maps.Keys(p.found)) {
 		if found := p.found[doc]; keep(doc) {
 			score := found.strength + math.Log(float64(found.count))/4
-			if docs.Done(doc) || query.NameMatches(strings.ToUpper(doc), "CHANGE* HISTORY* NEWS* RELEASE*") {
-				score /= 4 // a record of the past
+			if docs.Done(doc) || recordsThePast(doc) && !p.collecting[doc] {
+				score /= 4
 			}
 			hits = append(hits, hit{doc, score, func() []Hop { return found.route }})
 		}

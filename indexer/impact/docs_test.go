@@ -60,7 +60,7 @@ func TestImpactOnDocsFeaturesAndTickets(t *testing.T) {
 	r.Edit("pay/limit.go", "5000", "9000")
 
 	res := impactOf(r, Request{})
-	querytest.WantList(t, res.Docs, "docs/design.md", "docs/api.rst", "docs/limits.md")
+	querytest.WantList(t, res.Docs, "docs/design.md", "docs/limits.md", "docs/api.rst")
 	querytest.WantSet(t, res.Features, "docs/features/F-001-pay.md", "spec/limit.feature")
 	querytest.WantSet(t, res.Scenarios, "F-001-S001", "F-001-S003", "spec/limit.feature:2")
 	querytest.WantList(t, res.Tickets, "docs/tickets/backlog/T-002-raise.md", "docs/tickets/done/T-001-first.md")
@@ -99,4 +99,97 @@ func TestANewSettingBelongsWhereItsNeighboursAreDescribed(t *testing.T) {
 	res := impactOf(r, Request{})
 	querytest.WantList(t, res.Docs, "docs/config.md")
 	querytest.WantText(t, res.Evidence["docs/config.md"], "mentions MAX_AGE, which stands beside MAX_SIZE")
+}
+
+func TestTheNearestChangelogIsListedIfItCollectsUnreleasedChanges(t *testing.T) {
+	r := querytest.NewRepo(t, `
+-- docs/changes.rst --
+Version 2.0
+-----------
+
+Unreleased
+
+-   Something else.
+-- core.py --
+def run(): return 1
+-- tests/test_core.py --
+def test_run(): assert 1
+-- docs/conf.py --
+logo = 1
+-- examples/demo.py --
+def demo(): return 1
+-- kept/CHANGELOG.md --
+`+"\ufeff# Changelog\r\n\r\n## [Unreleased](https://example.com/a/very/long/address/compare/v1.0.0...HEAD)\r\n"+`
+-- kept/lib.py --
+def kept(): return 1
+-- released/CHANGELOG.md --
+# Changelog
+Changes that are still unreleased are listed when we make a release, by a script.
+## 1.1
+- Drop the unreleased flag.
+## 1.0
+## 0.9 (unreleased)
+-- released/lib.py --
+def released(): return 1
+-- generated/NEWS.md --
+# Upcoming
+<!-- towncrier release notes start -->
+-- generated/lib.py --
+def generated(): return 1
+`)
+	for changed, want := range map[string][]string{
+		"core.py": {"docs/changes.rst"}, "kept/lib.py": {"kept/CHANGELOG.md"},
+		"tests/test_core.py": nil, "docs/conf.py": nil, "examples/demo.py": nil, "released/lib.py": nil, "generated/lib.py": nil,
+	} {
+		querytest.WantList(t, impactOf(r, Request{Paths: []string{changed}}).Docs, want...)
+	}
+	querytest.WantText(t, impactOf(r, Request{Paths: []string{"core.py"}}).Text(), "line 4 collects the unreleased changes to core.py")
+}
+
+func TestDocsThatDoNotNameTheChangeAsCode(t *testing.T) {
+	r := querytest.NewRepo(t, `
+-- lib/server.js --
+export class Server {
+  constructor() {
+    this._keepAlive = true;
+  }
+  listen(options) {
+    return options.port;
+  }
+  closeAll() {}
+}
+-- lib/route.js --
+export function build() { return 1; }
+-- docs/reference.md --
+### listen
+-- docs/story.md --
+### Listen
+We listen.
+-- docs/closing.md --
+Call closeAll.
+-- docs/options.md --
+Set bodyLimit.
+-- docs/alive.md --
+Call keepAlive.
+-- docs/Routes.md --
+Nothing by name.
+`)
+	for _, c := range []struct {
+		file, from, to string
+		want           []string
+		why            string
+	}{
+		{"lib/server.js", "options.port", "options.host", []string{"docs/reference.md"}, "line 1 mentions Server.listen"},
+		{"lib/server.js", "options.host", "options.bodyLimit", []string{"docs/reference.md", "docs/options.md"}, "mentions bodyLimit"},
+		{"lib/server.js", "= true", "= false", []string{"docs/alive.md"}, "mentions Server._keepAlive"},
+		{"lib/server.js", "  closeAll() {}\n", "  closeAll() {}\n  drain() {}\n", []string{"docs/closing.md"},
+			"mentions Server.closeAll, which stands beside Server.drain"},
+		{"lib/route.js", "1", "2", []string{"docs/Routes.md"}, "it is named after lib/route.js"},
+	} {
+		r.Edit(c.file, c.from, c.to)
+		res := impactOf(r, Request{})
+		querytest.WantList(t, res.Docs, c.want...)
+		querytest.WantText(t, res.Text(), c.why)
+		r.Commit()
+	}
 }

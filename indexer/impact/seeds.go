@@ -32,6 +32,8 @@ type seeds struct {
 	unknown       []string                 // paths that exist nowhere
 	headers       map[string][]docsync.Doc // by changed path
 	extended      []string                 // changed files that declare something new
+	added         []graph.Symbol           // what the change declares anew, outside the tests
+	reworded      []Hop                    // names that only the old lines have, or only the new
 	settings      map[string][]Hop         // names in the strings of changed lines, each with its route
 	goneRoutes    []graph.Symbol           // routes that only the other side of the change has
 	entryLines    map[graph.ID]int         // where each bystander that is an Entry uses the other repo

@@ -12,8 +12,8 @@ import (
 	"mars/indexer/terms"
 )
 
-// noteWording records what a change says beyond its symbols: whether it declares something new, and
-// the settings that it names in strings, such as "MAX_AGE".
+// noteWording records what a change says beyond its symbols: what it declares anew, the names that it starts or stops
+// using, and the settings that it names in strings, such as "MAX_AGE".
 func (s *seeds) noteWording(file graph.File, symbols, outline []graph.Symbol, here, other change.Version) {
 	if len(symbols) > len(outline) && slices.ContainsFunc(symbols[1:], func(symbol graph.Symbol) bool {
 		_, changed := slices.BinarySearch(here.Changed, symbol.NameLine)
@@ -24,6 +24,11 @@ func (s *seeds) noteWording(file graph.File, symbols, outline []graph.Symbol, he
 	if query.ServesTests(file) {
 		return
 	}
+	if isProduct(file) {
+		s.noteAdded(symbols, outline, here)
+		s.noteReworded(file, here, other)
+		s.noteReworded(file, other, here)
+	}
 	for _, v := range []change.Version{other, here} {
 		for _, line := range v.Changed {
 			for _, name := range settingsOn(v.Lines[line-1]) {
@@ -33,6 +38,37 @@ func (s *seeds) noteWording(file graph.File, symbols, outline []graph.Symbol, he
 	}
 	for _, line := range here.Changed {
 		s.noteNeighbours(file, here.Lines, line)
+	}
+}
+
+// noteAdded takes an empty outline for a change that removes no line.
+func (s *seeds) noteAdded(symbols, outline []graph.Symbol, here change.Version) {
+	old := map[string]bool{}
+	for _, symbol := range outline {
+		old[symbol.QualifiedName] = true
+	}
+	for _, symbol := range symbols[1:] {
+		if _, changed := slices.BinarySearch(here.Changed, symbol.NameLine); changed && !old[symbol.QualifiedName] {
+			s.added = append(s.added, symbol)
+		}
+	}
+}
+
+// noteReworded records the names of several words that one version's changed lines have, and the other's lack.
+func (s *seeds) noteReworded(file graph.File, with, without change.Version) {
+	seen := map[string]bool{}
+	for _, line := range without.Changed {
+		for _, word := range search.WordsOf(without.Lines[line-1]) {
+			seen[word] = true
+		}
+	}
+	for _, line := range with.Changed {
+		for _, word := range search.WordsOf(with.Lines[line-1]) {
+			if !seen[word] && len(s.reworded) < maxDocSymbols && len(terms.Split(word)) > 1 {
+				s.reworded = append(s.reworded, Hop{Name: word, Kind: graph.KindVariable, Path: file.Path, Line: line})
+			}
+			seen[word] = true
+		}
 	}
 }
 

@@ -40,6 +40,20 @@ type Mention struct {
 // NameMentions lists where docs use a name.
 func NameMentions(r graph.Reader, name string) []Mention { return lookUp(r, nameKey+name) }
 
+// TitleMentions lists the sections whose whole title is a name, as those of a reference are: "listen" or ".listen". The case
+// must match, which tells most names from the words of ordinary titles.
+func TitleMentions(r graph.Reader, name string) []Mention {
+	var mentions []Mention
+	for _, title := range []string{name, "." + name} {
+		for _, id := range r.Named(title) {
+			if s := r.Symbol(id); s.Kind == graph.KindHeading && s.Name == title {
+				mentions = append(mentions, Mention{Doc: s.Path, Section: id.Index, Line: s.NameLine, Form: Code})
+			}
+		}
+	}
+	return mentions
+}
+
 // IDMentions lists where docs use a feature, scenario or ticket id.
 func IDMentions(r graph.Reader, id string) []Mention { return lookUp(r, idKey+id) }
 
