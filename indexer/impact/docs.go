@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"path"
@@ -29,8 +30,13 @@ const (
 	likelyDoc     = 0.5
 )
 
-// maxDocSymbols bounds the changed symbols that are looked up in the docs.
-const maxDocSymbols = 500
+const (
+	// maxDocSymbols bounds the changed symbols that are looked up in the docs.
+	maxDocSymbols = 500
+	// maxDocsOfASymbol bounds the docs that are listed for one name. A name that is all over the manual, as a library's own
+	// is, says little about any one page.
+	maxDocsOfASymbol = 8
+)
 
 // affectedDocs gathers the docs, features and tickets that speak of a change.
 type affectedDocs struct {
@@ -38,6 +44,8 @@ type affectedDocs struct {
 	found map[string]*affectedDoc
 	// collecting holds the changelogs that are to record the change.
 	collecting map[string]bool
+	// common is the first name that too many docs use for all to be listed.
+	common string
 }
 
 // affectedDoc holds the links from one doc to the change.
@@ -197,6 +205,7 @@ func (p *affectedDocs) addSymbol(s ChangedSymbol) {
 		return
 	}
 	unique, rivals := p.namesakes(name, s)
+	users := newAffectedDocs(p.r)
 	for _, m := range mentions {
 		strength := 0.0
 		switch {
@@ -214,9 +223,25 @@ func (p *affectedDocs) addSymbol(s ChangedSymbol) {
 			strength *= 0.7
 		}
 		if strength > 0 {
-			p.addMention(m, strength, "mentions", hopAt(s.Symbol))
+			users.addMention(m, strength, "mentions", hopAt(s.Symbol))
 		}
 	}
+	for i, h := range users.hits(func(string) bool { return true }) {
+		// Every use of a name that has gone is now wrong. Features and tickets have lists of their own.
+		if i < maxDocsOfASymbol || s.Absent || docs.RoleOf(h.path) != docs.Plain {
+			p.merge(h.path, users.found[h.path])
+		} else {
+			p.common = cmp.Or(p.common, name)
+		}
+	}
+}
+
+// merge adds the ties that another search found for a doc.
+func (p *affectedDocs) merge(doc string, from *affectedDoc) {
+	for _, section := range slices.Sorted(maps.Keys(from.sections)) {
+		p.add(doc, section, from.sections[section].strength, from.sections[section].route...)
+	}
+	p.found[doc].count += from.count - len(from.sections)
 }
 
 // namesakes reports whether s alone has a name, and gives the holders of the others that have it.

@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"fmt"
 	"testing"
 
 	"mars/indexer/query/querytest"
@@ -191,5 +192,23 @@ Nothing by name.
 		querytest.WantList(t, res.Docs, c.want...)
 		querytest.WantText(t, res.Text(), c.why)
 		r.Commit()
+	}
+}
+
+func TestANameThatIsAllOverTheManualListsThePagesThatUseItMost(t *testing.T) {
+	archive := "-- app.py --\ndef create_app(): return 1\n-- z.md --\n# One\nCall create_app.\n# Two\nCall create_app again.\n"
+	for i := range maxDocsOfASymbol + 3 {
+		archive += fmt.Sprintf("-- page%d.md --\nCall create_app.\n", i)
+	}
+	r := querytest.NewRepo(t, archive)
+	r.Edit("app.py", "1", "2")
+	res := impactOf(r, Request{})
+	if len(res.Docs) != maxDocsOfASymbol || res.Docs[0] != "z.md" {
+		t.Errorf("an edit lists %v", res.Docs)
+	}
+	querytest.WantText(t, res.Text(), "Of the many docs that name create_app")
+	r.Edit("app.py", "create_app", "make_app")
+	if docs := impactOf(r, Request{}).Docs; len(docs) != maxDocsOfASymbol+4 {
+		t.Errorf("a rename lists only %v", docs)
 	}
 }

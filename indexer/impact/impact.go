@@ -134,6 +134,9 @@ func Of(ctx context.Context, r graph.Reader, req Request) (Result, error) {
 	}
 	res.Files = res.list("files", files, limit)
 	res.Docs = res.list("docs", mentioning.docs(), limit)
+	if mentioning.common != "" {
+		res.Note("Of the many docs that name %s, those that use it most are listed.", mentioning.common)
+	}
 	res.Features = res.list("features", mentioning.features(), limit)
 	res.Tickets = res.list("tickets", mentioning.tickets(), limit)
 	res.Scenarios = res.list("scenarios", mentioning.scenarios(), limit)
