@@ -235,6 +235,46 @@ func TestFromARepoToTheImpactOfAChange(t *testing.T) {
 	})
 }
 
+func TestImpactShowsTheOtherReposThatAChangeReaches(t *testing.T) {
+	onEachScreen(t, func(t *testing.T, b *browser) {
+		s := servetest.Start(t)
+		calc, payroll := s.IndexAs("calc", servetest.Project), s.IndexAs("payroll", servetest.ProjectUser)
+		testenv.Git(t, calc.Repo, "tag", "v2.0.0")
+		s.IndexAs("reports", map[string]string{
+			"go.mod":    "module example.com/reports\n\nrequire example.com/payroll v1.0.0\n",
+			"report.go": "package reports\n\nimport \"example.com/payroll\"\n\nfunc Total() int { return payroll.Salary(1, 2) }\n",
+		})
+		s.Seed(1, 0) // a repo that was never indexed
+		b.signIn(s.URL, s.Token)
+		b.open("#/impact?way=paths&value=calc.go&repo=" + calc.RepoID)
+		const others = "[aria-label='Other repos'] "
+		b.see(".figures", "Other repos2")
+		b.see(others+"summary", "payrollreached1 use, 1 test file")
+		b.see(others+"summary", "reportsreached1 use, 0 test files, through payroll")
+		b.see(others+"tr", "pay.go:5payroll.Salary calls calc.Add of calc")
+		b.see(others+"tr", "pay_test.go")
+		b.see(others+".command", "go test")
+		b.see("[aria-label='Other versions'] tr", "payrollexample.com/calc v1.0.0go.modv2.0.0")
+		b.see("[aria-label='Not fully read'] tr", "service-0000")
+		b.audit("impact-repos")
+		b.press("summary", "payroll")
+		b.seeNo(others+"tr", "pay_test.go")
+
+		b.fill("paths", "double.go\r")
+		b.see(others+".empty", "None is known to use the affected code")
+
+		limited, err := s.CreateToken(t.Context(), protocol.TokenRequest{
+			Name: "ada", Right: protocol.RightRead, Repos: []string{calc.RepoID, payroll.RepoID},
+		})
+		testenv.Must(t, err)
+		b.press("button", "Sign out")
+		b.signIn(s.URL, limited.Secret)
+		b.open("#/impact?way=paths&value=calc.go&repo=" + calc.RepoID)
+		b.see(".figures", "Other repos1")
+		b.lacks("Total", "service-0000")
+	})
+}
+
 func addReport[T any](t *testing.T, s *servetest.Server, kind string, report T) {
 	body, err := json.Marshal(report)
 	testenv.Must(t, err)

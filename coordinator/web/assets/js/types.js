@@ -151,6 +151,22 @@
  * @property {string[]} commands
  * @property {Record<string, string>} evidence
  * @property {Record<string, Hop[]>} routes
+ * @property {string} [repo] This and the rest are there if the other repos were asked.
+ * @property {Reached[]} [repos]
+ * @property {{repo: string, manifest: string, package: string, requires: string, has: string}[]} [other_versions]
+ * @property {{repos: number, gaps: {repo: string, status: string, reason: string}[]}} [fleet]
+ */
+
+/**
+ * @typedef {object} Reached Another repo that a change reaches.
+ * @property {string} repo
+ * @property {"exact" | "candidate"} confidence
+ * @property {string[]} through
+ * @property {{path: string, line: number, from: string, to: string, to_repo: string, type: string, confidence: string}[]} uses
+ * @property {string[]} tests
+ * @property {string[]} commands
+ * @property {Record<string, string>} evidence
+ * @property {Record<string, number>} [omitted]
  */
 
 /** @typedef {{id: number, kind: "benchmark" | "smoke", title: string, created_at: string, verdict?: string, body?: unknown}} Report */

@@ -1,4 +1,4 @@
-// The impact of a change: a form that names it, then the tests with their reasons, the picture and the other lists.
+// The impact of a change: a form that names it, then the tests with their reasons, the picture, the other repos and the other lists.
 // The address holds the question, and both the form and the answer follow it.
 
 /** @import {Address} from "../address.js" */
@@ -13,6 +13,7 @@ import { card, code, empty, figures, footer, heading, inside, link, noRepos, not
 import { repoOptions, useRepos } from "../repo_choice.js";
 import { html, place, useMemo } from "../ui.js";
 import { ImpactPicture } from "./impact_picture.js";
+import { otherRepos } from "./impact_repos.js";
 
 /** @type {Map<string, string>} A diff is too long for the address, which holds its key here instead. */
 const pastedDiffs = new Map();
@@ -53,7 +54,7 @@ const mostListed = 2000;
 /** @type {(address: Address) => Child} */
 export function ImpactPage({ query }) {
   const repos = useRepos();
-  const top = heading("Impact", "The tests and docs that a change may affect, and why.");
+  const top = heading("Impact", "The tests, docs and other repos that a change may affect, and why.");
   if (!repos.data) return [top, waiting(repos)];
   return [top, repos.data.length ? place(Question, { repos: repos.data, query }) : card(noRepos())];
 }
@@ -81,7 +82,8 @@ function Question({ repos, query }) {
     const request = asked.request(text);
     if (!request) return card(empty("No change is named", `Fill in “${asked.field}”.`));
     const title = `Impact of ${asked.name(text)} in ${options.find(([id]) => id === repo)?.[1]}`;
-    return place(Result, { repo, request, title, showAll: query.all ? undefined : href("impact", "", { ...query, all: 1 }) });
+    const showAll = query.all ? undefined : href("impact", "", { ...query, all: 1 });
+    return place(Result, { repo, request: { ...request, all: repos.length > 1 }, title, showAll });
   }
 
   return [
@@ -112,12 +114,16 @@ function Result({ repo, request, title, showAll }) {
 /** @type {(impact: Impact, showAll?: string) => Child} */
 function results(impact, showAll) {
   if (!impact.changed_paths.length) return card(empty("No change to follow", impact.message?.replace(/ Pass .*/, "")));
-  /** @type {(list: "changed_paths" | "symbols" | "files" | "tests" | "docs") => string} */
-  const total = (list) => number(impact[list].length + (impact.omitted?.[list] ?? 0));
-  /** @type {(list: string) => Child} */
-  const rest = (list) => !!impact.omitted?.[list] && footer(`${count(impact.omitted[list], "more item")} not shown. `, showAll
+  /** @type {(list: "changed_paths" | "symbols" | "files" | "tests" | "docs" | "repos") => string} */
+  const total = (list) => number((impact[list]?.length ?? 0) + (impact.omitted?.[list] ?? 0));
+  /** @type {(omitted: number | undefined) => Child} */
+  const more = (omitted) => !!omitted && footer(`${count(omitted, "more item")} not shown. `, showAll
     ? link(showAll, "Show the rest")
     : prose(`A list ends at ${number(mostListed)}. The commands cover every test, and \`mars test --list\` names them all.`));
+  /** @type {(list: string) => Child} */
+  const rest = (list) => more(impact.omitted?.[list]);
+  /** @type {[label: string, value: string][]} */
+  const reached = (impact.fleet?.repos ?? 0) > 1 ? [["Other repos", total("repos")]] : [];
   /** @type {(title: string, list: "tests" | "docs" | "features" | "scenarios" | "tickets" | "files") => Child} */
   const hits = (title, list) => impact[list].length > 0 && panel(title, "the likeliest first",
     table(impact[list], [["Name", code, "wrap"], ["Why", (path) => soft(impact.evidence[path]), "wrap"]]), rest(list));
@@ -125,11 +131,12 @@ function results(impact, showAll) {
     impact.message && note(inFormWords(impact.message), "wait"),
     figures([
       ["Changed files", total("changed_paths")], ["Changed symbols", total("symbols")], ["Source files reached", total("files")],
-      ["Test files", total("tests")], ["Docs", total("docs")],
+      ["Test files", total("tests")], ["Docs", total("docs")], ...reached,
     ]),
     impact.commands.length > 0 && panel("Test commands", null, inside(impact.commands.map((text) => command(text))), rest("commands")),
     place(ImpactPicture, { impact }),
-    hits("Tests", "tests"), hits("Docs", "docs"), hits("Features", "features"), hits("Scenarios", "scenarios"), hits("Tickets", "tickets"),
+    hits("Tests", "tests"), otherRepos(impact, more),
+    hits("Docs", "docs"), hits("Features", "features"), hits("Scenarios", "scenarios"), hits("Tickets", "tickets"),
     hits("Source files", "files"),
     panel("Changed files", null, inside(html`<ul>${impact.changed_paths.map((path) => html`<li>${code(path)}</li>`)}</ul>`),
       rest("changed_paths")),
