@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -95,14 +96,24 @@ func listCodexTools(t *testing.T, client *exec.Cmd) string {
 	testenv.Must(t, err)
 	testenv.Must(t, client.Start())
 	defer func() { _, _ = requests.Close(), client.Wait() }()
-	fmt.Fprintln(requests, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"}}}`)
-	fmt.Fprintln(requests, `{"method":"initialized"}`)
-	fmt.Fprintln(requests, `{"id":2,"method":"mcpServerStatus/list","params":{}}`)
-	for lines := bufio.NewReader(replies); ; {
-		line, err := lines.ReadBytes('\n')
-		testenv.Must(t, err)
-		if bytes.HasPrefix(line, []byte(`{"id":2,`)) {
-			return strings.ReplaceAll(string(line), `},{"name":`, "},\n{\"name\":")
+	lines := bufio.NewReader(replies)
+	call := func(method, params string) []byte {
+		fmt.Fprintf(requests, `{"id":%[1]q,"method":%[1]q,"params":%s}`+"\n", method, params)
+		for {
+			line, err := lines.ReadBytes('\n')
+			testenv.Must(t, err)
+			if bytes.Contains(line, fmt.Appendf(nil, `"id":%q`, method)) {
+				return line
+			}
 		}
 	}
+	call("initialize", `{"clientInfo":{"name":"test","version":"1"}}`)
+	fmt.Fprintln(requests, `{"method":"initialized"}`)
+	var started struct {
+		Result struct{ Thread struct{ ID string } }
+	}
+	// Only a thread has a folder, and so a project's configuration.
+	testenv.Must(t, json.Unmarshal(call("thread/start", fmt.Sprintf(`{"cwd":%q}`, client.Dir)), &started))
+	listed := call("mcpServerStatus/list", fmt.Sprintf(`{"threadId":%q}`, started.Result.Thread.ID))
+	return strings.ReplaceAll(string(listed), `},{"name":`, "},\n{\"name\":")
 }
