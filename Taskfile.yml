@@ -95,6 +95,19 @@ tasks:
       - npm install --no-audit --no-fund --prefix "{{.DIR}}" @agentclientprotocol/claude-agent-acp@0.49.0 @zed-industries/codex-acp@0.16.0
       - go test -count=1 -v -run '^TestRealAgents' ./cmd/mars
 
+  test:clients:
+    desc: Have Claude Code, Codex, Gemini CLI and opencode connect after mars mcp install, with no network; see docs/mcp.md
+    vars:
+      DIR: '{{.HOME}}/.cache/mars-test-clients'
+    env: {MARS_TEST_CLIENTS: '{{.DIR}}/node_modules/.bin'}
+    cmds:
+      - >-
+        npm install --no-audit --no-fund --prefix "{{.DIR}}"
+        @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+      - >-
+        go test -count=1 -v -run '^TestRealMCPClients' ./cmd/mars
+        -exec 'bwrap --dev-bind / / --unshare-net --die-with-parent'
+
   package:
     desc: Build an archive and a .deb in dist/
     cmds: [goreleaser release --snapshot --clean]
