@@ -20,6 +20,7 @@ type File struct {
 	strings []*expr // the literals and interpolations, and the sums that they are part of
 	assigns []assignment
 
+	runs      *runSet
 	forTests  *bool
 	spare     []expr          // allocated, and not yet used
 	owners    []int32         // by line: the innermost symbol
@@ -120,36 +121,35 @@ func (e *expr) items() []*expr {
 
 // mentions reports whether the file's text holds any of the words.
 func (f *File) mentions(words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return index(f.src, word) >= 0 })
+	if f.runs == nil {
+		f.runs = newRunSet(f.src)
+	}
+	return slices.ContainsFunc(words, func(word string) bool { return f.runs.mayHold(word) && bytes.Contains(f.src, []byte(word)) })
 }
 
-// commonness ranks the bytes that source code is mostly made of. Any other has 0.
-var commonness = func() (ranks [256]uint8) {
-	for rank, c := range []byte(`jqzwkyvx{}bh"'gm_/pufd=,lc().soniarte `) {
-		ranks[c] = uint8(rank + 1)
-	}
-	return ranks
-}()
+// runSet has a bit for the hash of each run of four bytes in a text. Every file is searched for dozens of words,
+// and this rules out nearly all of them after one pass.
+type runSet [1 << 10]uint64
 
-// index is bytes.Index, but it looks for the word's rarest byte and not for its first. That is several times
-// as fast on source code, and every file is searched for dozens of words.
-func index(src []byte, word string) int {
-	rarest := 0
+func runBit(run uint32) uint32 { return run * 2654435761 >> 16 }
+
+func newRunSet(text []byte) *runSet {
+	set, run := new(runSet), uint32(0)
+	for _, c := range text {
+		run = run<<8 | uint32(c)
+		set[runBit(run)/64] |= 1 << (runBit(run) % 64)
+	}
+	return set
+}
+
+func (s *runSet) mayHold(word string) bool {
+	run := uint32(0)
 	for i := range len(word) {
-		if commonness[word[i]] < commonness[word[rarest]] {
-			rarest = i
+		if run = run<<8 | uint32(word[i]); i >= 3 && s[runBit(run)/64]&(1<<(runBit(run)%64)) == 0 {
+			return false
 		}
 	}
-	for start := 0; start+len(word) <= len(src); start++ {
-		skipped := bytes.IndexByte(src[start+rarest:], word[rarest])
-		if start += skipped; skipped < 0 || start+len(word) > len(src) {
-			break
-		}
-		if string(src[start:start+len(word)]) == word {
-			return start
-		}
-	}
-	return -1
+	return true
 }
 
 // imports reports whether a JavaScript or Go file quotes a module's name, or the start of a path below it.

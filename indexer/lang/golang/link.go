@@ -69,7 +69,7 @@ func (l *linker) Link(ctx context.Context, files []*lang.File) error {
 
 // minRunBytes is the source after which a package may be split, so that a huge one is never
 // in memory whole. Each run reads the skeletons again, so it is some times their size too.
-const minRunBytes = 256 << 10
+const minRunBytes = 2 << 20
 
 // runsOf yields the files that are checked together: those of one package, up to a size. It reads each only when its run is due.
 func runsOf(files []*lang.File, packageOf map[string]string, limit int) iter.Seq[[]linkedFile] {
