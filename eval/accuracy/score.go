@@ -10,8 +10,7 @@ import (
 	"mars/indexer"
 	"mars/indexer/graph"
 	"mars/indexer/lang/all"
-	"mars/indexer/query"
-	"mars/indexer/trace"
+	"mars/indexer/search"
 )
 
 // mean averages shares, one for each function that has one.
@@ -65,57 +64,65 @@ func score(ctx context.Context, checkout string, known *truth.Truth) (*result, e
 	err = index.Read(ctx, func(r graph.Reader) error {
 		total = &result{}
 		for _, function := range known.Calls {
-			edges, err := callers(r, function)
-			if err != nil {
-				return err
-			}
-			total.add(known, function, edges)
+			total.add(known, function, callers(r, function))
 		}
 		return nil
 	})
 	return total, err
 }
 
-// callers returns the lines that a trace gives as calls of a function, each once, with its surest edge.
-func callers(r graph.Reader, function truth.Function) ([]trace.Edge, error) {
-	traced, err := trace.Follow(r, trace.Request{
-		Symbol: fmt.Sprintf("%s:%d", function.Path, function.Line), Direction: trace.Inbound, Limit: query.MaxLimit,
-	})
-	seen := map[truth.Site]bool{}
-	return slices.DeleteFunc(traced.Edges, func(e trace.Edge) bool {
-		site := truth.Site{Path: e.Path, First: e.Line, Last: e.Line}
-		if e.Type != graph.Calls || seen[site] {
-			return true
+// edge is a line that the graph gives as a call of some function.
+type edge struct {
+	path       string
+	line       int
+	confidence graph.Confidence
+}
+
+// callers returns the calls that a trace of a function lists if it has no limit: each line once, and the exact ones first.
+func callers(r graph.Reader, function truth.Function) (edges []edge) {
+	file, ok := r.FileByPath(function.Path)
+	if !ok {
+		return nil
+	}
+	symbol, ok := search.SymbolAt(r.Symbols(file.ID), function.Line)
+	if !ok {
+		return nil
+	}
+	inbound, seen := r.Inbound(symbol.ID), map[edge]bool{}
+	for _, confidence := range []graph.Confidence{graph.Exact, graph.Candidate} {
+		for _, e := range inbound {
+			if place := (edge{path: r.File(e.File).Path, line: e.Line}); e.Type == graph.Calls && e.Confidence == confidence && !seen[place] {
+				seen[place] = true
+				edges = append(edges, edge{place.path, place.line, confidence})
+			}
 		}
-		seen[site] = true
-		return false
-	}), err
+	}
+	return edges
 }
 
 // counts says how many of a function's edges are right and wrong, and how many of its calls have an edge.
 type counts struct{ right, wrong, found int }
 
-func (r *result) add(known *truth.Truth, function truth.Function, edges []trace.Edge) {
+func (r *result) add(known *truth.Truth, function truth.Function, edges []edge) {
 	var every, exact counts
 	callee := fmt.Sprintf("%s (%s:%d)", function.Name, function.Path, function.Line)
 	for _, e := range edges {
-		right, wrong := known.Judge(function, e.Path, e.Line)
-		isExact := e.Confidence == graph.Exact
+		right, wrong := known.Judge(function, e.path, e.line)
+		isExact := e.confidence == graph.Exact
 		every.right, every.wrong = every.right+oneIf(right), every.wrong+oneIf(wrong)
 		exact.right, exact.wrong = exact.right+oneIf(right && isExact), exact.wrong+oneIf(wrong && isExact)
 		if wrong {
-			r.mistakes = append(r.mistakes, fmt.Sprintf("%s:%d: wrong %s edge to %s", e.Path, e.Line, e.Confidence, callee))
+			r.mistakes = append(r.mistakes, fmt.Sprintf("%s:%d: wrong %s edge to %s", e.path, e.line, e.confidence, callee))
 		}
 	}
 	for _, site := range function.Sites {
-		// A trace lists the exact edges first.
-		at := slices.IndexFunc(edges, func(e trace.Edge) bool { return site.Holds(e.Path, e.Line) })
+		at := slices.IndexFunc(edges, func(e edge) bool { return site.Holds(e.path, e.line) })
 		if at < 0 {
 			r.mistakes = append(r.mistakes, fmt.Sprintf("%s:%d: missed call of %s", site.Path, site.First, callee))
 			continue
 		}
 		every.found++
-		exact.found += oneIf(edges[at].Confidence == graph.Exact)
+		exact.found += oneIf(edges[at].confidence == graph.Exact)
 	}
 	r.functions++
 	r.calls += len(function.Sites)

@@ -74,6 +74,8 @@ func findInRust(ctx context.Context, c checkout, f *facts) error {
 					if f.calls[id] = append(f.calls[id], site); !inImpl {
 						f.mentions[method] = append(f.mentions[method], site)
 					}
+				case known: // it is passed as a value, or to a macro that may call it
+					f.mentions[id] = append(f.mentions[id], site)
 				case called && !declared:
 					f.unjudged[name] = append(f.unjudged[name], site)
 				}

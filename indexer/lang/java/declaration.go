@@ -183,6 +183,9 @@ func (r *reader) method(n syntax.Node) {
 			d.Flags, s.Flags = d.Flags|nominal.Required, s.Flags|graph.Abstract
 		}
 	}
+	if modifiers.Has("private") {
+		d.Flags |= nominal.Private
+	}
 	s.Flags |= r.calledUnasked(s, n)
 	r.Open(s, d)
 	defer r.Pop()

@@ -300,10 +300,14 @@ func (r *reader) call(call *nominal.Expr, arguments syntax.Node, line int) *nomi
 
 func (r *reader) creation(n syntax.Node) *nominal.Expr {
 	name, body := n.Field("type"), n.Child("class_body")
-	if outer := n.First(); outer.FieldName() == "" && outer.Start() < name.Start() {
-		r.expr(outer)
+	var typ *nominal.Expr
+	if outer := n.First(); outer.FieldName() == "" && outer.End() <= n.Child("new").Start() { // outer.new Inner()
+		r.types(name.Child("type_arguments"))
+		simple, _, _ := strings.Cut(name.Text(), "<")
+		typ = r.Use(nominal.Reads, nominal.Member(r.expr(outer), simple, nominal.AnyType), name.Line())
+	} else {
+		typ = r.typ(name)
 	}
-	typ := r.typ(name)
 	if body.OK() {
 		r.call(nominal.New(nominal.Held(typ)), n.Field("arguments"), name.Line())
 		return r.anonymous(typ, body)

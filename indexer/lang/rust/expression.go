@@ -20,7 +20,14 @@ var numberSuffix = regexp.MustCompile(`([iu](?:\d+|size))$|^[\d_.eE+-]+(f\d+)$`)
 func (r *reader) expr(n syntax.Node) *nominal.Expr {
 	switch n.Kind() {
 	case "", "label", "lifetime", "attribute_item", "inner_attribute_item", "visibility_modifier":
+	case "return_expression", "break_expression", "continue_expression":
+		r.items(n)
+		return nominal.Null()
 	case "identifier", "scoped_identifier", "self":
+		if n.Text() == "None" {
+			r.Use(nominal.Reads, r.path(n, named), n.Line()) // in case it is the repo's
+			return nominal.Null()
+		}
 		return r.Use(nominal.Reads, r.path(n, named), n.EndLine())
 	case "field_expression":
 		field := n.Field("field")
@@ -33,8 +40,12 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 		return r.call(n)
 	case "struct_expression":
 		return r.structure(n)
-	case "reference_expression", "parenthesized_expression", "await_expression", "unsafe_block":
+	case "reference_expression", "parenthesized_expression", "unsafe_block", "async_block":
 		return r.expr(n.Last())
+	case "await_expression":
+		return nominal.Awaited(r.expr(n.Last()))
+	case "unit_expression":
+		return nominal.Tuple()
 	case "unary_expression":
 		if strings.HasPrefix(n.Text(), "**") { // one star may follow only a reference, which has no type of its own here
 			return nominal.Target(r.expr(n.Last()))
@@ -74,8 +85,8 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 	case "match_expression":
 		return r.match(n)
 	case "expression_statement":
-		if value := r.expr(n.First()); !strings.HasSuffix(n.Text(), ";") { // an if or a match may end a block
-			return value
+		if value := r.expr(n.First()); !strings.HasSuffix(n.Text(), ";") || leaves(n.First()) {
+			return value // an if or a match may end a block
 		}
 	case "else_clause":
 		return r.expr(n.First())
@@ -88,7 +99,10 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 	case "block":
 		return r.block(n)
 	case "macro_invocation":
-		return r.invocation(n)
+		if value := r.invocation(n); !leaves(n) {
+			return value
+		}
+		return nominal.Null()
 	case "string_literal", "raw_string_literal":
 		if n.Text()[0] == 'b' {
 			return nominal.Array(nominal.Library("u8"))
@@ -125,6 +139,17 @@ func (r *reader) statement(n syntax.Node) {
 	default:
 		r.items(n)
 	}
+}
+
+// leaves reports whether an expression never has a value, so that a branch which ends in it says nothing of the others' type.
+func leaves(n syntax.Node) bool {
+	switch n.Kind() {
+	case "return_expression", "break_expression", "continue_expression":
+		return true
+	case "macro_invocation":
+		return slices.Contains([]string{"panic", "todo", "unimplemented", "unreachable", "bail"}, n.Field("macro").Text())
+	}
+	return false
 }
 
 func (r *reader) conditional(n syntax.Node) *nominal.Expr {
@@ -189,6 +214,9 @@ func (r *reader) call(n syntax.Node) *nominal.Expr {
 	var last *nominal.Expr
 	var values []*nominal.Expr
 	for arg := range n.Field("arguments").Children() {
+		if arg.Kind() == "reference_expression" && arg.Last().Kind() == "closure_expression" {
+			arg = arg.Last()
+		}
 		switch arg.Kind() {
 		case "attribute_item":
 		case "closure_expression":
@@ -208,6 +236,8 @@ func (r *reader) call(n syntax.Node) *nominal.Expr {
 		return nominal.Library("Option", last)
 	case function.Text() == "Ok":
 		return nominal.Library("Result", last, nil)
+	case function.Text() == "Err":
+		return nominal.Library("Result", nil, last)
 	}
 	return call
 }

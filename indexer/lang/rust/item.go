@@ -1,6 +1,7 @@
 package rust
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,7 +114,15 @@ func (r *reader) open(it item, kind graph.Kind, flags graph.SymbolFlags, d *nomi
 	if it.apart && d.Sort == nominal.Functions {
 		d.Flags |= nominal.Extension
 	}
-	r.Open(s, d)
+	if r.isExpanding() {
+		if d.Name = cmp.Or(d.Name, s.Name); r.From == 0 {
+			d.Flags |= nominal.Generated
+		}
+		r.DeclareName(d)
+		r.Push()
+	} else {
+		r.Open(s, d)
+	}
 	for _, attribute := range it.attributes {
 		r.attribute(attribute.First())
 	}
@@ -176,7 +185,11 @@ func (r *reader) signatureAndBody(n syntax.Node, d *nominal.Decl) {
 		}
 	}
 	d.Type = r.typ(n.Field("return_type"))
-	r.expr(n.Field("body"))
+	if body := n.Field("body"); isDefault(body.First()) {
+		r.assigned(body.First(), d.Type)
+	} else {
+		r.expr(body)
+	}
 }
 
 func (r *reader) typeItem(it item) {
@@ -252,7 +265,10 @@ func (r *reader) impl(it item) {
 	block := r.Extend(owner, it.Line(), bases...)
 	r.Qualify(typeName(it.Field("type")))
 	apart := !r.declared[owner.Head()] && !slices.Contains(standardTraits, trait.Head())
-	r.itemsOf(it.Field("body"), item{implements: trait, inImpl: true, apart: apart})
+	outer := r.inBlock
+	r.inBlock = item{implements: trait, inImpl: true, apart: apart}
+	r.itemsOf(it.Field("body"), r.inBlock)
+	r.inBlock = outer
 	if trait == nil {
 		return
 	}

@@ -14,6 +14,10 @@ import (
 const maxMacroDepth = 4
 
 func (r *reader) macroRules(it item) {
+	if r.isExpanding() {
+		return
+	}
+	r.define(it.Node)
 	r.Push()
 	defer r.Pop()
 	r.EnterBody()
@@ -60,6 +64,9 @@ func (r *reader) invocation(n syntax.Node) *nominal.Expr {
 	if r.callMacro(name); isItem {
 		r.generated(arguments)
 	}
+	if value, ok := r.expansion(name, arguments, isItem); ok {
+		return value
+	}
 	first, ok := r.expressionsIn(arguments)
 	if !ok {
 		first = r.tokens(arguments)
@@ -67,6 +74,12 @@ func (r *reader) invocation(n syntax.Node) *nominal.Expr {
 	switch name.Text() {
 	case "format":
 		return nominal.Library("String")
+	case "concat", "env", "include_str", "stringify":
+		return nominal.Library("str")
+	case "dbg", "pin":
+		return nominal.Held(first)
+	case "ready":
+		return nominal.Item(first)
 	case "vec":
 		return nominal.Library("Vec", first)
 	}
@@ -104,14 +117,14 @@ func (r *reader) itemsIn(arguments syntax.Node) bool {
 	r.Push()
 	r.macroDepth++
 	r.LineOffset += arguments.Line() - 1
-	r.items(tree.Root())
+	r.itemsOf(tree.Root(), r.inBlock)
 	r.macroDepth--
 	r.Pop()
 	return true
 }
 
 // expressionsIn reads a macro's arguments as expressions, if that is what they are, and returns the value of the first.
-// Parsing them again takes time, so it is done only for closures, blocks and type arguments, which tokens cannot follow.
+// Parsing them again takes time, so it is done only for closures, blocks, tuples and type arguments, which tokens cannot follow.
 func (r *reader) expressionsIn(arguments syntax.Node) (first *nominal.Expr, ok bool) {
 	text := arguments.Text()
 	if r.macroDepth >= maxMacroDepth || len(text) < 2 || text[0] == '{' || !needsSyntax(arguments) {
@@ -136,15 +149,17 @@ func (r *reader) expressionsIn(arguments syntax.Node) (first *nominal.Expr, ok b
 }
 
 func needsSyntax(tree syntax.Node) bool {
+	previous, isOperand := "", false // the latter for brackets that hold no call's arguments
 	for token := range tree.All() {
-		switch token.Kind() {
-		case "|", "||", "<":
+		switch kind := token.Kind(); {
+		case kind == "|", kind == "||", kind == "<", kind == "." && isOperand:
 			return true
-		case "token_tree":
-			if token.Text()[0] == '{' || needsSyntax(token) {
-				return true
-			}
+		case kind == "token_tree" && (token.Text()[0] == '{' || needsSyntax(token)):
+			return true
 		}
+		follows := token.CommasBefore() == 0 && slices.Contains([]string{"identifier", "token_tree", "!", "?"}, previous)
+		isOperand = token.Kind() == "token_tree" && !follows
+		previous = token.Kind()
 	}
 	return false
 }
@@ -236,7 +251,7 @@ func (s *tokenScan) bind(name syntax.Node) {
 	if s.peek(0).Kind() == ":" && s.peek(1).Kind() == "identifier" && s.peek(2).Kind() != "::" && s.peek(2).Kind() != "<" {
 		typ = s.Name(s.peek(1).Text(), nominal.AnyType)
 	}
-	s.Local(name.Text(), typ)
+	s.Local(s.variableName(name), typ)
 }
 
 // segment records the use of the name just read, as what follows it shows that use to be.
@@ -274,7 +289,9 @@ func (s *tokenScan) chain(value *nominal.Expr) *nominal.Expr {
 			s.at++
 			value = nominal.Index(value)
 		case joint.Kind() == "." && (name.Kind() == "await" || name.Kind() == "integer_literal"):
-			if s.at += 2; name.Kind() != "await" {
+			if s.at += 2; name.Kind() == "await" {
+				value = nominal.Awaited(value)
+			} else {
 				value = nominal.Member(value, name.Text(), nominal.Values)
 			}
 		case (joint.Kind() == "." || joint.Kind() == "::") && (name.Kind() == "identifier" || name.Kind() == "default" || name.Kind() == "super"):

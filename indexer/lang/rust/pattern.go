@@ -14,7 +14,7 @@ func (r *reader) pattern(n syntax.Node, value *nominal.Expr) {
 		if nominal.Capitalized(n.Text()) { // a constant or a variant
 			r.expr(n)
 		} else {
-			r.Local(nameOf(n), value)
+			r.Local(r.variableName(n), value)
 		}
 	case "scoped_identifier", "macro_invocation":
 		r.expr(n)
@@ -27,7 +27,7 @@ func (r *reader) pattern(n syntax.Node, value *nominal.Expr) {
 		}
 		r.positions(n, func(i int) *nominal.Expr {
 			switch n.Field("type").Text() {
-			case "Some", "Ok":
+			case "Some", "Ok", "Poll::Ready", "Cow::Borrowed", "Cow::Owned":
 				return nominal.Item(value)
 			case "Err":
 				return nominal.Call(nominal.Member(value, "unwrap_err", nominal.Functions))
@@ -86,7 +86,7 @@ func (r *reader) structPattern(n syntax.Node, subject *nominal.Expr) {
 		if inner := field.Field("pattern"); inner.OK() {
 			r.pattern(inner, value)
 		} else {
-			r.Local(nameOf(name), value)
+			r.Local(r.variableName(name), value)
 		}
 	}
 }

@@ -1,5 +1,7 @@
-// Package rust reads Rust. A file is a module, and the tree of modules follows the `mod` items.
-// Macros are not expanded: their arguments are read as items or expressions if they parse, and else as tokens.
+// Package rust reads Rust for package nominal. A file is a module, and the tree of modules follows the `mod` items.
+//
+// A macro_rules! is expanded in the file that defines it. The arguments of any other macro are read as items or expressions if they
+// parse, and else as tokens. What the standard library does with the types that it is given is declared in library.txt.
 package rust
 
 import (
@@ -37,7 +39,11 @@ func Dialect() *nominal.Dialect {
 			}
 			root, err := b.Parse(parser, src)
 			if err == nil {
-				(&reader{Builder: b, parser: parser, declared: map[string]bool{}, empty: map[*nominal.Expr]string{}}).file(root)
+				r := &reader{
+					Builder: b, parser: parser, declared: map[string]bool{}, empty: map[*nominal.Expr]string{},
+					rules: map[string][]rule{}, expander: expander{budget: expansionBudget * len(src)},
+				}
+				r.file(root)
 			}
 			return err
 		},
@@ -52,7 +58,7 @@ func Dialect() *nominal.Dialect {
 				is_some is_none is_ok is_err starts_with ends_with split trim join parse fmt eq cmp hash write write_all read flush
 				collect count sum min max enumerate zip fold sort send`,
 			Derived:     "clone default to_owned",
-			Transparent: "Box Rc Arc Pin Cow Ref RefMut MutexGuard RwLockReadGuard RwLockWriteGuard Lazy LazyLock ManuallyDrop Future",
+			Transparent: "Box Rc Arc Pin Cow Ref RefMut MutexGuard RwLockReadGuard RwLockWriteGuard Lazy LazyLock ManuallyDrop",
 			Same: `new with_capacity from default clone cloned copied to_owned to_vec as_ref as_mut as_deref as_slice iter iter_mut
 				into_iter drain rev skip take filter peekable chain ok ok_or ok_or_else or or_else map_err context with_context`,
 			Item:    "unwrap expect unwrap_or unwrap_or_else unwrap_or_default into_inner or_insert or_insert_with or_default get_or_init",
@@ -70,7 +76,10 @@ type reader struct {
 	declared map[string]bool          // the names of the file's types so far
 	empty    map[*nominal.Expr]string // the values of the locals that start with nothing in them, and their types' names
 
-	crates, macros *nominal.Expr // the scopes around every module
+	crates, macros *nominal.Expr     // the scopes around every module
+	inBlock        item              // what the impl block that is open says of its items
+	rules          map[string][]rule // of the macros that the file has defined so far
+	expander       expander
 	macroDepth     int
 	inExample      bool // whose items are no symbols of the file
 }

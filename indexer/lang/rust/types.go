@@ -168,6 +168,9 @@ func (r *reader) root(n syntax.Node, want nominal.Sort) *nominal.Expr {
 		if name == "Command" && r.inTestFolder() { // it may start any of the package's programs
 			r.Use(nominal.Exposes, r.NameIn(nil, "main", nominal.Functions), n.Line())
 		}
+		if local, ok := r.FindLocal(r.variableName(n), want); ok {
+			return local
+		}
 		return r.Name(name, want)
 	}
 }

@@ -44,21 +44,21 @@ func (r *reader) fill(variable syntax.Node, method string, values ...*nominal.Ex
 	if variable.Kind() != "identifier" || len(values) == 0 {
 		return
 	}
-	current, _ := r.FindLocal(nameOf(variable), nominal.Values)
+	current, _ := r.FindLocal(r.variableName(variable), nominal.Values)
 	switch kind, last := r.empty[current], values[len(values)-1]; {
 	case kind == "" || last == nil:
 	case kind == "=" || method == "=":
 		if method == "=" {
-			r.Refine(nameOf(variable), last)
+			r.Refine(r.variableName(variable), last)
 		}
 	case strings.HasSuffix(kind, "Map"):
 		if method == "insert" {
-			r.Refine(nameOf(variable), nominal.Library(kind, values...))
+			r.Refine(r.variableName(variable), nominal.Library(kind, values...))
 		}
 	case method == "extend", method == "extend_from_slice", method == "append":
-		r.Refine(nameOf(variable), nominal.Library(kind, nominal.Item(last)))
+		r.Refine(r.variableName(variable), nominal.Library(kind, nominal.Item(last)))
 	case method == "insert", strings.HasPrefix(method, "push"):
-		r.Refine(nameOf(variable), nominal.Library(kind, last))
+		r.Refine(r.variableName(variable), nominal.Library(kind, last))
 	}
 }
 

@@ -40,6 +40,9 @@ type Context struct {
 	InBody bool   // of a function or a block, where a variable is a local
 	// LineOffset is added to every line, for source that was cut out of the file and parsed alone.
 	LineOffset int
+	// Lines is set for source that a macro wrote, and gives the file's line for each of its own. Where the text comes from the
+	// macro's body, that is the invocation's line with a minus sign, and no use is recorded.
+	Lines []int
 
 	extension *Decl
 	locals    int
@@ -181,10 +184,18 @@ func (b *Builder) NameIn(scope *Expr, name string, want Sort) *Expr {
 
 // Use records a use of an expression on a line, and returns the expression.
 func (b *Builder) Use(kind UseKind, e *Expr, line int) *Expr {
-	if e != nil && canLink(kind, e) {
-		b.uses = append(b.uses, use{kind, b.From, line + b.LineOffset, e})
+	if line = b.SourceLine(line); e != nil && line >= 0 && canLink(kind, e) {
+		b.uses = append(b.uses, use{kind, b.From, line, e})
 	}
 	return e
+}
+
+// SourceLine turns a line of the source that is being read into one of the file, by LineOffset and Lines.
+func (b *Builder) SourceLine(line int) int {
+	if line += b.LineOffset; len(b.Lines) > 0 {
+		return b.Lines[min(max(line, 1), len(b.Lines))-1]
+	}
+	return line
 }
 
 // canLink is false for a use that can name no symbol, such as reading a local variable.

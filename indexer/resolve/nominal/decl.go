@@ -21,6 +21,7 @@ const (
 	Definition                   // may have a Prototype
 	Fallback                     // it may not be compiled, and then the name means outside code's
 	Required                     // a method of an interface that each implementer must have
+	Generated                    // it has no symbol, since a macro writes it at its file's top level
 
 	extends   // not a name: it gives its Owner more Bases and members
 	anchored  // with extends: its Bases are not its Owner's, which only makes it reachable

@@ -226,7 +226,8 @@ func (b *Builder) Extend(typ *Expr, line int, bases ...*Expr) *Decl {
 		typ = Variable("")
 	}
 	b.extension = b.DeclareName(&Decl{Name: extensionsName, Flags: extends, Owner: typ, Bases: bases})
-	b.uses = append(b.uses, use{declares, b.From, line + b.LineOffset, b.extension.Self()})
+	line = b.SourceLine(line)
+	b.uses = append(b.uses, use{declares, b.From, max(line, -line), b.extension.Self()})
 	b.This = Held(typ)
 	return b.extension
 }

@@ -89,6 +89,8 @@ func (r *Resolver) evalValue(e *Expr) value {
 			return v.arg(int(e.n))
 		}
 		return value{}
+	case opAwaited:
+		return r.awaited(v)
 	case opTarget:
 		if v.kind == libraryValue && r.dialect.means(v.name, transparent) {
 			return v.arg(0)

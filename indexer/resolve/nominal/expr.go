@@ -32,6 +32,7 @@ const (
 	opSuper                // type
 	opGiven                // call, and which of its arguments if that is known
 	opTarget               // pointer
+	opAwaited              // future
 	opParameter            // a function type
 	opEither               // branches...
 	opArithmetic           // operands...; name is the operator
@@ -88,7 +89,7 @@ const (
 const (
 	tupleType    = "()"
 	functionType = "->"
-	optionType   = "?" // what a library method wraps its result in
+	optionType   = "_" // what a library method wraps its result in
 	arrayType    = "[]"
 	nullType     = "<null>"
 	someNumber   = "<number>" // of a primitive type that is not known
@@ -120,6 +121,14 @@ func (e *Expr) Head() string {
 		return ""
 	}
 	return e.name
+}
+
+// isMethod reports whether an expression is object.name where only a function can be meant.
+func (e *Expr) isMethod() bool {
+	if e != nil && e.op == opApply {
+		e = e.kid(0)
+	}
+	return e != nil && e.op == opMember && e.want == Functions
 }
 
 // Member is object.name.
@@ -202,7 +211,7 @@ func Lambda() *Expr { return Library(functionType) }
 // Returning is a function of which only the result is known.
 func Returning(result *Expr) *Expr { return Library(functionType, result) }
 
-// Null is the reference to no object.
+// Null is the reference to no object, and the value of a branch that does not end.
 func Null() *Expr { return Library(nullType) }
 
 // Either is the value of one of several branches.
@@ -242,6 +251,9 @@ func Item(container *Expr) *Expr { return wrap(opItem, container) }
 
 // Target is what a library's smart pointer points to. Any other value is its own target.
 func Target(pointer *Expr) *Expr { return wrap(opTarget, pointer) }
+
+// Awaited is what waiting for one of Rust's futures yields.
+func Awaited(future *Expr) *Expr { return wrap(opAwaited, future) }
 
 // Index is container[anything].
 func Index(container *Expr) *Expr { return wrap(opIndex, container) }

@@ -40,8 +40,11 @@ func (b bindings) substitute(v value, depth int) value {
 	if v.kind == variableValue && v.name != "" {
 		var bound value
 		for _, candidate := range b {
-			if candidate.name == v.name && bound.kind < libraryValue && candidate.value.kind > bound.kind {
-				bound = candidate.value
+			if candidate.name != v.name || bound.kind >= libraryValue && !bound.open {
+				continue
+			}
+			if next := candidate.value; next.kind > bound.kind || next.kind >= libraryValue && !next.open {
+				bound = next
 			}
 		}
 		if bound.kind >= libraryValue || bound.kind == outsideValue && len(v.args) == 0 {
@@ -273,7 +276,15 @@ func (r *Resolver) either(branches []value) value {
 		return value{}
 	}
 	best := slices.MaxFunc(branches, func(a, b value) int { return a.detail() - b.detail() })
-	if !r.dialect.Subtypes { // all have one type
+	if !r.dialect.Subtypes { // all have one type, of whose arguments each may know a part
+		best.args = slices.Clone(best.args)
+		for _, other := range branches {
+			for i := 0; i < len(best.args) && sameType(best, other); i++ {
+				if best.args[i].kind == unknownValue {
+					best.args[i] = other.arg(i)
+				}
+			}
+		}
 		return best
 	}
 	for _, other := range branches {
@@ -307,12 +318,15 @@ func (r *Resolver) commonAncestor(a, b value, depth int) value {
 	return value{}
 }
 
-// detail counts the parts of a type that are known.
+// detail counts the parts of a type that are known. A value of outside code comes last, since it would rule out the repo's types.
 func (v value) detail() int {
-	if v.kind < libraryValue || v.open {
-		return int(min(v.kind, outsideValue))
+	switch {
+	case v.kind == outsideValue:
+		return 0
+	case v.kind == unknownValue, v.open:
+		return 1
 	}
-	count := 2
+	count := 3
 	for _, arg := range v.args {
 		count += arg.detail()
 	}

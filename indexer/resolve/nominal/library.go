@@ -90,7 +90,7 @@ func (r *Resolver) takenFrom(v value) value {
 }
 
 // outsideResult is what a call of outside code yields. If it is given a type, as in mock(User.class) or
-// from_str::<User>(text), it probably returns a value of that type.
+// from_str::<User>(text), it probably returns a value of that type. A method of a container probably returns its items.
 func (r *Resolver) outsideResult(callee found, call *Expr) value {
 	if callee.builtin != nil {
 		s, b := r.chooseSignature(callee.builtin, call)
@@ -111,13 +111,23 @@ func (r *Resolver) outsideResult(callee found, call *Expr) value {
 		}
 	}
 	if len(types) == 1 && types[0].kind == typedValue {
-		types[0].guessed = true
-		return library(optionType, types[0])
+		return perhapsWrapped(types[0])
+	}
+	takesLambda := slices.ContainsFunc(args, func(arg value) bool { return arg.is(functionType) })
+	if item := callee.holder.item(false); result.kind == unknownValue && item.kind >= libraryValue && !takesLambda {
+		return perhapsWrapped(item)
 	}
 	if result.kind == outsideValue && !result.open {
 		result.open = slices.ContainsFunc(args, r.mayHoldOurs) || slices.ContainsFunc(types, r.mayHoldOurs)
 	}
 	return result
+}
+
+// perhapsWrapped is a guess at a value, which may also lie in some container.
+func perhapsWrapped(v value) value {
+	wrapped := library(optionType, v)
+	wrapped.guessed = true
+	return wrapped
 }
 
 // libraryMember finds a member of a type that is not the repo's: one that the repo adds to it, or
@@ -145,7 +155,9 @@ func (r *Resolver) libraryMember(receiver value, name string, want Sort) found {
 			return inner
 		}
 	}
-	if want&(Values|Functions) == 0 && len(receiver.args) > 0 {
+	if r.dialect.Traits && want&Values != 0 && want&Types != 0 && Capitalized(receiver.name) && Capitalized(name) {
+		f.value = receiver // a path to one of its variants or constants
+	} else if want&(Values|Functions) == 0 && len(receiver.args) > 0 {
 		f.value = value{} // vector<T>::value_type
 	} else if want&(Values|Functions) != 0 {
 		if f.value = r.libraryResult(receiver, name, f.value); f.value.kind == unknownValue {

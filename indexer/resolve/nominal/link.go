@@ -114,19 +114,22 @@ func confidence(m match, all []match) graph.Confidence {
 
 func (f *fileLinker) linkMatches(link lang.Link, matches []match) {
 	for _, m := range matches {
+		for _, file := range m.via { // a change to a re-export rebinds this use
+			f.addWeak(link, lang.Ref{Path: file})
+		}
+		if m.decl.Has(Generated) {
+			f.addWeak(link, lang.Ref{Path: m.decl.Path})
+		}
 		if m.decl.Has(anonymous) {
 			continue
 		}
 		next := link
 		next.To = m.decl.ref()
-		next.Direct = link.Direct || m.receiver.super || f.dialect.Traits && m.receiver.kind == typedValue && !m.receiver.decl.Has(Interface)
+		next.Direct = link.Direct || m.receiver.super || f.dialect.Traits && m.receiver.isConcrete()
 		if next.Confidence == "" {
 			next.Confidence = confidence(m, matches)
 		}
 		f.add(next)
-		for _, file := range m.via { // a change to a re-export rebinds this use
-			f.addWeak(link, lang.Ref{Path: file})
-		}
 		if f.dialect.OpenExtensions && m.decl.Has(Extension) {
 			if class := f.value(m.decl.home).decl; class != nil {
 				f.addWeak(link, class.ref())

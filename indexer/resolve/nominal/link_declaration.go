@@ -118,8 +118,9 @@ func (f *fileLinker) overridden(d *Decl, ancestor value) []match {
 	var all, list []match
 	for _, member := range f.ownMembers(ancestor, d.Name, Values|Functions) {
 		all = append(all, match{decl: member})
-		if member.Has(Virtual) && member.ref() != d.ref() && (len(d.Bases) > 0 || f.sameParams(d, member, true)) {
-			list = append(list, match{decl: member, guessed: ancestor.guessed})
+		m := match{decl: member, owner: ancestor, guessed: ancestor.guessed}
+		if member.Has(Virtual) && member.ref() != d.ref() && (len(d.Bases) > 0 || f.replaces(match{decl: d}, m)) {
+			list = append(list, m)
 		}
 	}
 	list = preferred(list, func(m match) bool { return m.decl.Sort == d.Sort && f.sameParams(d, m.decl, false) })

@@ -9,6 +9,9 @@ func (r *Resolver) resolve(e, call *Expr) found {
 	}
 	receiver := r.value(e.kid(0))
 	f, _ := r.access(receiver, e, call)
+	if f.ok() && receiver.guessed && r.dialect.Library.Root != "" { // if the guess is wrong, it is a namesake
+		f.miss, f.name = doubtful, e.name
+	}
 	if !f.ok() && r.dialect.Traits && receiver.kind == libraryValue {
 		if method := r.byTraitPath(receiver, e, call); method.ok() {
 			return method
@@ -103,6 +106,9 @@ func (r *Resolver) lexical(e, call *Expr) found {
 		return unfit.unless(open, e.name)
 	}
 	if missing.miss == undeclared {
+		if r.dialect.Traits && !Capitalized(e.name) && e.want&Values != 0 { // a macro there declares it
+			missing.value = value{}
+		}
 		return missing
 	}
 	return r.undeclared(e, open)
@@ -161,6 +167,8 @@ func (r *Resolver) undeclared(e *Expr, open bool) found {
 		if f.miss = certain; e.want&Functions != 0 && r.dialect.libraryType(topLevel) != nil {
 			f.builtin = r.builtinOf(library(topLevel), e.name)
 		}
+	case r.dialect.Traits && e.want&Values != 0 && e.want&Spaces == 0 && !Capitalized(e.name): // a macro declares it
+		f.value = value{}
 	case r.dialect.Packages && e.want&Spaces != 0 && !Capitalized(e.name):
 		f.value = value{kind: spaceValue, name: e.name, assumed: true}
 	case r.dialect.ByArgument && e.want&Spaces != 0:

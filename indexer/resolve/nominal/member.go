@@ -118,10 +118,10 @@ func (r *Resolver) member(receiver value, name string, want Sort) found {
 		return found{miss: blind, name: name}
 	}
 	defer r.ascend()
+	f := found{miss: blind, name: name}
 	switch receiver.kind {
 	case spaceValue:
-		f := r.spaceMember(receiver, name, want)
-		if receiver.guessed {
+		if f = r.spaceMember(receiver, name, want); receiver.guessed {
 			return f.guess()
 		}
 		return f
@@ -135,9 +135,12 @@ func (r *Resolver) member(receiver value, name string, want Sort) found {
 	case variableValue:
 		return r.boundMember(receiver, name, want)
 	case outsideValue:
-		return found{miss: doubtful, name: name, value: receiver}
+		f.miss, f.value = doubtful, receiver
 	}
-	return found{miss: blind, name: name}
+	if member := r.builtinOf(receiver, name); member != nil && want&Functions != 0 { // one of the Root's
+		return f.as(member)
+	}
+	return f
 }
 
 func (f found) guess() found {
@@ -157,11 +160,12 @@ func (r *Resolver) typeMember(receiver value, name string, want Sort) found {
 		}
 		nearer := len(f.matches)
 		for _, d := range r.ownMembers(ancestor, name, want) {
-			if slices.ContainsFunc(f.matches[:nearer], func(m match) bool { return r.hides(m.decl, d) }) {
+			m := match{decl: d, owner: bind(receiver.decl.TypeParams, receiver.args).apply(ancestor), receiver: receiver}
+			if slices.ContainsFunc(f.matches[:nearer], func(nearer match) bool { return r.hides(nearer, m) }) {
 				continue
 			}
-			owner := bind(receiver.decl.TypeParams, receiver.args).apply(ancestor)
-			f.matches = append(f.matches, match{decl: d, owner: owner, receiver: receiver, guessed: receiver.guessed || ancestor.guessed})
+			m.guessed = receiver.guessed || ancestor.guessed
+			f.matches = append(f.matches, m)
 		}
 		if name == Constructor && (len(f.matches) > 0 || !r.dialect.Labels && !r.dialect.Ducks) { // few languages inherit them
 			break
@@ -183,7 +187,9 @@ func (r *Resolver) typeMember(receiver value, name string, want Sort) found {
 	switch {
 	case r.dialect.means(name, derived):
 		f.miss, f.name, f.value = doubtful, name, receiver
-	case l.outside, r.dialect.Traits && !receiver.guessed: // a derive may have written it
+	case r.dialect.Traits && !receiver.guessed: // a macro has written it, and may have made it return anything
+		f.miss, f.name = doubtful, name
+	case l.outside:
 		f.miss, f.name, f.value = doubtful, name, value{kind: outsideValue}
 	default:
 		f.miss, f.name = blind, name
@@ -197,11 +203,16 @@ func (r *Resolver) resultOf(receiver value, method string) value {
 }
 
 // hides reports whether a member takes the place of one that its type would inherit.
-func (r *Resolver) hides(nearer, inherited *Decl) bool {
-	if r.dialect.Traits || nearer.Sort&Functions == 0 || inherited.Sort&Functions == 0 {
-		return nearer.Sort == inherited.Sort
+func (r *Resolver) hides(nearer, inherited match) bool {
+	if r.dialect.Traits || nearer.decl.Sort&Functions == 0 || inherited.decl.Sort&Functions == 0 {
+		return nearer.decl.Sort == inherited.decl.Sort
 	}
-	return r.sameParams(nearer, inherited, true)
+	return r.replaces(nearer, inherited)
+}
+
+// replaces reports whether a function has the parameters of one that its type inherits.
+func (r *Resolver) replaces(nearer, inherited match) bool {
+	return r.sameParams(nearer.decl, inherited.decl, true) && (!r.dialect.Subtypes || r.mayOverride(nearer, inherited))
 }
 
 // boundMember finds a member of a type parameter.
@@ -225,6 +236,11 @@ func (r *Resolver) boundMember(receiver value, name string, want Sort) found {
 	if member := r.builtinOf(receiver, name); member != nil && len(f.matches) == 0 {
 		f.miss = doubtful
 		return f.as(member)
+	}
+	if len(f.matches) == 0 && f.miss == doubtful && r.dialect.Library.Root != "" { // one of a library's bounds has it
+		if f.value = (value{kind: outsideValue, open: true}); r.dialect.means(name, derived) {
+			f.value = receiver
+		}
 	}
 	return f
 }

@@ -60,7 +60,7 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 	for i := range f.matches {
 		m := &f.matches[i]
 		m.guessed = m.guessed || !fits || m.reach == Unsure || m.decl.Has(Fallback)
-		if !fits && m.receiver.kind == libraryValue {
+		if !fits && r.mayInheritOverloads(m.receiver) {
 			m.weak = true
 		}
 	}
@@ -68,6 +68,11 @@ func (r *Resolver) choose(f found, from string, call *Expr) (found, bool) {
 		f.miss, f.name = external, all[0].decl.Name // the one that fitted may have been deleted
 	}
 	return f, fits
+}
+
+// mayInheritOverloads reports whether a library may give a value more overloads of a method than the repo shows.
+func (r *Resolver) mayInheritOverloads(receiver value) bool {
+	return receiver.kind == libraryValue || receiver.kind == typedValue && r.dialect.Subtypes && r.lineage(receiver.decl).exposed
 }
 
 // preferred keeps the matches that pass a test, unless none does.
@@ -192,6 +197,9 @@ func (r *Resolver) accepts(d *Decl, call *Expr) bool {
 	}
 	if r.dialect.Labels {
 		return acceptsLabels(d, args)
+	}
+	if r.dialect.Traits && d.Sort == Functions && call.kid(0).isMethod() { // only a call by path passes the receiver too
+		return len(args) == len(d.Params)
 	}
 	required := 0
 	for _, p := range d.Params {

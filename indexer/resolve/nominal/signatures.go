@@ -24,6 +24,9 @@ import (
 //
 // A type is a name with or without arguments, a tuple (A, B), an array [A], a function fn(A, B) R, or ? for one that is
 // not known. A single capital is a type parameter, and Self is the receiver. Types are known by their simple names.
+//
+// Three names have a meaning of their own. The member `for` is what a loop over the type yields. The members of the type `top` are
+// functions that need no prefix. The type _<T> is the container, if any, in which a method with no signature is guessed to return a T.
 
 // libraryType is one type of a language's library.
 type libraryType struct {

@@ -133,6 +133,32 @@ func (r *Resolver) implementedBy(declared, lambda value) conversion {
 	return bySubtype
 }
 
+// paramTypes returns the types of a function's parameters, as its receiver makes them.
+func (r *Resolver) paramTypes(m match) []value {
+	types := make([]value, len(m.decl.Params))
+	for i, p := range m.decl.Params {
+		if types[i] = r.value(p.Type); types[i].kind == variableValue {
+			types[i] = r.bindingsOf(m, nil).apply(types[i])
+		}
+	}
+	return types
+}
+
+// mayOverride is false for a method whose parameter could not take what an inherited one does. It is then an overload.
+func (r *Resolver) mayOverride(nearer, inherited match) bool {
+	ours := r.paramTypes(nearer)
+	for i, theirs := range r.paramTypes(inherited) {
+		if theirs.kind == variableValue && !slices.Contains(inherited.decl.TypeParams, theirs.name) {
+			continue // it is one of the class's, whose bounds are not known here
+		}
+		theirs.open = false
+		if c := r.converts(theirs, ours[i]); c == never || c == byBoxing {
+			return false
+		}
+	}
+	return true
+}
+
 // application is one way for a function to take a call's arguments.
 type application struct {
 	match
@@ -143,12 +169,7 @@ type application struct {
 
 // applications returns the ways in which a function may take a call's arguments: none, one or, if it is variadic, two.
 func (r *Resolver) applications(m match, args []value) (ways []application) {
-	declared := make([]value, len(m.decl.Params))
-	for i, p := range m.decl.Params {
-		if declared[i] = r.value(p.Type); declared[i].kind == variableValue {
-			declared[i] = r.bindingsOf(m, nil).apply(declared[i])
-		}
-	}
+	declared := r.paramTypes(m)
 	try := func(way application) {
 		for i, arg := range args {
 			way.conversions = append(way.conversions, r.converts(arg, way.params[i]))
@@ -170,9 +191,12 @@ func (r *Resolver) applications(m match, args []value) (ways []application) {
 
 // mostSpecific keeps the overloads that the arguments may select. It keeps all if it does not understand one, or if none fits.
 func (r *Resolver) mostSpecific(list []match, call *Expr) []match {
-	plain := func(m match) bool {
+	plain := func(m match) bool { // no parameter may be left out, but for the last of a variadic function
 		optional := slices.IndexFunc(m.decl.Params, func(p Param) bool { return p.Optional })
-		return m.decl.Sort == Functions && (optional < 0 && !m.decl.Has(Variadic) || optional >= 0 && optional == len(m.decl.Params)-1 && m.decl.Has(Variadic))
+		if m.decl.Has(Variadic) {
+			return m.decl.Sort == Functions && optional >= 0 && optional == len(m.decl.Params)-1
+		}
+		return m.decl.Sort == Functions && optional < 0
 	}
 	if call.n&uncounted != 0 || slices.ContainsFunc(call.kids[1:], func(arg *Expr) bool { return labelOf(arg) != "" }) ||
 		slices.ContainsFunc(list, func(m match) bool { return !plain(m) }) {

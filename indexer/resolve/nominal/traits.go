@@ -4,6 +4,9 @@ import "slices"
 
 // This file holds the rules of a Dialect with Traits, in which a type has a trait's methods only through an impl block.
 
+// maxGuessedImpls is how many impls a call may be guessed to run before none is likely enough for a trace.
+const maxGuessedImpls = 3
+
 // traitMethods finds the methods that a value has though its type's name does not lead to them: those of an impl block for a
 // type parameter or for an alias, and those that a trait itself provides to a library's type.
 func (r *Resolver) traitMethods(receiver value, name string, want Sort) (matches []match) {
@@ -43,7 +46,7 @@ func (r *Resolver) traitMethods(receiver value, name string, want Sort) (matches
 	}
 	for i := range matches {
 		m := &matches[i]
-		m.weak = m.weak || m.guessed && r.dialect.means(name, libraryMember)
+		m.weak = m.weak || m.guessed && (len(matches) > maxGuessedImpls || r.dialect.means(name, libraryMember))
 	}
 	return matches
 }
@@ -73,7 +76,7 @@ func (r *Resolver) implApplies(owner, receiver value, traits []*Expr) conversion
 		for _, bound := range owner.args {
 			switch _, ok := r.asAncestor(receiver, bound); {
 			case ok:
-			case bound.kind == typedValue && (receiver.kind != typedValue || len(traits) > 0 && sameType(bound, r.value(traits[0]))):
+			case bound.kind == typedValue && len(traits) > 0 && sameType(bound, r.value(traits[0])): // for references, say
 				return never
 			default:
 				applies = perhaps
@@ -103,6 +106,23 @@ func (r *Resolver) byTraitPath(trait value, e, call *Expr) found {
 	})}
 }
 
+// awaited is the Output of a future. Any other value is the result of an async function, whose declared type is already that.
+func (r *Resolver) awaited(v value) value {
+	for _, future := range []string{"Future", "IntoFuture"} {
+		if _, ok := r.asAncestor(v, library(future)); ok && v.kind == typedValue {
+			return r.common(r.member(v, "Output", Aliases).matches, r.held)
+		}
+	}
+	inner := v
+	for inner.is("Pin") || inner.is("Box") {
+		inner = inner.arg(0)
+	}
+	if future, ok := r.asAncestor(inner, library("Future")); ok {
+		return future.arg(0)
+	}
+	return v
+}
+
 // associatedTypes returns what the associated types of a trait stand for in a type that implements it.
 func (r *Resolver) associatedTypes(trait *Decl, receiver value) (b bindings) {
 	for _, name := range trait.requires {
@@ -117,12 +137,13 @@ func (r *Resolver) associatedTypes(trait *Decl, receiver value) (b bindings) {
 // as `impl From<A> for T` is where a B is passed.
 func (r *Resolver) suitsImpl(m match, call *Expr) bool {
 	declared := r.value(m.decl.Owner)
-	for i, arg := range declared.args {
-		if r.differ(arg, m.owner.arg(i), 0) {
-			return false
-		}
+	if declared.decl == m.owner.decl && declared.name == m.owner.name && r.differ(declared, m.owner, 0) {
+		return false
 	}
-	if len(m.decl.Bases) == 0 || call == nil || call.n&uncounted != 0 || len(call.kids)-1 != len(m.decl.Params) {
+	if len(m.decl.Bases) == 0 || m.decl.Bases[0].op != opApply { // only a generic trait has several impls for one type
+		return true
+	}
+	if call == nil || call.n&uncounted != 0 || len(call.kids)-1 != len(m.decl.Params) {
 		return true
 	}
 	for i, p := range m.decl.Params {
@@ -136,18 +157,16 @@ func (r *Resolver) suitsImpl(m match, call *Expr) bool {
 
 // differ reports whether a value is known not to have a type, even after following pointers.
 func (r *Resolver) differ(declared, actual value, depth int) bool {
-	concrete := func(v value) bool {
-		if v.kind == typedValue {
-			return !v.decl.Has(Interface) && !v.guessed
-		}
-		return v.kind == libraryValue && !v.is(optionType) && !v.is(functionType) && !v.guessed
-	}
+	concrete := func(v value) bool { return v.isConcrete() && !v.guessed && !v.is(optionType) && !v.is(functionType) }
 	if !concrete(declared) || !concrete(actual) || depth > maxNesting {
 		return false
 	}
 	same, ok := r.asAncestor(actual, declared)
 	if !ok {
 		return !r.dialect.means(actual.name, transparent) || r.differ(declared, actual.arg(0), depth+1)
+	}
+	if declared.is(tupleType) && len(declared.args) != len(same.args) {
+		return true
 	}
 	for i, arg := range declared.args {
 		if r.differ(arg, same.arg(i), depth+1) {

@@ -90,6 +90,11 @@ func (v value) item(indexed bool) value {
 	return value{}
 }
 
+// isConcrete reports whether a value is of one known type, and not of an interface or a type parameter.
+func (v value) isConcrete() bool {
+	return v.kind == libraryValue || v.kind == typedValue && !v.decl.Has(Interface)
+}
+
 // isOutside reports whether a value came from outside code that had none of the repo's to return.
 func (v value) isOutside() bool { return v.kind == outsideValue && !v.open }
 
