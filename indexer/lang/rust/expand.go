@@ -9,8 +9,8 @@ import (
 // writes are known. Only the uses in its arguments count where it is invoked: those in its body are credited to the macro.
 // The items that it writes are no symbols, and a use of one is a weak link to the file.
 
-// expansionBudget is how many tokens a file's macros may match and write, for each byte of the file.
-const expansionBudget = 4
+// expansionBudget is how many tokens a file's macros may read and write, for each byte of the file.
+const expansionBudget = 8
 
 func (r *reader) tokensOf(n syntax.Node) []token {
 	return (&lexer{rest: n.Text(), line: n.Line(), origin: r.SourceLine}).tokens()

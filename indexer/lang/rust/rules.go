@@ -48,9 +48,11 @@ func (e *expander) expand(rules []rule, input []token) ([]token, bool) {
 	for _, rule := range rules {
 		found := captures{}
 		if rest, ok := e.match(rule.pattern, input, found); ok && len(rest) == 0 {
-			if used := metavariables(rule.body); slices.ContainsFunc(metavariables(rule.pattern), func(name string) bool {
-				return !slices.Contains(used, name)
-			}) {
+			unused := maps.Clone(found)
+			for _, name := range e.metavariables(rule.body) {
+				delete(unused, name)
+			}
+			if len(unused) > 0 {
 				return nil, false
 			}
 			output := e.transcribe(rule.body, found)
@@ -60,9 +62,12 @@ func (e *expander) expand(rules []rule, input []token) ([]token, bool) {
 	return nil, false
 }
 
-func metavariables(tokens []token) (names []string) {
+func (e *expander) metavariables(tokens []token) (names []string) {
 	for i, t := range tokens {
-		if names = append(names, metavariables(t.group)...); i > 0 && tokens[i-1].text == "$" && t.isWord() {
+		if !e.spend(1) {
+			break
+		}
+		if names = append(names, e.metavariables(t.group)...); i > 0 && tokens[i-1].text == "$" && t.isWord() {
 			names = append(names, t.text)
 		}
 	}
@@ -117,7 +122,7 @@ func (e *expander) match(pattern, input []token, found captures) (rest []token, 
 
 // matchTurns takes a pattern as often as it fits.
 func (e *expander) matchTurns(pattern, separator, input []token, found captures) (rest []token) {
-	for _, name := range metavariables(pattern) {
+	for _, name := range e.metavariables(pattern) {
 		found[name] = capture{repeated: true}
 	}
 	for next := input; ; {
@@ -216,7 +221,7 @@ func (e *expander) transcribe(body []token, found captures) (output []token) {
 }
 
 func (e *expander) transcribeTurns(body, separator []token, found captures) (output []token) {
-	names := slices.DeleteFunc(metavariables(body), func(name string) bool { return !found[name].repeated })
+	names := slices.DeleteFunc(e.metavariables(body), func(name string) bool { return !found[name].repeated })
 	for i := 0; len(names) > 0 && i < len(found[names[0]].turns) && e.spend(len(found)); i++ {
 		turn := maps.Clone(found)
 		for _, name := range names {

@@ -53,6 +53,9 @@ func (r *Resolver) eval(e *Expr) *result {
 	default:
 		out.value = r.evalValue(e)
 	}
+	if out.value.spend(maxValueSize) < 0 {
+		out.value = value{}
+	}
 	r.results[e] = out
 	return out
 }

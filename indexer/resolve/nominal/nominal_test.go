@@ -93,6 +93,14 @@ func TestDeepNestingIsWithinTheLimit(t *testing.T) {
 	}
 }
 
+func TestATypeThatDoublesWithEachLineIsLinked(t *testing.T) {
+	tree := indextest.New(t, "", families()...)
+	tree.Write("a.rs", "fn g() {} fn f() { let a = 1u8; "+strings.Repeat("let a = (a, a); outside(a);", 100)+" g(); }")
+	if edges := tree.Edges(); !slices.Contains(edges, "a.rs:1 f calls g exact") {
+		t.Errorf("no exact call of g among %v", edges)
+	}
+}
+
 func TestSwiftPastTheNestingLimitIsSkipped(t *testing.T) {
 	tree := indextest.New(t, "", families()...)
 	tree.Write("a.swift", strings.Repeat("{", 16_000))

@@ -90,6 +90,18 @@ func (v value) item(indexed bool) value {
 	return value{}
 }
 
+// maxValueSize bounds the types in a value, which `let a = (a, a)` doubles with each line. A larger one counts as unknown.
+const maxValueSize = 256
+
+// spend takes the number of types in a value from a budget, and stops once that is used up.
+func (v value) spend(budget int) int {
+	budget--
+	for i := 0; i < len(v.args) && budget >= 0; i++ {
+		budget = v.args[i].spend(budget)
+	}
+	return budget
+}
+
 // isConcrete reports whether a value is of one known type, and not of an interface or a type parameter.
 func (v value) isConcrete() bool {
 	return v.kind == libraryValue || v.kind == typedValue && !v.decl.Has(Interface)
