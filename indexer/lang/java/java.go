@@ -37,7 +37,7 @@ var boxes = map[string]string{
 func Dialect() *nominal.Dialect {
 	parser := syntax.NewGrammar(grammar.Language)
 	return &nominal.Dialect{
-		Version: 2, Separator: ".", Packages: true, Subtypes: true, Synonyms: propertyOf,
+		Version: 3, Separator: ".", Packages: true, Subtypes: true, Synonyms: propertyOf,
 		Match: func(file string) string {
 			if strings.HasSuffix(file, ".java") {
 				return "java"

@@ -24,7 +24,7 @@ var signatures string
 func Dialect() *nominal.Dialect {
 	parser := syntax.NewGrammar(grammar.Language)
 	return &nominal.Dialect{
-		Version: 2, Separator: "::", Traits: true, Converts: true, IndexMember: "index", LenderMember: "deref",
+		Version: 3, Separator: "::", Traits: true, Converts: true, IndexMember: "index", LenderMember: "deref",
 		Module: module, Reach: reach,
 		Match: func(file string) string {
 			if strings.HasSuffix(file, ".rs") || path.Base(file) == manifestName {

@@ -10,7 +10,7 @@ import (
 )
 
 // version changes whenever this package would encode or link a file differently.
-const version = 5
+const version = 6
 
 // Reach says how surely a file can name a declaration of another.
 type Reach uint8
