@@ -41,7 +41,7 @@ func TestAChangeReachesOnlyTheReposThatUseIt(t *testing.T) {
 			// The gateway requests only the route that is gone. The others request what the same code registers.
 			[]string{
 				"gateway candidate through [accounts] []", "mailer candidate through [accounts] []",
-				"portal candidate through [accounts] [src/api.test.ts]",
+				"portal candidate through [accounts] [src/api.test.ts]", "smoke candidate through [accounts] [test_live.py]",
 			},
 		},
 		"a manifest": {"cargo", "geometry", "Cargo.toml", "0.3.1", "0.3.2", []string{"plot candidate through [geometry] []"}},

@@ -28,7 +28,7 @@ import (
 )
 
 // Version changes whenever this package would describe or link a file differently.
-const Version = 2
+const Version = 3
 
 // A Framework reads the conventions of one framework, or of one kind of door. Each has a file of its own.
 type Framework interface {

@@ -11,7 +11,7 @@ const (
 	fileKey      = "framework:file:"      // and a path: its fileNotes
 	routesKey    = "framework:routes"     // the files with routes or mounts
 	requestsKey  = "framework:requests"   // each file's requests
-	callsKey     = "framework:calls"      // a request with a path, in code that is no test
+	callsKey     = "framework:calls"      // a request with a path, which may go to another repo
 	attributeKey = "framework:attribute:" // and a name: a path that a helper of tests keeps under that name
 	doorsKey     = "framework:doors"      // a door to the whole repo
 	containerKey = "framework:containers" // a site that starts a dependency container

@@ -7,18 +7,27 @@ import (
 	"mars/indexer/graph"
 )
 
-// serviceCalls finds the requests that code other than tests sends to a path that is written out. Another repo may serve them.
+// serviceCalls finds the requests that code sends to a path that is written out. Another repo may serve them.
 type serviceCalls struct{}
 
 func (serviceCalls) Applies(f *File) bool {
-	return f.hasCalls() && !f.servesTests() &&
-		f.mentions("fetch(", "NewRequest", "http.Get", "http.Post", "http.Head", "lient.", "requests.", "httpx", "aiohttp", "urlopen", "axios",
-			"estTemplate.", "HttpRequest.")
+	switch f.family {
+	case "go":
+		return f.mentions("NewRequest", "http.Get", "http.Post", "http.Head", "lient.Get", "lient.Post")
+	case "python":
+		return f.mentions("requests", "httpx", "aiohttp", "urlopen", "lient.")
+	case "javascript":
+		return f.mentions("fetch(", "axios", "HttpClient", "http.", "lient.", "api.", "superagent") || f.imports("ky") || f.imports("got")
+	case "java":
+		return f.mentions("estTemplate", "WebClient", "RestClient", "HttpRequest")
+	}
+	return false
 }
 
 func (serviceCalls) Read(f *File) {
 	for _, call := range f.calls {
-		if !sendsToService(f, call) {
+		isRoute := func(s graph.Symbol) bool { return s.StartLine == call.line }
+		if !sendsToService(f, call) || slices.ContainsFunc(f.routes, isRoute) {
 			continue
 		}
 		r := request{site: f.site(call.line), Method: methodOfCall(call)}
@@ -49,11 +58,14 @@ func (serviceCalls) Read(f *File) {
 }
 
 func sendsToService(f *File, call *expr) bool {
+	if f.servesTests() { // most of a test's clients lead to its own application, with no network between
+		return call.of == nil && call.named("fetch", "axios") || call.of.named("requests", "httpx", "axios", "http") && sendsRequest(call)
+	}
 	if call.named("fetch", "NewRequest", "NewRequestWithContext", "urlopen", "uri", "axios") {
 		return !call.decorator
 	}
 	maker := f.origin(call.of)
-	isHTTP := isClient(f, call.of) || call.of.named("session", "httpx", "requests", "restTemplate") ||
+	isHTTP := isClient(f, call.of) || call.of.named("session", "httpx", "requests", "restTemplate", "api", "ky", "got", "superagent") ||
 		maker.named("Session") || maker.named("create") && maker.of.named("axios")
 	return isHTTP && sendsRequest(call)
 }
@@ -85,12 +97,14 @@ func RouteNamed(name string) Route {
 	return Route{Method: method, Path: path}
 }
 
-// Routes lists the routes that the repo serves. Those of its tests are left out.
+var sampleFolders = []string{"test", "tests", "example", "examples", "_example", "_examples", "benchmarks"}
+
+// Routes lists the routes that the repo serves. Those of its tests and examples are left out.
 func (g *Graph) Routes() []Route {
 	var routes []Route
 	for _, r := range g.routes().all {
 		for _, path := range r.paths {
-			if !servesTests(g.File(r.id.File)) {
+			if file := g.File(r.id.File); !servesTests(file) && !inFolder(file.Path, sampleFolders...) {
 				routes = append(routes, Route{r.id, r.Method, path})
 			}
 		}
@@ -102,18 +116,17 @@ func (g *Graph) Routes() []Route {
 // those of the tests that fit no route here.
 func (g *Graph) OutsideRequests() []Request {
 	var all []Request
-	add := func(file graph.File, r request) {
-		if path := marked.ReplaceAllString(r.Path, hole); !strings.HasPrefix(r.Path, reversed) && slices.ContainsFunc(requestPattern(path), isFixed) {
-			all = append(all, Request{r.in(file), r.Line, r.Method, path})
-		}
-	}
 	for _, p := range load[request](g.Reader, callsKey) {
-		add(p.file, p.note)
-	}
-	for _, r := range g.requests().unplaced {
-		if r.Kind == sent {
-			add(r.file, r.request)
+		path := marked.ReplaceAllString(p.note.Path, hole)
+		if strings.HasPrefix(p.note.Path, reversed) || !slices.ContainsFunc(requestPattern(path), isFixed) {
+			continue
 		}
+		if servesTests(p.file) {
+			if _, isOwn := g.match(p.note.Method, path); isOwn {
+				continue
+			}
+		}
+		all = append(all, Request{p.note.in(p.file), p.note.Line, p.note.Method, path})
 	}
 	return all
 }
