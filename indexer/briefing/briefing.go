@@ -1,4 +1,8 @@
 // Package briefing builds the block of text that a role job starts from, out of a search, an impact and an outline.
+//
+// The block has a budget of tokens. The impact of the changes so far gets up to three fifths of it, and its lists are halved until
+// they fit. The rest goes to the files and symbols that match the task or, if none does, to a map of the repo. A failure of git
+// does not stop the job: the block then says that the changes could not be looked for.
 package briefing
 
 import (

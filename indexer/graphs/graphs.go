@@ -1,4 +1,8 @@
 // Package graphs opens the code graph of a tree with this host's home, settings and languages.
+//
+// Package indexer knows nothing of those, so this is where it is decided which file holds a tree's graph. A checkout's graph lies
+// beside its database. A linked worktree or a job's workspace gets a temporary view in the cache. Fingerprint and Unread only scan
+// a tree, for hosts that keep no graph of it.
 package graphs
 
 import (

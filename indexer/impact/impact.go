@@ -1,4 +1,9 @@
 // Package impact finds the files, tests and docs that a change may affect.
+//
+// Changed lines give symbols (seeds.go). From them a region of the graph is built by following edges backwards, holding everything
+// that may cause them to run (region.go). A pass forwards over that region works out what each test file can really reach, dropping
+// dynamic calls on types that it never uses (live.go). The cheapest routes then rank and explain the hits (walk.go, rank.go). Where
+// the graph is blind, whole projects are taken (widen.go). Docs are found apart from that (docs.go). It errs by listing too much.
 package impact
 
 import (
@@ -97,12 +102,6 @@ type hit struct {
 }
 
 // Of finds the files, tests and docs that a change may affect.
-//
-// Changed lines give symbols (seeds.go). From them a region of the graph is built by following edges backwards, holding
-// everything that may cause them to run (region.go). A pass forwards over that region works out what
-// each test file can really reach, dropping dynamic calls on types that it never uses (live.go). The
-// cheapest routes then rank and explain the hits (walk.go, rank.go). Where the graph
-// is blind, whole projects are taken (widen.go). It errs by listing too much.
 func Of(ctx context.Context, r graph.Reader, req Request) (Result, error) {
 	res := Result{Answer: query.NewAnswer(r), Evidence: map[string]string{}, Routes: map[string][]Hop{}}
 	res.shown = cmp.Or(req.Limit, defaultShown)

@@ -1,4 +1,8 @@
 // Package indextest indexes small trees for tests.
+//
+// A Tree is a txtar archive written to a temporary folder, with a real index that every read refreshes. CheckRebuild compares it with
+// a graph built from nothing. A language's tests need little more than RunMarkers, which checks the edges and symbols that comments in
+// its archives expect, and RunDamaged and FuzzExtract, which give it broken input.
 package indextest
 
 import (

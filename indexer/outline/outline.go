@@ -1,4 +1,8 @@
 // Package outline maps a repo within a budget of tokens, with the most central or relevant files first.
+//
+// A file is central if many files use it and, counting half as much, if it uses many. A focus narrows the map to a file or a folder or,
+// if it is neither, ranks the files as a search for those words would. Files are then added in that order, each with the signatures
+// of its most important symbols, until the next no longer fits.
 package outline
 
 import (

@@ -1,4 +1,8 @@
 // Package snippet returns the source of one symbol, as it is in the tree now.
+//
+// Package search finds the symbol, and the graph gives its lines. If the file has changed since it was indexed, it is parsed again and
+// the symbol is found anew, so the text is never cut at old line numbers. Long symbols and long lines are shortened, and the answer
+// says by how much.
 package snippet
 
 import (

@@ -1,4 +1,8 @@
 // Package trace lists what uses a symbol and what it uses, by following its edges breadth first.
+//
+// For a file it follows imports. Within each step, exact edges come before candidates, calls before other uses, and code before
+// tests, so that a limit cuts the least useful. Weak edges are only counted unless they are asked for, and an answer with no users
+// says that there may be some which the graph cannot see.
 package trace
 
 import (

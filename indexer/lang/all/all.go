@@ -1,4 +1,7 @@
-// Package all gathers the languages that mars reads. Each has one file here that adds it.
+// Package all gathers the languages that mars reads, so that package indexer need import none of them.
+//
+// Each has one file here, whose init calls add. Languages that can name each other's symbols, such as Java and Kotlin, are added
+// together as one family.
 package all
 
 import (

@@ -1,4 +1,8 @@
-// Package java reads Java. It also holds the conventions that Kotlin shares with it.
+// Package java reads Java for package nominal. It also holds the conventions that Kotlin shares with it.
+//
+// One walk over the syntax declares each class and member, and describes each expression by its type, which is what chooses between
+// overloads. Lambdas take their parameters' types from where they are passed, assigned or returned. No JDK is read: library.txt
+// declares what its commonest types inherit and return, and lombok.go declares the members that Lombok would write.
 package java
 
 import (

@@ -1,4 +1,8 @@
-// Package kotlin reads Kotlin, which shares its packages and its test conventions with Java.
+// Package kotlin reads Kotlin for package nominal. It shares its packages and its test conventions with Java.
+//
+// One walk over the syntax declares each class, function and property, and describes each use. A lambda is read with the receiver and
+// the parameters that its callee declares. An extension counts only where it is imported or in the same package, and a property may
+// stand for a Java getter or setter. Type tests are not followed, so a value may have more members than its declared type.
 package kotlin
 
 import (

@@ -1,4 +1,7 @@
 // Package querytest gives the tests of the query packages a small indexed git checkout to ask about.
+//
+// NewRepo commits a txtar archive and indexes it with every language. A test then edits files, and puts its question through Ask,
+// which also checks what must hold for every answer. The sample repos that several packages use are here too.
 package querytest
 
 import (

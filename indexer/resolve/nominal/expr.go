@@ -1,6 +1,6 @@
 // Package nominal links references in languages that declare their types by name: Rust, Java,
-// Kotlin, C, C++ and Swift. Unlike those of package dynamic, these overload names, spread a namespace
-// over many files, and add members to a type from outside it.
+// Kotlin, C, C++, Swift, C# and PHP, and also in Ruby. Unlike those of package dynamic, these overload
+// names, spread a namespace over many files, or add members to a type from outside it.
 //
 // An extractor walks a file once with a Builder. It declares symbols, keeps track of local
 // variables, and describes each use as an Expr that says where the value comes from ("member m of
@@ -8,7 +8,8 @@
 // no line numbers, so an edit relinks only the files that asked for a name that changed.
 //
 // Linking evaluates each use to the declarations that it can mean: by scope, import, inheritance
-// and the receiver's type, then by the number, labels and types of the arguments. One survivor is
+// and the receiver's type, then by the number, labels and types of the arguments. No library is
+// read: a dialect declares the little that is known of its own (signatures.go). One survivor is
 // exact; several are candidates. It errs towards "unknown": a member of an unknown value links by
 // name, and a name that binds to nothing links weakly to its namesakes, so that tests are not missed.
 package nominal
