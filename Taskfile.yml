@@ -76,7 +76,13 @@ tasks:
 
   test:runners:
     desc: Run mars test against the slow runners too, such as Cargo, Maven, Gradle and Playwright; see docs/testing.md
-    env: {MARS_TEST_RUNNERS: "1"}
+    env:
+      MARS_TEST_RUNNERS: "1"
+      # dotnet then calls no server, leaves no process behind, and needs no ICU.
+      DOTNET_CLI_TELEMETRY_OPTOUT: "1"
+      DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE: "1"
+      MSBUILDDISABLENODEREUSE: "1"
+      DOTNET_SYSTEM_GLOBALIZATION_INVARIANT: "1"
     cmds:
       - .ci/install-runners all
       - go test -count=1 -timeout 25m -run Runners ./indexer/tests

@@ -2,6 +2,7 @@ package ruby
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"mars/indexer/framework"
@@ -147,8 +148,9 @@ func (r *reader) mention(name string, line int) {
 // block reads a block or a lambda, and returns what it yields. Its own locals end with it.
 func (r *reader) block(n syntax.Node) value {
 	outer := r.frame
-	const mostLocals = 200 // so that deep nesting does not copy quadratically
-	if len(r.locals) < mostLocals {
+	const mostLocals = 200 // past it they are shared, so that many blocks do not copy quadratically
+	copies := len(r.locals) < mostLocals
+	if copies {
 		r.locals = maps.Clone(r.locals)
 	}
 	if r.inBody { // it may be run later, on an instance
@@ -157,17 +159,21 @@ func (r *reader) block(n syntax.Node) value {
 	r.parameters(n.Field("parameters"))
 	r.declareHelpers(n.Field("body"))
 	last := r.expr(n.Field("body"))
-	for name, v := range r.locals {
-		if _, isOuter := outer.locals[name]; strings.HasPrefix(name, "@") || isOuter && !declares(n.Field("parameters"), name) {
-			outer.locals[name] = v
-		}
+	if copies {
+		keepAssignments(outer.locals, r.locals, n.Field("parameters"))
 	}
 	r.frame = outer
 	return last
 }
 
-func declares(parameters syntax.Node, name string) bool {
-	return parameters.OK() && strings.Contains(parameters.Text(), name)
+// keepAssignments keeps what a block gave to instance variables, and to the locals around it that its parameters do not hide.
+func keepAssignments(outer, inner map[string]value, parameters syntax.Node) {
+	hidden := word.FindAllString(parameters.Text(), -1)
+	for name, v := range inner {
+		if _, isOuter := outer[name]; strings.HasPrefix(name, "@") || isOuter && !slices.Contains(hidden, name) {
+			outer[name] = v
+		}
+	}
 }
 
 func (r *reader) assignment(n syntax.Node) value {
