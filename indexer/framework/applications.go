@@ -47,7 +47,8 @@ var signs = []sign{
 		Pest\Laravel FrameworkBundle\Test bootKernel( Slim\App AppFactory:: Codeception Behat\`)},
 	{language: "php", reach: AnyCode, words: strings.Fields(`ContainerBuilder( DI\Container( Twig\Environment Smarty( Latte\Engine`)},
 	{language: "php", inTests: true, door: startsProcess, words: strings.Fields(`Component\Process`)},
-	{language: "php", inTests: true, door: drivesBrowser, words: strings.Fields(`Laravel\Dusk Component\Panther Facebook\WebDriver Behat\Mink`)},
+	{language: "php", inTests: true, door: drivesBrowser, words: strings.Fields(`Laravel\Dusk Component\Panther Facebook\WebDriver
+		Behat\Mink`)},
 	{language: "php", reach: NativeCode, words: strings.Fields("FFI::")},
 }
 
@@ -93,7 +94,8 @@ func (f *File) linesWith(word string) (lines []int) {
 // NoteProcess records that a line of a test starts a command, of which a literal start is known, unless that is a system tool.
 func NoteProcess(facts *lang.Facts, symbol int32, line int, command string) {
 	program, _, _ := strings.Cut(command, " ")
-	if facts.Flags&(graph.TestFile|graph.TestSupport) != 0 && (!slices.Contains(systemTools, program) || strings.ContainsAny(command, "|;&`$")) {
+	isTool := slices.Contains(systemTools, program) && !strings.ContainsAny(command, "|;&`$")
+	if facts.Flags&(graph.TestFile|graph.TestSupport) != 0 && !isTool {
 		value, _ := json.Marshal(door{site{symbol, line}, startsProcess}) // it holds only strings and numbers
 		facts.Export(doorsKey, value)
 	}

@@ -148,7 +148,8 @@ func (g *Graph) reachingSites(s *graph.Symbol, class *Place) (uses []Use) {
 		case reach == NativeCode && (family == "c" || family == "rust"):
 		case group.family != family:
 			continue
-		case reach == AnyCode, reach == AnyClass && isType(s) && !strings.HasSuffix(s.Name, "TestCase"), reach == AnyFile && s.Kind == graph.KindFile:
+		case reach == AnyCode, reach == AnyFile && s.Kind == graph.KindFile:
+		case reach == AnyClass && isType(s) && !strings.HasSuffix(s.Name, "TestCase"): // only a runner makes one of those
 		case reach == someMethods && isCallable(s) && fitsName(group.pattern, s.Name):
 			use.If = class
 		default:

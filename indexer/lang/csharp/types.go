@@ -100,14 +100,14 @@ func (r *reader) named(n syntax.Node, want nominal.Sort, find func(string, nomin
 		return r.Use(nominal.Reads, find(name, want), n.Line())
 	}
 	generic := r.Use(nominal.Reads, find(typeName(name, len(arguments)), nominal.Prefixes), n.Line())
-	switch last := len(arguments) - 1; {
-	case name == "Func":
+	switch last := len(arguments) - 1; name {
+	case "Func":
 		return nominal.Function(arguments[last], nil, arguments[:last]...)
-	case name == "Action":
+	case "Action":
 		return nominal.Function(nominal.Library("void"), nil, arguments...)
-	case name == "Predicate":
+	case "Predicate":
 		return nominal.Function(predefined("bool"), nil, arguments...)
-	case name == "Expression", name == "Nullable":
+	case "Expression", "Nullable":
 		return nominal.Held(arguments[0])
 	}
 	return nominal.Apply(generic, arguments...)

@@ -24,7 +24,8 @@ func (r *reader) functionCall(n syntax.Node) *nominal.Expr {
 	}
 	r.children(arguments)
 	r.computed(strings.TrimPrefix(function.Text(), `\`), arguments, function.Line())
-	return r.instanceNamed(function.Text(), arguments, r.Use(nominal.Calls, nominal.Call(r.global(function.Text(), nominal.Functions)), function.Line()))
+	call := r.Use(nominal.Calls, nominal.Call(r.global(function.Text(), nominal.Functions)), function.Line())
+	return r.instanceNamed(function.Text(), arguments, call)
 }
 
 // pestCase makes a symbol of test('…', fn) or it('…', fn).
@@ -60,7 +61,8 @@ func (r *reader) methodCall(n syntax.Node, receiver *nominal.Expr) *nominal.Expr
 		method = nominal.Constructor
 	}
 	r.computed("->"+method, arguments, name.Line())
-	return r.instanceNamed(method, arguments, r.Use(nominal.Calls, nominal.Call(nominal.Member(receiver, method, nominal.Functions)), name.Line()))
+	call := r.Use(nominal.Calls, nominal.Call(nominal.Member(receiver, method, nominal.Functions)), name.Line())
+	return r.instanceNamed(method, arguments, call)
 }
 
 // instanceNamed returns an instance of the class that a container is asked for, or else the call's own result.

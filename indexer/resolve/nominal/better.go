@@ -140,7 +140,8 @@ func (r *Resolver) betterTarget(a, b value) bool {
 
 // identical reports whether two values are known to have one type, with the same type arguments.
 func identical(a, b value, depth int) bool {
-	if !sameType(a, b) && (!a.is(arrayType) || !b.is(arrayType)) || len(a.args) != len(b.args) && a.kind != variableValue || depth > maxNesting {
+	arrays := a.is(arrayType) && b.is(arrayType)
+	if !sameType(a, b) && !arrays || len(a.args) != len(b.args) && a.kind != variableValue || depth > maxNesting {
 		return false
 	}
 	return a.kind == variableValue || slices.EqualFunc(a.args, b.args, func(x, y value) bool { return identical(x, y, depth+1) })
