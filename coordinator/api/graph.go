@@ -127,12 +127,11 @@ func (s *Server) withTools(req request, use func(*tools.Session) error) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case s.graphReaders <- struct{}{}:
-		defer func() { <-s.graphReaders }()
-	case <-req.ctx.Done():
-		return req.ctx.Err()
+	done, err := s.awaitGraphTurn(req.ctx)
+	if err != nil {
+		return err
 	}
+	defer done()
 	session, err := tools.Open(tools.Options{
 		Gates: tools.Gates{Profile: protocol.ProfileObserver, Trust: protocol.TrustObserver},
 		Root:  repo.Root, Home: s.Coordinator.Home, Config: s.Coordinator.Config,
