@@ -97,7 +97,8 @@ func TestOneMCPServerForSeveralRepos(t *testing.T) {
 			t.Errorf("got %q, want %q", text, want)
 		}
 	}
-	if text, failed := callMCP(t.Context(), client, "file_write", `{"path": "b", "content": ""}`); !failed || !strings.Contains(text, `"repo"`) {
+	text, failed := callMCP(t.Context(), client, "file_write", `{"path": "b", "content": ""}`)
+	if !failed || !strings.Contains(text, `"repo"`) {
 		t.Errorf("a write that names no repo gave %q", text)
 	}
 	callMCP(t.Context(), client, "file_write", in(second, `"path": "b", "content": ""`))

@@ -105,7 +105,9 @@ func (a *app) bindToRepo(o *tools.Options, root string) {
 		return a.briefly(ctx, func(service protocol.Service) error { return service.AddCheck(ctx, root, check) })
 	}
 	o.Audit = func(ctx context.Context, call tools.Call) {
-		entry := protocol.LoggedCall{Tool: call.Tool, Role: o.Role, Profile: o.Profile, Trust: o.Trust, OK: call.ExitCode == 0, Time: time.Now()}
+		entry := protocol.LoggedCall{
+			Tool: call.Tool, Role: o.Role, Profile: o.Profile, Trust: o.Trust, OK: call.ExitCode == 0, Time: time.Now(),
+		}
 		if err := a.briefly(ctx, func(service protocol.Service) error { return service.AddToolCall(ctx, root, entry) }); err != nil {
 			a.notef("mars: %s ran, but could not be recorded: %v", call.Tool, err)
 		}

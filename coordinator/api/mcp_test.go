@@ -69,7 +69,7 @@ func TestMCPShowsATokenItsOwnReposOnly(t *testing.T) {
 	for _, c := range [][3]string{
 		{"code_snippet", `{"repo": "payroll", "symbol": "Salary"}`, "calc.Add(base, bonus)"},
 		{"code_trace", `{"symbol": "Add"}`, "Salary"},
-		{"code_impact", `{"paths": ["calc:calc.go"]}`, "pay_test.go"},
+		{"code_impact", `{"paths": ["calc.go"]}`, "pay_test.go"},
 		{"git_show", `{"repo": "calc", "file": "double.go"}`, "func Double"},
 	} {
 		if text, failed := everyone.call(c[0], c[1]); failed || !strings.Contains(text, c[2]) {

@@ -192,7 +192,8 @@ func TestStartingDespiteAWarningAndResumingAfterAPause(t *testing.T) {
 		})
 		root := testenv.Repo(t, shop)
 		s.Index(root)
-		_, err := s.SetTrust(t.Context(), protocol.TrustRequest{Repo: root, Role: "engineer", Level: protocol.TrustContributor, Reason: "a trial"})
+		_, err := s.SetTrust(t.Context(),
+			protocol.TrustRequest{Repo: root, Role: "engineer", Level: protocol.TrustContributor, Reason: "a trial"})
 		testenv.Must(t, err)
 		testenv.Write(t, root, map[string]string{"draft.js": "// not committed\n"})
 		wantWorkflows := func(want int) {
