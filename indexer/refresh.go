@@ -169,7 +169,7 @@ func (ix *Index) apply(ctx context.Context, p *plan, r request) (outcome, error)
 		}
 		changed = changed[:r.MaxFiles]
 	}
-	defer garbage.Allow(heapFor(changed))()
+	defer garbage.Allow(heapFor(changed, p.listing.Files))()
 	w, err := ix.db.Write(ctx, p.base.Version)
 	if err != nil {
 		return done, err
@@ -197,13 +197,15 @@ func (ix *Index) apply(ctx context.Context, p *plan, r request) (outcome, error)
 	return done, nil
 }
 
-// heapFor is the heap that indexing some files may fill before it is collected.
-func heapFor(files []scan.File) int64 {
-	size := int64(0)
-	for _, file := range files {
-		size += file.Stamp.Size
+// heapFor is the heap that a refresh may fill before it is collected. Linking even one file reads a share of the tree.
+func heapFor(changed, tree []scan.File) int64 {
+	size := func(files []scan.File) (bytes int64) {
+		for _, file := range files {
+			bytes += file.Stamp.Size
+		}
+		return bytes
 	}
-	return min(22<<20+3*size, 320<<20)
+	return min(16<<20+3*size(changed)+size(tree)/2, 320<<20)
 }
 
 func (ix *Index) lockFile() *flock.Flock { return flock.New(ix.options.GraphPath + ".lock") }

@@ -19,7 +19,7 @@ import (
 )
 
 func main() {
-	time.AfterFunc(time.Second, garbage.Allow(32<<20)) // most commands then end before they need a collection
+	time.AfterFunc(time.Second, garbage.Allow(24<<20)) // most commands then end before they need a collection
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // the first signal drains; a second one ends the process at once
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))

@@ -1,7 +1,7 @@
 // Package golang reads Go with go/parser and go/types.
 //
 // Extraction gives a file's symbols and its skeleton: its declarations without
-// function bodies, comments or the contents of tables. Linking type-checks the files
+// function bodies, comments, names of parameters or the contents of tables. Linking type-checks the files
 // that need it in full, among the skeletons of their neighbours and imports, so the
 // cost follows the change and packages can be linked in any order.
 //
@@ -30,7 +30,7 @@ type language struct{}
 
 func (language) Name() string { return "go" }
 
-func (language) Version() int { return 7 }
+func (language) Version() int { return 8 }
 
 func (language) Match(file string) string {
 	if strings.HasSuffix(file, ".go") || file == "go.mod" || strings.HasSuffix(file, "/go.mod") {

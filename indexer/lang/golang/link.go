@@ -28,7 +28,6 @@ type linker struct {
 	locations  sync.Map // of imports
 	folders    sync.Map // their skeletons
 	stubbed    sync.Map // standard packages, by path
-	declarers  sync.Map // by the unitName of an interface: its unit, narrowed to that
 	owners     sync.Map // *types.Package to *checked
 	interfaces sync.Map // by export key
 }
@@ -102,6 +101,11 @@ func runsOf(files []*lang.File, packageOf map[string]string, limit int) iter.Seq
 }
 
 func (l *linker) linkUnit(u unit, full map[string]*linkedFile, narrow bool) {
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	if narrow { // another core is idle, and the search for cycles reads every skeleton that will be needed
+		reading.Go(func() { l.cycles.of(l, u) })
+	}
 	parsed, imports := parseUnit(l.skeletons(u), full), &l.whole
 	if narrow {
 		n := l.newNarrower()

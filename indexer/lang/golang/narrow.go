@@ -134,16 +134,17 @@ func (f *nameFinder) Visit(node ast.Node) ast.Visitor {
 	return nil
 }
 
-// declarer returns a unit that has a name, though nothing in the world may have wanted that.
+// declarer returns a unit that has a name. If nothing in a narrow world wanted that, another is made for it.
 func (w *world) declarer(name unitName) *checked {
-	if w.kept == nil || w.wanted[name] {
+	switch {
+	case w.kept == nil || w.wanted[name]:
 		return w.load(name.unit)
-	}
-	return once(&w.declarers, name, func() *checked {
+	case w.next == nil:
 		n := w.newNarrower()
 		n.want(name)
-		return n.world().load(name.unit)
-	})
+		w.next = n.world()
+	}
+	return w.next.declarer(name)
 }
 
 // narrowed returns what a world has of a unit's skeletons. The first always stays, to name the package.

@@ -79,9 +79,10 @@ type world struct {
 	*linker
 	loaded sync.Map // by unit
 
-	// These are nil unless a narrower made it.
+	// These are nil unless a narrower made it, for one goroutine.
 	wanted map[unitName]bool
 	kept   map[unitFile]map[span]bool
+	next   *world // where to look for a name that was not wanted
 }
 
 // load returns a unit checked from its skeletons alone.

@@ -101,6 +101,7 @@ func (w *skeletonWriter) declaration(decl ast.Decl) {
 	case *ast.FuncDecl:
 		if decl.Recv != nil {
 			w.trim(decl.Recv)
+			w.blankNames(decl.Recv)
 		}
 		w.trim(decl.Type)
 		w.hashes[decl] = w.write("", decl.Pos(), decl.Type.End())
@@ -150,6 +151,9 @@ func (w *skeletonWriter) trim(node ast.Node) {
 			if qualifier, ok := n.X.(*ast.Ident); ok && !slices.Contains(w.selects, qualifier.Name) {
 				w.selects = append(w.selects, qualifier.Name)
 			}
+		case *ast.FuncType:
+			w.blankNames(n.Params)
+			w.blankNames(n.Results)
 		case *ast.FuncLit:
 			w.trim(n.Type)
 			w.replace(n.Body.Pos(), n.Body.End(), "{}")
@@ -159,6 +163,15 @@ func (w *skeletonWriter) trim(node ast.Node) {
 		}
 		return true
 	})
+}
+
+// blankNames spares the checker a scope of names for each signature, and the importers of a function a link when one is renamed.
+func (w *skeletonWriter) blankNames(parameters *ast.FieldList) {
+	for i := 0; parameters != nil && i < len(parameters.List); i++ {
+		for _, name := range parameters.List[i].Names {
+			w.replace(name.Pos(), name.End(), "_")
+		}
+	}
 }
 
 // emptyLiteral drops a literal's elements, unless its length depends on their keys.
