@@ -210,7 +210,8 @@ func H() { core.F() }
 		{"a comment, a body and an import", "core/a.go", "// c\n" + strings.NewReplacer("F() {}", "F() { os.Exit(1) }", "type", "import \"os\"\ntype").Replace(core), 1},
 		{"a new file", "core/b.go", "package core\nfunc B() {}\n", 1},
 		{"a requirement", "go.mod", "module example.com/m\nrequire example.org/x v1.0.0\n", 1},
-		{"a new method", "core/b.go", "package core\nfunc (T) N() {}\n", 4},
+		{"a new method", "core/b.go", "package core\nfunc (t T) N(a int) (b int)\n", 4},
+		{"the names of parameters", "core/b.go", "package core\nfunc (self T) N(in int) (out int)\n", 1},
 	} {
 		tree.Write(step.path, step.text)
 		if got := tree.Refresh().FilesLinked; got != step.linked {
