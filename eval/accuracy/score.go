@@ -91,7 +91,8 @@ func callers(r graph.Reader, function truth.Function) (edges []edge) {
 	inbound, seen := r.Inbound(symbol.ID), map[edge]bool{}
 	for _, confidence := range []graph.Confidence{graph.Exact, graph.Candidate} {
 		for _, e := range inbound {
-			if place := (edge{path: r.File(e.File).Path, line: e.Line}); e.Type == graph.Calls && e.Confidence == confidence && !seen[place] {
+			place := edge{path: r.File(e.File).Path, line: e.Line}
+			if e.Type == graph.Calls && e.Confidence == confidence && !seen[place] {
 				seen[place] = true
 				edges = append(edges, edge{place.path, place.line, confidence})
 			}

@@ -224,7 +224,8 @@ func (r *Resolver) precedes(a, b application) bool {
 	if a.decl == b.decl || a.gathers != b.gathers {
 		return !a.gathers && b.gathers
 	}
-	if boxesA, boxesB := slices.Contains(a.conversions, byBoxing), slices.Contains(b.conversions, byBoxing); boxesA != boxesB && !a.gathers {
+	boxesA, boxesB := slices.Contains(a.conversions, byBoxing), slices.Contains(b.conversions, byBoxing)
+	if boxesA != boxesB && !a.gathers {
 		return boxesB && !slices.Contains(a.conversions, perhaps)
 	}
 	return r.asSpecific(a, b) && !r.asSpecific(b, a)
