@@ -205,7 +205,7 @@ func heapFor(changed, tree []scan.File) int64 {
 		}
 		return bytes
 	}
-	return min(16<<20+3*size(changed)+size(tree)/2, 320<<20)
+	return min(16<<20+4*size(changed)+size(tree)/2, 340<<20)
 }
 
 func (ix *Index) lockFile() *flock.Flock { return flock.New(ix.options.GraphPath + ".lock") }
