@@ -105,7 +105,8 @@ func routePattern(path string) pattern {
 func isURL(value string) bool {
 	rest := strings.TrimLeft(replaceMarked(value, hole), hole)
 	return strings.HasPrefix(value, reversed) ||
-		(strings.HasPrefix(rest, "/") || strings.Contains(rest, "://") && urlOrigin.MatchString(rest)) && !strings.ContainsAny(pathOf(rest), " \n")
+		(strings.HasPrefix(rest, "/") || strings.Contains(rest, "://") && urlOrigin.MatchString(rest)) &&
+			!strings.ContainsAny(pathOf(rest), " \n")
 }
 
 func pathOf(url string) string {

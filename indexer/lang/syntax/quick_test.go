@@ -44,7 +44,9 @@ func newComparison(t *testing.T) *comparison {
 	return &comparison{T: t, random: rand.New(rand.NewPCG(1, 2)), files: map[string]int{}}
 }
 
-var inserts = []string{"", "\n", "\r\n", "é", "\xff", "\xe2\x82", "\x00", "\uFEFF", "/* c */", "# c\n", "(", ")", "{", "<", ">", "\"", " x "}
+var inserts = []string{
+	"", "\n", "\r\n", "é", "\xff", "\xe2\x82", "\x00", "\uFEFF", "/* c */", "# c\n", "(", ")", "{", "<", ">", "\"", " x ",
+}
 
 // fileAndEdits compares a file, and copies of it that each lose a few bytes and gain a few, or are cut short.
 func (c *comparison) fileAndEdits(name string, src []byte) {
