@@ -190,7 +190,9 @@ func (l *Library) own(ref lang.Ref) (lang.Ref, bool) {
 
 // LinkTo links some files again, among the exports of a library and of others through which its values may reach them. It
 // returns, for each file, the links into that library and those that remain only names. Nothing is stored.
-func (s Stored) LinkTo(ctx context.Context, files []graph.File, library *Library, others ...*Library) (map[graph.FileID][]lang.Link, error) {
+func (s Stored) LinkTo(
+	ctx context.Context, files []graph.File, library *Library, others ...*Library,
+) (map[graph.FileID][]lang.Link, error) {
 	sources := []*store.Snapshot{s.Snapshot, library.snapshot}
 	for _, other := range others {
 		sources = append(sources, other.snapshot)

@@ -74,7 +74,8 @@ func (t *Task) NoRetry(ctx context.Context) error {
 
 // OutsideUsers asks the coordinator which other repos use some symbols of the job's repo.
 func (t *Task) OutsideUsers(ctx context.Context, symbols []protocol.SymbolName) (protocol.OutsideUsers, error) {
-	return bus.Ask[protocol.OutsideUsers](ctx, t.worker.Conn, protocol.UsersSubject, protocol.UsersRequest{Lease: t.lease, Symbols: symbols})
+	request := protocol.UsersRequest{Lease: t.lease, Symbols: symbols}
+	return bus.Ask[protocol.OutsideUsers](ctx, t.worker.Conn, protocol.UsersSubject, request)
 }
 
 // Scratch returns a new private folder, which is removed when the job ends.

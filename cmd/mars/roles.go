@@ -160,13 +160,14 @@ func (a *app) printPrompt(ctx context.Context, r protocol.RepoInfo, req protocol
 		return err
 	}
 	executor := role.Executor{Home: a.home, Config: a.cfg, Program: program}
-	prompt, err := executor.Preview(ctx, job, root, func(ctx context.Context, symbols []protocol.SymbolName) (protocol.OutsideUsers, error) {
+	findUsers := func(ctx context.Context, symbols []protocol.SymbolName) (protocol.OutsideUsers, error) {
 		registered, err := a.registeredGraphs(ctx)
 		if err != nil {
 			return protocol.OutsideUsers{}, err
 		}
 		return cross.Fleet{Home: a.home, Settings: a.cfg.CodeIntel, Repos: registered}.Users(ctx, job.Repo, symbols)
-	})
+	}
+	prompt, err := executor.Preview(ctx, job, root, findUsers)
 	if err != nil {
 		return err
 	}

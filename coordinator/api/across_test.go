@@ -41,8 +41,8 @@ func TestUsersInOtherReposAreNamedWithinATokensRepos(t *testing.T) {
 			t.Errorf("the impact for %s: %s", name, answer.body)
 		}
 
-		request := fmt.Sprintf(`{"kind":"role","repo":%q,"execution_profile":"observer","role":{"name":"reviewer","task":"Check Add, for %s"}}`,
-			library, name)
+		request := fmt.Sprintf(
+			`{"kind":"role","repo":%q,"execution_profile":"observer","role":{"name":"reviewer","task":"Check Add, for %s"}}`, library, name)
 		s.Finish(decode[protocol.JobInfo](t, bearing(t, s, secret, "POST "+api.Prefix+"/jobs", request)))
 		stored, _ := prompts.Load(name)
 		prompt, _ := stored.(string)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
 const (
@@ -17,7 +16,22 @@ const (
 	// fewUsers is how many of the services use the second library.
 	fewUsers     = 20
 	serviceFiles = 8
+	// minFleet has more users than a trace lists.
+	minFleet = 102
 )
+
+const useSource = `package service
+
+import "example.com/%[1]s"
+
+func use%[1]s() { %[1]s.Write("") }
+`
+
+const stepSource = `package service
+
+// Handle%[1]dStep%[2]d validates an order.
+func Handle%[1]dStep%[2]d(order int) bool { return order > %[2]d }
+`
 
 // fleet is a made-up company: two Go libraries, and services that all use the first, and of which a few use the second.
 type fleet struct {
@@ -28,11 +42,13 @@ type fleet struct {
 
 // measureFleet times questions across many registered repos against the same question to one of them.
 func (b *bench) measureFleet(ctx context.Context, out io.Writer, size int) error {
-	f := &fleet{bench: b, dir: filepath.Join(b.scratch, "repos"), home: filepath.Join(b.scratch, "home"), size: max(size, fewUsers+2)}
+	f := &fleet{bench: b, dir: filepath.Join(b.scratch, "repos"), home: filepath.Join(b.scratch, "home"), size: max(size, minFleet)}
 	if err := f.write(ctx); err != nil {
 		return err
 	}
-	services := f.size - 2
+	services, listed := f.size-2, 100
+	rest := fmt.Sprintf("(+%d more edges", services+1-listed) // each service has one, and so has the library
+	reached := fmt.Sprintf("other repos reached from money (%d):", fewUsers)
 	var t table
 	for _, step := range []struct {
 		measure, want string
@@ -40,7 +56,7 @@ func (b *bench) measureFleet(ctx context.Context, out io.Writer, size int) error
 	}{
 		{"Register", "Registered", []string{"register", "--scan", f.dir}},
 		{"First index of all", fmt.Sprint(f.size, " repos with"), []string{"tools", "run", "code_index", "--all"}},
-		{"First trace, which links every service", fmt.Sprintf("(+%d more edges", services+1-100), []string{"trace", "logs.Write", "--all"}},
+		{"First trace, which links every service", rest, []string{"trace", "logs.Write", "--all"}},
 	} {
 		s, err := f.run(ctx, step.want, step.args...)
 		if err != nil {
@@ -53,11 +69,14 @@ func (b *bench) measureFleet(ctx context.Context, out io.Writer, size int) error
 		args          []string
 	}{
 		{"Trace in the library alone", "logs.Flush calls it", []string{"trace", "logs.Write", "--repo", filepath.Join(f.dir, "logs")}},
-		{fmt.Sprintf("Trace, with %d users", fewUsers), fmt.Sprintf("inbound (%d)", fewUsers+1), []string{"trace", "money.Write", "--all"}},
-		{fmt.Sprintf("Trace, with %d users", services), fmt.Sprintf("(+%d more edges", services+1-100), []string{"trace", "logs.Write", "--all"}},
+		{
+			fmt.Sprintf("Trace, with %d users", fewUsers), fmt.Sprintf("inbound (%d)", fewUsers+1),
+			[]string{"trace", "money.Write", "--all"},
+		},
+		{fmt.Sprintf("Trace, with %d users", services), rest, []string{"trace", "logs.Write", "--all"}},
 		{"Search for a name in one repo", "service0017:step3.go", []string{"search", "Handle17Step3", "--all"}},
 		{"Search for words in every repo", "20 results", []string{"search", "validate", "the", "order", "--all"}},
-		{fmt.Sprintf("Impact, reaching %d repos", fewUsers), fmt.Sprintf("(%d):", fewUsers), []string{"impact", "--repo", "money", "--all", "write.go"}},
+		{fmt.Sprintf("Impact, reaching %d repos", fewUsers), reached, []string{"impact", "--repo", "money", "--all", "write.go"}},
 	}
 	samples := make([][]sample, len(questions))
 	for range b.runs { // in turns, so that a change in the machine's speed falls on all
@@ -72,7 +91,8 @@ func (b *bench) measureFleet(ctx context.Context, out io.Writer, size int) error
 	alone := middle(samples[0])
 	for i, q := range questions {
 		s := middle(samples[i])
-		t.add(q.measure, s.String(), fmt.Sprintf("%s, %.1f× (%.1f×)", megabytes(s.memory), ratio(s.wall, alone.wall), ratio(s.cpu, alone.cpu)))
+		comparison := fmt.Sprintf("%s, %.1f× (%.1f×)", megabytes(s.memory), ratio(s.wall, alone.wall), ratio(s.cpu, alone.cpu))
+		t.add(q.measure, s.String(), comparison)
 	}
 	fmt.Fprintf(out, "\n### %d registered repos, with at most %d open files\n\n", f.size, fleetOpenFiles)
 	t.print(out, false)
@@ -103,11 +123,10 @@ func (f *fleet) write(ctx context.Context) error {
 		files := map[string]string{"go.mod": "module example.com/" + name + "\n"}
 		for _, library := range libraries {
 			files["go.mod"] += "require example.com/" + library + " v0.0.0\n"
-			files[library+".go"] = strings.ReplaceAll("package service\n\nimport \"example.com/LIB\"\n\nfunc useLIB() { LIB.Write(\"\") }\n", "LIB", library)
+			files[library+".go"] = fmt.Sprintf(useSource, library)
 		}
 		for step := range serviceFiles {
-			files[fmt.Sprintf("step%d.go", step)] = fmt.Sprintf(
-				"package service\n\n// Handle%[1]dStep%[2]d validates an order.\nfunc Handle%[1]dStep%[2]d(order int) bool { return order > %[2]d }\n", i, step)
+			files[fmt.Sprintf("step%d.go", step)] = fmt.Sprintf(stepSource, i, step)
 		}
 		err = f.writeRepo(ctx, name, files)
 	}

@@ -39,8 +39,8 @@ func TestAnAnswerSaysWhatItCouldNotLookAt(t *testing.T) {
 	f.edit("blog/go.mod", "require", "require (")
 	res := f.users("Version")
 	querytest.WantSet(t, gaps(res.Fleet), "new missing", "lookalike failed", "blog stale", "status stale")
-	querytest.WantText(t, res.Text(), "[graph stale, partial]", "Could not look at 1 repo with no graph: new", "lookalike (its folder has gone)",
-		"The graph is stale in 2 repos", "status:status.go:6")
+	querytest.WantText(t, res.Text(), "[graph stale, partial]", "Could not look at 1 repo with no graph: new",
+		"lookalike (its folder has gone)", "The graph is stale in 2 repos", "status:status.go:6")
 
 	refreshed, err := f.Refresh(t.Context(), indexer.RefreshOptions{})
 	testenv.Must(t, err)
@@ -103,7 +103,8 @@ func TestSearchShowAndMapCoverEveryRepo(t *testing.T) {
 	querytest.WantText(t, source.Text(), "status:status.go:5-7", "return Version()")
 	mapped, err := f.Map(t.Context(), outline.Request{})
 	testenv.Must(t, err)
-	querytest.WantText(t, mapped.Text(), "web: go 2. Offers example.com/web. Used by 3 repos", "Depends on kit", "In web:", "func New() *Engine")
+	querytest.WantText(t, mapped.Text(), "web: go 2. Offers example.com/web. Used by 3 repos", "Depends on kit",
+		"In web:", "func New() *Engine")
 }
 
 // TestALargeFleet has more repos than a question compares with their graphs or searches.

@@ -118,7 +118,9 @@ func preferring(offers []offer, test func(offer) bool) []offer {
 }
 
 func (m *member) requires(p manifest.Package) bool {
-	return slices.ContainsFunc(m.summary.Requirements, func(q manifest.Requirement) bool { return q.Ecosystem == p.Ecosystem && q.Name == p.Name })
+	return slices.ContainsFunc(m.summary.Requirements, func(q manifest.Requirement) bool {
+		return q.Ecosystem == p.Ecosystem && q.Name == p.Name
+	})
 }
 
 // maxBetween bounds the libraries that are open beside the one that a user is linked to.

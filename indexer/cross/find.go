@@ -58,7 +58,8 @@ func (q *question) find(ctx context.Context, spec string) (home *member, _ searc
 	case len(matches) > 1:
 		found.Near, found.Candidates = found.Near[:0], query.Cut(&found.Answer, "candidates", matches, search.MaxCandidates)
 		found.Omit("candidates", more)
-		found.Note("%q is ambiguous: %d symbols match. Ask again with a qualified name, repo:name or repo:path:line.", spec, len(matches)+more)
+		found.Note("%q is ambiguous: %d symbols match. Ask again with a qualified name, repo:name or repo:path:line.",
+			spec, len(matches)+more)
 	case sure && answers[holders[0]].Message != "":
 		found.Message = answers[holders[0]].Message
 	default:

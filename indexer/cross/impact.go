@@ -135,7 +135,8 @@ func (s *spreading) spread(ctx context.Context, first *effects) error {
 		}
 		var mu sync.Mutex
 		sources = nil
-		err := forEach(ctx, slices.DeleteFunc(s.readable(), func(m *member) bool { return !grown[m] }), func(ctx context.Context, m *member) error {
+		due := slices.DeleteFunc(s.readable(), func(m *member) bool { return !grown[m] })
+		err := forEach(ctx, due, func(ctx context.Context, m *member) error {
 			reached, next, err := s.analyse(ctx, m)
 			mu.Lock()
 			defer mu.Unlock()
@@ -170,7 +171,8 @@ func (s *spreading) enter(user *member, source *effects, found []crossing) (grow
 		if known[c.use] || describes || c.confidence == graph.Weak && c.member {
 			continue
 		}
-		sure := effect.Sure && c.confidence == graph.Exact && (source.library == s.origin || s.reached[source.library].Confidence == graph.Exact)
+		sure := effect.Sure && c.confidence == graph.Exact &&
+			(source.library == s.origin || s.reached[source.library].Confidence == graph.Exact)
 		known[c.use], grown = true, true
 		s.entries[user] = append(s.entries[user], entry{c.use, source.symbols[c.target], sure, c.target})
 		s.joined.add(user, source.library)
@@ -208,7 +210,9 @@ func (s *spreading) analyse(ctx context.Context, m *member) (_ *Reached, next *e
 				if !ok {
 					return indexer.ErrMoving
 				}
-				req.Entries = append(req.Entries, impact.Entry{From: id, Line: e.line, Type: e.edgeType, Confidence: e.confidence, To: e.to})
+				req.Entries = append(req.Entries, impact.Entry{
+					From: id, Line: e.line, Type: e.edgeType, Confidence: e.confidence, To: e.to,
+				})
 			}
 			reached.own, err = impact.Of(ctx, r, req)
 			return err

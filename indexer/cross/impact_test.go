@@ -31,7 +31,10 @@ func TestAChangeReachesOnlyTheReposThatUseIt(t *testing.T) {
 		"a deleted function": {"go", "web", "web.go", "func Version()", "func Release()", []string{"status candidate through [web] []"}},
 		"what nobody uses":   {"go", "web", "internal/route/route.go", "Abort() {}", "Abort() { println() }", nil},
 		"a deleted method":   {"npm", "router", "src/context.ts", "text(", "write(", []string{"site candidate through [router] []"}},
-		"a Python method":    {"python", "http", "acme_http/client.py", "-> Client:\n", "-> Client:\n    print()\n", []string{"billing exact through [http] []"}},
+		"a Python method": {
+			"python", "http", "acme_http/client.py", "-> Client:\n", "-> Client:\n    print()\n",
+			[]string{"billing exact through [http] []"},
+		},
 		"what a route runs": {
 			"http", "accounts", "app.py", "def load(id):\n", "def load(id):\n    print(id)\n",
 			[]string{"mailer candidate through [accounts] []", "portal candidate through [accounts] [src/api.test.ts]"},
@@ -60,6 +63,7 @@ func TestImpactSaysHowEachRepoIsReached(t *testing.T) {
 	f.commit("web")
 	f.edit("web/web.go", "return items[0]", "return items[1]")
 	querytest.WantText(t, f.impact("web").Text(), "other repos reached from web (1):",
-		"blog (exact): 1 use, such as page/page.go:16 calls web:First", "page/mount_test.go: TestMount (line 5) calls Mount, which calls web:First",
+		"blog (exact): 1 use, such as page/page.go:16 calls web:First",
+		"page/mount_test.go: TestMount (line 5) calls Mount, which calls web:First",
 		"go test ./page -run '^(TestMount)$'", "page/page.go: Mount (line 16) calls web:First")
 }

@@ -181,7 +181,8 @@ func (q *question) read(ctx context.Context, m *member, use func(graph.Reader) e
 	}
 	defer index.Close()
 	if m.checked && m.summary != nil && m.summary.Status == graph.Fresh {
-		if err := index.ReadVersion(ctx, m.summary.Version, graph.Freshness{Status: graph.Fresh}, use); !errors.Is(err, indexer.ErrOtherVersion) {
+		err := index.ReadVersion(ctx, m.summary.Version, graph.Freshness{Status: graph.Fresh}, use)
+		if !errors.Is(err, indexer.ErrOtherVersion) {
 			return err
 		}
 	}

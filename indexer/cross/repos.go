@@ -57,7 +57,9 @@ func (set Repos) Named(name string) (Repo, bool) {
 func (r Repo) Own(name string) string {
 	name = strings.TrimSpace(name)
 	for _, own := range []string{r.Name, r.ID} {
-		if rest, ok := strings.CutPrefix(name, own+":"); ok && own != "" && !strings.HasPrefix(rest, ":") && strings.Trim(rest, "0123456789:-") != "" {
+		// In app::run and app:12, app is a module and a file.
+		rest, ok := strings.CutPrefix(name, own+":")
+		if ok && own != "" && !strings.HasPrefix(rest, ":") && strings.Trim(rest, "0123456789:-") != "" {
 			return rest
 		}
 	}

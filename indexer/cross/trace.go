@@ -292,7 +292,8 @@ func (t *tracing) addRequests(client *member, sites []site) {
 					continue
 				}
 				target := graph.Symbol{
-					Name: route.At.Name, QualifiedName: route.At.Name, Kind: graph.KindRoute, Path: route.At.File, StartLine: route.Line, Repo: server.Name,
+					Name: route.At.Name, QualifiedName: route.At.Name, Kind: graph.KindRoute,
+					Path: route.At.File, StartLine: route.Line, Repo: server.Name,
 				}
 				h := newHop(client, use{from: request.At, line: request.Line, edgeType: graph.Calls, confidence: graph.Candidate}, target)
 				if h.far = (node{server, route.At}); !slices.Contains(hops, h) {

@@ -45,35 +45,48 @@ func (j joined) consider(d *dependencies, library *member) {
 // otherVersions lists the requirements that the libraries' trees do not meet, and says so in the answer.
 func (j joined) otherVersions(ctx context.Context, a *query.Answer) []OtherVersion {
 	var others []OtherVersion
-	tags := map[[2]string]string{}
+	known := checkedOut{}
 	for link, used := range j {
 		if link.user.summary == nil || link.library.summary == nil {
 			continue
 		}
 		for _, p := range link.library.summary.Packages {
-			for _, required := range link.user.summary.Requirements {
-				otherMajor := required.Name != p.Name
-				if keyOf(required.Ecosystem, required.Name) != keyOf(p.Ecosystem, p.Name) || !otherMajor && (!used || required.Version == "") {
-					continue
+			for _, q := range link.user.summary.Requirements {
+				other := OtherVersion{Repo: link.user.Name, Manifest: q.Path, Package: q.Name, Requires: q.Version, Provider: link.library.Name}
+				switch {
+				case keyOf(q.Ecosystem, q.Name) != keyOf(p.Ecosystem, p.Name):
+				case q.Name != p.Name && !link.user.requires(p): // another major version
+					other.Has = strings.TrimSpace(p.Name + " " + known.version(ctx, link.library, p))
+				case q.Name == p.Name && used && q.Version != "" && q.Excludes(known.version(ctx, link.library, p)):
+					other.Has = known.version(ctx, link.library, p)
 				}
-				has, place := p.Version, [2]string{link.library.Root, p.Dir}
-				if _, known := tags[place]; p.Ecosystem == manifest.Go && !known {
-					tags[place] = describe(ctx, link.library.Root, p.Dir)
-				}
-				if has += tags[place]; otherMajor {
-					has = strings.TrimSpace(p.Name + " " + has)
-				}
-				if otherMajor && !link.user.requires(p) || !otherMajor && required.Excludes(has) {
-					others = append(others, OtherVersion{link.user.Name, required.Path, required.Name, required.Version, link.library.Name, has})
+				if other.Has != "" {
+					others = append(others, other)
 				}
 			}
 		}
 	}
 	slices.SortFunc(others, func(a, b OtherVersion) int { return strings.Compare(a.String()+a.Manifest, b.String()+b.Manifest) })
-	if worded := slices.CompactFunc(slices.Clone(others), func(a, b OtherVersion) bool { return a.String() == b.String() }); len(worded) > 0 {
+	worded := slices.CompactFunc(slices.Clone(others), func(a, b OtherVersion) bool { return a.String() == b.String() })
+	if len(worded) > 0 {
 		a.Note("Uses are joined to each library as it is checked out, but some pin another version: %s.", someOf(worded))
 	}
 	return query.Cut(a, "other_versions", others, maxGaps)
+}
+
+// checkedOut holds the versions that git has given, by the folders of their modules.
+type checkedOut map[string]string
+
+// version returns a package's version in its repo's tree, or "" if it is not known.
+func (c checkedOut) version(ctx context.Context, library *member, p manifest.Package) string {
+	if p.Ecosystem != manifest.Go {
+		return p.Version
+	}
+	folder := path.Join(library.Root, p.Dir)
+	if _, known := c[folder]; !known {
+		c[folder] = describe(ctx, library.Root, p.Dir)
+	}
+	return c[folder]
 }
 
 // atTag matches what `git describe --long` adds to a tag that names the commit itself.

@@ -143,7 +143,8 @@ func (r Route) Takes(request Request) bool {
 		return false
 	}
 	// What is computed at the end of a path is taken for one parameter, or for a query.
-	if last := len(asked) - 1; asked[last] == anySegments && strings.HasSuffix(pathOf(placeholder.ReplaceAllString(request.Path, hole)), "/"+hole) {
+	path := pathOf(placeholder.ReplaceAllString(request.Path, hole))
+	if last := len(asked) - 1; asked[last] == anySegments && strings.HasSuffix(path, "/"+hole) {
 		asked[last] = hole
 	}
 	served := routePattern(r.Path)

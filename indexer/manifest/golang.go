@@ -18,7 +18,7 @@ func (r *reading) goModule(file string, src []byte) error {
 	for _, required := range parsed.Require {
 		version := required.Mod.Version
 		for _, replacement := range parsed.Replace {
-			if replacement.Old.Path == required.Mod.Path && (replacement.Old.Version == "" || replacement.Old.Version == required.Mod.Version) {
+			if old := replacement.Old; old.Path == required.Mod.Path && (old.Version == "" || old.Version == required.Mod.Version) {
 				version = replacement.New.Version
 			}
 		}

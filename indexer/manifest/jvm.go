@@ -126,7 +126,8 @@ func (r *reading) gradle(file string, src []byte) error {
 	}
 	r.offer(Maven, file, values.name(values["group"], artifact), values.fill(values["version"]))
 	script := gradleComment.ReplaceAllString(string(src), "")
-	for _, match := range slices.Concat(gradleNotation.FindAllStringSubmatch(script, -1), gradleNamedParts.FindAllStringSubmatch(script, -1)) {
+	matches := slices.Concat(gradleNotation.FindAllStringSubmatch(script, -1), gradleNamedParts.FindAllStringSubmatch(script, -1))
+	for _, match := range matches {
 		r.require(Maven, file, match[1]+":"+match[2], values.fill(match[3]))
 	}
 	return nil

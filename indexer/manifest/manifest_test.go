@@ -40,19 +40,24 @@ func TestRead(t *testing.T) {
 		want  []string
 	}{
 		"go": {map[string]string{
-			"go.mod":          "module a.com/a // the root\nrequire (\n\tb.com/b v1.2.0\n\tc.com/c v1.0.0\n\ta.com/a/tool v1.0.0\n)\nreplace c.com/c => ../c\n",
+			"go.mod": "module a.com/a // the root\nrequire (\n\tb.com/b v1.2.0\n\tc.com/c v1.0.0\n\ta.com/a/tool v1.0.0\n)\n" +
+				"replace c.com/c => ../c\n",
 			"tool/go.mod":     "module a.com/a/tool\nnewdirective x\n",
 			"testdata/go.mod": "module b.com/b\n",
 			"examples/go.mod": "module demo\nrequire d.com/d v0.1.0\n",
-		}, []string{"offers a.com/a in .", "offers a.com/a/tool in tool", "requires b.com/b v1.2.0", "requires c.com/c", "requires d.com/d"}},
+		}, []string{
+			"offers a.com/a in .", "offers a.com/a/tool in tool", "requires b.com/b v1.2.0", "requires c.com/c", "requires d.com/d",
+		}},
 		"npm": {map[string]string{
-			"package.json":   `{"name":"@a/b","version":"1.0.0","peerDependencies":{"c":">=1"},"devDependencies":{"c":"^2","d":"workspace:*"}}`,
+			"package.json": `{"name":"@a/b","version":"1.0.0","peerDependencies":{"c":">=1"},` +
+				`"devDependencies":{"c":"^2","d":"workspace:*"}}`,
 			"x/package.json": "{",
 		}, []string{"offers @a/b 1.0.0 in .", "requires c ^2", "requires d", "cannot read x/package.json"}},
 		"pyproject": {map[string]string{
 			"pyproject.toml": "[project]\nname = 'My.Lib'\nversion = '1.0'\n" +
 				"dependencies = ['a[x] >= 1, <2; python_version > \"3\"', 'B_c @ git+https://h/b', 'd (==1.0)']\n",
-			"src/mylib/__init__.py": "", "src/mylib/sub/x.py": "", "src/single.py": "", "src/space/part/__init__.py": "", "tests/__init__.py": "",
+			"src/mylib/__init__.py": "", "src/mylib/sub/x.py": "", "src/single.py": "",
+			"src/space/part/__init__.py": "", "tests/__init__.py": "",
 			"noxfile.py": "",
 		}, []string{
 			"offers my-lib 1.0 in .", "module mylib in src/mylib", "module single in src/single.py", "module space.part in src/space/part",
@@ -72,19 +77,24 @@ func TestRead(t *testing.T) {
 			"requires x >=1", "requires z", "requires u ==1", "requires v", "requires w ==2.0",
 		}},
 		"maven": {map[string]string{
-			"pom.xml": `<?xml version="1.0" encoding="ISO-8859-1"?><project xmlns="http://maven.apache.org/POM/4.0.0"><groupId>g</groupId>` +
-				"<artifactId>top</artifactId><version>${revision}</version>\n<properties><revision>2</revision><x.v>1.1</x.v></properties></project>",
-			"m/pom.xml": "<project><parent><groupId>g</groupId><version>${revision}</version></parent><artifactId>m</artifactId><dependencies>" +
+			"pom.xml": `<?xml version="1.0" encoding="ISO-8859-1"?><project xmlns="http://maven.apache.org/POM/4.0.0">` +
+				"<groupId>g</groupId><artifactId>top</artifactId><version>${revision}</version>\n" +
+				"<properties><revision>2</revision><x.v>1.1</x.v></properties></project>",
+			"m/pom.xml": "<project><parent><groupId>g</groupId><version>${revision}</version></parent>" +
+				"<artifactId>m</artifactId><dependencies>" +
 				"<dependency><groupId>h</groupId><artifactId>x</artifactId><version>${x.v}</version></dependency>\n" +
 				"<dependency><groupId>${project.groupId}</groupId><artifactId>y</artifactId><version>${unknown}</version></dependency>" +
 				"</dependencies></project>",
 		}, []string{"offers g:top 2 in .", "offers g:m 2 in m", "requires h:x 1.1", "requires g:y"}},
 		"gradle": {map[string]string{
 			"settings.gradle": "rootProject.name = 'top'\n", "gradle.properties": "version=3.0\nxVersion = 1.5\n",
-			"build.gradle":              "group 'g'\ndependencies {\n  api \"h:x:$xVersion\"\n  // api 'h:old:1'\n  api group: 'h', name: 'y', version: '2'\n}\n",
+			"build.gradle": "group 'g'\ndependencies {\n  api \"h:x:$xVersion\"\n  // api 'h:old:1'\n" +
+				"  api group: 'h', name: 'y', version: '2'\n}\n",
 			"core/build.gradle.kts":     "",
 			"gradle/libs.versions.toml": "[versions]\nz = '4'\n[libraries]\nz = {module = 'h:z', version.ref = 'z'}\nw = 'h:w:5'\n",
-		}, []string{"offers g:top 3.0 in .", "offers g:core 3.0 in core", "requires h:x 1.5", "requires h:y 2", "requires h:z 4", "requires h:w 5"}},
+		}, []string{
+			"offers g:top 3.0 in .", "offers g:core 3.0 in core", "requires h:x 1.5", "requires h:y 2", "requires h:z 4", "requires h:w 5",
+		}},
 		"cargo": {map[string]string{
 			"Cargo.toml": "[workspace.package]\nversion = '0.4.0'\n[workspace.dependencies]\nx = '1'\n",
 			"a/Cargo.toml": "[package]\nname = 'a'\nversion.workspace = true\n[dependencies]\nalias = {package = 'y', version = '2'}\n" +

@@ -14,7 +14,8 @@ import (
 var (
 	pythonSeparators = regexp.MustCompile(`[-_.]+`)
 	// pythonRequirement matches a name, its extras and its versions, and stops at a marker, a URL or a comment.
-	pythonRequirement = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*\(?((?:\s*,?\s*[<>=!~]=*\s*[\w.*+!]+)*)\)?\s*(?:$|[;@#\\]|--)`)
+	pythonRequirement = regexp.MustCompile(
+		`^\s*([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*\(?((?:\s*,?\s*[<>=!~]=*\s*[\w.*+!]+)*)\)?\s*(?:$|[;@#\\]|--)`)
 	setupValue        = regexp.MustCompile(`(?m)(?:^|[(,])[ \t]*(name|version)\s*=\s*(?:["']([^"'\n]+)["']|([\w.-]+)\s*$)`)
 	setupRequirements = regexp.MustCompile(`install_requires\s*=(?:\s*\[((?:[^\]"']|"[^"]*"|'[^']*')*)\]|(.*(?:\n[ \t]+.*)*))`)
 	quoted            = regexp.MustCompile(`"[^"]*"|'[^']*'`)

@@ -144,7 +144,8 @@ func (res *Result) noteUnseenUses(r graph.Reader, known int, listed bool) {
 
 // NoteUncertain counts the uses that are not listed, and gives the place of one.
 func (res *Result) NoteUncertain(count int, example string) {
-	res.Note("%s too uncertain to list may also reach it, such as %s. Ask for `uncertain` to see them.", query.Plural(count, "place"), example)
+	res.Note("%s too uncertain to list may also reach it, such as %s. Ask for `uncertain` to see them.",
+		query.Plural(count, "place"), example)
 }
 
 // hop is an edge at its distance from the traced symbol.
