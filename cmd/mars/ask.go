@@ -63,7 +63,7 @@ func (q *question) open(ctx context.Context) (tools.Caller, error) {
 	if q.repos.several() {
 		return q.openSeveral(ctx, options)
 	}
-	r, err := q.app.repo(ctx, q.repos.only())
+	r, err := q.repo(ctx, q.repos.only())
 	if err != nil {
 		return nil, err
 	}

@@ -87,7 +87,9 @@ func (q *question) holdersOf(ctx context.Context, spec string) (name string, hol
 	if strings.HasPrefix(spec, "/") || strings.Contains(spec, " /") {
 		path := strings.TrimSuffix(spec[strings.IndexByte(spec, '/'):], "/")
 		return spec, slices.DeleteFunc(q.readable(), func(m *member) bool {
-			return !slices.ContainsFunc(m.summary.Routes, func(r servedRoute) bool { return strings.TrimSuffix(r.Path, "/") == path })
+			// A summary lacks the routes of examples, so in a small fleet every graph is asked.
+			return len(q.members) > maxSearched &&
+				!slices.ContainsFunc(m.summary.Routes, func(r servedRoute) bool { return strings.TrimSuffix(r.Path, "/") == path })
 		}), false
 	}
 	var words []word

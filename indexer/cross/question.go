@@ -3,6 +3,7 @@ package cross
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -111,12 +112,22 @@ func forEach(ctx context.Context, members []*member, do func(context.Context, *m
 				if ctx.Err() != nil {
 					break
 				}
-				m.fail(do(ctx, m))
+				m.attempt(ctx, do)
 			}
 			return ctx.Err()
 		})
 	}
 	return group.Wait()
+}
+
+// attempt keeps a panic from ending a server: on this goroutine, no caller could catch it.
+func (m *member) attempt(ctx context.Context, do func(context.Context, *member) error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			m.fail(fmt.Errorf("mars crashed on it: %v", cause))
+		}
+	}()
+	m.fail(do(ctx, m))
 }
 
 func (m *member) fail(err error) {

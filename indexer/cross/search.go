@@ -113,7 +113,8 @@ func (q *question) rankRepos(ctx context.Context, req search.Request) (ranked []
 			promise[m] += math.MaxInt32 // who types a name wants that name
 		}
 		// In a small fleet every repo is searched, which also finds the names that start with the query or are spelt like it.
-		if passes := req.Language == "" || m.summary.Languages[req.Language] > 0; passes && (promise[m] > 0 || len(q.members) <= searchBatch) {
+		passes := req.Language == "" || m.summary.Languages[req.Language] > 0
+		if passes && (promise[m] > 0 || len(q.members) <= searchBatch) {
 			ranked = append(ranked, m)
 		}
 	}

@@ -52,7 +52,7 @@ func (j joined) otherVersions(ctx context.Context, a *query.Answer) []OtherVersi
 		}
 		for _, p := range link.library.summary.Packages {
 			for _, q := range link.user.summary.Requirements {
-				other := OtherVersion{Repo: link.user.Name, Manifest: q.Path, Package: q.Name, Requires: q.Version, Provider: link.library.Name}
+				other := OtherVersion{link.user.Name, q.Path, q.Name, q.Version, link.library.Name, ""}
 				switch {
 				case keyOf(q.Ecosystem, q.Name) != keyOf(p.Ecosystem, p.Name):
 				case q.Name != p.Name && !link.user.requires(p): // another major version
