@@ -53,8 +53,8 @@ func longestMatch[V any](offers map[packageKey]V, imported packageKey) (found V,
 
 // offer is a package, and the repo that has it.
 type offer struct {
-	*member
-	manifest.Package
+	by  *member
+	pkg manifest.Package
 }
 
 // dependency says that one repo imports or requires a package of another.
@@ -85,18 +85,18 @@ func findDependencies(members []*member) *dependencies {
 		sure := map[*member]bool{}
 		add := func(rivals []offer) {
 			for _, o := range rivals {
-				alone := !slices.ContainsFunc(rivals, func(other offer) bool { return other.member != o.member })
-				sure[o.member] = sure[o.member] || (alone || o.Current) && o.Package.Name != ""
+				alone := !slices.ContainsFunc(rivals, func(other offer) bool { return other.by != o.by })
+				sure[o.by] = sure[o.by] || (alone || o.by.Current) && o.pkg.Name != ""
 			}
 		}
 		for _, required := range user.summary.Requirements {
 			rivals := byName[keyOf(required.Ecosystem, required.Name)]
-			add(preferring(rivals, func(o offer) bool { return o.Package.Name == required.Name }))
+			add(preferring(rivals, func(o offer) bool { return o.pkg.Name == required.Name }))
 		}
 		for ecosystem, names := range user.summary.Imports {
 			for _, name := range names {
 				rivals, _ := longestMatch(byImport, packageKey{ecosystem, name})
-				add(preferring(rivals, func(o offer) bool { return user.requires(o.Package) }))
+				add(preferring(rivals, func(o offer) bool { return user.requires(o.pkg) }))
 			}
 		}
 		delete(sure, user)
