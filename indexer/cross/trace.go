@@ -68,6 +68,7 @@ type tracing struct {
 	depth   int
 	level   []hop // of this depth
 	keep    int   // the most of them to keep
+	full    bool  // the first keep of them are in order
 	omitted int
 	users   map[string]int
 	// The direct uses that are too uncertain to list, and the place of one.
@@ -138,7 +139,7 @@ func (t *tracing) walk(ctx context.Context, start node) (hops []hop, err error) 
 	seen := map[identity]bool{{start.member, start.File, start.Index}: true}
 	frontier := map[*member][]site{start.member: {start.site}}
 	for t.depth = 1; t.depth <= t.Depth && len(hops) < trace.MaxTraced; t.depth++ {
-		if t.level, t.keep = nil, trace.MaxTraced-len(hops); t.depth == t.Depth {
+		if t.level, t.full, t.keep = nil, false, trace.MaxTraced-len(hops); t.depth == t.Depth {
 			t.keep = t.Limit
 		}
 		for _, m := range t.members {
@@ -167,7 +168,8 @@ func (t *tracing) walk(ctx context.Context, start node) (hops []hop, err error) 
 func (t *tracing) add(hops []hop) {
 	hops = slices.DeleteFunc(hops, func(h hop) bool {
 		hidden := h.Confidence == graph.Weak && !t.Uncertain
-		if place := fmt.Sprintf("%s:%d", query.InRepo(h.Repo, h.Path), h.Line); hidden && t.depth == 1 {
+		if hidden && t.depth == 1 {
+			place := fmt.Sprintf("%s:%d", query.InRepo(h.Repo, h.Path), h.Line)
 			t.uncertain, t.example = t.uncertain+1, min(cmp.Or(t.example, place), place)
 		}
 		return hidden
@@ -179,6 +181,14 @@ func (t *tracing) add(hops []hop) {
 		}
 		if hops[i].Direction, hops[i].Depth = t.direction, t.depth; t.depth == 1 {
 			t.users[hops[i].Repo]++
+		}
+	}
+	// Once a level has been cut, most edges come after the last that was kept, and need no sorting.
+	if t.full {
+		last := &t.level[t.keep-1]
+		later := slices.IndexFunc(hops, func(h hop) bool { return cmp.Or(h.rank-last.rank, h.turn-last.turn) > 0 })
+		if later >= 0 {
+			t.omitted, hops = t.omitted+len(hops)-later, hops[:later]
 		}
 	}
 	if t.level = append(t.level, hops...); len(t.level) > 2*t.keep {
@@ -194,7 +204,7 @@ func (t *tracing) trim() {
 		return cmp.Or(strings.Compare(a.Repo, b.Repo), strings.Compare(a.Path, b.Path), a.Line-b.Line, strings.Compare(a.ToRepo, b.ToRepo))
 	})
 	t.omitted += max(0, len(t.level)-t.keep)
-	t.level = t.level[:min(len(t.level), t.keep)]
+	t.level, t.full = t.level[:min(len(t.level), t.keep)], len(t.level) >= t.keep
 }
 
 // expand adds the edges of some symbols of one repo.
@@ -229,7 +239,7 @@ func (t *tracing) expand(ctx context.Context, m *member, sites []site) error {
 	}
 	t.joined.consider(t.dependencies(), m)
 	return t.eachCrossing(ctx, sought, func(user *member, found []crossing) {
-		var hops []hop
+		hops := make([]hop, 0, len(found))
 		for _, c := range found {
 			if h := newHop(user, c.use, sought.symbols[c.target]); !t.imports || c.edgeType == graph.Imports {
 				h.far = node{user, c.from}
