@@ -32,7 +32,7 @@ tasks:
       - go run ./eval/speed -mars ./mars {{.CLI_ARGS}}
       - task: bench:queue
 
-  bench:fleet:
+  bench:across:
     desc: Time search, trace and impact across 1,000 registered repos
     deps: [build]
     cmds: [go run ./eval/speed -mars ./mars -runs 9 -fleet 1000]

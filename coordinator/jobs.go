@@ -122,7 +122,13 @@ func (s *Service) Trace(ctx context.Context, id string, after int64) ([]protocol
 	if err := s.checkJob(ctx, id); err != nil {
 		return nil, err
 	}
-	return s.jobReader().Trace(ctx, id, after)
+	events, err := s.jobReader().Trace(ctx, id, after)
+	if !s.by.Repos.WholeFleet() { // the job's submitter may have had wider rights
+		for i := range events {
+			events[i].Text = protocol.WithoutUsers(events[i].Text)
+		}
+	}
+	return events, err
 }
 
 // Wait implements protocol.JobService. It needs the queue only for a job that has not finished.

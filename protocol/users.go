@@ -1,5 +1,7 @@
 package protocol
 
+import "strings"
+
 // MaxUsersSymbols is the most symbols that one UsersRequest may name.
 const MaxUsersSymbols = 200
 
@@ -13,6 +15,19 @@ type UsersRequest struct {
 type SymbolName struct {
 	Path          string `json:"path"`
 	QualifiedName string `json:"qualified_name"`
+}
+
+// UsersHeading starts the paragraph of a role's prompt that tells of OutsideUsers.
+const UsersHeading = "Users in other repos"
+
+// WithoutUsers returns the text of a prompt without that paragraph, for a reader who may not see those repos.
+func WithoutUsers(text string) string {
+	before, paragraph, found := strings.Cut(text, "\n"+UsersHeading)
+	if !found {
+		return text
+	}
+	_, after, _ := strings.Cut(paragraph, "\n\n")
+	return before + "\n" + UsersHeading + ": not shown to a token that is limited to some repos.\n\n" + WithoutUsers(after)
 }
 
 // OutsideUsers answers a UsersRequest, from the repos that the job's submitter may see.

@@ -24,6 +24,8 @@ func TestUsersInOtherReposAreNamedWithinATokensRepos(t *testing.T) {
 		return modeltest.End("no_work")
 	})
 	library, user := s.IndexAs("calc", servetest.Project).RepoID, s.IndexAs("payroll", servetest.ProjectUser).RepoID
+	libraryOnly, err := s.CreateToken(t.Context(), protocol.TokenRequest{Name: "reader", Right: protocol.RightRead, Repos: []string{library}})
+	testenv.Must(t, err)
 	for name, c := range map[string]struct {
 		repos    []string
 		seesUser bool
@@ -43,7 +45,13 @@ func TestUsersInOtherReposAreNamedWithinATokensRepos(t *testing.T) {
 
 		request := fmt.Sprintf(
 			`{"kind":"role","repo":%q,"execution_profile":"observer","role":{"name":"reviewer","task":"Check Add, for %s"}}`, library, name)
-		s.Finish(decode[protocol.JobInfo](t, bearing(t, s, secret, "POST "+api.Prefix+"/jobs", request)))
+		job := s.Finish(decode[protocol.JobInfo](t, bearing(t, s, secret, "POST "+api.Prefix+"/jobs", request)))
+		for reader, seesUser := range map[string]bool{s.Token: c.seesUser, libraryOnly.Secret: false} {
+			trace := bearing(t, s, reader, "GET "+api.Prefix+"/jobs/"+job.ID+"/trace", "").body
+			if strings.Contains(trace, "payroll") != seesUser || !strings.Contains(trace, "Check Add, for") {
+				t.Errorf("the trace of a job of %s, where the user should show: %t\n%s", name, seesUser, trace)
+			}
+		}
 		stored, _ := prompts.Load(name)
 		prompt, _ := stored.(string)
 		if !strings.Contains(prompt, "calc.Add") || strings.Contains(prompt, "payroll") != c.seesUser ||

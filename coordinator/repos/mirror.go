@@ -25,12 +25,12 @@ const fetchTimeout = 2 * time.Minute
 func mirrorDir(h home.Home, remoteURL string) (string, error) {
 	id := repo.ID(strings.TrimSuffix(strings.TrimRight(plain.WithoutPasswords(remoteURL), "/"), ".git"))
 	name := id[:strings.LastIndex(id, "-")]
-	return repo.RealPath(h.Path("remotes", id, name))
+	return repo.RealPath(h.Path(home.Remotes, id, name))
 }
 
 // IsMirror reports whether the repo at root is one of a home's mirrors.
 func IsMirror(h home.Home, root string) bool {
-	dir, err := repo.RealPath(h.Path("remotes"))
+	dir, err := repo.RealPath(h.Path(home.Remotes))
 	return err == nil && filepath.Dir(filepath.Dir(root)) == dir
 }
 

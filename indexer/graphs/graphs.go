@@ -22,7 +22,7 @@ func Open(h home.Home, settings configs.CodeIntel, root string) (*indexer.Index,
 	return indexer.Open(Options(h, settings, root))
 }
 
-// Options says where and how a tree is indexed. A checkout's graph lies beside its
+// Options says where and how a tree is indexed. The graph of a checkout or a mirror lies beside its
 // database. A linked worktree or a folder of mars's own, such as a job's workspace,
 // gets a temporary view in the cache.
 func Options(h home.Home, settings configs.CodeIntel, root string) indexer.Options {
@@ -36,7 +36,7 @@ func Options(h home.Home, settings configs.CodeIntel, root string) indexer.Optio
 			ParseTime: settings.ParseTimeout, CacheBytes: settings.CacheBytes,
 		},
 	}
-	if !isInHome(h, root) && !isLinkedWorktree(root) {
+	if !isWorkspace(h, root) && !isLinkedWorktree(root) {
 		options.GraphPath = Path(h, repo.ID(root))
 	}
 	return options
@@ -57,9 +57,11 @@ func Evict(h home.Home, settings configs.CodeIntel) { indexer.Evict(cacheDir(h),
 
 func cacheDir(h home.Home) string { return h.Cache("graph") }
 
-func isInHome(h home.Home, root string) bool {
+// isWorkspace reports whether a tree is in the home, and is not the lasting mirror of a remote repo.
+func isWorkspace(h home.Home, root string) bool {
 	dir, err := repo.RealPath(h.Dir)
-	return err == nil && strings.HasPrefix(root, dir+string(filepath.Separator))
+	below, isInHome := strings.CutPrefix(root, dir+"/")
+	return err == nil && isInHome && !strings.HasPrefix(below, home.Remotes+"/")
 }
 
 func isLinkedWorktree(root string) bool {

@@ -13,13 +13,15 @@ import (
 	"mars/internal/testenv"
 )
 
-func TestOnlyACheckoutKeepsItsGraphBesideItsDatabase(t *testing.T) {
+func TestOnlyACheckoutOrAMirrorKeepsItsGraphBesideItsDatabase(t *testing.T) {
 	h := home.Home{Dir: testenv.Dir(t)}
 	checkout := testenv.Repo(t, map[string]string{"a.go": "package a\n"})
 	worktree, workspace := filepath.Join(testenv.Dir(t), "linked"), h.Path("work", "job")
 	testenv.Git(t, checkout, "worktree", "add", "--quiet", worktree)
 	testenv.Git(t, checkout, "clone", "--quiet", ".", workspace)
-	for root, lasting := range map[string]bool{checkout: true, worktree: false, workspace: false} {
+	mirror := h.Path(home.Remotes, "repo-1", "repo")
+	testenv.Git(t, checkout, "clone", "--quiet", ".", mirror)
+	for root, lasting := range map[string]bool{checkout: true, mirror: true, worktree: false, workspace: false} {
 		ix, err := graphs.Open(h, configs.CodeIntel{}, root)
 		testenv.Must(t, err)
 		report, err := ix.Refresh(t.Context(), indexer.RefreshOptions{})

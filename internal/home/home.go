@@ -151,6 +151,9 @@ func (h Home) CheckRoom(leastMB int64) error {
 	return nil
 }
 
+// Remotes is the folder of a home that holds the mirrors of remote repos.
+const Remotes = "remotes"
+
 // Checkpoint is the folder that holds an unfinished job's checkpoint or, with a name, a bundle in it.
 func (h Home) Checkpoint(jobID string, bundle ...string) string {
 	return h.Path(append([]string{"checkpoints", jobID}, bundle...)...)

@@ -47,9 +47,9 @@ func usersSection(users protocol.OutsideUsers, room int) string {
 	p := &query.Page{}
 	p.Line("")
 	if len(users.Symbols) == 0 {
-		p.Line("Users in other repos: none known.")
+		p.Line("%s: none known.", protocol.UsersHeading)
 	} else {
-		p.Line("Used by other repos, which this job cannot see or change. Keep these compatible, or say who must follow:")
+		p.Line("%s, which this job cannot see or change. Keep these compatible, or say who must follow:", protocol.UsersHeading)
 	}
 	message := query.Shorten(users.Message, room/3)
 	for i, s := range users.Symbols {
