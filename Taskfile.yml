@@ -38,11 +38,11 @@ tasks:
     cmds: [go run ./eval/speed -mars ./mars -runs 9 -fleet 1000]
 
   bench:queue:
-    desc: Time the queue against a bare JetStream work queue and asynq, restart it with a backlog, and watch an idle server
+    desc: Time the queue against a bare JetStream work queue and asynq, and restart it with a backlog
     cmds:
       - go test -run '^$' -bench QueueThroughput -benchtime 5000x ./cmd/mars/app/fleet
       - go test -run '^$' -bench QueueLatency -benchtime 300x ./cmd/mars/app/fleet
-      - go test -run '^$' -bench 'Backlog|IdleServe' -benchtime 1x -timeout 30m ./cmd/mars
+      - go test -run '^$' -bench Backlog -benchtime 1x -timeout 30m ./cmd/mars
 
   bench:fleet:
     desc: Run 100,000 jobs on 10,000 repos and 200 slots, and a tenth of that

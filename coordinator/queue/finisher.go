@@ -20,7 +20,7 @@ import (
 
 const (
 	// storePause lets the jobs of a busy moment share one transaction.
-	storePause = 10 * time.Millisecond
+	storePause = 25 * time.Millisecond
 	// reposAtOnce is how many repos' databases are written at the same time, since each mostly waits for the disk.
 	reposAtOnce = 8
 	// maxUnstored is how many ended jobs may wait for the databases before no more jobs start. Without a limit, jobs

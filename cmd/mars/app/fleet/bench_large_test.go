@@ -52,18 +52,20 @@ func largeFleet(b *testing.B, repoCount, jobs, slotCount int) {
 	r.start()
 	b.ReportMetric(time.Since(began).Seconds(), "restart-s")
 
-	// The quiet repo asks for one job at a time. Its first, which takes its turn among all the repos' first jobs, is not counted.
+	// Twice a second, a repo that has had no job asks for one.
 	var toStart, toResult []time.Duration
-	for began = time.Now(); r.unfinished() > 2*slotCount+1000; {
-		asked := time.Now()
-		job, err := r.Wait(b.Context(), r.submit(r.noOp()).ID)
+	for began = time.Now(); r.unfinished() > repoCount; time.Sleep(500 * time.Millisecond) {
+		req, asked := r.noOp(), time.Now()
+		req.Repo = testenv.Dir(b)
+		job, err := r.Wait(b.Context(), r.submit(req).ID)
 		testenv.Must(b, err)
 		toStart, toResult = append(toStart, job.StartedAt.Sub(job.CreatedAt)), append(toResult, time.Since(asked))
 	}
 	r.awaitEmptyQueue()
 	b.ReportMetric(float64(jobs)/time.Since(began).Seconds(), "jobs/s")
-	b.ReportMetric(medianMillis(toStart[1:]), "quiet-start-ms")
-	b.ReportMetric(medianMillis(toResult[1:]), "quiet-result-ms")
+	b.ReportMetric(medianMillis(toStart), "quiet-start-ms")
+	b.ReportMetric(medianMillis(toResult), "quiet-result-ms")
+	b.ReportMetric(slices.Max(toStart).Seconds(), "longest-quiet-start-s")
 
 	// The first look at each repo queues its refresh.
 	r.Go(r.Coordinator.WatchRepos)

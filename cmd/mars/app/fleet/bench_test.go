@@ -74,7 +74,7 @@ func BenchmarkQueueThroughput(b *testing.B) {
 			return err == nil && info.State.Msgs == 0
 		})
 	})
-	b.ReportMetric(asynqRate(b), "asynq-jobs/s")
+	asynq := asynqRate(b)
 	b.ResetTimer()
 	before := cpuTime(b, syscall.RUSAGE_SELF)
 	mars := rate(b, b.N, func() error {
@@ -86,6 +86,7 @@ func BenchmarkQueueThroughput(b *testing.B) {
 	r.counted("sqlite", int64(b.N))
 	b.ReportMetric(mars, "jobs/s")
 	b.ReportMetric(bare, "bare-jobs/s")
+	b.ReportMetric(asynq, "asynq-jobs/s")
 	b.ReportMetric(100*mars/bare, "%-of-bare")
 }
 
