@@ -31,6 +31,10 @@ func newUserFinder(options Options, ledger *store.Ledger) *userFinder {
 }
 
 func (f *userFinder) find(ctx context.Context, job protocol.Job, symbols []protocol.SymbolName) (users protocol.OutsideUsers, err error) {
+	// A job that answers comments on a pull request runs under the name of whoever opened it, but a forge's user steers it.
+	if strings.HasPrefix(job.Key, protocol.PullRequestKind+"/") {
+		return users, nil
+	}
 	visible, err := f.visibleTo(ctx, job.SubmittedBy)
 	if err != nil || len(visible) == 0 {
 		return users, err

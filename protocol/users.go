@@ -27,7 +27,7 @@ func WithoutUsers(text string) string {
 		return text
 	}
 	_, after, _ := strings.Cut(paragraph, "\n\n")
-	return before + "\n" + UsersHeading + ": not shown to a token that is limited to some repos.\n\n" + WithoutUsers(after)
+	return before + "\n" + UsersHeading + ": not shown here.\n\n" + WithoutUsers(after)
 }
 
 // OutsideUsers answers a UsersRequest, from the repos that the job's submitter may see.

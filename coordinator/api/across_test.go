@@ -58,5 +58,15 @@ func TestUsersInOtherReposAreNamedWithinATokensRepos(t *testing.T) {
 			c.seesUser && !strings.Contains(prompt, "calc.Add: payroll (1 use, such as pay.go:5)") {
 			t.Errorf("the prompt of a job of %s:\n%s", name, prompt)
 		}
+
+		prompts.Delete(name)
+		next, err := s.Submit(t.Context(), protocol.Request{
+			Kind: protocol.KindRole, Repo: library, Continues: job.ID, Spec: protocol.Spec{Role: &protocol.RoleSpec{Name: "reviewer", Message: "More"}},
+		})
+		testenv.Must(t, err)
+		s.Finish(next)
+		if prompt, _ := prompts.Load(name); !strings.Contains(fmt.Sprint(prompt), "calc.Add") || strings.Contains(fmt.Sprint(prompt), "payroll") {
+			t.Errorf("the prompt of a job that continues one of %s:\n%s", name, prompt)
+		}
 	}
 }

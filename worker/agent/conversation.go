@@ -32,8 +32,13 @@ type Conversation struct {
 type Turn []model.Message
 
 // Continued returns the conversation as a new job starts it: with a further message, and no turn used.
+// Whoever continues it may have narrower rights, so it no longer names the users in other repos.
 func (c Conversation) Continued(message string) Conversation {
 	c = c.Clone()
+	if task := protocol.WithoutUsers(c.Task); task != c.Task {
+		c.Task = task
+		c.dropReasoning() // it was signed for the old text
+	}
 	c.Tell(message)
 	c.TurnsUsed = 0
 	return c

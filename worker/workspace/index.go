@@ -65,14 +65,11 @@ func (w *Workspace) recordAsUnchanged(entries []git.Entry) (map[string]fileStamp
 	return stamps, os.WriteFile(w.gitPath("index"), sum.Sum(body), 0o600)
 }
 
-// backdate sets a file's time, unless that is early enough, and writes what git compares into the file's record.
+// backdate sets a file's time, and writes what git compares into the file's record. A file from a spare tree gets the
+// same time as the rest, or make would take those for newer, and build again what the repo has committed.
 func backdate(path string, modified unix.Timeval, record []byte) (fileStamp, error) {
 	var s unix.Stat_t
-	err := unix.Lstat(path, &s)
-	if err == nil && s.Mtim.Nano() > modified.Nano() {
-		err = errors.Join(unix.Lutimes(path, []unix.Timeval{modified, modified}), unix.Lstat(path, &s))
-	}
-	if err != nil {
+	if err := errors.Join(unix.Lutimes(path, []unix.Timeval{modified, modified}), unix.Lstat(path, &s)); err != nil {
 		return fileStamp{}, err
 	}
 	fields := [...]uint32{

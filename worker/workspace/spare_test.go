@@ -1,6 +1,7 @@
 package workspace_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -51,15 +52,20 @@ func TestACloneFromASpareTreeIsAsAFreshOne(t *testing.T) {
 			sh(t, root, "ln -s b.txt link; git add -A; git commit -qm Link")
 			clones := cloner{t, home.Home{Dir: testenv.Dir(t)}, root}
 			first := clones.clone("repo")
-			const stampOfKept = "stat -c '%i %z' keep/k.go"
-			kept := sh(t, first.Dir, stampOfKept)
+			kept, err := os.Open(filepath.Join(first.Dir, "keep/k.go")) // while it is open, no other file can get its inode
+			testenv.Must(t, err)
+			defer kept.Close()
 			sh(t, first.Dir, c.job)
 			testenv.Must(t, first.Retire())
 			sh(t, root, c.user+"; git add -A; git commit -qm Next --allow-empty")
 
 			second := clones.clone("repo")
 			want(t, "the tree", sh(t, second.Dir, describeTree), sh(t, clones.clone("").Dir, describeTree))
-			want(t, "the file was reused", fmt.Sprint(sh(t, second.Dir, stampOfKept) == kept), fmt.Sprint(name != "the attributes change"))
+			want(t, "the files' times", sh(t, second.Dir, `find . -name .git -prune -o -type f -printf '%T@\n' | sort -u | wc -l`), "1")
+			before, beforeErr := kept.Stat()
+			after, afterErr := os.Stat(filepath.Join(second.Dir, "keep/k.go"))
+			testenv.Must(t, errors.Join(beforeErr, afterErr))
+			want(t, "the file was reused", fmt.Sprint(os.SameFile(before, after)), fmt.Sprint(name != "the attributes change"))
 			sh(t, second.Dir, "echo FOUR > keep/k.go")
 			want(t, "the commit", committed(t, second), "M\tkeep/k.go")
 		})

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"mars/configs"
@@ -59,8 +60,11 @@ func (e Executor) Execute(ctx context.Context, task *worker.Task) (protocol.Resu
 	if a.clone != nil {
 		a.lacks = a.clone.Lacks
 	}
+	// This ends the job's servers, so that nothing writes while its work is collected.
+	closeSession := sync.OnceFunc(func() { _ = a.session.Close() })
+	defer closeSession()
 	ending, err := a.run(ctx)
-	_ = a.session.Close() // this ends the job's servers, so that nothing writes while its work is collected
+	closeSession()
 	if err != nil {
 		return protocol.Result{}, err
 	}
