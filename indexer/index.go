@@ -121,7 +121,7 @@ func (ix *Index) Root() string { return ix.options.Root }
 // Close stops watching and releases the graph's file.
 func (ix *Index) Close() error {
 	if w := ix.watcher.Swap(nil); w != nil {
-		w.close()
+		w.folders.Close()
 	}
 	return ix.db.Close()
 }

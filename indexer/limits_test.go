@@ -92,7 +92,7 @@ func TestTooManyFilesIsAQuickStop(t *testing.T) {
 func TestCredentialsAreIndexedOnlyWhileGitTracksThem(t *testing.T) {
 	tree := indextest.New(t, twoFiles, golang.New())
 	commitAll(t, tree.Root)
-	testenv.Must(t, tree.Index.Watch())
+	tree.Index.Watch()
 	tree.Write(".env.local.go", "package p\nconst Token = `t`\n")
 	tree.Write("sub/key.go", "package sub\nconst Key = `\n-----BEGIN PRIVATE KEY-----\n`\n")
 	check := func(indexed bool, skipped int) {

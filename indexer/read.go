@@ -38,7 +38,7 @@ func (ix *Index) read(ctx context.Context, use func(graph.Reader) error, eager b
 
 func (ix *Index) readFresh(ctx context.Context, use func(graph.Reader) error, eager bool) error {
 	watcher := ix.watcher.Load()
-	mark, verified := watcher.sync(ctx)
+	mark, verified := watcher.now()
 	if verified != 0 {
 		snapshot, err := ix.db.Read(ctx)
 		if err != nil {

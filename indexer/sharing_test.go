@@ -2,6 +2,7 @@ package indexer_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -63,7 +64,7 @@ func TestADamagedGraphIsBuiltAgain(t *testing.T) {
 func TestAGraphDeletedUnderALiveIndexIsBuiltAgain(t *testing.T) {
 	tree := indextest.New(t, twoFiles, golang.New())
 	file := withGraphFile(t, tree)
-	testenv.Must(t, tree.Index.Watch())
+	tree.Index.Watch()
 	wantFresh(t, tree, "A", true)
 	testenv.Must(t, os.Remove(file))
 	wantFresh(t, tree, "A", true)
@@ -161,15 +162,63 @@ func TestAWorktreeStartsFromTheCheckoutAndHasItsOwnAnswers(t *testing.T) {
 		files, _ := filepath.Glob(filepath.Join(main.Options.CacheDir, "views", "*.db"))
 		return len(files)
 	}
-	if indexer.Evict(main.Options.CacheDir, 1<<30); views() != 1 {
+	if indexer.Evict(main.Options.CacheDir, 1); views() != 1 {
 		t.Fatalf("%d views while the worktree is there", views())
 	}
 	main.Remove("nested")
-	if indexer.Evict(main.Options.CacheDir, 1<<30); views() != 0 {
-		t.Errorf("%d views after it has gone", views())
+	if indexer.Evict(main.Options.CacheDir, 1); views() != 0 {
+		t.Errorf("%d views after it has gone from a full cache", views())
 	}
 	if report := main.Refresh(); report.FilesIndexed != 0 {
 		t.Errorf("the checkout's own graph was lost: %+v", report)
+	}
+}
+
+func TestTreesTakeOverTheViewOfOneThatHasGone(t *testing.T) {
+	language := newSpy()
+	main := indextest.New(t, manyFiles(20), language)
+	withGraphFile(t, main)
+	main.Refresh()
+	copyOfMain := func() *indextest.Tree {
+		root := t.TempDir()
+		testenv.Must(t, os.CopyFS(root, os.DirFS(main.Root)))
+		return sibling(t, main, root)
+	}
+	leave := func(tree *indextest.Tree) {
+		testenv.Must(t, errors.Join(tree.Index.Close(), os.RemoveAll(tree.Root)))
+	}
+	gone := copyOfMain()
+	gone.Refresh()
+	gone.Write("f000.go", "package p\nfunc Own() {}\n")
+	gone.Refresh()
+	leave(gone)
+	orphan, err := os.Stat(gone.Index.GraphPath())
+	testenv.Must(t, err)
+
+	var trees []*indextest.Tree
+	var refreshing sync.WaitGroup
+	for range 6 {
+		trees = append(trees, copyOfMain())
+	}
+	for _, tree := range trees {
+		refreshing.Go(func() { tree.Refresh() })
+	}
+	refreshing.Wait()
+	heirs := 0
+	for _, tree := range trees {
+		wantFresh(t, tree, "Own", false)
+		wantFresh(t, tree, "F19", true)
+		if view, err := os.Stat(tree.Index.GraphPath()); err == nil && os.SameFile(view, orphan) {
+			heirs++
+		}
+		leave(tree)
+	}
+	if heirs != 1 || language.extracted.Load() > 27 {
+		t.Errorf("%d trees have the orphan's file, after %d extractions", heirs, language.extracted.Load())
+	}
+	indexer.Evict(main.Options.CacheDir, 1<<30)
+	if files, _ := filepath.Glob(filepath.Join(main.Options.CacheDir, "views", "*.db")); len(files) != 4 {
+		t.Errorf("%d of 6 orphans are kept", len(files))
 	}
 }
 

@@ -23,9 +23,17 @@ import (
 // A view is the graph of one tree. Each leaves a card in the cache folder, with a
 // sample of its files, so that a new tree can start from a copy of the most similar
 // graph on the host. Similarity needs no git, so it holds for clones, worktrees and copies alike.
+//
+// A temporary view whose tree has gone is an orphan. The next tree like it takes the file over, which spares the copy.
 
 // sampleSize is the number of files on a card.
 const sampleSize = 48
+
+// A job leaves two orphans, and the next job of its repo takes both.
+const (
+	maxOrphans     = 4
+	orphanLifetime = time.Hour
+)
 
 type viewCard struct {
 	Root      string   `json:"root"`
@@ -37,7 +45,10 @@ type viewCard struct {
 
 	path    string
 	written time.Time
+	gain    int // the files that it would spare some tree from indexing
 }
+
+func (c viewCard) isOrphan() bool { return c.Temporary && !exists(c.Root) }
 
 func fingerprint(path string, size int64) uint64 {
 	return xxhash.Sum64String(path) + uint64(size)*0x9e3779b97f4a7c15
@@ -92,13 +103,12 @@ func readCards(cacheDir string) []viewCard {
 	return cards
 }
 
-// nearest returns the graph that would save most work as a start for these files, or "".
-func (ix *Index) nearest(cards []viewCard, files []scan.File) string {
+// nearest returns the cards of the graphs that would save work as a start for these files, the best first.
+func (ix *Index) nearest(cards []viewCard, files []scan.File) (useful []viewCard) {
 	have := make(map[uint64]bool, len(files))
 	for _, f := range files {
 		have[fingerprint(f.Path, f.Stamp.Size)] = true
 	}
-	best, bestGain := "", len(files)/4
 	for _, card := range cards {
 		if card.Signature != ix.signature || card.Graph == ix.options.GraphPath || len(card.Sample) == 0 {
 			continue
@@ -111,11 +121,15 @@ func (ix *Index) nearest(cards []viewCard, files []scan.File) string {
 		}
 		shared := min(card.Files*matches/len(card.Sample), len(files))
 		// Copying a file that then has to be removed is not free either.
-		if gain := shared - (card.Files-shared)/2; gain > bestGain {
-			best, bestGain = card.Graph, gain
+		if card.gain = shared - (card.Files-shared)/2; card.gain > len(files)/4 {
+			if card.isOrphan() {
+				card.gain += 1 + card.gain/100 // a copy takes about as long as indexing that share of the files
+			}
+			useful = append(useful, card)
 		}
 	}
-	return best
+	slices.SortStableFunc(useful, func(a, b viewCard) int { return b.gain - a.gain })
+	return useful
 }
 
 // seed starts an absent graph from the nearest view, and returns the plan that then applies.
@@ -125,10 +139,9 @@ func (ix *Index) seed(ctx context.Context, p *plan) (*plan, error) {
 	if cards, _ := os.ReadDir(viewsDir(ix.options.CacheDir)); !ix.temporary && len(cards) > fewCards+cardsPerFile*len(p.listing.Files) {
 		return p, nil
 	}
-	source := ix.nearest(readCards(ix.options.CacheDir), p.listing.Files)
-	// Only now, since the view of a tree that has just gone makes as good a seed as any.
-	defer Evict(ix.options.CacheDir, ix.options.Limits.CacheBytes)
-	if source == "" || makeParent(ix.options.GraphPath) != nil {
+	sources := ix.nearest(readCards(ix.options.CacheDir), p.listing.Files)
+	defer Evict(ix.options.CacheDir, ix.options.Limits.CacheBytes) // not before the source has been used
+	if len(sources) == 0 || makeParent(ix.options.GraphPath) != nil {
 		return p, nil
 	}
 	lock := ix.lockFile()
@@ -140,7 +153,7 @@ func (ix *Index) seed(ctx context.Context, p *plan) (*plan, error) {
 		return p, err
 	}
 	ix.dropSummary()
-	err := ix.db.CopyFrom(ctx, source)
+	err := ix.startFrom(ctx, sources)
 	var base *store.Manifest
 	if err == nil {
 		base, err = ix.manifest(ctx)
@@ -152,22 +165,42 @@ func (ix *Index) seed(ctx context.Context, p *plan) (*plan, error) {
 	return ix.compare(ctx, base, p.listing)
 }
 
-// Evict deletes the temporary views whose trees have gone, and then the least
-// recently refreshed until the rest fit in maxBytes. It runs whenever a graph is begun.
+// startFrom makes this graph what the first of some others is that can be had. Another tree may just have taken one.
+func (ix *Index) startFrom(ctx context.Context, sources []viewCard) (err error) {
+	for _, source := range sources {
+		if source.isOrphan() && ix.db.MoveFrom(source.Graph) == nil {
+			return nil
+		}
+		if err = ix.db.CopyFrom(ctx, source.Graph); err == nil || ctx.Err() != nil {
+			break
+		}
+	}
+	return err
+}
+
+// Evict deletes the orphans but the latest few, and then the least recently refreshed temporary views, orphans first, until
+// the rest fit in maxBytes. It runs whenever a graph is begun.
 func Evict(cacheDir string, maxBytes int64) {
-	var used int64
+	var live, orphans []viewCard
 	for _, card := range readCards(cacheDir) {
-		info, err := os.Stat(card.Graph)
-		if errors.Is(err, fs.ErrNotExist) {
+		switch {
+		case !exists(card.Graph):
+			evict(card)
+		case !card.Temporary:
+		case exists(card.Root):
+			live = append(live, card)
+		case len(orphans) < maxOrphans && time.Since(card.written) < orphanLifetime:
+			orphans = append(orphans, card)
+		default:
 			evict(card)
 		}
-		if err != nil || !card.Temporary {
-			continue
-		}
-		if _, err := os.Stat(card.Root); errors.Is(err, fs.ErrNotExist) || used > 0 && used+info.Size() > maxBytes {
-			evict(card)
-		} else {
+	}
+	var used int64
+	for i, card := range append(live, orphans...) {
+		if info, err := os.Stat(card.Graph); err == nil && (used+info.Size() <= maxBytes || i == 0 && len(live) > 0) {
 			used += info.Size()
+		} else {
+			evict(card)
 		}
 	}
 }

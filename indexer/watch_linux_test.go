@@ -16,7 +16,7 @@ import (
 func TestAWatchedTreeIsNeverStaleWhenCalledFresh(t *testing.T) {
 	tree := indextest.New(t, twoFiles+"-- .gitignore --\nhidden/\n-- hidden/deep/h.go --\npackage h\nfunc Hidden() {}\n", golang.New())
 	commitAll(t, tree.Root)
-	testenv.Must(t, tree.Index.Watch())
+	tree.Index.Watch()
 	for i := range 25 {
 		name, file := fmt.Sprint("F", i), fmt.Sprintf("new%d/deep/f.go", i%3)
 		tree.Write(file, "package deep\nfunc "+name+"() {}\n")
@@ -42,7 +42,7 @@ func TestAMovedFolderStaysWatchedWhenItsOldNameIsUsedAgain(t *testing.T) {
 	// Which of the two names a scan meets first depends on the file system, so both get a turn.
 	for _, names := range [][2]string{{"a", "b"}, {"b", "a"}} {
 		tree := indextest.New(t, twoFiles, golang.New())
-		testenv.Must(t, tree.Index.Watch())
+		tree.Index.Watch()
 		write := func(folder, function string) {
 			t.Helper()
 			tree.Write(folder+"/deep/f.go", "package deep\nfunc "+function+"() {}\n")
@@ -69,13 +69,10 @@ func (s *scanCounter) Match(path string) string {
 func TestAQuietWatchedTreeIsNotScanned(t *testing.T) {
 	language := &scanCounter{Language: golang.New()}
 	tree := indextest.New(t, twoFiles, language)
-	testenv.Must(t, tree.Index.Watch())
-	// A barrier that is late on a busy machine costs a scan, so one quiet read of several is enough.
-	for range 5 {
-		before := language.asked.Load()
-		if wantFresh(t, tree, "A", true); language.asked.Load() == before {
-			return
-		}
+	tree.Index.Watch()
+	wantFresh(t, tree, "A", true)
+	before := language.asked.Load()
+	if wantFresh(t, tree, "A", true); language.asked.Load() != before {
+		t.Error("the second read scanned the tree")
 	}
-	t.Error("every read scanned the tree")
 }

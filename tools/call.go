@@ -22,6 +22,8 @@ type Call struct {
 	Truncated bool   `json:"truncated"`
 	// Duration is in nanoseconds in JSON.
 	Duration time.Duration `json:"duration"`
+	// Untouched means that a tool which may change the tree is known not to have.
+	Untouched bool `json:"-"`
 }
 
 // Call runs a tool for the session's caller, if the gates admit it. With an error
@@ -59,6 +61,9 @@ func finishCall(name string, result Result, err error, maxOutputBytes int, start
 	}
 	if r, ok := call.Result.(interface{ truncated() bool }); ok && r.truncated() {
 		call.Truncated = true
+	}
+	if r, ok := call.Result.(interface{ untouched() bool }); ok {
+		call.Untouched = r.untouched()
 	}
 	call.Duration = time.Since(start)
 	return call

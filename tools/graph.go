@@ -15,7 +15,7 @@ func (s *Session) Graph() (*indexer.Index, error) {
 		options.Progress = s.IndexProgress
 		index, err := indexer.Open(options)
 		if err == nil && s.Watch {
-			_ = index.Watch() // unwatched, it stats the tree for each answer: slower, and as right
+			index.Watch()
 		}
 		return index, err
 	})

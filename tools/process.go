@@ -21,6 +21,8 @@ type processResult struct {
 	TimedOut  bool     `json:"timed_out"`
 	Truncated bool     `json:"truncated"`
 	Notes     []string `json:"notes,omitempty"`
+
+	leftAlone bool // see sandbox.Outcome.Untouched
 }
 
 func (r processResult) ExitCode() int   { return r.Code }
@@ -59,7 +61,7 @@ func (s *Session) execute(
 	c.Output = tidied
 	outcome, err := runner.Run(ctx, c)
 	tidied.Flush()
-	r := processResult{Code: outcome.ExitCode, Notes: append(notes, outcome.Notes...)}
+	r := processResult{Code: outcome.ExitCode, Notes: append(notes, outcome.Notes...), leftAlone: outcome.Untouched}
 	switch {
 	case parent.Err() != nil:
 		return r, parent.Err()

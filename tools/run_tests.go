@@ -129,9 +129,8 @@ func (s *Session) SelectTests(ctx context.Context, request impact.Request) (sele
 		return selection, err
 	}
 	request.Recording = s.recording()
-	err = index.Read(ctx, func(r graph.Reader) error {
-		result, err := impact.Of(ctx, r, request)
-		selection = result.Selection
+	err = index.Read(ctx, func(r graph.Reader) (err error) {
+		selection, _, err = impact.Select(ctx, r, request)
 		return err
 	})
 	return selection, err

@@ -37,6 +37,7 @@ type shellExecResult struct {
 }
 
 func (r shellExecResult) exploration() exploration { return r.breadth }
+func (r shellExecResult) untouched() bool          { return r.leftAlone }
 
 func shellExec(ctx context.Context, s *Session, a shellExecArgs) (r shellExecResult, err error) {
 	if a.Stop && a.Server == "" {

@@ -116,9 +116,9 @@ func (c *testCommand) choose(ctx context.Context) (selection tests.Selection, er
 				return err
 			}
 		}
-		result, err := impact.Of(ctx, r, req)
-		switch selection = result.Selection; {
-		case err != nil || len(result.ChangedPaths) > 0 || req.All:
+		chosen, changed, err := impact.Select(ctx, r, req)
+		switch selection = chosen; {
+		case err != nil || changed || req.All:
 		case c.base == "":
 			c.notef("There are no uncommitted changes. To test a branch, pass --base, such as --base main.")
 		default:

@@ -52,7 +52,7 @@ func Places(h home.Home, root string) []string {
 	return []string{Path(h, repo.ID(root)), indexer.ViewPath(cacheDir(h), root)}
 }
 
-// Evict deletes the views of the trees that have gone.
+// Evict deletes the temporary views that are no longer worth their room.
 func Evict(h home.Home, settings configs.CodeIntel) { indexer.Evict(cacheDir(h), settings.CacheBytes) }
 
 func cacheDir(h home.Home) string { return h.Cache("graph") }

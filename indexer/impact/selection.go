@@ -59,18 +59,37 @@ func caseName(r graph.Reader, id graph.ID) string {
 	return name
 }
 
+// Select returns only the Selection of Of, and whether anything has changed. It follows no change for which the rules in
+// tests.yaml decide.
+func Select(ctx context.Context, r graph.Reader, req Request) (selection tests.Selection, changed bool, err error) {
+	changes, err := new(Result).collect(ctx, r, req)
+	if err != nil {
+		return selection, false, err
+	}
+	selection, err = req.choose(ctx, r, changes, func(changes []change.File) tests.Picks {
+		return analyse(ctx, r, changes).picks(r, map[string][]Hop{})
+	})
+	return selection, len(changes) > 0, err
+}
+
+func (req Request) choose(
+	ctx context.Context, r graph.Reader, changes []change.File, byGraph func([]change.File) tests.Picks,
+) (tests.Selection, error) {
+	return tests.Select(ctx, r, tests.Choice{
+		Changes: changes, All: req.All, Recording: req.Recording, Outputs: req.Outputs, Settings: req.Settings, Shard: req.Shard,
+		Graph: func(ctx context.Context, changes []change.File) (tests.Picks, error) { return byGraph(changes), ctx.Err() },
+	})
+}
+
 // selectTests sets Selection, and from it Tests and Commands. The rules in tests.yaml or a recording may ask the graph
 // about other changes than those of whole.
 func (res *Result) selectTests(ctx context.Context, r graph.Reader, req Request, whole analysis, limit int) (err error) {
 	routes := map[string][]Hop{}
-	res.Selection, err = tests.Select(ctx, r, tests.Choice{
-		Changes: whole.changes, All: req.All, Recording: req.Recording, Outputs: req.Outputs, Settings: req.Settings, Shard: req.Shard,
-		Graph: func(ctx context.Context, changes []change.File) (tests.Picks, error) {
-			if reflect.DeepEqual(changes, whole.changes) {
-				return whole.picks(r, routes), nil
-			}
-			return analyse(ctx, r, changes).picks(r, routes), ctx.Err()
-		},
+	res.Selection, err = req.choose(ctx, r, whole.changes, func(changes []change.File) tests.Picks {
+		if reflect.DeepEqual(changes, whole.changes) {
+			return whole.picks(r, routes)
+		}
+		return analyse(ctx, r, changes).picks(r, routes)
 	})
 	if err != nil {
 		return err

@@ -175,6 +175,18 @@ func removeFile(path string) error {
 	return nil
 }
 
+// MoveFrom replaces the graph with another graph file, which is then gone. It refuses one that has a log, since
+// some process has that open or died while writing it.
+func (db *DB) MoveFrom(source string) error {
+	if _, err := os.Lstat(source + "-wal"); !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is in use", source)
+	}
+	if err := db.Reset(); err != nil {
+		return err
+	}
+	return os.Rename(source, db.path)
+}
+
 // CopyFrom replaces the graph with a consistent copy of another graph file.
 func (db *DB) CopyFrom(ctx context.Context, source string) error {
 	if err := db.Reset(); err != nil {

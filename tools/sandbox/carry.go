@@ -38,12 +38,12 @@ type change struct {
 
 // carryBack applies what a command did in the stand-ins to the real git
 // directories. Nothing is applied unless all of it is sound and still fits.
-func carryBack(ctx context.Context, root string, dirs []*gitDir) (notes []string, err error) {
+func carryBack(ctx context.Context, root string, dirs []*gitDir) (notes []string, sameState bool, err error) {
 	var changes []change
 	for _, d := range dirs {
 		c, err := d.changed(ctx, root)
 		if err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrGitDiscarded, err)
+			return nil, false, fmt.Errorf("%w: %w", ErrGitDiscarded, err)
 		}
 		changes = append(changes, c)
 		for _, name := range []string{"rebase-merge", "rebase-apply", "sequencer"} {
@@ -54,13 +54,13 @@ func carryBack(ctx context.Context, root string, dirs []*gitDir) (notes []string
 	}
 	for _, c := range changes {
 		if err := c.carryObjects(); err != nil {
-			return notes, fmt.Errorf("%w: %w", ErrGitDiscarded, err)
+			return notes, false, fmt.Errorf("%w: %w", ErrGitDiscarded, err)
 		}
 	}
 	if !slices.ContainsFunc(changes, func(c change) bool { return len(c.names) > 0 }) {
-		return notes, nil
+		return notes, true, nil
 	}
-	return notes, applyAll(ctx, root, changes)
+	return notes, false, applyAll(ctx, root, changes)
 }
 
 // applyAll applies the changes, and takes them back if git then shows them to be unsound.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -25,8 +26,10 @@ type checkout struct {
 	settings []setting
 	// submodules are the paths of the index's links to other repositories.
 	submodules []string
-	// files are the names of the index's other entries.
-	files []string
+	// tracked gives the paths of the index's other entries that have some last element.
+	tracked func(name string) []string
+	// index is the content of the index file.
+	index []byte
 }
 
 // setting is one line of git's configuration, with its key in lower case but for a subsection.
@@ -34,8 +37,9 @@ type setting struct {
 	scope, file, key, value string
 }
 
-func inspect(ctx context.Context, root string) (checkout, error) {
-	c := checkout{root: root}
+// inspect asks git about a workspace. known, if not empty, is an earlier answer, since which the work tree has not changed.
+func inspect(ctx context.Context, root string, known checkout) (checkout, error) {
+	c := checkout{root: root, tracked: func(string) []string { return nil }}
 	dotGit := filepath.Join(root, ".git")
 	if isLink(dotGit) {
 		return c, failure.New(failure.Refused, "%s is a symlink, which mars cannot protect", dotGit).
@@ -44,36 +48,59 @@ func inspect(ctx context.Context, root string) (checkout, error) {
 	if !exists(dotGit) {
 		return c, nil
 	}
-	// This runs before every command, so the three questions are put at once.
-	var dirs, list, index []byte
-	var questions errgroup.Group
-	ask := func(answer *[]byte, args ...string) {
-		questions.Go(func() (err error) {
-			*answer, err = git.Output(ctx, root, args...)
-			return err
-		})
-	}
-	ask(&index, "ls-files", "--stage", "-z")
-	ask(&dirs, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
-	ask(&list, "config", "--list", "-z", "--show-scope", "--show-origin")
-	if err := questions.Wait(); err != nil {
-		return c, err
-	}
-	c.gitDirs = slices.Compact(strings.Split(strings.TrimSpace(string(dirs)), "\n"))
+	// The settings may come from any file of the host, so they are always read again.
+	var both errgroup.Group
+	both.Go(func() error { return c.readSettings(ctx) })
+	both.Go(func() error { return c.readIndex(ctx, known) })
+	err := both.Wait()
+	return c, err
+}
+
+func (c *checkout) readSettings(ctx context.Context) error {
+	list, err := git.Output(ctx, c.root, "config", "--list", "-z", "--show-scope", "--show-origin")
 	for fields := strings.Split(string(list), "\x00"); len(fields) >= 3; fields = fields[3:] {
 		key, value := git.SplitSetting(fields[2])
 		if file, ok := strings.CutPrefix(fields[1], "file:"); ok {
-			c.settings = append(c.settings, setting{fields[0], home.PathFrom(root, file), key, value})
+			c.settings = append(c.settings, setting{fields[0], home.PathFrom(c.root, file), key, value})
 		}
 	}
-	for entry := range strings.SplitSeq(string(index), "\x00") {
+	return err
+}
+
+func (c *checkout) readIndex(ctx context.Context, known checkout) error {
+	if c.gitDirs = known.gitDirs; c.gitDirs == nil {
+		dirs, err := git.Text(ctx, c.root, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
+		if err != nil {
+			return err
+		}
+		c.gitDirs = slices.Compact(strings.Split(dirs, "\n"))
+	}
+	var err error
+	if c.index, err = os.ReadFile(filepath.Join(c.gitDirs[len(c.gitDirs)-1], "index")); ignoreMissing(err) != nil {
+		return err
+	}
+	if known.gitDirs != nil && bytes.Equal(c.index, known.index) {
+		c.submodules, c.tracked = known.submodules, known.tracked
+		return nil
+	}
+	entries, err := git.Output(ctx, c.root, "ls-files", "--stage", "-z")
+	var files []string
+	for entry := range strings.SplitSeq(string(entries), "\x00") {
 		if _, name, found := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") {
-			c.submodules = append(c.submodules, filepath.Join(root, name))
+			c.submodules = append(c.submodules, filepath.Join(c.root, name))
 		} else if found {
-			c.files = append(c.files, name)
+			files = append(files, name)
 		}
 	}
-	return c, nil
+	byName := sync.OnceValue(func() map[string][]string {
+		paths := map[string][]string{}
+		for _, file := range files {
+			paths[filepath.Base(file)] = append(paths[filepath.Base(file)], filepath.Join(c.root, file))
+		}
+		return paths
+	})
+	c.tracked = func(name string) []string { return byName()[name] }
+	return err
 }
 
 // personalKeys are the user's own settings without which a commit made in the sandbox would differ.

@@ -21,6 +21,6 @@
 // while mars prepares or clears up for another. A command that is
 // still running when mars must work in the workspace is paused (pause.go).
 //
-// What lasts between a job's commands is in job.go, and the cache that jobs share
+// What lasts between a job's commands is in job.go and survey.go, and the cache that jobs share
 // in cache.go. The limits on memory, processes, CPU and disk are in limits.go.
 package sandbox

@@ -29,7 +29,8 @@ type Job struct {
 	// cacheCopied is used on hosts that cannot make overlays. It means that the Job has all the shared cache's files.
 	cacheCopied bool
 
-	writer writer
+	writer   writer
+	surveyor surveyor
 }
 
 // NewJob returns a Job, which the caller must close.
@@ -43,6 +44,7 @@ func (j *Job) Close() (err error) {
 	for _, server := range servers {
 		server.Stop()
 	}
+	j.surveyor.close()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, namespace := range j.namespaces {

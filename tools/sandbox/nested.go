@@ -10,20 +10,32 @@ import (
 	"strings"
 )
 
+// treeWalk is one pass over a work tree.
+type treeWalk struct {
+	// skip lists the folders that are not entered.
+	skip []string
+	// force opens the folders that their owner has closed to listing, since git can enter those.
+	force bool
+	// enter, if set, is called before a folder is listed.
+	enter func(dir string)
+	// secrets is shown each folder, so that a large tree is listed only once.
+	secrets *secrets
+}
+
 // findRepos lists the marks by which git knows a repository under dir: each
 // entry named .git, and the HEAD of each git directory, bare ones included.
-// It does not enter skip. With force, it opens folders that their owner has
-// closed to listing, since git can enter those. It shows each folder to visit,
-// so that a large tree is listed only once.
-func findRepos(dir string, skip []string, force bool, visit func(dir string, entries []fs.DirEntry)) ([]string, error) {
+func (t treeWalk) findRepos(dir string) ([]string, error) {
+	if t.enter != nil {
+		t.enter(dir)
+	}
 	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrPermission) && force && os.Chmod(dir, 0o700) == nil {
+	if errors.Is(err, fs.ErrPermission) && t.force && os.Chmod(dir, 0o700) == nil {
 		entries, err = os.ReadDir(dir)
 	}
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
 		return nil, nil // another user's folder, or one just removed: the command made neither
 	}
-	visit(dir, entries)
+	t.secrets.visit(dir, entries)
 	var marks []string
 	if head := filepath.Join(dir, "HEAD"); LooksLikeGitDir(names(entries)) {
 		marks = append(marks, head)
@@ -34,11 +46,11 @@ func findRepos(dir string, skip []string, force bool, visit func(dir string, ent
 			continue
 		}
 		path := filepath.Join(dir, entry.Name())
-		if slices.Contains(skip, path) {
+		if slices.Contains(t.skip, path) {
 			continue
 		}
 		if entry.IsDir() {
-			below, belowErr := findRepos(path, skip, force, visit)
+			below, belowErr := t.findRepos(path)
 			marks, err = append(marks, below...), errors.Join(err, belowErr)
 		}
 		if isMark {
@@ -75,7 +87,7 @@ func lockedPart(root, mark string) string {
 // disarmNewRepos renames the marks that the command made. Nothing is deleted,
 // and git no longer reads those repositories' hooks or configuration.
 func (w *workspace) disarmNewRepos(root *os.Root) (notes []string, err error) {
-	marks, err := findRepos(w.root, w.unseen, true, w.secrets.visit)
+	marks, err := treeWalk{skip: w.unseen, force: true, secrets: w.secrets}.findRepos(w.root)
 	marks = slices.DeleteFunc(marks, func(mark string) bool { return slices.Contains(w.repos, mark) })
 	// Deepest first, so that no rename moves a mark that is still to come.
 	slices.SortStableFunc(marks, func(a, b string) int { return strings.Count(b, "/") - strings.Count(a, "/") })

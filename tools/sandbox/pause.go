@@ -33,7 +33,8 @@ func (w *writer) run(ctx context.Context, process confined, space *workspace, c 
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	notes, clearErr := space.clearUp(context.WithoutCancel(ctx))
+	notes, untouched, clearErr := space.clearUp(context.WithoutCancel(ctx))
+	outcome.Untouched = untouched
 	outcome.Notes = append(append(outcome.Notes, w.notes...), notes...)
 	w.first, w.workspace, w.notes = 0, nil, nil
 	return outcome, errors.Join(err, clearErr)

@@ -39,6 +39,8 @@ type Outcome struct {
 	Limit string
 	// Notes tell whoever ran the command which limit it hit, and what the sandbox undid afterwards.
 	Notes []string
+	// Untouched means that the workspace's files, refs and index are known to be as they were before the command.
+	Untouched bool
 }
 
 // Runner runs a command to its end, and ends whatever the command started.

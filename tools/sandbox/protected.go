@@ -24,7 +24,7 @@ type protectedPath struct {
 // git's configuration names in the work tree, the folders of absent submodules,
 // and whatever symlinks among these lead to.
 func Protected(ctx context.Context, root string) ([]string, error) {
-	c, err := inspect(ctx, root)
+	c, err := inspect(ctx, root, checkout{})
 	if err != nil {
 		return nil, err
 	}

@@ -30,9 +30,8 @@ const keyDepth = 3
 
 // secrets decides, for one command, which files of the work tree it must not read.
 type secrets struct {
-	root string
-	// tracked lists the paths of the index's files by their last element.
-	tracked  map[string][]string
+	root     string
+	tracked  func(name string) []string // see checkout
 	own      func(name string) bool
 	seenList string
 	// suspects are the real paths of the files that look like credentials, from the latest walk.
@@ -41,13 +40,12 @@ type secrets struct {
 	seen []string
 }
 
+// newSecrets returns nil if the Sandbox hides none.
 func newSecrets(c checkout, box Sandbox) *secrets {
-	s := &secrets{root: c.root, tracked: map[string][]string{}, own: box.Own, seenList: box.SeenList}
-	for _, name := range c.files {
-		base := filepath.Base(name)
-		s.tracked[base] = append(s.tracked[base], filepath.Join(c.root, name))
+	if !box.HideSecrets {
+		return nil
 	}
-	return s
+	return &secrets{root: c.root, tracked: c.tracked, own: box.Own, seenList: box.SeenList}
 }
 
 // visit collects the suspects of one folder.
@@ -73,7 +71,7 @@ func (s *secrets) visit(dir string, entries []fs.DirEntry) {
 // holdsKey looks into an untracked file of the kinds that ssh-keygen and cloud consoles write.
 func (s *secrets) holdsKey(path string, entry fs.DirEntry) bool {
 	return entry.Type().IsRegular() && slices.Contains([]string{"", ".json", ".txt"}, filepath.Ext(path)) &&
-		!slices.Contains(s.tracked[entry.Name()], path) && credential.Likely(path, head(path, 4<<10))
+		!slices.Contains(s.tracked(entry.Name()), path) && credential.Likely(path, head(path, 4<<10))
 }
 
 // head is empty for a file that mars cannot read, and the command then cannot either.
@@ -88,13 +86,13 @@ func head(path string, limit int64) []byte {
 }
 
 // toCover picks the suspects that are the user's secrets. marks are those of the nested repositories.
-func (s *secrets) toCover(ctx context.Context, marks []string) (covered []string, err error) {
+func (s *secrets) toCover(ctx context.Context, suspects, marks []string) (covered []string, err error) {
 	if s == nil {
 		return nil, nil
 	}
 	list, _ := os.ReadFile(s.seenList) // without it, more is hidden
 	s.seen = strings.FieldsFunc(string(list), func(r rune) bool { return r == '\n' })
-	for _, file := range s.takeSuspects() {
+	for _, file := range suspects {
 		_, seen := slices.BinarySearch(s.seen, stamp(file))
 		if seen || s.own != nil && s.own(strings.TrimPrefix(file, s.root+"/")) || s.isTracked(ctx, file, marks) || onlyCertificates(file) {
 			continue
@@ -108,6 +106,9 @@ func (s *secrets) toCover(ctx context.Context, marks []string) (covered []string
 }
 
 func (s *secrets) takeSuspects() []string {
+	if s == nil {
+		return nil
+	}
 	files := s.suspects
 	s.suspects = nil
 	slices.Sort(files)
@@ -116,12 +117,12 @@ func (s *secrets) takeSuspects() []string {
 
 // rememberSeen notes the suspects that a command has just had in plain view, such as the keys that a test
 // suite makes. The next command may use and replace them, unless someone has changed them meanwhile.
-func (s *secrets) rememberSeen(covered []string) {
+func (s *secrets) rememberSeen(suspects, covered []string) {
 	if s == nil || s.seenList == "" {
 		return
 	}
 	var stamps []string
-	for _, file := range s.takeSuspects() {
+	for _, file := range suspects {
 		if !slices.Contains(covered, file) {
 			stamps = append(stamps, stamp(file))
 		}
@@ -142,7 +143,7 @@ func stamp(file string) string {
 
 // isTracked reports whether git tracks a file, or one with the same name and content: builds copy fixtures to their output folder.
 func (s *secrets) isTracked(ctx context.Context, file string, marks []string) bool {
-	sameName := s.tracked[filepath.Base(file)]
+	sameName := s.tracked(filepath.Base(file))
 	isCopy := func(other string) bool { return isFile(other) && sameContent(file, other) }
 	if slices.Contains(sameName, file) || slices.ContainsFunc(sameName, isCopy) {
 		return true

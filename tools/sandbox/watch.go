@@ -25,8 +25,8 @@ const (
 	ticksPerSecond = 100
 )
 
-// watch measures a running command against its limits.
-type watch struct {
+// limitWatch measures a running command against its limits.
+type limitWatch struct {
 	confined
 	cgroup *cgroup
 	start  time.Time
@@ -40,14 +40,14 @@ type watch struct {
 	totalTicks int64
 }
 
-func newWatch(p confined, group *cgroup) *watch {
-	w := &watch{confined: p, cgroup: group, start: time.Now(), counted: time.Now()}
+func newWatch(p confined, group *cgroup) *limitWatch {
+	w := &limitWatch{confined: p, cgroup: group, start: time.Now(), counted: time.Now()}
 	w.free = w.freeBytes()
 	return w
 }
 
 // follow watches the sandbox whose first process is given, until that or ctx ends. If a limit is hit, it ends the sandbox.
-func (w *watch) follow(ctx context.Context, first int) *breach {
+func (w *limitWatch) follow(ctx context.Context, first int) *breach {
 	if w.limits == (Limits{}) {
 		return nil
 	}
@@ -80,7 +80,7 @@ func (w *watch) follow(ctx context.Context, first int) *breach {
 }
 
 // afterwards finds a limit that the kernel enforced, or that was hit since the last look.
-func (w *watch) afterwards(fileTooLarge bool) *breach {
+func (w *limitWatch) afterwards(fileTooLarge bool) *breach {
 	if hit := w.cgroup.breach(w.limits); hit != nil {
 		return hit
 	}
@@ -100,7 +100,7 @@ func statFields(dir string) []string {
 	return nil
 }
 
-func (w *watch) checkProcesses() *breach {
+func (w *limitWatch) checkProcesses() *breach {
 	entries, _ := os.ReadDir(w.root + "/proc") // the sandbox may just have ended
 	var threads, resident, reapedTicks int64
 	var dirs []string
@@ -138,7 +138,7 @@ func (w *watch) checkProcesses() *breach {
 
 // memory returns the bytes that the sandbox holds, or a higher figure that is within the limit. resident counts a
 // page once for each process that shares it, and mapped files too, so it only tells when to take the slower, exact measure.
-func (w *watch) memory(processDirs []string, resident int64) int64 {
+func (w *limitWatch) memory(processDirs []string, resident int64) int64 {
 	var files int64
 	for _, dir := range w.memoryDirs {
 		var disk unix.Statfs_t
@@ -161,7 +161,7 @@ func (w *watch) memory(processDirs []string, resident int64) int64 {
 	return private<<10 + max(shared<<10, files)
 }
 
-func (w *watch) freeBytes() []int64 {
+func (w *limitWatch) freeBytes() []int64 {
 	free := make([]int64, len(w.diskDirs))
 	for i, dir := range w.diskDirs {
 		var disk unix.Statfs_t
@@ -173,7 +173,7 @@ func (w *watch) freeBytes() []int64 {
 }
 
 // checkDisk counts the command's files if it must, or if a disk has lost enough room. Counting takes a walk of the workspace.
-func (w *watch) checkDisk(must bool) *breach {
+func (w *limitWatch) checkDisk(must bool) *breach {
 	limit := w.limits.DiskMB << 20
 	if limit == 0 {
 		return nil
@@ -199,7 +199,7 @@ func (w *watch) checkDisk(must bool) *breach {
 }
 
 // writtenBytes adds up the files that have changed since the command started.
-func (w *watch) writtenBytes() (total int64) {
+func (w *limitWatch) writtenBytes() (total int64) {
 	since := w.start.Add(-20 * time.Millisecond) // files are dated by a coarser clock
 	seen := map[uint64]bool{}
 	for _, dir := range w.diskDirs {

@@ -18,18 +18,16 @@ import (
 
 // workspace is what mars sets up around one command, and takes down after it.
 type workspace struct {
-	root    string
-	scratch *home.Scratch
+	// survey is how the workspace was before the command.
+	*survey
+	surveyor *surveyor
+	scratch  *home.Scratch
 	// writes is false for a command whose changes to the workspace are refused or thrown away.
 	writes bool
 	// mounts go over the work tree.
 	mounts mounts
-	// gitDirs are the stand-ins, the shared git directory before a linked worktree's own.
-	gitDirs []*gitDir
-	// unseen are the folders that the command cannot reach: the hidden ones, and the real git directories.
-	unseen []string
-	// repos are the repository marks that were there before the command.
-	repos []string
+	// standIns take the place of the git directories, the shared one before a linked worktree's own.
+	standIns []*gitDir
 	// secrets finds the credential files. It is nil if they are not to be hidden.
 	secrets *secrets
 	// covered are the credential files, which the command cannot read, change or move.
@@ -41,6 +39,10 @@ type workspace struct {
 }
 
 func (s Sandbox) openWorkspace(ctx context.Context, writes bool) (*workspace, error) {
+	found, err := s.Job.surveyor.survey(ctx, s)
+	if err != nil {
+		return nil, err
+	}
 	if s.Scratch != "" {
 		_, _ = home.Sweep(s.Scratch) // what a killed mars left; it only takes up room
 	}
@@ -48,12 +50,7 @@ func (s Sandbox) openWorkspace(ctx context.Context, writes bool) (*workspace, er
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{root: s.Root, writes: writes, scratch: scratch, unmountable: map[string]string{}}
-	for _, path := range s.Hidden {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			w.unseen = append(w.unseen, resolved)
-		}
-	}
+	w := &workspace{survey: found, surveyor: &s.Job.surveyor, writes: writes, scratch: scratch, unmountable: map[string]string{}}
 	if err := w.prepare(ctx, s); err != nil {
 		w.close()
 		return nil, err
@@ -61,19 +58,10 @@ func (s Sandbox) openWorkspace(ctx context.Context, writes bool) (*workspace, er
 	return w, nil
 }
 
-func (w *workspace) prepare(ctx context.Context, s Sandbox) error {
-	checkout, err := inspect(ctx, w.root)
-	if err != nil {
-		return err
-	}
-	w.unseen = append(w.unseen, checkout.gitDirs...)
-	if s.HideSecrets {
-		w.secrets = newSecrets(checkout, s)
-	}
-	if w.repos, err = findRepos(w.root, w.unseen, false, w.secrets.visit); err != nil {
-		return err
-	}
-	if w.covered, err = w.secrets.toCover(ctx, w.repos); err != nil {
+func (w *workspace) prepare(ctx context.Context, s Sandbox) (err error) {
+	checkout := w.checkout
+	w.secrets = newSecrets(checkout, s)
+	if w.covered, err = w.secrets.toCover(ctx, w.suspects, w.repos); err != nil {
 		return err
 	}
 	if w.writes {
@@ -98,7 +86,7 @@ func (w *workspace) prepare(ctx context.Context, s Sandbox) error {
 			return fmt.Errorf("copy %s: %w", path, err)
 		}
 		dir.covered = w.covered
-		w.gitDirs = append(w.gitDirs, dir)
+		w.standIns = append(w.standIns, dir)
 		w.mounts = append(w.mounts, dir.mounts...)
 	}
 	if s.HideSecrets {
@@ -139,7 +127,7 @@ func (w *workspace) protect(paths []protectedPath) ([]string, error) {
 				w.unmountable[p.path] = ""
 				continue
 			}
-			if err := os.Mkdir(p.path, 0o700); err != nil {
+			if err := w.surveyor.makePlaceholder(p.path); err != nil {
 				return nil, err
 			}
 			w.placeholders = append(w.placeholders, p.path)
@@ -151,8 +139,22 @@ func (w *workspace) protect(paths []protectedPath) ([]string, error) {
 
 // clearUp makes the workspace safe for git and mars outside the sandbox, then
 // carries the command's git work back. The order matters: the index may name a
-// nested repository, and git would enter it.
-func (w *workspace) clearUp(ctx context.Context) ([]string, error) {
+// nested repository, and git would enter it. untouched is as in Outcome.
+func (w *workspace) clearUp(ctx context.Context) (notes []string, untouched bool, err error) {
+	suspects, sameFiles := w.suspects, w.surveyor.stillHolds(w.survey)
+	if !sameFiles {
+		if notes, err = w.makeSafe(); err != nil {
+			return notes, false, fmt.Errorf("clear up after the sandbox (look at %s before running git there): %w", w.root, err)
+		}
+		suspects = w.secrets.takeSuspects()
+	}
+	w.secrets.rememberSeen(suspects, w.covered)
+	dropped, sameGit, err := carryBack(ctx, w.root, w.standIns)
+	return append(notes, dropped...), sameFiles && sameGit, err
+}
+
+// makeSafe undoes what a command has put into the tree that would steer git.
+func (w *workspace) makeSafe() ([]string, error) {
 	root, err := os.OpenRoot(w.root)
 	if err != nil {
 		return nil, err
@@ -160,13 +162,7 @@ func (w *workspace) clearUp(ctx context.Context) ([]string, error) {
 	defer root.Close()
 	notes, restoreErr := w.restoreUnmountable(root)
 	disarmed, disarmErr := w.disarmNewRepos(root)
-	notes = append(notes, disarmed...)
-	if err := errors.Join(restoreErr, disarmErr); err != nil {
-		return notes, fmt.Errorf("clear up after the sandbox (look at %s before running git there): %w", w.root, err)
-	}
-	w.secrets.rememberSeen(w.covered)
-	dropped, err := carryBack(ctx, w.root, w.gitDirs)
-	return append(notes, dropped...), err
+	return append(notes, disarmed...), errors.Join(restoreErr, disarmErr)
 }
 
 func (w *workspace) restoreUnmountable(root *os.Root) (notes []string, err error) {
@@ -192,7 +188,7 @@ func (w *workspace) relative(path string) string { return strings.TrimPrefix(pat
 
 func (w *workspace) close() {
 	for _, path := range w.placeholders {
-		_ = os.Remove(path) // stays if its owner has filled it meanwhile
+		w.surveyor.removePlaceholder(path)
 	}
 	_ = w.scratch.Remove()
 }

@@ -92,16 +92,16 @@ func lower[N int | float64 | time.Duration](own, asked N) N {
 
 func (j *job) call(ctx context.Context, name string, args json.RawMessage) agent.Output {
 	tool, err := tools.Lookup(name)
-	switch {
-	case err != nil || j.spec.WithoutGraph && isGraphTool(name):
+	if err != nil || j.spec.WithoutGraph && isGraphTool(name) {
 		return agent.Output{Failed: true,
 			Text: fmt.Sprintf("error: there is no tool %q. The tools are %s.", name, strings.Join(j.offered(), ", "))}
-	case j.session.Check(tool) != nil:
-		j.counters[protocol.ToolRefusals]++
-	case tool.Access != tools.ReadOnly:
-		j.filesSaved.Store(false)
 	}
 	call, _ := j.session.Call(ctx, name, args) // its output tells the model of any error
+	if j.session.Check(tool) != nil {
+		j.counters[protocol.ToolRefusals]++
+	} else if tool.Access != tools.ReadOnly && !call.Untouched {
+		j.filesSaved.Store(false)
+	}
 	failed := call.ExitCode != 0
 	return agent.Output{Text: j.Config.Model.Redact(call.Output), Failed: failed, Ends: name == roles.DispositionTool && !failed}
 }

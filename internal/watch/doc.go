@@ -1,0 +1,14 @@
+// Package watch counts what happens in a set of folders, so that a caller can skip a walk of a tree in which nothing has.
+//
+// It never says what changed. The kernel queues an event before the call that caused it returns, and Events empties that
+// queue itself, so a count includes every change that was made before it was asked for. A library that delivers events
+// from a goroutine cannot promise that.
+//
+// Two kinds of write go uncounted: one through a hard link that lies outside the folders, and one through a memory
+// map until the file is closed and unmapped.
+package watch
+
+import "errors"
+
+// ErrBlind means that events are not counted any more, or never were. The caller must look for itself.
+var ErrBlind = errors.New("the folders cannot be watched")
