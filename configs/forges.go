@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"mars/internal/lazy"
 )
 
 // The kinds of forge.
@@ -97,11 +98,11 @@ func webAddress(text string) (*url.URL, bool) {
 }
 
 // variablePattern takes capitals only, which tells a variable's name from a token that was pasted in its place.
-var variablePattern = regexp.MustCompile(`^([A-Z_][A-Z0-9_]*)?$`)
+var variablePattern = lazy.Regexp(`^([A-Z_][A-Z0-9_]*)?$`)
 
 // variableName never repeats the value, which may be the secret itself.
 func variableName(key, value string) error {
-	if !variablePattern.MatchString(value) {
+	if !variablePattern().MatchString(value) {
 		return fmt.Errorf("%s must be the name of an environment variable, in capitals, such as FORGE_TOKEN", key)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"mars/indexer/graph"
 	"mars/indexer/scan"
 	"mars/indexer/store"
+	"mars/internal/garbage"
 )
 
 // Read builds or refreshes the graph, unless it is behind in more than AutoRefreshFiles files, and
@@ -78,6 +79,9 @@ func (ix *Index) readFresh(ctx context.Context, use func(graph.Reader) error, ea
 func (ix *Index) answerDuring(ctx context.Context, refresh func(), use func(graph.Reader) error) (store.Version, error) {
 	snapshot, err := ix.db.Read(ctx)
 	var refreshing sync.WaitGroup
+	if err == nil {
+		defer garbage.Allow(heapToScan(len(snapshot.Manifest.Entries)))()
+	}
 	refreshing.Go(refresh)
 	defer refreshing.Wait()
 	if err != nil {
@@ -89,6 +93,9 @@ func (ix *Index) answerDuring(ctx context.Context, refresh func(), use func(grap
 	}
 	return snapshot.Manifest.Version, ix.answer(snapshot, graph.Freshness{Status: graph.Fresh}, use)
 }
+
+// heapToScan lets a scan of so many files and one answer end without a collection.
+func heapToScan(files int) int64 { return min(16<<20+int64(files)<<12, 128<<20) }
 
 // ReadAsIs calls use with a snapshot, and never writes. It still compares the graph
 // with the tree, to say how fresh it is; a graph that cannot be opened is missing.

@@ -1,11 +1,11 @@
 package tools
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/graph"
+	"mars/internal/lazy"
 	"mars/tools/lsp"
 )
 
@@ -82,7 +82,7 @@ func lineage(id graph.ID, edges func(graph.ID) []graph.Edge) []graph.ID {
 	return all
 }
 
-var signatureWord = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
+var signatureWord = lazy.Regexp(`[\pL_][\pL\pN_]*`)
 
 // hasUnknownSupertype reports whether a type may descend from one outside the repo. The graph
 // has no edges to those, so any word after a type's name that it cannot account for counts.
@@ -91,7 +91,7 @@ func hasUnknownSupertype(g graph.Reader, id graph.ID) bool {
 	var words []string
 	for _, ancestor := range lineage(id, g.Outbound) {
 		symbol := g.Symbol(ancestor)
-		own := signatureWord.FindAllString(symbol.Signature, -1)
+		own := signatureWord().FindAllString(symbol.Signature, -1)
 		known, words = append(known, symbol.Name), append(words, own[slices.Index(own, symbol.Name)+1:]...)
 	}
 	return slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(known, word) })

@@ -2,12 +2,12 @@ package tools
 
 import (
 	"context"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"mars/indexer/graph"
 	"mars/indexer/search"
+	"mars/internal/lazy"
 	"mars/tools/lsp"
 )
 
@@ -84,12 +84,12 @@ func askAboutPosition[T any](ctx context.Context, s *Session, a positionArgs, li
 }
 
 // placeForm is path:line:column, as these tools print a place.
-var placeForm = regexp.MustCompile(`^(.+):(\d{1,9}):(\d{1,9})$`)
+var placeForm = lazy.Regexp(`^(.+):(\d{1,9}):(\d{1,9})$`)
 
 // target reads the arguments. If they leave the choice to the graph and it has no one
 // symbol for them, the target is empty and found says why.
 func (s *Session) target(ctx context.Context, a positionArgs) (target lsp.Target, found search.Found, err error) {
-	if parts := placeForm.FindStringSubmatch(strings.TrimSpace(a.Symbol)); parts != nil && a.Path == "" {
+	if parts := placeForm().FindStringSubmatch(strings.TrimSpace(a.Symbol)); parts != nil && a.Path == "" {
 		line, _ := strconv.Atoi(parts[2])
 		column, _ := strconv.Atoi(parts[3])
 		a = positionArgs{Path: parts[1], Line: line, Column: column}

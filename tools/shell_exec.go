@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"mars/internal/lazy"
 	"mars/tools/sandbox"
 )
 
@@ -83,7 +84,7 @@ func shell() string {
 }
 
 var (
-	shellCall     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\S*/)?(ba|da|z)?sh -\w*c `) })
+	shellCall     = lazy.Regexp(`^(\S*/)?(ba|da|z)?sh -\w*c `)
 	searchCommand = sync.OnceValue(func() *regexp.Regexp {
 		const start, wrapper = "(^|[;&|(`\\n])\\s*", `((\w+=\S*|xargs( -\S+)*|git|env|time|exec|command|if|then|do|!)\s+)*`
 		return regexp.MustCompile(start + wrapper + `(\S*/)?(rg|[ef]?grep|find)(\s|$)`)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"mars/indexer/graph"
 	"mars/indexer/search"
 	"mars/internal/failure"
+	"mars/internal/lazy"
 	"mars/tools/lsp"
 )
 
@@ -116,11 +116,11 @@ func verifyCitations(ctx context.Context, s *Session, a verifyCitationsArgs) (r 
 	return r, err
 }
 
-var citationForm = regexp.MustCompile(`^(.+?):(\d{1,9})(?:-(\d{1,9}))?(?::\s*(\D.*))?$`)
+var citationForm = lazy.Regexp(`^(.+?):(\d{1,9})(?:-(\d{1,9}))?(?::\s*(\D.*))?$`)
 
 func parseCitation(text string) citation {
 	c := citation{Citation: text, Valid: true, Verdict: "ok"}
-	parts := citationForm.FindStringSubmatch(strings.TrimSpace(text))
+	parts := citationForm().FindStringSubmatch(strings.TrimSpace(text))
 	if parts != nil {
 		c.Path, c.Symbol = parts[1], strings.TrimSuffix(parts[4], "()")
 		c.Line, _ = strconv.Atoi(parts[2])
@@ -129,7 +129,7 @@ func parseCitation(text string) citation {
 		}
 	}
 	// A column, as in a.go:12:5, would otherwise be read as line 5 of "a.go:12".
-	if parts == nil || c.lastLine < c.Line || citationForm.MatchString(c.Path) {
+	if parts == nil || c.lastLine < c.Line || citationForm().MatchString(c.Path) {
 		c.fail("malformed", "write path:line or path:line:symbol")
 	}
 	return c

@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"mars/configs"
+	"mars/internal/lazy"
 	"mars/internal/tickets"
 	"mars/protocol"
 )
@@ -84,7 +85,7 @@ func eachKey(node *yaml.Node, visit func(key string, value *yaml.Node) error) er
 	return nil
 }
 
-var roleName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
+var roleName = lazy.Regexp(`^[A-Za-z0-9][\w-]{0,63}$`)
 
 func (m *Manifest) set(key string, value *yaml.Node) (err error) {
 	switch key {
@@ -93,7 +94,7 @@ func (m *Manifest) set(key string, value *yaml.Node) (err error) {
 		return err
 	case "roles":
 		return eachKey(value, func(name string, settings *yaml.Node) error {
-			if !roleName.MatchString(name) {
+			if !roleName().MatchString(name) {
 				return errors.New("a role's name takes letters, digits, - and _")
 			}
 			role, ok := m.Roles[name]

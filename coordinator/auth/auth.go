@@ -18,13 +18,13 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"regexp"
 	"strconv"
 	"sync"
 	"time"
 
 	"mars/coordinator/store"
 	"mars/internal/failure"
+	"mars/internal/lazy"
 	"mars/protocol"
 )
 
@@ -45,7 +45,7 @@ var passLife = map[Purpose]time.Duration{Link: time.Hour, Session: 7 * 24 * time
 const maxTokenLife = 100 * 365 * 24 * time.Hour
 
 // tokenName has no colon, which the names of the coordinator's own principals have.
-var tokenName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
+var tokenName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
 
 // ErrUnknown means that a credential is missing, wrong, expired, revoked or used up.
 var ErrUnknown = errors.New("the token is missing, wrong, expired or revoked")
@@ -76,7 +76,7 @@ func CreateToken(ctx context.Context, ledger *store.Ledger, req protocol.TokenRe
 		return created, failure.New(failure.Usage, "%w", err)
 	}
 	switch {
-	case !tokenName.MatchString(req.Name):
+	case !tokenName().MatchString(req.Name):
 		return created, failure.New(failure.Usage, "%q cannot be a token's name", req.Name).Try("use up to 64 letters, digits and . _ @ -")
 	case req.Name == Operator().Name:
 		return created, failure.New(failure.Refused, "%q is the name under which the server's own user is recorded", req.Name).

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"mars/internal/failure"
+	"mars/internal/lazy"
 )
 
 // gitlab is the API of gitlab.com and of a self-managed GitLab.
@@ -27,9 +27,9 @@ type gitlabUser struct {
 }
 
 // gitlabBot matches the accounts behind project and group tokens, and service accounts.
-var gitlabBot = regexp.MustCompile(`^((project|group)_\d+_bot|service_account_)`)
+var gitlabBot = lazy.Regexp(`^((project|group)_\d+_bot|service_account_)`)
 
-func (u gitlabUser) user() User { return User{u.ID, u.Username, gitlabBot.MatchString(u.Username)} }
+func (u gitlabUser) user() User { return User{u.ID, u.Username, gitlabBot().MatchString(u.Username)} }
 
 // gitlabIssue is an issue or a merge request.
 type gitlabIssue struct {
@@ -146,7 +146,7 @@ func (g *gitlab) Labelled(ctx context.Context, repo, label string) ([]Issue, err
 }
 
 // gitlabEdit matches the notes with which GitLab records an edit.
-var gitlabEdit = regexp.MustCompile(`^(<\w+>)?changed (the description|title from)`)
+var gitlabEdit = lazy.Regexp(`^(<\w+>)?changed (the description|title from)`)
 
 func (g *gitlab) Labelling(ctx context.Context, issue Issue, label string) (*Labelling, error) {
 	type event struct {
@@ -165,7 +165,7 @@ func (g *gitlab) Labelling(ctx context.Context, issue Issue, label string) (*Lab
 	set := &Labelling{ID: last.ID, By: last.User.user()}
 	notes, err := g.notes(ctx, issue.Ref)
 	for _, note := range notes {
-		if note.System && gitlabEdit.MatchString(note.Body) && !note.UpdatedAt.Before(last.CreatedAt) {
+		if note.System && gitlabEdit().MatchString(note.Body) && !note.UpdatedAt.Before(last.CreatedAt) {
 			set.Editors = append(set.Editors, note.Author.user())
 		}
 	}

@@ -3,13 +3,13 @@ package forge
 import (
 	"context"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"mars/configs"
 	"mars/internal/failure"
+	"mars/internal/lazy"
 	"mars/internal/plain"
 )
 
@@ -78,17 +78,17 @@ func (r Repo) CloneURL() string { return r.URL + "/" + r.Path + ".git" }
 
 var (
 	// scpForm is git's short form of an SSH URL, such as git@host:owner/name.git.
-	scpForm     = regexp.MustCompile(`^([^/@:]+@)?([^/@:]+):([^/].*)$`)
-	pathSegment = regexp.MustCompile(`^[\w.+-]*[\w+-][\w.+-]*$`)
+	scpForm     = lazy.Regexp(`^([^/@:]+@)?([^/@:]+):([^/].*)$`)
+	pathSegment = lazy.Regexp(`^[\w.+-]*[\w+-][\w.+-]*$`)
 )
 
 // Locate finds the forge that a URL points into, and the path below it: that of a repo or of an owner.
 func (servers Servers) Locate(address string) (Repo, error) {
-	if u, err := url.Parse(scpForm.ReplaceAllString(address, "ssh://$2/$3")); err == nil {
+	if u, err := url.Parse(scpForm().ReplaceAllString(address, "ssh://$2/$3")); err == nil {
 		for _, s := range servers {
 			path, ok := s.pathOf(u)
 			path = strings.TrimSuffix(strings.Trim(path, "/"), ".git")
-			if ok && !slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return !pathSegment.MatchString(part) }) {
+			if ok && !slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return !pathSegment().MatchString(part) }) {
 				return Repo{s, path}, nil
 			}
 		}

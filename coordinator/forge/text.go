@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"mars/internal/lazy"
 	"mars/internal/plain"
 )
 
@@ -11,16 +12,16 @@ import (
 const wordJoiner = "\u2060"
 
 // triggers match what makes a forge act, or makes Markdown hide or rewrite text. The word joiner goes after the first group.
-var triggers = []*regexp.Regexp{
-	regexp.MustCompile(`(@)()`),                          // a mention
-	regexp.MustCompile(`(#)([^\s#])`),                    // an issue, which a word such as "fixes" would close
-	regexp.MustCompile(`(!|[A-Za-z]-)([\d\\*_~` + "`])"), // a merge request, GH-1, or a key of an outside tracker
-	regexp.MustCompile(`(?i)(:|\bwww)(\\?/\\?/|\.\w)`),   // a URL, which can name an issue too
-	regexp.MustCompile(`(?m)^([\s>]*)(/)`),               // a quick action, or a bot's command
-	regexp.MustCompile(`(<)([A-Za-z/!?])`),               // HTML, and comments that would pass for markers
-	regexp.MustCompile(`(&)([#A-Za-z\d])`),               // an entity, which can spell any of the above, or an epic
-	regexp.MustCompile(`(\])([(:\[])`),                   // a link or an image
-	regexp.MustCompile(`(\[)([A-Za-z])`),                 // [skip ci], and GitLab's [issue:1]
+var triggers = []func() *regexp.Regexp{
+	lazy.Regexp(`(@)()`),                          // a mention
+	lazy.Regexp(`(#)([^\s#])`),                    // an issue, which a word such as "fixes" would close
+	lazy.Regexp(`(!|[A-Za-z]-)([\d\\*_~` + "`])"), // a merge request, GH-1, or a key of an outside tracker
+	lazy.Regexp(`(?i)(:|\bwww)(\\?/\\?/|\.\w)`),   // a URL, which can name an issue too
+	lazy.Regexp(`(?m)^([\s>]*)(/)`),               // a quick action, or a bot's command
+	lazy.Regexp(`(<)([A-Za-z/!?])`),               // HTML, and comments that would pass for markers
+	lazy.Regexp(`(&)([#A-Za-z\d])`),               // an entity, which can spell any of the above, or an epic
+	lazy.Regexp(`(\])([(:\[])`),                   // a link or an image
+	lazy.Regexp(`(\[)([A-Za-z])`),                 // [skip ci], and GitLab's [issue:1]
 }
 
 // Inert makes text from an issue, a repo or a model safe to post, and cuts it to about limit bytes. It looks the same,
@@ -28,7 +29,7 @@ var triggers = []*regexp.Regexp{
 func Inert(text string, limit int) string {
 	text, cut := plain.Cut(plain.Text(strings.TrimSpace(text)), limit)
 	for _, trigger := range triggers {
-		text = trigger.ReplaceAllString(text, "${1}"+wordJoiner+"${2}")
+		text = trigger().ReplaceAllString(text, "${1}"+wordJoiner+"${2}")
 	}
 	if cut {
 		text += "…"
@@ -74,6 +75,6 @@ func (s Status) line() string {
 }
 
 // PlainTitle is a pull request's title without the prefix that marks a draft on GitLab and Gitea.
-func (i Issue) PlainTitle() string { return draftPrefix.ReplaceAllString(i.Title, "") }
+func (i Issue) PlainTitle() string { return draftPrefix().ReplaceAllString(i.Title, "") }
 
-var draftPrefix = regexp.MustCompile(`(?i)^((draft|wip):|\[(draft|wip)\]|\(draft\))\s*`)
+var draftPrefix = lazy.Regexp(`(?i)^((draft|wip):|\[(draft|wip)\]|\(draft\))\s*`)

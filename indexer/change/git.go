@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 	"mars/internal/failure"
 	"mars/internal/git"
+	"mars/internal/lazy"
 )
 
 // ErrNoHistory means that a folder is not a git checkout, so nothing says what changed in it.
@@ -106,9 +106,9 @@ func isShallow(ctx context.Context, root string) bool {
 }
 
 var (
-	fullHash   = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
-	ancestor   = regexp.MustCompile(`^(.+?)(?:~(\d*)|\^1?)$`)
-	branchName = regexp.MustCompile(`^\w[\w./+@-]*$`)
+	fullHash   = lazy.Regexp(`^[0-9a-f]{40,64}$`)
+	ancestor   = lazy.Regexp(`^(.+?)(?:~(\d*)|\^1?)$`)
+	branchName = lazy.Regexp(`^\w[\w./+@-]*$`)
 )
 
 // howToGet names the fetch that brings a missing ref into a clone.
@@ -122,14 +122,14 @@ func howToGet(ctx context.Context, root, ref string) string {
 		depth = " --depth=1"
 	}
 	branch := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/remotes/"), "origin/")
-	switch m := ancestor.FindStringSubmatch(ref); {
+	switch m := ancestor().FindStringSubmatch(ref); {
 	case strings.Trim(ref, "0") == "":
 		return "CI gives that for a branch's first push; use the default branch as the base"
-	case fullHash.MatchString(ref):
+	case fullHash().MatchString(ref):
 		return fmt.Sprintf("run `git fetch%s origin %s`", depth, ref)
 	case m != nil && shallow:
 		return fmt.Sprintf("this clone is shallow; run `git fetch --deepen=%s origin`", cmp.Or(m[2], "1"))
-	case branchName.MatchString(branch):
+	case branchName().MatchString(branch):
 		fetch := fmt.Sprintf("git fetch%s origin %s:refs/remotes/origin/%[2]s", depth, branch)
 		return "if it is a branch of origin, run `" + fetch + "`; else " + plain
 	}

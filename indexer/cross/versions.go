@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/manifest"
 	"mars/indexer/query"
 	"mars/internal/git"
+	"mars/internal/lazy"
 )
 
 // OtherVersion says that a repo requires another version of a package than the one that its uses were joined to.
@@ -90,12 +90,12 @@ func (c checkedOut) version(ctx context.Context, library *member, p manifest.Pac
 }
 
 // atTag matches what `git describe --long` adds to a tag that names the commit itself.
-var atTag = regexp.MustCompile(`-0-g[0-9a-f]+$`)
+var atTag = lazy.Regexp(`-0-g[0-9a-f]+$`)
 
 // describe returns the version of a Go module's checkout: its tag, the last tag with the commit since, or the commit alone.
 func describe(ctx context.Context, root, dir string) string {
 	prefix := strings.TrimSuffix(path.Join(dir, "v"), "v")
 	// With an error, as where there is no git repo, the version is unknown.
 	described, _ := git.Text(ctx, root, "describe", "--tags", "--long", "--always", "--abbrev=12", "--match="+prefix+"v[0-9]*")
-	return strings.TrimPrefix(atTag.ReplaceAllString(described, ""), prefix)
+	return strings.TrimPrefix(atTag().ReplaceAllString(described, ""), prefix)
 }

@@ -1,11 +1,11 @@
 package framework
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/graph"
+	"mars/internal/lazy"
 )
 
 // httpClients finds the requests that tests send, through any client, and the redirects that handlers answer with.
@@ -54,10 +54,10 @@ func registersRoute(call *expr) bool {
 }
 
 var (
-	clientName = regexp.MustCompile(
+	clientName = lazy.Regexp(
 		`(?i)client|^(?:request|supertest|agent|api|app|testapp|http|httpx|requests|axios|server|ac)$|resttemplate`)
-	urlName   = regexp.MustCompile(`(?i)url|uri|href|location|endpoint|route|link|^path$`)
-	localPort = regexp.MustCompile(`^https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0):\d`)
+	urlName   = lazy.Regexp(`(?i)url|uri|href|location|endpoint|route|link|^path$`)
+	localPort = lazy.Regexp(`^https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0):\d`)
 )
 
 func isClient(f *File, receiver *expr) bool {
@@ -101,7 +101,7 @@ func (httpClients) readRequest(f *File, call *expr) {
 	if follows := call.arg(-1, "follow", "follow_redirects"); follows != nil && !follows.named("False", "false") {
 		f.addRequest(r, unknown) // outside code, such as a check for a login, may send it anywhere
 	}
-	if localPort.MatchString(urls[0]) && (call.of.named("requests", "httpx", "axios", "http") || call.of == nil && call.named("fetch")) {
+	if localPort().MatchString(urls[0]) && (call.of.named("requests", "httpx", "axios", "http") || call.of == nil && call.named("fetch")) {
 		f.export(doorsKey, door{r.site, "sends a request to a running server"})
 	}
 	f.addRequest(r, urls)
@@ -126,12 +126,12 @@ func (f *File) hidesRequests(call *expr) bool {
 }
 
 func mayBeURL(value string) bool {
-	return isURL(value) || strings.HasPrefix(value, inherited) && urlName.MatchString(value)
+	return isURL(value) || strings.HasPrefix(value, inherited) && urlName().MatchString(value)
 }
 
 // mayRequest reports whether a call with no path in sight is a request all the same.
 func mayRequest(f *File, call *expr) bool {
-	return clientName.MatchString(call.of.name()) || isClient(f, call.of) || urlName.MatchString(call.arg(0).name()) ||
+	return clientName().MatchString(call.of.name()) || isClient(f, call.of) || urlName().MatchString(call.arg(0).name()) ||
 		call.named("NewRequest", "NewRequestWithContext", "fetch", "uri", "assertRedirects") || call.of == nil && f.family == "java"
 }
 

@@ -3,11 +3,11 @@ package framework
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/graph"
+	"mars/internal/lazy"
 )
 
 // django reads URL confs, and what Django finds by convention: settings, apps, models, the admin, template
@@ -138,7 +138,7 @@ func isModelGetter(name string) bool {
 	})
 }
 
-var attributePath = regexp.MustCompile(`^[-a-z_][a-z0-9_.]*$`)
+var attributePath = lazy.Regexp(`^[-a-z_][a-z0-9_.]*$`)
 
 // readAttributeNames notes the names by which an admin, a form or a serializer may ask a model for a method:
 // in a string such as "owner.full_name", or as a field of its own.
@@ -147,8 +147,8 @@ func (django) readAttributeNames(f *File) {
 	for _, s := range f.strings {
 		owner := &f.Symbols[f.owner(s.line)]
 		inClass := owner.Kind == graph.KindClass || owner.Kind == graph.KindField || owner.Parent != 0 && strings.HasPrefix(owner.Name, "get_")
-		if text := s.literal(); (inClass || reflects) && attributePath.MatchString(text) {
-			for _, name := range identifier.FindAllString(strings.ReplaceAll(text, "__", "."), -1) {
+		if text := s.literal(); (inClass || reflects) && attributePath().MatchString(text) {
+			for _, name := range identifier().FindAllString(strings.ReplaceAll(text, "__", "."), -1) {
 				f.invoke(attributeName+name, s.line)
 			}
 		}

@@ -4,12 +4,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/graph"
 	"mars/indexer/project"
+	"mars/internal/lazy"
 )
 
 // A Group stands between many users and much code, so that they need no edge for each pair: "the tests that
@@ -252,8 +252,8 @@ func (g *Graph) strayRequests(dir, family string) []Use {
 }
 
 var (
-	pluginSection = regexp.MustCompile(`(?m)^\[.*(?:entry.points|poetry\.plugins).*\n(?:[^\[\n].*\n?|\n)*|entry_points\s*=\s*\{[^}]*`)
-	pluginModule  = regexp.MustCompile(`=\s*["']?([A-Za-z_][\w.]*)`)
+	pluginSection = lazy.Regexp(`(?m)^\[.*(?:entry.points|poetry\.plugins).*\n(?:[^\[\n].*\n?|\n)*|entry_points\s*=\s*\{[^}]*`)
+	pluginModule  = lazy.Regexp(`=\s*["']?([A-Za-z_][\w.]*)`)
 )
 
 // isPlugin reports whether a project's manifest lists a Python module as an entry point, which any library may then load.
@@ -263,8 +263,8 @@ func (g *Graph) isPlugin(file graph.File) bool {
 	modules, known := g.plugins[dir]
 	if !known {
 		for _, name := range []string{"pyproject.toml", "setup.cfg", "setup.py"} {
-			for _, section := range pluginSection.FindAll(g.readManifest(path.Join(dir, name)), -1) {
-				for _, m := range pluginModule.FindAllSubmatch(section, -1) {
+			for _, section := range pluginSection().FindAll(g.readManifest(path.Join(dir, name)), -1) {
+				for _, m := range pluginModule().FindAllSubmatch(section, -1) {
 					modules = append(modules, "/"+strings.ReplaceAll(string(m[1]), ".", "/"))
 				}
 			}

@@ -1,9 +1,10 @@
 package framework
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"mars/internal/lazy"
 )
 
 // A pattern is a URL's path, by segment. A hole in a segment stands for any text within it.
@@ -17,12 +18,12 @@ const maxSegments = 24
 
 var (
 	// routeParameter matches <int:id>, {id:[0-9]+}, {rest...}, :id, :id{[0-9]+}? and *rest.
-	routeParameter = regexp.MustCompile(`<[^>]*>|\$?\{(?:[^{}]|\{[^{}]*\})*\}|:\w+(?:\{[^/]*\}|\([^/]*\))?[?*+]?|\*+\w*`)
-	identifier     = regexp.MustCompile(`[A-Za-z_]\w*`)
-	braces         = regexp.MustCompile(`\{[^{}]*\}`)
-	placeholder    = regexp.MustCompile(`%(?:\(\w+\))?[sdv]|\{\w*\}|\$\w+`)
-	urlOrigin      = regexp.MustCompile(`^(?:https?|wss?)://[^/]*`)
-	marked         = regexp.MustCompile(inherited + `[^` + inherited + `]*` + inherited + `|` + reversed + `[^` + reversed + `]*` + reversed)
+	routeParameter = lazy.Regexp(`<[^>]*>|\$?\{(?:[^{}]|\{[^{}]*\})*\}|:\w+(?:\{[^/]*\}|\([^/]*\))?[?*+]?|\*+\w*`)
+	identifier     = lazy.Regexp(`[A-Za-z_]\w*`)
+	braces         = lazy.Regexp(`\{[^{}]*\}`)
+	placeholder    = lazy.Regexp(`%(?:\(\w+\))?[sdv]|\{\w*\}|\$\w+`)
+	urlOrigin      = lazy.Regexp(`^(?:https?|wss?)://[^/]*`)
+	marked         = lazy.Regexp(inherited + `[^` + inherited + `]*` + inherited + `|` + reversed + `[^` + reversed + `]*` + reversed)
 )
 
 // replaceMarked replaces the parts of a value that marks bracket. Few values have any.
@@ -30,18 +31,18 @@ func replaceMarked(value, with string) string {
 	if !strings.Contains(value, inherited) && !strings.Contains(value, reversed) {
 		return value
 	}
-	return marked.ReplaceAllString(value, with)
+	return marked().ReplaceAllString(value, with)
 }
 
 // routePath spells a route's path in one way for all frameworks: "/checks/{id}", or "/files/{name...}" for a
 // parameter that may span any number of segments.
 func routePath(written string) string {
 	written = strings.ReplaceAll(replaceMarked(written, hole), hole, "${unknown}")
-	return "/" + strings.TrimPrefix(routeParameter.ReplaceAllStringFunc(written, parameter), "/")
+	return "/" + strings.TrimPrefix(routeParameter().ReplaceAllStringFunc(written, parameter), "/")
 }
 
 func parameter(written string) string {
-	names := append(identifier.FindAllString(written, 2), "rest")
+	names := append(identifier().FindAllString(written, 2), "rest")
 	name := names[0]
 	spans := strings.ContainsAny(written[:1], "*$") || strings.ContainsAny(written[len(written)-1:], "?*+") ||
 		strings.Contains(written, "{*") || strings.Contains(written, "...") || strings.Contains(written, ".*") || strings.Contains(written, ".+")
@@ -49,7 +50,7 @@ func parameter(written string) string {
 	case written == "{$}":
 		return ""
 	case written[0] == '<' && strings.Contains(written, ":"):
-		name, spans = identifier.FindString(written[strings.LastIndexByte(written, ':'):]), names[0] == "path"
+		name, spans = identifier().FindString(written[strings.LastIndexByte(written, ':'):]), names[0] == "path"
 	case strings.HasSuffix(written, ":path}"):
 		spans = true
 	}
@@ -59,12 +60,12 @@ func parameter(written string) string {
 	return "{" + name + "}"
 }
 
-var namedGroup = regexp.MustCompile(`\(\?P<(\w+)>(?:\\[dw]|\[[\w\\-]+\]|\[\^/[^\]]*\])(?:\+|\{[\d,]+\})\)`)
+var namedGroup = lazy.Regexp(`\(\?P<(\w+)>(?:\\[dw]|\[[\w\\-]+\]|\[\^/[^\]]*\])(?:\+|\{[\d,]+\})\)`)
 
 // regexpPath spells a route that is a regular expression, as far as it is plain text and simple groups.
 func regexpPath(written string) string {
 	text, anchored := strings.CutSuffix(strings.TrimPrefix(written, "^"), "$")
-	text = strings.ReplaceAll(namedGroup.ReplaceAllString(strings.TrimSuffix(text, "/?"), "<$1>"), `\.`, ".")
+	text = strings.ReplaceAll(namedGroup().ReplaceAllString(strings.TrimSuffix(text, "/?"), "<$1>"), `\.`, ".")
 	if special := strings.IndexAny(text, `()[]{}\*+?|`); special >= 0 {
 		return text[:strings.LastIndexByte(text[:special], '/')+1] + "*"
 	}
@@ -95,7 +96,7 @@ func routePattern(path string) pattern {
 		if strings.Contains(segment, "...}") {
 			p = append(p, anySegments)
 		} else if segment != "" {
-			p = append(p, braces.ReplaceAllString(segment, hole))
+			p = append(p, braces().ReplaceAllString(segment, hole))
 		}
 	}
 	return p.bounded()
@@ -105,7 +106,7 @@ func routePattern(path string) pattern {
 func isURL(value string) bool {
 	rest := strings.TrimLeft(replaceMarked(value, hole), hole)
 	return strings.HasPrefix(value, reversed) ||
-		(strings.HasPrefix(rest, "/") || strings.Contains(rest, "://") && urlOrigin.MatchString(rest)) &&
+		(strings.HasPrefix(rest, "/") || strings.Contains(rest, "://") && urlOrigin().MatchString(rest)) &&
 			!strings.ContainsAny(pathOf(rest), " \n")
 }
 
@@ -113,12 +114,12 @@ func pathOf(url string) string {
 	if end := strings.IndexAny(url, "?#"); end >= 0 {
 		url = url[:end]
 	}
-	return urlOrigin.ReplaceAllString(url, "")
+	return urlOrigin().ReplaceAllString(url, "")
 }
 
 // requestPattern reads a URL. A hole at its start may be a base URL, and one at its end may be more of the path.
 func requestPattern(url string) pattern {
-	path := pathOf(placeholder.ReplaceAllString(url, hole))
+	path := pathOf(placeholder().ReplaceAllString(url, hole))
 	p := pattern(strings.FieldsFunc(strings.ReplaceAll(path, hole+hole, hole), func(r rune) bool { return r == '/' }))
 	if len(p) > 0 && strings.HasPrefix(path, hole+"/") {
 		p[0] = anySegments

@@ -95,7 +95,7 @@ func (g *Graph) loadReaches() []*reachGroup {
 
 // inheritsFromRepo reports whether the base on a line is a class of the repo.
 func (g *Graph) inheritsFromRepo(class graph.ID, line int) bool {
-	return slices.ContainsFunc(g.Reader.Outbound(class), func(e graph.Edge) bool {
+	return slices.ContainsFunc(g.Written(class), func(e graph.Edge) bool {
 		return e.Type == graph.Extends && e.Confidence != graph.Weak && e.Line == line
 	})
 }

@@ -137,13 +137,13 @@ func (g *Graph) mounted(file graph.File, m mount, files []graph.File, routers ma
 		}
 		return found
 	}
-	edges := g.Reader.Outbound(m.in(file))
+	edges := g.Written(m.in(file))
 	if m.Required != 0 {
 		m.Line, m.EndLine = m.Required, m.Required
-		edges = slices.Concat(edges, g.Reader.Outbound(graph.ID{File: file.ID}))
+		edges = slices.Concat(edges, g.Written(graph.ID{File: file.ID}))
 	}
 	for _, e := range edges {
-		if e.Line < m.Line || e.Line > m.EndLine || e.Confidence == graph.Weak || e.Dispatched {
+		if e.Line < m.Line || e.Line > m.EndLine || e.Confidence == graph.Weak {
 			continue
 		}
 		switch target := g.Reader.Symbol(e.To); {
@@ -233,7 +233,7 @@ func (g *Graph) withAttributes(path string) []string {
 	}
 	for i, path := range paths {
 		if !strings.HasPrefix(path, reversed) {
-			paths[i] = marked.ReplaceAllString(path, hole)
+			paths[i] = marked().ReplaceAllString(path, hole)
 		}
 	}
 	return paths

@@ -117,7 +117,7 @@ func (g *Graph) Routes() []Route {
 func (g *Graph) OutsideRequests() []Request {
 	var all []Request
 	for _, p := range load[request](g.Reader, callsKey) {
-		path := marked.ReplaceAllString(p.note.Path, hole)
+		path := marked().ReplaceAllString(p.note.Path, hole)
 		if strings.HasPrefix(p.note.Path, reversed) || !slices.ContainsFunc(requestPattern(path), isFixed) {
 			continue
 		}
@@ -143,7 +143,7 @@ func (r Route) Takes(request Request) bool {
 		return false
 	}
 	// What is computed at the end of a path is taken for one parameter, or for a query.
-	path := pathOf(placeholder.ReplaceAllString(request.Path, hole))
+	path := pathOf(placeholder().ReplaceAllString(request.Path, hole))
 	if last := len(asked) - 1; asked[last] == anySegments && strings.HasSuffix(path, "/"+hole) {
 		asked[last] = hole
 	}

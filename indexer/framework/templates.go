@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"iter"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/graph"
 	"mars/indexer/lang"
+	"mars/internal/lazy"
 )
 
 // The names that a template invokes.
@@ -30,7 +30,7 @@ func IsTemplate(file string) bool {
 	return slices.Contains(templateExtensions, ext) || slices.Contains(textExtensions, ext) && inFolder(file, "templates", "jinja2")
 }
 
-var templateToken = regexp.MustCompile(`"[^"\n]*"|'[^'\n]*'|\.?[A-Za-z_]\w*`)
+var templateToken = lazy.Regexp(`"[^"\n]*"|'[^'\n]*'|\.?[A-Za-z_]\w*`)
 
 // actions yields the offset and the text of each {{ action }}, {% tag %}, <% tag %> and ${expression}.
 func actions(text string) iter.Seq2[int, string] {
@@ -77,14 +77,14 @@ func DescribeTemplate(facts *lang.Facts, src []byte) {
 // readAction notes the names in one {{ action }} or {% tag %}, and the templates that it includes.
 func (f *File) readAction(action string, at site) {
 	includes := strings.Contains(action, "include")
-	for _, token := range templateToken.FindAllString(action, -1) {
+	for _, token := range templateToken().FindAllString(action, -1) {
 		switch token[0] {
 		case '"', '\'':
 			if text := token[1 : len(token)-1]; strings.HasSuffix(text, "/") && includes {
 				f.addRendering(text+hole, at) // the rest is added by a filter
 			} else if namesTemplate(text) {
 				f.addRendering(text, at)
-			} else if text != "" && identifier.FindString(text) == text { // as in dictsort:"name"
+			} else if text != "" && identifier().FindString(text) == text { // as in dictsort:"name"
 				f.invokeMember(text, at)
 			}
 		case '.':
@@ -106,10 +106,10 @@ func namesTemplate(text string) bool {
 		(slices.Contains(templateExtensions, ext) || slices.Contains(textExtensions, ext))
 }
 
-var templateHole = regexp.MustCompile(`(?:\*+/?|%[sv]|\{\w*\}|` + hole + `)+`)
+var templateHole = lazy.Regexp(`(?:\*+/?|%[sv]|\{\w*\}|` + hole + `)+`)
 
 func (f *File) addRendering(name string, at site) {
-	name = templateHole.ReplaceAllString(replaceMarked(name, hole), hole)
+	name = templateHole().ReplaceAllString(replaceMarked(name, hole), hole)
 	for strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../") {
 		_, name, _ = strings.Cut(name, "/")
 	}
@@ -130,7 +130,7 @@ func (renderers) Applies(f *File) bool {
 	return f.mentions(".html", "emplate", "render", ".tmpl", "{%") || f.family != "javascript" && f.mentions(".j2", ".txt", ".gohtml", ".tpl")
 }
 
-var embedDirective = regexp.MustCompile(`^\s*//go:embed (.*)`)
+var embedDirective = lazy.Regexp(`^\s*//go:embed (.*)`)
 
 func (renderers) Read(f *File) {
 	for _, s := range f.strings {
@@ -168,7 +168,7 @@ func readEmbeds(f *File) {
 			continue
 		}
 		for _, line := range lines[s.DocStart-1 : min(s.DocEnd, len(lines))] {
-			if m := embedDirective.FindSubmatch(line); m != nil {
+			if m := embedDirective().FindSubmatch(line); m != nil {
 				for name := range strings.FieldsSeq(string(m[1])) {
 					name = path.Join(path.Dir(f.path), strings.TrimPrefix(strings.Trim(name, "\"`"), "all:"))
 					f.addRendering(name, site{int32(i), s.StartLine})

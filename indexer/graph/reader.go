@@ -55,6 +55,8 @@ type Reader interface {
 	// Outbound lists the edges out of a symbol (not those of symbols nested in it),
 	// with the Dispatched edges that mirror Inbound's.
 	Outbound(id ID) []Edge
+	// Written is the part of Outbound that the symbol's own text names. It is far cheaper, since it follows no dispatch.
+	Written(id ID) []Edge
 	// Uses estimates how many files use a symbol, far more cheaply than Inbound.
 	Uses(id ID) int
 	// Dependencies lists the other files that a file has edges into, with their number.

@@ -2,15 +2,14 @@ package impact
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mars/indexer/graph"
 	"mars/indexer/project"
 	"mars/indexer/query"
 	"mars/indexer/search"
+	"mars/internal/lazy"
 )
 
 var (
@@ -19,13 +18,11 @@ var (
 )
 
 // unreleasedMark matches the heading, or the line in place of a date, under which a changelog collects the next release.
-var unreleasedMark = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\b(unreleased|not yet released|in development|upcoming|next (release|version)|latest changes|tbd)\b|` +
-		`^[#\s\[]*(dev|main|master|next)\]?$`)
-})
+var unreleasedMark = lazy.Regexp(`(?i)\b(unreleased|not yet released|in development|upcoming|next (release|version)|latest changes|tbd)\b|` +
+	`^[#\s\[]*(dev|main|master|next)\]?$`)
 
 // notAHeading matches an entry, an indented line, a directive, a comment and the definition of a link.
-var notAHeading = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([-*+] |\s|[:.<]|\[.*\]:)`) })
+var notAHeading = lazy.Regexp(`^([-*+] |\s|[:.<]|\[.*\]:)`)
 
 // addChangelogs adds the changelog that is to record a change. It cannot mention the change yet, so it is found by its place:
 // the nearest one above each changed source file. A changelog with no section for unreleased changes is written when a

@@ -77,7 +77,9 @@ func (req Request) choose(
 ) (tests.Selection, error) {
 	return tests.Select(ctx, r, tests.Choice{
 		Changes: changes, All: req.All, Recording: req.Recording, Outputs: req.Outputs, Settings: req.Settings, Shard: req.Shard,
-		Graph: func(ctx context.Context, changes []change.File) (tests.Picks, error) { return byGraph(changes), ctx.Err() },
+		Graph: func(ctx context.Context, changes []change.File) (tests.Picks, error) {
+			return byGraph(changes), ctx.Err()
+		},
 	})
 }
 

@@ -7,12 +7,13 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/net/html/charset"
+
+	"mars/internal/lazy"
 )
 
 type coordinates struct {
@@ -93,11 +94,11 @@ func (v variables) name(group, artifact string) string {
 }
 
 var (
-	gradleComment    = regexp.MustCompile(`(?m)^\s*//.*$`)
-	gradleAssignment = regexp.MustCompile(`(?m)^\s*(?:(?:val|var|def)\s+|ext\.)?([\w.]+)(?:\s*=\s*|\s+)["']([^"'\n]*)["']`)
-	gradleProperty   = regexp.MustCompile(`(?m)^\s*([\w.]+)\s*[=:]\s*(\S+)`)
-	gradleNotation   = regexp.MustCompile(`["']([\w.-]+):([\w.-]+)(?::([^"':@\s]+))?[^"'\s]*["']`)
-	gradleNamedParts = regexp.MustCompile(
+	gradleComment    = lazy.Regexp(`(?m)^\s*//.*$`)
+	gradleAssignment = lazy.Regexp(`(?m)^\s*(?:(?:val|var|def)\s+|ext\.)?([\w.]+)(?:\s*=\s*|\s+)["']([^"'\n]*)["']`)
+	gradleProperty   = lazy.Regexp(`(?m)^\s*([\w.]+)\s*[=:]\s*(\S+)`)
+	gradleNotation   = lazy.Regexp(`["']([\w.-]+):([\w.-]+)(?::([^"':@\s]+))?[^"'\s]*["']`)
+	gradleNamedParts = lazy.Regexp(
 		`group\s*[:=]\s*["']([\w.-]+)["']\s*,\s*name\s*[:=]\s*["']([\w.-]+)["'](?:\s*,\s*version\s*[:=]\s*["']([^"']+)["'])?`)
 )
 
@@ -111,12 +112,12 @@ func (r *reading) gradle(file string, src []byte) error {
 	}
 	dir, values := path.Dir(file), variables{}
 	for _, script := range r.around(dir, "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts") {
-		for _, match := range gradleAssignment.FindAllSubmatch(script, -1) {
+		for _, match := range gradleAssignment().FindAllSubmatch(script, -1) {
 			values.offer(string(match[1]), string(match[2]))
 		}
 	}
 	for _, properties := range r.around(dir, "gradle.properties") {
-		for _, match := range gradleProperty.FindAllSubmatch(properties, -1) {
+		for _, match := range gradleProperty().FindAllSubmatch(properties, -1) {
 			values.offer(string(match[1]), string(match[2]))
 		}
 	}
@@ -125,8 +126,8 @@ func (r *reading) gradle(file string, src []byte) error {
 		artifact = values["rootProject.name"]
 	}
 	r.offer(Maven, file, values.name(values["group"], artifact), values.fill(values["version"]))
-	script := gradleComment.ReplaceAllString(string(src), "")
-	matches := slices.Concat(gradleNotation.FindAllStringSubmatch(script, -1), gradleNamedParts.FindAllStringSubmatch(script, -1))
+	script := gradleComment().ReplaceAllString(string(src), "")
+	matches := slices.Concat(gradleNotation().FindAllStringSubmatch(script, -1), gradleNamedParts().FindAllStringSubmatch(script, -1))
 	for _, match := range matches {
 		r.require(Maven, file, match[1]+":"+match[2], values.fill(match[3]))
 	}

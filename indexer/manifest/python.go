@@ -4,31 +4,32 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"mars/internal/lazy"
 )
 
 var (
-	pythonSeparators = regexp.MustCompile(`[-_.]+`)
+	pythonSeparators = lazy.Regexp(`[-_.]+`)
 	// pythonRequirement matches a name, its extras and its versions, and stops at a marker, a URL or a comment.
-	pythonRequirement = regexp.MustCompile(
+	pythonRequirement = lazy.Regexp(
 		`^\s*([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*\(?((?:\s*,?\s*[<>=!~]=*\s*[\w.*+!]+)*)\)?\s*(?:$|[;@#\\]|--)`)
-	setupValue        = regexp.MustCompile(`(?m)(?:^|[(,])[ \t]*(name|version)\s*=\s*(?:["']([^"'\n]+)["']|([\w.-]+)\s*$)`)
-	setupRequirements = regexp.MustCompile(`install_requires\s*=(?:\s*\[((?:[^\]"']|"[^"]*"|'[^']*')*)\]|(.*(?:\n[ \t]+.*)*))`)
-	quoted            = regexp.MustCompile(`"[^"]*"|'[^']*'`)
+	setupValue        = lazy.Regexp(`(?m)(?:^|[(,])[ \t]*(name|version)\s*=\s*(?:["']([^"'\n]+)["']|([\w.-]+)\s*$)`)
+	setupRequirements = lazy.Regexp(`install_requires\s*=(?:\s*\[((?:[^\]"']|"[^"]*"|'[^']*')*)\]|(.*(?:\n[ \t]+.*)*))`)
+	quoted            = lazy.Regexp(`"[^"]*"|'[^']*'`)
 )
 
 // PythonName spells the name of a distribution as package indexes compare it.
 func PythonName(name string) string {
-	return strings.ToLower(pythonSeparators.ReplaceAllString(name, "-"))
+	return strings.ToLower(pythonSeparators().ReplaceAllString(name, "-"))
 }
 
 func (r *reading) requirePython(file string, lines ...string) {
 	for _, line := range lines {
-		if match := pythonRequirement.FindStringSubmatch(strings.TrimSpace(line)); match != nil {
+		if match := pythonRequirement().FindStringSubmatch(strings.TrimSpace(line)); match != nil {
 			r.require(Python, file, PythonName(match[1]), match[2])
 		}
 	}
@@ -81,14 +82,14 @@ func (r *reading) pyproject(file string, src []byte) error {
 // setuptools reads what a setup.py or a setup.cfg writes out.
 func (r *reading) setuptools(file string, src []byte) error {
 	text, isScript, values := strings.ReplaceAll(string(src), "\r", ""), path.Ext(file) == ".py", variables{}
-	for _, match := range setupValue.FindAllStringSubmatch(text, -1) {
+	for _, match := range setupValue().FindAllStringSubmatch(text, -1) {
 		if values.offer(match[1], match[2]); !isScript { // in a script, a bare word is a variable
 			values.offer(match[1], match[3])
 		}
 	}
 	r.offerPython(file, values["name"], values["version"])
-	if match := setupRequirements.FindStringSubmatch(text); match != nil {
-		for _, literal := range quoted.FindAllString(match[1], -1) {
+	if match := setupRequirements().FindStringSubmatch(text); match != nil {
+		for _, literal := range quoted().FindAllString(match[1], -1) {
 			r.requirePython(file, literal[1:len(literal)-1])
 		}
 		if !isScript {

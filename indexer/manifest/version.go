@@ -1,15 +1,16 @@
 package manifest
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"golang.org/x/mod/module"
+
+	"mars/internal/lazy"
 )
 
 // release matches the numbers of a version, and leaves what follows, such as .dev0, -SNAPSHOT or rc1.
-var release = regexp.MustCompile(`^v?\d+(?:\.\d+){0,2}`)
+var release = lazy.Regexp(`^v?\d+(?:\.\d+){0,2}`)
 
 // Excludes reports whether a requirement is known to rule out a version. What cannot be compared rules out nothing.
 func (q Requirement) Excludes(version string) bool {
@@ -23,7 +24,7 @@ func (q Requirement) Excludes(version string) bool {
 		return q.Version != version
 	}
 	// A checkout on its way to a release counts as that release.
-	checkout, err := semver.NewVersion(release.FindString(version))
+	checkout, err := semver.NewVersion(release().FindString(version))
 	if err != nil {
 		return false
 	}
@@ -50,7 +51,7 @@ func (q Requirement) asNPMRange() string {
 		case Maven:
 			clauses[i] = mavenClause(clause, len(clauses) == 1)
 		case Cargo:
-			if release.MatchString(clause) && !strings.Contains(clause, "*") {
+			if release().MatchString(clause) && !strings.Contains(clause, "*") {
 				clauses[i] = "^" + clause
 			}
 		}
@@ -60,7 +61,7 @@ func (q Requirement) asNPMRange() string {
 
 func pythonClause(clause string) string {
 	version := strings.TrimLeft(clause, "<>=!~^")
-	operator, numbers := strings.TrimSuffix(clause, version), release.FindString(version)
+	operator, numbers := strings.TrimSuffix(clause, version), release().FindString(version)
 	switch {
 	case strings.HasSuffix(version, "*"):
 		return strings.Replace(clause, "==", "=", 1)

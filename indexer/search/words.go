@@ -1,11 +1,11 @@
 package search
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/terms"
+	"mars/internal/lazy"
 )
 
 // maxTerms bounds the work for a long query, such as a whole ticket.
@@ -86,11 +86,11 @@ func TermWeights(text string) map[string]float64 {
 	return weights
 }
 
-var scoped = regexp.MustCompile(`^(?:\W*\w+\(([^)]*)\)!?|([\w/.-]+)): `)
+var scoped = lazy.Regexp(`^(?:\W*\w+\(([^)]*)\)!?|([\w/.-]+)): `)
 
 // scopeOf returns the terms by which "fix(router): ..." and "net/http: ..." say where a task lies.
 func scopeOf(text string) []string {
-	if m := scoped.FindStringSubmatch(text); m != nil {
+	if m := scoped().FindStringSubmatch(text); m != nil {
 		return terms.Of(m[1] + m[2])
 	}
 	return nil

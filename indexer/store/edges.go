@@ -155,6 +155,19 @@ func (s *Snapshot) Outbound(id graph.ID) []graph.Edge {
 	return appendDistinct(edges, dispatched)
 }
 
+// Written implements graph.Reader.
+func (s *Snapshot) Written(id graph.ID) (edges []graph.Edge) {
+	table := s.outboundTable(id.File)
+	for _, u := range table.bySymbol[id.Index] {
+		if target := &table.targets[u.target]; target.path != "" {
+			if to, ok := s.resolve(target.path, target.hash); ok {
+				edges = append(edges, u.edge(id.File, to))
+			}
+		}
+	}
+	return edges
+}
+
 // Dependencies lists the other files that a file's symbols use, by path.
 func (s *Snapshot) Dependencies(id graph.FileID) []graph.Dependency {
 	var all []graph.Dependency

@@ -1,8 +1,9 @@
 package tests
 
 import (
-	"regexp"
 	"strings"
+
+	"mars/internal/lazy"
 )
 
 // ava runs one file at a time, because its report shortens the files' names beyond recognition.
@@ -12,13 +13,13 @@ func (ava) traits() traits { return traits{name: "ava", extensions: scriptExtens
 
 func (ava) claim(t *tree, file string) (string, bool) { return t.claimScript(file, "ava") }
 
-var globCharacter = regexp.MustCompile(`[*?\[\]{}()!]`)
+var globCharacter = lazy.Regexp(`[*?\[\]{}()!]`)
 
 func (ava) plan(t *tree, s suite) (invocations []Invocation) {
 	how := t.firstStart(s.dir, "ava", keptOptions{withValue: "--config --node-arguments -T --timeout", flags: "-s --serial"})
 	for _, test := range s.tests {
 		inv := how.invocation(t.bin(s.dir, "ava"), suite{tests: []Test{test}})
-		inv.Targets[0] = globCharacter.ReplaceAllString(inv.Targets[0], `\$0`)
+		inv.Targets[0] = globCharacter().ReplaceAllString(inv.Targets[0], `\$0`)
 		invocations = append(invocations, inv)
 	}
 	return invocations

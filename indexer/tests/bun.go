@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/joshdk/go-junit"
@@ -11,8 +10,8 @@ type bun struct{}
 
 func (bun) traits() traits {
 	return traits{
-		name: "bun", extensions: scriptExtensions, command: regexp.MustCompile(`(^|[ /])bun test `),
-		buildError: regexp.MustCompile(`Unhandled error between tests`),
+		name: "bun", extensions: scriptExtensions, command: `(^|[ /])bun test `,
+		buildError: `Unhandled error between tests`,
 	}
 }
 

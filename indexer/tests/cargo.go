@@ -3,11 +3,12 @@ package tests
 import (
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"mars/internal/lazy"
 )
 
 // doctest is the name that the graph gives to every example in a Rust doc comment.
@@ -19,8 +20,8 @@ type cargo struct{}
 func (cargo) traits() traits {
 	return traits{
 		name: "cargo", extensions: ".rs", unit: oneProject, testFiles: []string{"**/tests/*.rs"}, markers: []string{"Cargo.toml"},
-		command:    regexp.MustCompile(`^cargo (\+\S+ )?test `),
-		buildError: regexp.MustCompile(`(?m)^error: could not compile`),
+		command:    `^cargo (\+\S+ )?test `,
+		buildError: `(?m)^error: could not compile`,
 	}
 }
 
@@ -140,20 +141,20 @@ func cargoInvocations(m cargoManifest, s suite, options []string) (invocations [
 
 var (
 	// rustItem matches the attributes of a function or a module, then which it is and its name.
-	rustItem = regexp.MustCompile(
+	rustItem = lazy.Regexp(
 		`((?:#\[[^\]]*\]\s*(?://.*\s*)*)+)(?:pub(?:\([^)]*\))?\s+)?(?:async\s+)?(fn|mod)\s+(\w+)`)
-	rustFileCondition = regexp.MustCompile(`#!\[cfg\([^\]]*\]`)
-	rustCondition     = regexp.MustCompile(`cfg\([^\]]*\]`)
-	rustFeature       = regexp.MustCompile(`(not\(\s*)?feature\s*=\s*"([^"]+)"`)
-	rustTestAttribute = regexp.MustCompile(`#\[[\w:]*test[\w:]*[\](]`)
+	rustFileCondition = lazy.Regexp(`#!\[cfg\([^\]]*\]`)
+	rustCondition     = lazy.Regexp(`cfg\([^\]]*\]`)
+	rustFeature       = lazy.Regexp(`(not\(\s*)?feature\s*=\s*"([^"]+)"`)
+	rustTestAttribute = lazy.Regexp(`#\[[\w:]*test[\w:]*[\](]`)
 )
 
 // featuresOf returns the features without which a file is not built, and those that only some of its tests need.
 // Those that are on by default, or that are named as if for a nightly compiler, are left out.
 func featuresOf(t *tree, m cargoManifest, dir, file string) (needed, optional []string) {
 	in := func(attributes []byte) (features []string) {
-		for _, condition := range rustCondition.FindAll(attributes, -1) {
-			for _, f := range rustFeature.FindAllStringSubmatch(string(condition), -1) {
+		for _, condition := range rustCondition().FindAll(attributes, -1) {
+			for _, f := range rustFeature().FindAllStringSubmatch(string(condition), -1) {
 				nightly := strings.Contains(f[2], "nightly") || strings.Contains(f[2], "unstable")
 				if f[1] == "" && !nightly && !slices.Contains(m.Features["default"], f[2]) {
 					features = append(features, f[2])
@@ -162,18 +163,18 @@ func featuresOf(t *tree, m cargoManifest, dir, file string) (needed, optional []
 		}
 		return features
 	}
-	for _, item := range rustItem.FindAllSubmatch(t.read(file), -1) {
-		if string(item[2]) == "mod" && strings.Contains(string(item[0]), "test") || rustTestAttribute.Match(item[1]) {
+	for _, item := range rustItem().FindAllSubmatch(t.read(file), -1) {
+		if string(item[2]) == "mod" && strings.Contains(string(item[0]), "test") || rustTestAttribute().Match(item[1]) {
 			optional = append(optional, in(item[1])...)
 		}
 	}
 	target, _ := m.target(below(dir, file))
-	needed = append(slices.Clone(target.Features), in(rustFileCondition.Find(t.read(file)))...)
+	needed = append(slices.Clone(target.Features), in(rustFileCondition().Find(t.read(file)))...)
 	// The `mod` lines that lead to the file may have conditions too.
 	for module := strings.TrimSuffix(strings.TrimSuffix(file, "/mod.rs"), ".rs"); module != dir; module = path.Dir(module) {
 		parent := path.Dir(module)
 		for _, declarer := range []string{parent + ".rs", parent + "/mod.rs", parent + "/lib.rs", parent + "/main.rs"} {
-			for _, item := range rustItem.FindAllSubmatch(t.read(declarer), -1) {
+			for _, item := range rustItem().FindAllSubmatch(t.read(declarer), -1) {
 				if string(item[2]) == "mod" && string(item[3]) == path.Base(module) {
 					needed = append(needed, in(item[1])...)
 				}
@@ -217,7 +218,7 @@ func (cargo) read(x *execution) error {
 	}
 	for _, t := range x.Tests {
 		// Such a file has helpers, or a main function of its own, or examples that are not Rust or are never compiled.
-		if !rustTestAttribute.Match(x.tree.read(t.Path)) {
+		if !rustTestAttribute().Match(x.tree.read(t.Path)) {
 			x.ran[t.Path] = x.ran[t.Path] || x.exitCode == 0 || len(r.results) > 0
 		}
 	}
@@ -225,16 +226,16 @@ func (cargo) read(x *execution) error {
 }
 
 var (
-	cargoProgram = regexp.MustCompile(`^\s+(?:Running (?:unittests )?(.+) \(.*\)|Doc-tests \S+)$`)
-	cargoResult  = regexp.MustCompile(`^test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\. (.*)$`)
-	cargoOutput  = regexp.MustCompile(`^---- (.+) stdout ----$`)
-	cargoExample = regexp.MustCompile(`^(.+?\.\w+) - (.*?) ?\(line \d+\)$`)
+	cargoProgram = lazy.Regexp(`^\s+(?:Running (?:unittests )?(.+) \(.*\)|Doc-tests \S+)$`)
+	cargoResult  = lazy.Regexp(`^test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\. (.*)$`)
+	cargoOutput  = lazy.Regexp(`^---- (.+) stdout ----$`)
+	cargoExample = lazy.Regexp(`^(.+?\.\w+) - (.*?) ?\(line \d+\)$`)
 )
 
 func (r *cargoReport) line(raw string) {
 	_, _ = io.WriteString(r.x.console, raw)
-	line := strings.TrimRight(colours.ReplaceAllString(raw, ""), "\r\n")
-	if m := cargoOutput.FindStringSubmatch(line); m != nil {
+	line := strings.TrimRight(colours().ReplaceAllString(raw, ""), "\r\n")
+	if m := cargoOutput().FindStringSubmatch(line); m != nil {
 		if i, ok := r.position[m[1]]; ok {
 			r.results[i].Status, r.printing = Failed, i+1
 		}
@@ -244,10 +245,10 @@ func (r *cargoReport) line(raw string) {
 		if result := &r.results[r.printing-1]; len(result.Output) < tailBytes {
 			result.Output += raw
 		}
-	} else if m := cargoProgram.FindStringSubmatch(line); m != nil {
+	} else if m := cargoProgram().FindStringSubmatch(line); m != nil {
 		r.root, r.position = r.x.inRepo(m[1]), map[string]int{}
 		r.programs++
-	} else if m := cargoResult.FindStringSubmatch(line); m != nil && r.position != nil {
+	} else if m := cargoResult().FindStringSubmatch(line); m != nil && r.position != nil {
 		result := Result{Status: Passed}
 		if strings.HasPrefix(m[2], "ignored") {
 			result.Status = Skipped
@@ -263,7 +264,7 @@ func (r *cargoReport) line(raw string) {
 // locate finds a test's file from its module path. An example's name loses its line, which differs between checkouts.
 func (r *cargoReport) locate(test string) (file, name string) {
 	t := r.x.tree
-	if m := cargoExample.FindStringSubmatch(test); m != nil {
+	if m := cargoExample().FindStringSubmatch(test); m != nil {
 		for dir := range upwards(r.x.Dir) { // the path is from the workspace, or in older versions from the package
 			if file = path.Join(dir, m[1]); within(file, r.x.Dir) && t.has(".", file) {
 				break

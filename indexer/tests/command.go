@@ -2,11 +2,12 @@ package tests
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/joshdk/go-junit"
+
+	"mars/internal/lazy"
 )
 
 // ownCommand is the command in tests.yaml: a line of shell that starts in the repo's root.
@@ -28,7 +29,7 @@ func (c ownCommand) has(placeholder string) bool { return strings.Contains(strin
 func (c ownCommand) namesTests() bool { return c.has(filesPlaceholder) || c.has(modulesPlaceholder) }
 
 // onThisHost matches the programs under which a runner still sees mars's reporters, as it would not in a container.
-var onThisHost = regexp.MustCompile(`^(python[\d.]*|pypy3?|uv|poetry|pdm|pipenv|coverage|pytest|manage\.py|django-admin|` +
+var onThisHost = lazy.Regexp(`^(python[\d.]*|pypy3?|uv|poetry|pdm|pipenv|coverage|pytest|manage\.py|django-admin|` +
 	`npx|pnpm|yarn|bunx?|node|tsx|deno|vitest|jest|react-scripts|mocha|playwright|go|cargo|mvnw?|gradlew?|` +
 	`bundle|rspec|rails|phpunit|pest|dotnet)$`)
 
@@ -36,12 +37,12 @@ var onThisHost = regexp.MustCompile(`^(python[\d.]*|pypy3?|uv|poetry|pdm|pipenv|
 func (c ownCommand) known() (runner, simpleCommand) {
 	commands := splitScript(string(c))
 	if len(commands) != 1 || c.has(junitPlaceholder) || strings.ContainsAny(string(c), "$`<>|;&*?~\n") ||
-		!onThisHost.MatchString(path.Base(commands[0].words[0])) {
+		!onThisHost().MatchString(path.Base(commands[0].words[0])) {
 		return nil, simpleCommand{}
 	}
 	line := strings.Join(commands[0].words, " ") + " "
 	for _, r := range runners {
-		if pattern := r.traits().command; pattern != nil && pattern.MatchString(line) {
+		if r.traits().command.matches(line) {
 			return r, commands[0]
 		}
 	}
@@ -90,7 +91,7 @@ func (c ownCommand) invocation(tests []Test, whole bool) Invocation {
 	} else {
 		// Options go before the placeholder, or else right after the runner's name, since some runners take none after a path.
 		for n := 1; at < 0; n++ {
-			if r.traits().command.MatchString(strings.Join(simple.words[:n], " ") + " ") {
+			if r.traits().command.matches(strings.Join(simple.words[:n], " ") + " ") {
 				at = n
 			}
 		}

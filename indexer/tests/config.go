@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"mars/internal/failure"
+	"mars/internal/lazy"
 	filenames "mars/internal/tree"
 )
 
@@ -71,7 +71,7 @@ func matches(pattern, file string) bool {
 	return within(file, pattern) || doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**/*", file)
 }
 
-var unknownKey = regexp.MustCompile(`field (.*) not found in type \S+`)
+var unknownKey = lazy.Regexp(`field (.*) not found in type \S+`)
 
 func readConfig(settings fs.FS) (c config, err error) {
 	info, err := fs.Stat(settings, ConfigFile)
@@ -92,7 +92,7 @@ func readConfig(settings fs.FS) (c config, err error) {
 		return c, err
 	}
 	if err := c.decode(text); err != nil {
-		message := unknownKey.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "unknown key $1")
+		message := unknownKey().ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "unknown key $1")
 		return c, failure.New(failure.Refused, "%s: %s", ConfigFile, strings.TrimPrefix(message, "unmarshal errors:\n  ")).
 			Try("the keys are command, always, ignore and rules, each rule with changed and run; " +
 				"indent with spaces, and quote a value that starts with * or {")

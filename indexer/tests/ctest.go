@@ -3,7 +3,6 @@ package tests
 import (
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 
 	"github.com/joshdk/go-junit"
@@ -19,7 +18,7 @@ func (ctest) traits() traits {
 	return traits{
 		name: "ctest", extensions: nativeExtensions, unit: oneProject, markers: []string{"CMakeLists.txt"},
 		testFiles:  []string{"**/{*_test,test_*}.{c,cc,cpp,cxx}"},
-		buildError: regexp.MustCompile(`:\d+: (fatal )?error: |undefined reference to`),
+		buildError: `:\d+: (fatal )?error: |undefined reference to`,
 	}
 }
 

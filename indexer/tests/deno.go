@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,8 +17,8 @@ var denoConfigs = []string{"deno.json", "deno.jsonc"}
 
 func (deno) traits() traits {
 	return traits{
-		name: "deno", extensions: scriptExtensions, command: regexp.MustCompile(`(^|[ /])deno test `),
-		buildError: regexp.MustCompile(`Type checking failed|could not be parsed|SyntaxError`),
+		name: "deno", extensions: scriptExtensions, command: `(^|[ /])deno test `,
+		buildError: `Type checking failed|could not be parsed|SyntaxError`,
 	}
 }
 

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,8 +12,8 @@ type django struct{}
 func (django) traits() traits {
 	return traits{
 		name: "django", extensions: ".py", markers: []string{"manage.py"},
-		command:    regexp.MustCompile(`(manage\.py|django-admin|-m django) test `),
-		buildError: regexp.MustCompile(`(?m)^(SyntaxError|IndentationError|NameError|SystemCheckError|ImportError: cannot import name)`),
+		command:    `(manage\.py|django-admin|-m django) test `,
+		buildError: `(?m)^(SyntaxError|IndentationError|NameError|SystemCheckError|ImportError: cannot import name)`,
 	}
 }
 

@@ -6,10 +6,11 @@ import (
 	"encoding/xml"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"mars/internal/lazy"
 )
 
 // dotnet runs `dotnet test` in each test project, by class. xUnit, NUnit and MSTest all take its filter and write its TRX report.
@@ -18,11 +19,11 @@ type dotnet struct{}
 func (dotnet) traits() traits {
 	return traits{
 		name: "dotnet", extensions: ".cs", testFiles: []string{"**/*{Test,Tests}.cs"},
-		command: regexp.MustCompile(`(^|/)dotnet test `), buildError: regexp.MustCompile(`: error CS\d+`),
+		command: `(^|/)dotnet test `, buildError: `: error CS\d+`,
 	}
 }
 
-var testingPlatform = regexp.MustCompile(`"Microsoft\.Testing\.Platform"|<TestingPlatformDotnetTestSupport>\s*[Tt]rue|MSTest\.Sdk|"TUnit"`)
+var testingPlatform = lazy.Regexp(`"Microsoft\.Testing\.Platform"|<TestingPlatformDotnetTestSupport>\s*[Tt]rue|MSTest\.Sdk|"TUnit"`)
 
 // claim leaves out Microsoft.Testing.Platform, under which each framework has options of its own. Such a project runs whole.
 func (dotnet) claim(t *tree, file string) (string, bool) {
@@ -33,7 +34,7 @@ func (dotnet) claim(t *tree, file string) (string, bool) {
 		}
 		for outer := range upwards(dir) {
 			for _, name := range []string{projects[0], "Directory.Build.props", "global.json"} {
-				if testingPlatform.Match(t.read(path.Join(outer, name))) {
+				if testingPlatform().Match(t.read(path.Join(outer, name))) {
 					return "", false
 				}
 			}
@@ -44,13 +45,13 @@ func (dotnet) claim(t *tree, file string) (string, bool) {
 }
 
 var (
-	dotnetClass = regexp.MustCompile(`(?m)^[ \t]*(?:\[[^\n]*\][ \t]*)?((?:[a-z]+[ \t]+)*)(?:class|record)[ \t]+(\w+)`)
-	dotnetCase  = regexp.MustCompile(`[\[,]\s*(?:\w+\.)*\w*(?:Fact|Theory|Test|TestCase|TestCaseSource|TestMethod)\s*[\](,]`)
+	dotnetClass = lazy.Regexp(`(?m)^[ \t]*(?:\[[^\n]*\][ \t]*)?((?:[a-z]+[ \t]+)*)(?:class|record)[ \t]+(\w+)`)
+	dotnetCase  = lazy.Regexp(`[\[,]\s*(?:\w+\.)*\w*(?:Fact|Theory|Test|TestCase|TestCaseSource|TestMethod)\s*[\](,]`)
 )
 
 // dotnetClasses lists the classes of a file that can run.
 func (t *tree) dotnetClasses(file string) (classes []string) {
-	for _, m := range dotnetClass.FindAllStringSubmatch(string(t.read(file)), -1) {
+	for _, m := range dotnetClass().FindAllStringSubmatch(string(t.read(file)), -1) {
 		if !strings.Contains(m[1], "abstract") && !strings.Contains(m[1], "private") {
 			classes = append(classes, m[2])
 		}
@@ -118,7 +119,7 @@ func (d dotnet) read(x *execution) error {
 			files[class] = append(files[class], t.Path)
 		}
 		// Only a class that has cases of its own is sure to be in the report.
-		x.ran[t.Path] = len(classes) == 0 || !dotnetCase.Match(x.tree.read(t.Path)) || x.tree.contains(t.Path, "abstract class")
+		x.ran[t.Path] = len(classes) == 0 || !dotnetCase().Match(x.tree.read(t.Path)) || x.tree.contains(t.Path, "abstract class")
 	}
 	for _, entry := range entries {
 		data, err := readInside(x.folder, entry.Name())

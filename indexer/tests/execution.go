@@ -11,11 +11,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/joshdk/go-junit"
+
+	"mars/internal/lazy"
 )
 
 const (
@@ -53,7 +54,7 @@ func newExecution(inv Invocation, t *tree, root, folder string) *execution {
 	return &execution{Invocation: inv, tree: t, root: root, folder: folder, ran: map[string]bool{}}
 }
 
-var colours = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")
+var colours = lazy.Regexp("\x1b\\[[0-9;]*[A-Za-z]")
 
 // add takes a result, which also shows that its file ran.
 func (x *execution) add(r Result) {
@@ -66,7 +67,7 @@ func (x *execution) add(r Result) {
 }
 
 func shorten(output string) string {
-	output = strings.TrimSpace(colours.ReplaceAllString(output, ""))
+	output = strings.TrimSpace(colours().ReplaceAllString(output, ""))
 	if len(output) > maxOutputBytes {
 		output = output[:maxOutputBytes/2] + "\n[…]\n" + output[len(output)-maxOutputBytes/2:]
 	}
@@ -104,11 +105,10 @@ func (x *execution) findMissing() (missing []Test, why string, mayRetry bool) {
 		missing = Files(x.Dir)
 	}
 	failed := slices.ContainsFunc(x.results, func(r Result) bool { return r.Status == Failed })
-	buildError := x.runner.traits().buildError
 	switch {
 	case x.wasNotFound() && len(x.results) == 0:
 		return missing, x.Runner + " could not be started: " + x.tail.lastLines(), false
-	case x.exitCode != 0 && len(missing) > 0 && buildError != nil && buildError.MatchString(x.tail.String()):
+	case x.exitCode != 0 && len(missing) > 0 && x.runner.traits().buildError.matches(x.tail.String()):
 		for _, t := range missing {
 			x.add(Result{File: t.Path, Status: Failed, Broken: true, Output: x.tail.String()})
 		}
@@ -264,7 +264,7 @@ func (w *tailWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (w *tailWriter) String() string { return colours.ReplaceAllString(string(w.text), "") }
+func (w *tailWriter) String() string { return colours().ReplaceAllString(string(w.text), "") }
 
 func (w *tailWriter) lastLines() string {
 	const most = 8

@@ -18,6 +18,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"mars/internal/lazy"
 )
 
 // goTest runs `go test`, once for each set of build tags that the files need.
@@ -26,7 +28,7 @@ type goTest struct{}
 func (goTest) traits() traits {
 	return traits{
 		name: "go", extensions: ".go", unit: oneFolder,
-		testFiles: []string{"**/*_test.go"}, markers: []string{"go.mod"}, command: regexp.MustCompile(`^go test `),
+		testFiles: []string{"**/*_test.go"}, markers: []string{"go.mod"}, command: `^go test `,
 	}
 }
 
@@ -164,7 +166,7 @@ func (t *tree) isForAnotherPlatform(file string) bool {
 	return !built
 }
 
-var buildTag = regexp.MustCompile(`[\w.]+`)
+var buildTag = lazy.Regexp(`[\w.]+`)
 
 // tagsIn lists the tags in a file's build constraint that a command line can set.
 func tagsIn(source []byte) (tags []string) {
@@ -180,7 +182,7 @@ func tagsIn(source []byte) (tags []string) {
 			continue
 		}
 		_, expression, _ := strings.Cut(line, "build")
-		for _, tag := range buildTag.FindAllString(expression, -1) {
+		for _, tag := range buildTag().FindAllString(expression, -1) {
 			if tag == "cgo" {
 				tag = withoutCgo
 			}
@@ -192,13 +194,13 @@ func tagsIn(source []byte) (tags []string) {
 	return tags
 }
 
-var goTestName = regexp.MustCompile(`^(Test|Fuzz)(\P{Ll}|$)`)
+var goTestName = lazy.Regexp(`^(Test|Fuzz)(\P{Ll}|$)`)
 
 // declaredTests lists the functions of a file that a plain `go test` runs.
 func declaredTests(t *tree, file string) (names []string) {
 	parsed, _ := parser.ParseFile(token.NewFileSet(), file, string(t.read(file)), parser.ParseComments|parser.SkipObjectResolution)
 	for _, declaration := range parsed.Decls {
-		if f, ok := declaration.(*ast.FuncDecl); ok && f.Recv == nil && goTestName.MatchString(f.Name.Name) && f.Name.Name != "TestMain" {
+		if f, ok := declaration.(*ast.FuncDecl); ok && f.Recv == nil && goTestName().MatchString(f.Name.Name) && f.Name.Name != "TestMain" {
 			names = append(names, f.Name.Name)
 		}
 	}
@@ -323,7 +325,7 @@ func (r *goReport) endPackage(e goEvent, status Status) {
 // expectsResults is false for a file of helpers or benchmarks, or one of which only such were selected.
 func (r *goReport) expectsResults(test Test) bool {
 	declared := declaredTests(r.x.tree, test.Path)
-	reports := func(name string) bool { return goTestName.MatchString(name) || slices.Contains(declared, name) }
+	reports := func(name string) bool { return goTestName().MatchString(name) || slices.Contains(declared, name) }
 	return len(declared) > 0 && (len(test.Names) == 0 || slices.ContainsFunc(test.Names, reports))
 }
 

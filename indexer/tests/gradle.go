@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -13,8 +12,8 @@ const gradleReports = "build/test-results/**/TEST-*.xml"
 func (gradle) traits() traits {
 	return traits{
 		name: "gradle", extensions: jvmExtensions, markers: gradleBuilds,
-		command:    regexp.MustCompile(`(^|/)gradlew? `),
-		buildError: regexp.MustCompile(`Compilation (failed|error)`),
+		command:    `(^|/)gradlew? `,
+		buildError: `Compilation (failed|error)`,
 	}
 }
 

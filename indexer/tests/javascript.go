@@ -7,12 +7,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/mattn/go-shellwords"
+
+	"mars/internal/lazy"
 )
 
 // This file holds what the JavaScript runners share: package.json and its scripts. Test titles are strings that the
@@ -63,7 +64,7 @@ type simpleCommand struct {
 	words []string
 }
 
-var assignmentWord = regexp.MustCompile(`^([A-Za-z_]\w*)=(.*)$`)
+var assignmentWord = lazy.Regexp(`^([A-Za-z_]\w*)=(.*)$`)
 
 // splitScript returns the commands of a line, as far as it can be read without a shell.
 func splitScript(line string) (commands []simpleCommand) {
@@ -76,7 +77,7 @@ func splitScript(line string) (commands []simpleCommand) {
 		}
 		c := simpleCommand{env: slices.Clone(exported), words: words}
 		for ; len(c.words) > 0; c.words = c.words[1:] {
-			if m := assignmentWord.FindStringSubmatch(c.words[0]); m != nil {
+			if m := assignmentWord().FindStringSubmatch(c.words[0]); m != nil {
 				c.env = append(c.env, scriptVar(m[1], m[2])...)
 			} else if !slices.Contains([]string{"cross-env", "env", "export"}, c.words[0]) {
 				break
@@ -220,7 +221,7 @@ func (t *tree) bin(dir, program string, arguments ...string) []string {
 	return append([]string{"npx", "--no-install", program}, arguments...)
 }
 
-var buildCommand = regexp.MustCompile(
+var buildCommand = lazy.Regexp(
 	`^((npm run|(pnpm|yarn|bun)( run)?) (build|compile|generate)\S*|(npx )?prisma generate|tsc( -b| --build)?)$`)
 
 // buildSteps returns the commands with which `npm test` builds the package in dir first, to be run in the folder from.
@@ -231,7 +232,7 @@ func (t *tree) buildSteps(dir, from string) (steps [][]string) {
 		!t.contains(tsconfig, `"emitDeclarationOnly": true`)
 	for _, c := range append(splitScript(scripts["pretest"]), splitScript(scripts["test"])...) {
 		switch program := c.words[0]; {
-		case !buildCommand.MatchString(strings.Join(c.words, " ")), program == "tsc" && !emits:
+		case !buildCommand().MatchString(strings.Join(c.words, " ")), program == "tsc" && !emits:
 		case program == "tsc", program == "prisma":
 			steps = append(steps, t.bin(from, program, c.words[1:]...))
 		default:
@@ -250,7 +251,7 @@ func (x *execution) useNodeModules() {
 	}
 }
 
-var runnerImport = regexp.MustCompile(
+var runnerImport = lazy.Regexp(
 	`(?m)^(?:import\b[^'"\n]*|\} *from *|[^'"\x60\n]*\brequire\()['"](vitest|@jest/globals|ava|@playwright/test|bun:test|node:test)['"]`)
 
 // scriptRunner names the runner of a JavaScript test, and the package in which it starts. It asks the file what it
@@ -265,7 +266,7 @@ func (t *tree) scriptRunner(file string) (name, dir string) {
 	programs := []string{
 		"vitest", "react-scripts test", "jest", "mocha", "ava", "ng test", "karma", "bun test", "deno test", "node --test", "tsx --test",
 	}
-	if m := runnerImport.FindSubmatch(t.read(file)); m != nil {
+	if m := runnerImport().FindSubmatch(t.read(file)); m != nil {
 		byImport := map[string]string{"@jest/globals": "jest", "@playwright/test": "playwright", "bun:test": "bun", "node:test": "node"}
 		programs = []string{cmp.Or(byImport[string(m[1])], string(m[1]))}
 	} else if t.contains(file, "Deno.test") || t.contains(file, "@std/testing") {
@@ -383,17 +384,17 @@ func (c configured) configFile(s start) string {
 }
 
 var (
-	includeList   = regexp.MustCompile(`\b(?:include|testMatch)['"]?\s*:\s*\[((?:\s*['"][^'"]*['"]\s*,?)+)`)
-	stringLiteral = regexp.MustCompile(`['"]([^'"]+)['"]`)
+	includeList   = lazy.Regexp(`\b(?:include|testMatch)['"]?\s*:\s*\[((?:\s*['"][^'"]*['"]\s*,?)+)`)
+	stringLiteral = lazy.Regexp(`['"]([^'"]+)['"]`)
 )
 
 // likeliestFirst orders starts by whether the globs in their configuration match a file. This is only a guess from the
 // text, made so that the first command is usually the right one.
 func (c configured) likeliestFirst(starts []start, file string) []start {
 	rank := func(s start) int {
-		lists := includeList.FindAllSubmatch(c.t.read(c.configFile(s)), -1)
+		lists := includeList().FindAllSubmatch(c.t.read(c.configFile(s)), -1)
 		for _, list := range lists {
-			for _, literal := range stringLiteral.FindAllSubmatch(list[1], -1) {
+			for _, literal := range stringLiteral().FindAllSubmatch(list[1], -1) {
 				glob := strings.TrimPrefix(strings.TrimPrefix(string(literal[1]), "<rootDir>/"), "./")
 				if strings.Contains(glob, "(") || doublestar.MatchUnvalidated(glob, below(s.dir, file)) {
 					return 0

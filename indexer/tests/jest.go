@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -10,7 +9,7 @@ import (
 type jest struct{}
 
 func (jest) traits() traits {
-	return traits{name: "jest", extensions: scriptExtensions, command: regexp.MustCompile(`(^|[ /])(jest|react-scripts test) `)}
+	return traits{name: "jest", extensions: scriptExtensions, command: `(^|[ /])(jest|react-scripts test) `}
 }
 
 func (jest) claim(t *tree, file string) (string, bool) {

@@ -3,12 +3,13 @@ package tests
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/joshdk/go-junit"
+
+	"mars/internal/lazy"
 )
 
 // This file holds what Maven and Gradle share: class names, wrappers, and JUnit reports in the build folder.
@@ -36,15 +37,15 @@ func (t *tree) wrapperOr(dir, wrapper, program string) string {
 }
 
 var (
-	jvmPackage = regexp.MustCompile(`(?m)^package\s+([\w.]+)`)
+	jvmPackage = lazy.Regexp(`(?m)^package\s+([\w.]+)`)
 	// jvmClass matches the modifiers and the name of a class that starts a line.
-	jvmClass = regexp.MustCompile(`(?m)^((?:@\w+(?:\([^)\n]*\))? +|[a-z]+ +)*)(class|interface|object|record) +(\w+)`)
+	jvmClass = lazy.Regexp(`(?m)^((?:@\w+(?:\([^)\n]*\))? +|[a-z]+ +)*)(class|interface|object|record) +(\w+)`)
 )
 
 // testClasses lists a file's top-level classes that can run. Whole classes are selected, since a filter on a method
 // misses the names that parameters add, such as works[0].
 func (t *tree) testClasses(file string) (classes []string) {
-	declarations := jvmClass.FindAllStringSubmatch(string(t.read(file)), -1)
+	declarations := jvmClass().FindAllStringSubmatch(string(t.read(file)), -1)
 	for _, m := range declarations {
 		if m[2] != "interface" && !strings.Contains(m[1], "abstract ") {
 			classes = append(classes, m[3])
@@ -91,14 +92,14 @@ func (x *execution) buildReports(glob string) map[string]fs.FileInfo {
 	return reports
 }
 
-func escapeGlob(name string) string { return globCharacter.ReplaceAllString(name, `\$0`) }
+func escapeGlob(name string) string { return globCharacter().ReplaceAllString(name, `\$0`) }
 
 // readBuildReports adds the reports that were written since prepare listed them in x.before.
 func (x *execution) readBuildReports(glob string) error {
 	files := map[string][]string{} // by qualified class; two modules may each have one of that name
 	for _, t := range x.Tests {
 		prefix := ""
-		if m := jvmPackage.FindSubmatch(x.tree.read(t.Path)); m != nil {
+		if m := jvmPackage().FindSubmatch(x.tree.read(t.Path)); m != nil {
 			prefix = string(m[1]) + "."
 		}
 		classes := x.tree.testClasses(t.Path)

@@ -2,9 +2,10 @@ package tests
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mars/internal/lazy"
 )
 
 // maven runs `mvn test` from the top of a build, so that the modules which a test needs are built first.
@@ -16,21 +17,21 @@ func (maven) traits() traits {
 	return traits{
 		name: "maven", extensions: jvmExtensions, markers: []string{"pom.xml"},
 		testFiles:  []string{"**/src/test/**/*{Test,Tests,Spec}.*"},
-		command:    regexp.MustCompile(`(^|/)mvnw? `),
-		buildError: regexp.MustCompile(`COMPILATION ERROR|Compilation failure`),
+		command:    `(^|/)mvnw? `,
+		buildError: `COMPILATION ERROR|Compilation failure`,
 	}
 }
 
 var (
-	inactiveXML = regexp.MustCompile(`(?s)<!--.*?-->|<profiles>.*?</profiles>`)
-	mavenModule = regexp.MustCompile(`<module>\s*([^<\s]+)\s*</module>`)
+	inactiveXML = lazy.Regexp(`(?s)<!--.*?-->|<profiles>.*?</profiles>`)
+	mavenModule = lazy.Regexp(`<module>\s*([^<\s]+)\s*</module>`)
 )
 
 // claim climbs only through POMs that list the one below as a module. Any other POM is a build of its own.
 func (maven) claim(t *tree, file string) (string, bool) {
 	root, isMaven, _ := t.jvmModule(file)
 	for dir := range upwards(root) {
-		for _, m := range mavenModule.FindAllSubmatch(inactiveXML.ReplaceAll(t.read(path.Join(dir, "pom.xml")), nil), -1) {
+		for _, m := range mavenModule().FindAllSubmatch(inactiveXML().ReplaceAll(t.read(path.Join(dir, "pom.xml")), nil), -1) {
 			if path.Join(dir, strings.TrimSuffix(string(m[1]), "/pom.xml")) == root {
 				root = dir
 			}

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"path"
-	"regexp"
 )
 
 // minitest loads the test files into one Ruby, as Rake's test task does. In a Rails application it leaves that to Rails.
@@ -13,8 +12,8 @@ const loadTestFiles = `ARGV.shift(ARGV.size).each { |file| require File.expand_p
 func (minitest) traits() traits {
 	return traits{
 		name: "minitest", extensions: ".rb", testFiles: []string{"**/*_test.rb", "**/test/**/test_*.rb"},
-		command:    regexp.MustCompile(`(^|[ /])rails test `),
-		buildError: regexp.MustCompile(`\((Syntax|Load|Name|NoMethod)Error\)`),
+		command:    `(^|[ /])rails test `,
+		buildError: `\((Syntax|Load|Name|NoMethod)Error\)`,
 	}
 }
 

@@ -2,15 +2,14 @@ package tests
 
 import (
 	"cmp"
-	"regexp"
 )
 
 type mocha struct{}
 
 func (mocha) traits() traits {
 	return traits{
-		name: "mocha", extensions: scriptExtensions, command: regexp.MustCompile(`(^|[ /])mocha `),
-		buildError: regexp.MustCompile(`Exception during run|(?m)^\s*(Syntax|Reference|Type)Error\b`),
+		name: "mocha", extensions: scriptExtensions, command: `(^|[ /])mocha `,
+		buildError: `Exception during run|(?m)^\s*(Syntax|Reference|Type)Error\b`,
 	}
 }
 

@@ -1,25 +1,26 @@
 package tests
 
 import (
-	"regexp"
 	"slices"
+
+	"mars/internal/lazy"
 )
 
 // nodeTest is Node's own runner, which takes the JavaScript tests that no other claims.
 type nodeTest struct{}
 
 func (nodeTest) traits() traits {
-	return traits{name: "node", extensions: scriptExtensions, command: regexp.MustCompile(`(^|[ /])(node|tsx) (\S+ )*--test `)}
+	return traits{name: "node", extensions: scriptExtensions, command: `(^|[ /])(node|tsx) (\S+ )*--test `}
 }
 
 // claim leaves out a file that counts on some other runner's globals.
 func (nodeTest) claim(t *tree, file string) (string, bool) {
 	dir, ok := t.claimScript(file, "node", "tsx")
-	return dir, ok && (t.contains(file, "node:test") || !usesTestGlobals.Match(t.read(file)) ||
+	return dir, ok && (t.contains(file, "node:test") || !usesTestGlobals().Match(t.read(file)) ||
 		t.manifest(dir).uses([]string{"node --test", "tsx --test"}) != "" || t.manifest(dir).Scripts["test"] == "")
 }
 
-var usesTestGlobals = regexp.MustCompile(`(?m)^(describe|it|test|suite)[.(]`)
+var usesTestGlobals = lazy.Regexp(`(?m)^(describe|it|test|suite)[.(]`)
 
 // plan starts a file by itself if its path has a character of globs. Node 21 and later read the arguments of --test as
 // globs and earlier versions do not, so no spelling of such a path suits both.
@@ -29,7 +30,7 @@ func (n nodeTest) plan(t *tree, s suite) (invocations []Invocation) {
 		program, how = t.bin(s.dir, "tsx"), t.firstStart(s.dir, "tsx --test", nodeOptions)
 	}
 	for _, g := range groupBy(s.tests, func(test Test) string {
-		if globCharacter.MatchString(below(s.dir, test.Path)) {
+		if globCharacter().MatchString(below(s.dir, test.Path)) {
 			return test.Path
 		}
 		return ""

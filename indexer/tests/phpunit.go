@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/joshdk/go-junit"
+
+	"mars/internal/lazy"
 )
 
 // phpUnit runs PHPUnit, or Pest, which is built on it.
@@ -21,7 +23,7 @@ func (p phpUnit) traits() traits {
 	}
 	return traits{
 		name: name, extensions: ".php", testFiles: []string{"**/*Test.php"}, markers: append([]string{"composer.json"}, phpUnitSettings...),
-		command: regexp.MustCompile(`(^|[ /])` + name + ` `), buildError: regexp.MustCompile(`(Parse|Fatal) error|ParseError`),
+		command: pattern(`(^|[ /])` + name + ` `), buildError: `(Parse|Fatal) error|ParseError`,
 	}
 }
 
@@ -84,14 +86,14 @@ func (phpUnit) prepare(x *execution) error {
 	return nil
 }
 
-var phpNamespace = regexp.MustCompile(`(?m)^\s*(?:<\?php\s+)?namespace\s+([\w\\]+)`)
+var phpNamespace = lazy.Regexp(`(?m)^\s*(?:<\?php\s+)?namespace\s+([\w\\]+)`)
 
 // read goes by each test's class, since the report gives an inherited test the file of its base.
 func (phpUnit) read(x *execution) error {
 	files := map[string]string{}
 	for _, t := range x.Tests {
 		class := strings.TrimSuffix(path.Base(t.Path), ".php")
-		if m := phpNamespace.FindSubmatch(x.tree.read(t.Path)); m != nil {
+		if m := phpNamespace().FindSubmatch(x.tree.read(t.Path)); m != nil {
 			class = string(m[1]) + `\` + class
 		}
 		files[class] = t.Path

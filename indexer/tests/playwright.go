@@ -6,26 +6,28 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mars/internal/lazy"
 )
 
 type playwright struct{}
 
 func (playwright) traits() traits {
-	return traits{name: "playwright", extensions: scriptExtensions, command: regexp.MustCompile(`(^|[ /])playwright test `)}
+	return traits{name: "playwright", extensions: scriptExtensions, command: `(^|[ /])playwright test `}
 }
 
 func (playwright) claim(t *tree, file string) (string, bool) {
 	return t.claimScript(file, "playwright")
 }
 
-var playwrightTestDir = regexp.MustCompile(`testDir\s*:\s*['"]([^'"]+)['"]`)
+var playwrightTestDir = lazy.Regexp(`testDir\s*:\s*['"]([^'"]+)['"]`)
 
 // isInPlaywrightFolder recognises a test that imports its own fixtures in place of Playwright.
 func (t *tree) isInPlaywrightFolder(file string) bool {
 	configs := []string{"playwright.config.ts", "playwright.config.js", "playwright.config.mjs", "playwright.config.mts"}
 	dir, ok := t.nearest(path.Dir(file), configs...)
 	return ok && slices.ContainsFunc(configs, func(name string) bool {
-		m := playwrightTestDir.FindSubmatch(t.read(path.Join(dir, name)))
+		m := playwrightTestDir().FindSubmatch(t.read(path.Join(dir, name)))
 		return m != nil && path.Join(dir, string(m[1])) != dir && within(file, path.Join(dir, string(m[1])))
 	})
 }

@@ -14,8 +14,8 @@ type pytest struct{}
 func (pytest) traits() traits {
 	return traits{
 		name: "pytest", extensions: ".py", testFiles: pythonTestFiles, markers: []string{"pytest.ini", "conftest.py"},
-		command:    regexp.MustCompile(`(^|[ /])pytest `),
-		buildError: regexp.MustCompile(`while loading conftest`),
+		command:    `(^|[ /])pytest `,
+		buildError: `while loading conftest`,
 	}
 }
 

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 )
 
@@ -11,7 +10,7 @@ type rspec struct{}
 func (rspec) traits() traits {
 	return traits{
 		name: "rspec", extensions: ".rb", testFiles: []string{"**/*_spec.rb"}, markers: []string{".rspec"},
-		command: regexp.MustCompile(`(^|[ /])rspec `), buildError: regexp.MustCompile(`An error occurred while loading|While loading `),
+		command: `(^|[ /])rspec `, buildError: `An error occurred while loading|While loading `,
 	}
 }
 

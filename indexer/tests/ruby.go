@@ -2,7 +2,8 @@ package tests
 
 import (
 	"path"
-	"regexp"
+
+	"mars/internal/lazy"
 )
 
 // This file holds what RSpec and Minitest share.
@@ -33,7 +34,7 @@ func (t *tree) rubyProjectMentions(dir, test string, words ...string) bool {
 	return false
 }
 
-var rubyCase = regexp.MustCompile(`(?m)^[^#\n]*\b(?:def test_|(?:test|it|its|specify|scenario|example|should|it_behaves_like)[ ({])`)
+var rubyCase = lazy.Regexp(`(?m)^[^#\n]*\b(?:def test_|(?:test|it|its|specify|scenario|example|should|it_behaves_like)[ ({])`)
 
 // passOverEmptyFiles counts a file that declares no test as run. Rails's generators write many.
 func (x *execution) passOverEmptyFiles() {
@@ -41,6 +42,6 @@ func (x *execution) passOverEmptyFiles() {
 		return
 	}
 	for _, t := range x.Tests {
-		x.ran[t.Path] = x.ran[t.Path] || !rubyCase.Match(x.tree.read(t.Path))
+		x.ran[t.Path] = x.ran[t.Path] || !rubyCase().Match(x.tree.read(t.Path))
 	}
 }

@@ -1,8 +1,11 @@
 package tests
 
 import (
+	"path"
 	"regexp"
 	"slices"
+	"strings"
+	"sync"
 )
 
 // A runner knows one test program: which files are its own, how to start it, and how to read its report.
@@ -28,11 +31,18 @@ type traits struct {
 	// markers are the files by which a folder is known to be the runner's project even though no test file is.
 	markers []string
 	// command matches a command line that starts the runner, so that the command in tests.yaml gets a report too.
-	command *regexp.Regexp
+	command pattern
 	// buildError matches output which shows that the tests could not run because the code does not build.
-	buildError *regexp.Regexp
+	buildError pattern
 	// unit is the least that the runner can run by itself. Shards do not split it.
 	unit unit
+}
+
+// pattern is a regular expression that few runs need, and that is compiled when one does. The empty one matches nothing.
+type pattern string
+
+func (p pattern) matches(text string) bool {
+	return p != "" && regexp.MustCompile(string(p)).MatchString(text)
 }
 
 type unit int
@@ -75,6 +85,15 @@ func (t *tree) assign(file string) assignment {
 	return assignment{}
 }
 
-func runnersOf(file string) []runner {
-	return slices.DeleteFunc(slices.Clone(runners), func(r runner) bool { return !hasExtension(file, r.traits().extensions) })
-}
+// runnersOf returns the runners that may claim a file. The caller must not change the list.
+func runnersOf(file string) []runner { return runnersByExtension()[path.Ext(file)] }
+
+var runnersByExtension = sync.OnceValue(func() map[string][]runner {
+	byExtension := map[string][]runner{}
+	for _, r := range runners {
+		for extension := range strings.FieldsSeq(r.traits().extensions) {
+			byExtension[extension] = append(byExtension[extension], r)
+		}
+	}
+	return byExtension
+})

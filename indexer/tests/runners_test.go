@@ -134,3 +134,11 @@ func outcomeOf(report Report) (outcome, explained string) {
 	slices.Sort(lines)
 	return strings.Join(lines, ""), explained + strings.Join(report.Notes, "\n")
 }
+
+func TestEveryRunnersPatternsCompileAndNeedSomeText(t *testing.T) {
+	for _, r := range runners {
+		if facts := r.traits(); facts.command.matches("") || facts.buildError.matches("") {
+			t.Errorf("a pattern of %s matches anything", facts.name)
+		}
+	}
+}

@@ -1,8 +1,9 @@
 package tests
 
 import (
-	"regexp"
 	"slices"
+
+	"mars/internal/lazy"
 )
 
 // unittest runs the standard library's tests in a project that does not have pytest.
@@ -11,8 +12,8 @@ type unittest struct{}
 func (unittest) traits() traits {
 	return traits{
 		name: "unittest", extensions: ".py",
-		command:    regexp.MustCompile(`-m unittest `),
-		buildError: regexp.MustCompile(`(?m)^(SyntaxError|IndentationError|NameError)`),
+		command:    `-m unittest `,
+		buildError: `(?m)^(SyntaxError|IndentationError|NameError)`,
 	}
 }
 
@@ -27,11 +28,11 @@ func (unittest) claim(t *tree, file string) (string, bool) {
 
 // needsPytest reports whether a test file of the project in dir shows that it was written for pytest.
 func (t *tree) needsPytest(dir, file string) bool {
-	return t.mentionsPytest(dir) || t.contains(file, "pytest") || plainTest.Match(t.read(file))
+	return t.mentionsPytest(dir) || t.contains(file, "pytest") || plainTest().Match(t.read(file))
 }
 
 // plainTest matches a test that only pytest finds.
-var plainTest = regexp.MustCompile(`(?m)^((async )?def test|class Test\w*(\(\))?:)`)
+var plainTest = lazy.Regexp(`(?m)^((async )?def test|class Test\w*(\(\))?:)`)
 
 // plan always names the files, since unittest's own search skips a folder that is not a package.
 func (unittest) plan(t *tree, s suite) []Invocation {

@@ -1,12 +1,10 @@
 package tests
 
-import "regexp"
-
 type vitest struct{}
 
 func (vitest) traits() traits {
 	return traits{
-		name: "vitest", extensions: scriptExtensions, command: regexp.MustCompile(`(^|[ /])vitest `),
+		name: "vitest", extensions: scriptExtensions, command: `(^|[ /])vitest `,
 		testFiles: []string{"**/*.{test,spec}.*"},
 	}
 }

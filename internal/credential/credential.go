@@ -7,12 +7,11 @@ import (
 	"context"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mars/internal/git"
+	"mars/internal/lazy"
 )
 
 // Names are looked up, not matched by one pattern: the sandbox asks about every file before each command.
@@ -25,13 +24,9 @@ var (
 
 	// nameFamilies is tried only on names with one of familyStarts.
 	familyStarts = strings.Fields(`. credentials secret service`)
-	nameFamilies = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(\.env[._-].*|\.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))?|service[-_]?account.*\.json)$`)
-	})
+	nameFamilies = lazy.Regexp(`^(\.env[._-].*|\.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))?|service[-_]?account.*\.json)$`)
 	// privateKey matches a key in a file of its own, or inside JSON.
-	privateKey = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)(^\x{FEFF}?|"private_key": ?")-----BEGIN [A-Z ]*PRIVATE KEY`)
-	})
+	privateKey = lazy.Regexp(`(?m)(^\x{FEFF}?|"private_key": ?")-----BEGIN [A-Z ]*PRIVATE KEY`)
 )
 
 // Likely reports whether a file looks like a credential, by its name and its first bytes.

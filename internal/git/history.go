@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mars/internal/lazy"
 )
 
-var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+var objectID = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // IsID reports whether s is a full object id.
-func IsID(s string) bool { return objectID.MatchString(s) }
+func IsID(s string) bool { return objectID().MatchString(s) }
 
 // ObjectFormat names the hash function of the repo that id comes from.
 func ObjectFormat(id string) string {

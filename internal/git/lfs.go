@@ -9,9 +9,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"mars/internal/home"
+	"mars/internal/lazy"
 )
 
 // mars reads and writes Git LFS's pointers and its store itself. A worker then needs no git-lfs, and nothing is ever
@@ -20,11 +20,11 @@ import (
 // MaxPointerBytes is the bound that the specification of Git LFS sets on a pointer.
 const MaxPointerBytes = 1024
 
-var pointerText = regexp.MustCompile(`\Aversion https://\S+\r?\noid sha256:([0-9a-f]{64})\r?\nsize \d+\s*\z`)
+var pointerText = lazy.Regexp(`\Aversion https://\S+\r?\noid sha256:([0-9a-f]{64})\r?\nsize \d+\s*\z`)
 
 // ParsePointer returns the id of the LFS object that text points to, or "" if text is no pointer.
 func ParsePointer(text []byte) string {
-	if match := pointerText.FindSubmatch(text); match != nil {
+	if match := pointerText().FindSubmatch(text); match != nil {
 		return string(match[1])
 	}
 	return ""

@@ -6,11 +6,11 @@ package plain
 
 import (
 	"io"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"mars/internal/lazy"
 )
 
 // Text replaces the characters that would steer a terminal. Newlines and tabs stay.
@@ -50,9 +50,7 @@ func (w writer) Write(p []byte) (int, error) {
 // WithoutPasswords drops the user and password from each HTTP URL in s, even one that does not parse.
 func WithoutPasswords(s string) string { return userInfo().ReplaceAllString(s, "$1") }
 
-var userInfo = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(https?://)(?:[^\s/:@]*:\S*|[^\s/@]*)@`)
-})
+var userInfo = lazy.Regexp(`(?i)(https?://)(?:[^\s/:@]*:\S*|[^\s/@]*)@`)
 
 // Tail keeps the last Limit bytes written to it: the end of a command's output, where its error is.
 type Tail struct {

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"regexp"
-	"sync"
+
+	"mars/internal/lazy"
 )
 
 const (
@@ -16,9 +16,7 @@ const (
 )
 
 // escapes matches a terminal's control sequences: colours and cursor moves, titles and links, and character sets.
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-9A-Z])`)
-})
+var escapes = lazy.Regexp(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-9A-Z])`)
 
 // Tidier passes a command's output on as a person would see it on a terminal: without control sequences, with only
 // the last state of a line that was redrawn, and with a long run of one line counted instead of shown.

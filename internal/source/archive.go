@@ -11,9 +11,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mars/internal/lazy"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 	maxHave = 20_000
 )
 
-var fileName = regexp.MustCompile(`^(pack-[0-9a-f]{40,64}\.(pack|idx)|lfs/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{64})$`)
+var fileName = lazy.Regexp(`^(pack-[0-9a-f]{40,64}\.(pack|idx)|lfs/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{64})$`)
 
 // shortName tells a repo's files apart by the end of their names, which hold a hash.
 func shortName(name string) string { return name[len(name)-24:] }
@@ -32,7 +33,7 @@ func shortName(name string) string { return name[len(name)-24:] }
 func (m *Mirror) have() (have []string) {
 	// A mirror that cannot be listed has nothing to offer.
 	_ = fs.WalkDir(os.DirFS(m.files()), ".", func(name string, _ fs.DirEntry, _ error) error {
-		if fileName.MatchString(name) {
+		if fileName().MatchString(name) {
 			have = append(have, shortName(name))
 		}
 		return nil
@@ -115,7 +116,7 @@ func (m *Mirror) unpack(path string) (Source, error) {
 				return s, err
 			}
 			return s, s.validate()
-		case !fileName.MatchString(header.Name):
+		case !fileName().MatchString(header.Name):
 			return s, fmt.Errorf("it holds the unknown file %q", header.Name)
 		}
 		m.grew = true

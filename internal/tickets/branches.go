@@ -3,21 +3,21 @@ package tickets
 import (
 	"context"
 	"path"
-	"regexp"
 	"strings"
 
 	"mars/internal/git"
+	"mars/internal/lazy"
 	"mars/protocol"
 )
 
 // Task is the task of a job that takes the ticket.
 func (t Ticket) Task() string { return "Ticket " + t.ID + " (" + t.Path + ")" }
 
-var ticketTask = regexp.MustCompile(`^Ticket (T-\d+) \(`)
+var ticketTask = lazy.Regexp(`^Ticket (T-\d+) \(`)
 
 // InTask returns the id of the ticket whose Task this is, or nothing.
 func InTask(task string) string {
-	if match := ticketTask.FindStringSubmatch(task); match != nil {
+	if match := ticketTask().FindStringSubmatch(task); match != nil {
 		return match[1]
 	}
 	return ""
@@ -25,7 +25,7 @@ func InTask(task string) string {
 
 // IDOf returns the id of the ticket at a path, or nothing.
 func IDOf(name string) string {
-	if match := fileName.FindStringSubmatch(path.Base(name)); match != nil {
+	if match := fileName().FindStringSubmatch(path.Base(name)); match != nil {
 		return "T-" + match[1]
 	}
 	return ""

@@ -8,13 +8,13 @@ import (
 	"cmp"
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"mars/internal/lazy"
 	"mars/internal/tree"
 )
 
@@ -37,10 +37,10 @@ type Ticket struct {
 	number   int
 }
 
-var fileName = regexp.MustCompile(`(?i)^T[-_ ]?(\d+)([^\pL\d].*)?\.(md|markdown)$`)
+var fileName = lazy.Regexp(`(?i)^T[-_ ]?(\d+)([^\pL\d].*)?\.(md|markdown)$`)
 
 // IsTicket reports whether a file under Dir is named as a ticket.
-func IsTicket(name string) bool { return fileName.MatchString(path.Base(name)) }
+func IsTicket(name string) bool { return fileName().MatchString(path.Base(name)) }
 
 // Folder returns the folder of a state as the tree spells it, or as it should be made.
 func Folder(ctx context.Context, t tree.Tree, state string) (string, error) {
@@ -100,7 +100,7 @@ func Next(ctx context.Context, t tree.Tree, state string, taken ...string) (*Tic
 	return best, err
 }
 
-var priorityLine = regexp.MustCompile(`(?mi)^priority[ \t]*:(.*)$`)
+var priorityLine = lazy.Regexp(`(?mi)^priority[ \t]*:(.*)$`)
 
 // urgency ranks a ticket from 0, the most urgent. It reads only the one line of the front matter,
 // so a title with an unquoted colon does not cost a ticket its priority.
@@ -108,7 +108,7 @@ func urgency(text string) int {
 	var priority string
 	if rest, ok := strings.CutPrefix(strings.TrimSpace(text), "---"); ok {
 		front, _, _ := strings.Cut(rest, "\n---")
-		if match := priorityLine.FindStringSubmatch(front); match != nil {
+		if match := priorityLine().FindStringSubmatch(front); match != nil {
 			_ = yaml.Unmarshal([]byte(strings.TrimSpace(match[1])), &priority) // what is unreadable counts as medium
 		}
 	}

@@ -10,20 +10,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"mars/internal/lazy"
 )
 
 var (
-	objectName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(objects/[0-9a-f]{2}/[0-9a-f]+|objects/pack/pack-[0-9a-f]+\.(pack|idx|rev)|lfs/objects/[0-9a-f/]+)$`)
-	})
-	validHead = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(ref: refs/\S+|[0-9a-f]{40,64})\n$`)
-	})
+	objectName = lazy.Regexp(`^(objects/[0-9a-f]{2}/[0-9a-f]+|objects/pack/pack-[0-9a-f]+\.(pack|idx|rev)|lfs/objects/[0-9a-f/]+)$`)
+	validHead  = lazy.Regexp(`^(ref: refs/\S+|[0-9a-f]{40,64})\n$`)
 )
 
 // ErrGitDiscarded means that a command's commits or staging did not reach the repository.

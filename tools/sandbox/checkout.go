@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"mars/internal/failure"
 	"mars/internal/git"
 	"mars/internal/home"
+	"mars/internal/lazy"
 )
 
 // checkout is what git knows of a workspace. In a plain folder, only root is set.
@@ -104,10 +104,8 @@ func (c *checkout) readIndex(ctx context.Context, known checkout) error {
 }
 
 // personalKeys are the user's own settings without which a commit made in the sandbox would differ.
-var personalKeys = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^((user|author|committer)\.(name|email)|core\.(autocrlf|eol)|` +
-		`init\.defaultbranch|safe\.directory|filter\.lfs\.\w+)$`)
-})
+var personalKeys = lazy.Regexp(`^((user|author|committer)\.(name|email)|core\.(autocrlf|eol)|` +
+	`init\.defaultbranch|safe\.directory|filter\.lfs\.\w+)$`)
 
 // carryGitSettings gives the sandbox a git configuration with the user's name
 // and ignore rules. The user's own file stays hidden, as it may hold tokens.

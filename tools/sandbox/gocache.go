@@ -6,23 +6,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"mars/internal/home"
+	"mars/internal/lazy"
 )
 
 // warmFor is how long a warm-up counts. Go deletes what has not been used for five days, and only a warm-up uses the shared files.
 const warmFor = 24 * time.Hour
 
 var (
-	compilesGo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[\s/;&|(])go\s+(test|build|vet|run)\b`) })
-	importPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w./~+-]*$`) })
+	compilesGo = lazy.Regexp(`(^|[\s/;&|(])go\s+(test|build|vet|run)\b`)
+	importPath = lazy.Regexp(`^\w[\w./~+-]*$`)
 )
 
 // publishedPackages is the template that lists the standard library's packages and those of downloaded modules.

@@ -4,12 +4,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mars/internal/git"
+	"mars/internal/lazy"
 	"mars/internal/plain"
 )
 
@@ -17,9 +16,9 @@ import (
 const loginNames = `(extraheader|helper|token|pass|passwd|password|secret|api-?key)`
 
 var (
-	loginKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(loginNames + `$`) })
+	loginKey = lazy.Regexp(loginNames + `$`)
 	// loginHint spares most configurations a run of git.
-	loginHint = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)@|` + loginNames) })
+	loginHint = lazy.Regexp(`(?i)@|` + loginNames)
 )
 
 // configFiles lists the configuration of a repository and of those nested in it, which marks name.

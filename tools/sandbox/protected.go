@@ -5,12 +5,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mars/internal/home"
+	"mars/internal/lazy"
 )
 
 // protectedPath is a place in the work tree whose content steers git or mars.
@@ -40,10 +39,8 @@ func Protected(ctx context.Context, root string) ([]string, error) {
 }
 
 // commandKeys are the settings whose value git runs.
-var commandKeys = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(alias|filter|pager)\.|` +
-		`\.(fsmonitor|pager|editor|sshcommand|askpass|external|textconv|command|cmd|driver|helper|program)$`)
-})
+var commandKeys = lazy.Regexp(`^(alias|filter|pager)\.|` +
+	`\.(fsmonitor|pager|editor|sshcommand|askpass|external|textconv|command|cmd|driver|helper|program)$`)
 
 func (c checkout) protected() []protectedPath {
 	folders := append([]string{filepath.Join(c.root, harnessDir)}, c.gitDirs...)

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/configs"
+	"mars/internal/lazy"
 )
 
 // relayedFields are the fields of a model call that shape its reply. The rest is left out, because
@@ -21,7 +21,7 @@ var relayedFields = strings.Fields(`model messages input system instructions too
 
 // agentRunTool matches the types of tool that the agent runs itself. The others, such as web search,
 // run at the provider, which would give the sandbox a network.
-var agentRunTool = regexp.MustCompile(`^(|function|custom|namespace|local_shell|apply_patch|tool_search\w*|(bash|text_editor|memory)_\d+)$`)
+var agentRunTool = lazy.Regexp(`^(|function|custom|namespace|local_shell|apply_patch|tool_search\w*|(bash|text_editor|memory)_\d+)$`)
 
 type checkedRequest struct {
 	body        []byte
@@ -67,7 +67,7 @@ func runByAgent(tool any) bool {
 	fields, isObject := tool.(map[string]any)
 	kind, _ := fields["type"].(string)
 	inner, _ := fields["tools"].([]any)
-	return isObject && agentRunTool.MatchString(kind) && !slices.ContainsFunc(inner, func(tool any) bool { return !runByAgent(tool) })
+	return isObject && agentRunTool().MatchString(kind) && !slices.ContainsFunc(inner, func(tool any) bool { return !runByAgent(tool) })
 }
 
 // checkContent refuses a conversation that names an address for the provider to fetch, such as an

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"mars/internal/lazy"
 	"mars/protocol"
 	"mars/worker/agent"
 	"mars/worker/model"
@@ -190,13 +190,13 @@ func (s *session) update(params json.RawMessage) error {
 }
 
 // marsTool matches the titles that agents give to calls of mars's tools, which the tool server records itself.
-var marsTool = regexp.MustCompile(`^(mcp__|mcp\.|Tool: )?` + serverName + `(__|[/_.])\w+$`)
+var marsTool = lazy.Regexp(`^(mcp__|mcp\.|Tool: )?` + serverName + `(__|[/_.])\w+$`)
 
 // toolKinds are the protocol's kinds of tool. They stand in for the names, which it does not carry.
 var toolKinds = []string{"read", "edit", "delete", "move", "search", "execute", "think", "fetch"}
 
 func (s *session) ended(call *toolCall) {
-	if marsTool.MatchString(call.Title) || call.Title == "" && call.Kind == "" {
+	if marsTool().MatchString(call.Title) || call.Title == "" && call.Kind == "" {
 		return
 	}
 	var output []string
@@ -235,7 +235,7 @@ func (s *session) permit(params json.RawMessage) (answer permission, err error) 
 	err = json.Unmarshal(params, &request)
 	call, _ := s.track(request.ToolCall)
 	want := "allow_"
-	if !s.mayWrite && slices.Contains([]string{"edit", "delete", "move", "execute"}, call.Kind) && !marsTool.MatchString(call.Title) {
+	if !s.mayWrite && slices.Contains([]string{"edit", "delete", "move", "execute"}, call.Kind) && !marsTool().MatchString(call.Title) {
 		want = "reject_"
 		s.progress.job.Meter.Count(protocol.ToolRefusals)
 	}

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"mars/configs"
+	"mars/internal/lazy"
 )
 
 const (
@@ -108,7 +108,7 @@ func (a *anthropicAPI) cacheMark() json.RawMessage {
 	return json.RawMessage(`{"type":"ephemeral"}`)
 }
 
-var notInCallID = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+var notInCallID = lazy.Regexp(`[^a-zA-Z0-9_-]`)
 
 // messages marks two places for the cache: the end of this request, and the end of the one before.
 // The API looks back only 20 blocks from a mark, which one turn of many calls can exceed.
@@ -120,7 +120,7 @@ func (a *anthropicAPI) messages(conversation []Message) (list []anthropicMessage
 		}
 	}
 	// A conversation that began on another API may hold ids that this one refuses.
-	callID := func(id string) string { return notInCallID.ReplaceAllString(id, "_") }
+	callID := func(id string) string { return notInCallID().ReplaceAllString(id, "_") }
 	for i, m := range conversation {
 		if m.Role == Assistant {
 			text := func(text string) json.RawMessage { return anthropicBlock{Type: "text", Text: text}.raw() }

@@ -3,10 +3,10 @@ package model
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"mars/configs"
+	"mars/internal/lazy"
 )
 
 // chatAPI speaks OpenAI's chat completions. The servers that imitate them agree on less than the
@@ -158,9 +158,9 @@ func (a *chatAPI) messages(req Request) (list []chatMessage) {
 }
 
 var (
-	refusesStream = regexp.MustCompile(`(?i)(not support|unsupported|cannot use)[^.]*\bstream|\bstream(ing)?\b[^.]*(not |un)supported`)
-	namesChoice   = regexp.MustCompile(`(?i)tool.choice`)
-	refusesOrder  = regexp.MustCompile(`(?i)role 'user' after role 'tool'|roles must alternate`)
+	refusesStream = lazy.Regexp(`(?i)(not support|unsupported|cannot use)[^.]*\bstream|\bstream(ing)?\b[^.]*(not |un)supported`)
+	namesChoice   = lazy.Regexp(`(?i)tool.choice`)
+	refusesOrder  = lazy.Regexp(`(?i)role 'user' after role 'tool'|roles must alternate`)
 )
 
 func (a *chatAPI) adapt(complaint string) bool {
@@ -170,13 +170,13 @@ func (a *chatAPI) adapt(complaint string) bool {
 		a.newTokenField = true
 	case !a.noTokenField && namesNewField:
 		a.noTokenField = true
-	case !a.noToolChoice && namesChoice.MatchString(complaint):
+	case !a.noToolChoice && namesChoice().MatchString(complaint):
 		a.noToolChoice = true
 	case !a.noStreamUsage && strings.Contains(complaint, "stream_options"):
 		a.noStreamUsage = true
-	case a.cfg.Stream && refusesStream.MatchString(complaint):
+	case a.cfg.Stream && refusesStream().MatchString(complaint):
 		a.cfg.Stream = false
-	case !a.noUserAfterTool && refusesOrder.MatchString(complaint):
+	case !a.noUserAfterTool && refusesOrder().MatchString(complaint):
 		a.noUserAfterTool = true
 	default:
 		return false

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"mars/internal/lazy"
 )
 
 // Kind sorts faults by what can be done about them.
@@ -132,16 +134,16 @@ var statusOfName = map[string]int{
 }
 
 var (
-	malformedCall = regexp.MustCompile(`tool_use_failed|output_parse_failed`)
-	outOfCredit   = regexp.MustCompile(`(?i)insufficient_quota|billing_error|credit balance|` +
+	malformedCall = lazy.Regexp(`tool_use_failed|output_parse_failed`)
+	outOfCredit   = lazy.Regexp(`(?i)insufficient_quota|billing_error|credit balance|` +
 		`spend.limit|reached your .*usage limit|limit: 0\b`)
-	overRateLimit = regexp.MustCompile(`(?i)request too large.*(per min|TPM)`)
-	againstPolicy = regexp.MustCompile(`(?i)content_filter|content management policy|_policy\b|policy_violation|usage polic`)
-	staleWords    = regexp.MustCompile("(?i)invalid_encrypted_content|`signature` in `thinking`|`?thinking`? blocks? .*(modified|bound)")
-	overflowWords = regexp.MustCompile(`(?i)context[ _-](length|size|window|limit)|prompt is too long|` +
+	overRateLimit = lazy.Regexp(`(?i)request too large.*(per min|TPM)`)
+	againstPolicy = lazy.Regexp(`(?i)content_filter|content management policy|_policy\b|policy_violation|usage polic`)
+	staleWords    = lazy.Regexp("(?i)invalid_encrypted_content|`signature` in `thinking`|`?thinking`? blocks? .*(modified|bound)")
+	overflowWords = lazy.Regexp(`(?i)context[ _-](length|size|window|limit)|prompt is too long|` +
 		`maximum (model length|number of tokens)|too many (input )?tokens`)
-	statedWindow = regexp.MustCompile(`(?i)(?:n_ctx"?|context (?:length|size|window)(?: is| of)?|tokens >)\W{1,3}(\d{3,8})`)
-	statedOutput = regexp.MustCompile("(?i)max_(?:completion_|output_)?tokens.*?" +
+	statedWindow = lazy.Regexp(`(?i)(?:n_ctx"?|context (?:length|size|window)(?: is| of)?|tokens >)\W{1,3}(\d{3,8})`)
+	statedOutput = lazy.Regexp("(?i)max_(?:completion_|output_)?tokens.*?" +
 		"(?:at most|\\d > |less than or equal to|<=|range of max_tokens is \\[1,)[ `]*(\\d{2,8})")
 )
 
@@ -167,26 +169,26 @@ func bodyError(status int, data []byte) *Error {
 	}
 	words := c.Type + " " + code + " " + e.Message // not the whole body, which may quote the model
 	switch {
-	case malformedCall.MatchString(code):
+	case malformedCall().MatchString(code):
 		e.Kind = MalformedCall
-	case e.meant == http.StatusPaymentRequired || dailyQuota || outOfCredit.MatchString(words):
+	case e.meant == http.StatusPaymentRequired || dailyQuota || outOfCredit().MatchString(words):
 		e.Kind, e.remedy = Rejected, "the account has no credit or quota left: check its billing with the provider"
-	case overRateLimit.MatchString(words) || e.meant == http.StatusTooManyRequests && strings.Contains(words, "too large"):
+	case overRateLimit().MatchString(words) || e.meant == http.StatusTooManyRequests && strings.Contains(words, "too large"):
 		e.Kind = Rejected
 		e.remedy = "one request exceeds the account's tokens a minute: raise that limit, " +
 			"or lower model.context_size and model.max_output_tokens"
 	case e.meant == http.StatusTooManyRequests:
-	case againstPolicy.MatchString(words):
+	case againstPolicy().MatchString(words):
 		e.Kind, e.remedy = Rejected, "the provider's content filter refused the conversation: reword the task, or use another model"
-	case staleWords.MatchString(words):
+	case staleWords().MatchString(words):
 		e.Kind = StaleReasoning
-	case e.meant == http.StatusRequestEntityTooLarge || overflowWords.MatchString(words):
-		e.Kind, e.Window = Overflow, firstNumber(statedWindow, string(data)+e.Message)
+	case e.meant == http.StatusRequestEntityTooLarge || overflowWords().MatchString(words):
+		e.Kind, e.Window = Overflow, firstNumber(statedWindow(), string(data)+e.Message)
 	case e.meant > http.StatusOK && e.meant < 500 && e.meant != http.StatusRequestTimeout && e.meant != http.StatusConflict:
 		e.Kind = Rejected
 	}
 	if e.Window == 0 {
-		e.outputLimit = firstNumber(statedOutput, e.Message)
+		e.outputLimit = firstNumber(statedOutput(), e.Message)
 	}
 	return e
 }

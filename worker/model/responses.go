@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"mars/configs"
+	"mars/internal/lazy"
 )
 
 // responsesAPI speaks OpenAI's Responses API. It stores nothing with the provider: each request
@@ -96,17 +96,17 @@ func (a *responsesAPI) encode(req Request, _ Info) ([]byte, error) {
 	return json.Marshal(body)
 }
 
-var refusesInclude = regexp.MustCompile(`(?i)encrypted.content is not supported|\binclude\b`)
+var refusesInclude = lazy.Regexp(`(?i)encrypted.content is not supported|\binclude\b`)
 
 func (a *responsesAPI) adapt(complaint string) bool {
 	switch {
-	case !a.noInclude && refusesInclude.MatchString(complaint):
+	case !a.noInclude && refusesInclude().MatchString(complaint):
 		a.noInclude = true
 	case !a.noCacheKey && strings.Contains(complaint, "prompt_cache_key"):
 		a.noCacheKey = true
-	case !a.noToolChoice && namesChoice.MatchString(complaint):
+	case !a.noToolChoice && namesChoice().MatchString(complaint):
 		a.noToolChoice = true
-	case a.cfg.Stream && refusesStream.MatchString(complaint):
+	case a.cfg.Stream && refusesStream().MatchString(complaint):
 		a.cfg.Stream = false
 	default:
 		return false

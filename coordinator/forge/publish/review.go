@@ -3,12 +3,12 @@ package publish
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"mars/coordinator/forge"
 	"mars/internal/git"
+	"mars/internal/lazy"
 	"mars/protocol"
 )
 
@@ -70,12 +70,12 @@ func (t Target) oldPaths(ctx context.Context, base, head string) (map[string]str
 	return paths, err
 }
 
-var hunkHeader = regexp.MustCompile(`(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@`)
+var hunkHeader = lazy.Regexp(`(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@`)
 
 func (t Target) addsLine(ctx context.Context, base, head, oldPath string, finding protocol.Finding) (bool, error) {
 	patch, err := git.Text(ctx, t.Root, "--literal-pathspecs", "diff-tree", "-r", "--patch", "--unified=0", "--find-renames",
 		"--no-ext-diff", "--no-textconv", base, head, "--", oldPath, finding.Path)
-	for _, hunk := range hunkHeader.FindAllStringSubmatch(patch, -1) {
+	for _, hunk := range hunkHeader().FindAllStringSubmatch(patch, -1) {
 		first, _ := strconv.Atoi(hunk[1]) // digits, by the pattern
 		count := 1
 		if hunk[2] != "" {

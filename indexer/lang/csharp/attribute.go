@@ -60,8 +60,8 @@ func (r *reader) attribute(n syntax.Node) {
 	r.Use(nominal.Exposes, named(name), last.Line())
 	call := nominal.New(named(name + attributeSuffix))
 	for arg := range n.Child("attribute_argument_list").Children() {
-		if text := arg.Last().Text(); arg.Last().Kind() == "string_literal" && word.FindString(text) == strings.Trim(text, `"`) {
-			r.Use(nominal.Exposes, nominal.Member(nil, word.FindString(text), operand), arg.Line()) // as in MemberData("Cases")
+		if text := arg.Last().Text(); arg.Last().Kind() == "string_literal" && word().FindString(text) == strings.Trim(text, `"`) {
+			r.Use(nominal.Exposes, nominal.Member(nil, word().FindString(text), operand), arg.Line()) // as in MemberData("Cases")
 		}
 		if value := r.expr(arg.Last()); !arg.Has("=") {
 			call.AddArgument(nameOf(arg.Field("name")), value)

@@ -8,7 +8,6 @@ import (
 	"bytes"
 	_ "embed"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	"mars/indexer/graph"
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
+	"mars/internal/lazy"
 )
 
 // globalUsings names the space that holds the imports which all files share.
@@ -66,11 +66,11 @@ func isProjectFile(file string) bool {
 	return strings.HasSuffix(file, ".csproj") || path.Base(file) == "Directory.Build.props"
 }
 
-var projectUsing = regexp.MustCompile(`<Using\s+Include="([\w.]+)"([^>]*)>`)
+var projectUsing = lazy.Regexp(`<Using\s+Include="([\w.]+)"([^>]*)>`)
 
 func readProject(b *nominal.Builder, src []byte) {
 	b.Flags |= graph.Config
-	for _, m := range projectUsing.FindAllSubmatch(src, -1) {
+	for _, m := range projectUsing().FindAllSubmatch(src, -1) {
 		target := nominal.Package(string(m[1]))
 		if dot := bytes.LastIndexByte(m[1], '.'); dot > 0 && bytes.Contains(m[2], []byte("Static")) {
 			target = nominal.Member(nominal.Package(string(m[1][:dot])), string(m[1][dot+1:]), nominal.Types)

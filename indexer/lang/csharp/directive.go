@@ -2,13 +2,13 @@ package csharp
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/graph"
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
+	"mars/internal/lazy"
 )
 
 // A droppedLine is one that was left out so that the rest would parse.
@@ -38,14 +38,14 @@ func parse(b *nominal.Builder, parser *syntax.Grammar, src []byte) (syntax.Node,
 	return root, nil, nil
 }
 
-var directive = regexp.MustCompile(`^\s*#\s*(if|elif|else|endif)\b`)
+var directive = lazy.Regexp(`^\s*#\s*(if|elif|else|endif)\b`)
 
 // withoutDirectives empties some lines, so that the others keep their numbers.
 func withoutDirectives(src []byte, firstOnly bool) (text []byte, dropped []droppedLine) {
 	number, depth, dropsFrom := 0, 0, 0 // dropsFrom is the depth of the outermost #else that is open
 	for line := range bytes.Lines(src) {
 		number++
-		switch m := directive.FindSubmatch(line); {
+		switch m := directive().FindSubmatch(line); {
 		case m == nil && dropsFrom == 0:
 			text = append(text, line...)
 			continue
@@ -65,7 +65,7 @@ func withoutDirectives(src []byte, firstOnly bool) (text []byte, dropped []dropp
 	return text, dropped
 }
 
-var word = regexp.MustCompile(`[A-Za-z_]\w*`)
+var word = lazy.Regexp(`[A-Za-z_]\w*`)
 
 // mentionWords keeps test selection safe for the lines that were dropped: each word may name any member or type.
 func (r *reader) mentionWords(lines []droppedLine) {
@@ -75,7 +75,7 @@ func (r *reader) mentionWords(lines []droppedLine) {
 				break
 			}
 		}
-		for _, name := range word.FindAllString(line.text, -1) {
+		for _, name := range word().FindAllString(line.text, -1) {
 			r.Use(nominal.Exposes, nominal.Member(nil, name, operand), line.number)
 			r.Use(nominal.Exposes, r.Name(name, nominal.Types), line.number)
 		}

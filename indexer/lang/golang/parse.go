@@ -8,12 +8,11 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
-	"regexp"
 	"slices"
-	"sync"
 	"unicode/utf8"
 
 	"mars/indexer/lang"
+	"mars/internal/lazy"
 )
 
 // source is a parsed file.
@@ -95,11 +94,9 @@ func maskInvalid(text []byte) []byte {
 	return text
 }
 
-var packageClause = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^package +(\pL[\pL\d_]*)`) })
+var packageClause = lazy.Regexp(`(?m)^package +(\pL[\pL\d_]*)`)
 
-var declarationStart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^(//.*\n)*(func|type|var|const|import)\b`)
-})
+var declarationStart = lazy.Regexp(`(?m)^(//.*\n)*(func|type|var|const|import)\b`)
 
 // reparseFrom parses each declaration from the first error on by itself, taking a
 // keyword in the first column for its start. The parser's own recovery lets one

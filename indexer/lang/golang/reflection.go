@@ -3,17 +3,16 @@ package golang
 import (
 	"go/ast"
 	"go/token"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"mars/indexer/graph"
+	"mars/internal/lazy"
 )
 
 var (
-	templateAction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\{\{.*?\}\}`) })
-	templateMember = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.([A-Z]\w*)`) })
+	templateAction = lazy.Regexp(`(?s)\{\{.*?\}\}`)
+	templateMember = lazy.Regexp(`\.([A-Z]\w*)`)
 )
 
 // templateNames links weakly to the methods and fields that a string names in template actions.

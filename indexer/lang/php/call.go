@@ -1,13 +1,13 @@
 package php
 
 import (
-	"regexp"
 	"strings"
 
 	"mars/indexer/framework"
 	"mars/indexer/graph"
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
+	"mars/internal/lazy"
 )
 
 // PHP has no overloads, so no call here is given its arguments.
@@ -167,9 +167,9 @@ func literalText(n syntax.Node) string {
 }
 
 var (
-	word = regexp.MustCompile(`[A-Za-z_]\w*`)
+	word = lazy.Regexp(`[A-Za-z_]\w*`)
 	// callable matches "name", "Some\Class", "Class::method" and Laravel's "Class@method".
-	callable = regexp.MustCompile(`^\\?([A-Za-z_][\w\\]*\w)(?:(?:::|@)(\w+))?$`)
+	callable = lazy.Regexp(`^\\?([A-Za-z_][\w\\]*\w)(?:(?:::|@)(\w+))?$`)
 )
 
 // text reads a string, which may name a function, a class or a method for other code to call.
@@ -177,7 +177,7 @@ func (r *reader) text(n syntax.Node) {
 	for part := range n.Children() {
 		r.expr(part)
 	}
-	m := callable.FindStringSubmatch(literalText(n))
+	m := callable().FindStringSubmatch(literalText(n))
 	if m == nil {
 		return
 	}

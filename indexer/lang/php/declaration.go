@@ -1,7 +1,6 @@
 package php
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 	"mars/indexer/graph"
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
+	"mars/internal/lazy"
 )
 
 // declaration reads n if it declares something.
@@ -100,7 +100,7 @@ func (r *reader) classBody(n syntax.Node, d *nominal.Decl) *nominal.Expr {
 func (r *reader) traits(n syntax.Node) {
 	for part := range n.Children() {
 		if part.Kind() == "use_list" { // as and insteadof give methods other names
-			for _, name := range word.FindAllString(part.Text(), -1) {
+			for _, name := range word().FindAllString(part.Text(), -1) {
 				r.mention(name, part.Line())
 			}
 		} else if r.class != nil {
@@ -109,7 +109,7 @@ func (r *reader) traits(n syntax.Node) {
 	}
 }
 
-var annotation = regexp.MustCompile(`@([A-Z][\w\\]*)|@(?:dataProvider|depends)\s+(?:([\w\\]+)::)?(\w+)`)
+var annotation = lazy.Regexp(`@([A-Z][\w\\]*)|@(?:dataProvider|depends)\s+(?:([\w\\]+)::)?(\w+)`)
 
 // annotations reads what Doctrine and PHPUnit take from a doc comment: classes, and the methods that give a test its data.
 func (r *reader) annotations(n syntax.Node) (annotated bool) {
@@ -117,7 +117,7 @@ func (r *reader) annotations(n syntax.Node) (annotated bool) {
 	if !strings.Contains(comment, "@") {
 		return false
 	}
-	for _, m := range annotation.FindAllStringSubmatch(comment, -1) {
+	for _, m := range annotation().FindAllStringSubmatch(comment, -1) {
 		if class := m[1] + m[2]; class != "" {
 			r.Use(nominal.Exposes, declared(r.fullName(class), nominal.Types), n.Line())
 		}
@@ -131,7 +131,7 @@ func (r *reader) annotations(n syntax.Node) (annotated bool) {
 var protocols = strings.Fields(`count getIterator current key next rewind valid offsetGet offsetSet offsetExists offsetUnset jsonSerialize
 	serialize unserialize`)
 
-var testTag = regexp.MustCompile(`@test\b|\bTest[],]`)
+var testTag = lazy.Regexp(`@test\b|\bTest[],]`)
 
 func (r *reader) function(n syntax.Node) {
 	isMethod, body := n.Kind() == "method_declaration", n.Field("body")
@@ -172,7 +172,7 @@ func (r *reader) describeMethod(n syntax.Node, s *graph.Symbol, d *nominal.Decl)
 	switch attributes := n.Field("attributes"); {
 	case strings.EqualFold(s.Name, "__construct"):
 		d.Name, d.Flags, s.Flags = nominal.Constructor, 0, s.Flags|graph.Constructor
-	case inTest && (strings.HasPrefix(s.Name, "test") || testTag.MatchString(n.CommentBefore()+attributes.Text())):
+	case inTest && (strings.HasPrefix(s.Name, "test") || testTag().MatchString(n.CommentBefore()+attributes.Text())):
 		s.Flags |= graph.TestCase
 	case strings.HasPrefix(s.Name, "__"), slices.Contains(protocols, s.Name), attributes.OK(),
 		r.Flags&graph.TestSupport != 0: // a runner finds set-up, data and a trait's tests by name or by tag

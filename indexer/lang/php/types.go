@@ -1,12 +1,12 @@
 package php
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
+	"mars/internal/lazy"
 )
 
 // builtinTypes name no class, in a declaration or a doc comment.
@@ -58,10 +58,10 @@ func oneOf(types []*nominal.Expr) *nominal.Expr {
 
 var (
 	// docTag matches a tag, its type, and the variable that may follow.
-	docTag = regexp.MustCompile(`@(?:phpstan-|psalm-)?(var|param|return)\s+((?:[^\s<]|<[^\n]*>)+)(?:[ \t]+(?:\.\.\.)?(\$\w+))?`)
+	docTag = lazy.Regexp(`@(?:phpstan-|psalm-)?(var|param|return)\s+((?:[^\s<]|<[^\n]*>)+)(?:[ \t]+(?:\.\.\.)?(\$\w+))?`)
 	// docList matches Item[], list<Item> and array<key, Item>.
-	docList  = regexp.MustCompile(`^(?:([\w\\]+)\[\]|(?:non-empty-)?(?:array|list|iterable)<(?:[\w|-]+,\s*)?([\w\\]+)>)`)
-	docClass = regexp.MustCompile(`^\\?[A-Z][\w\\]+`)
+	docList  = lazy.Regexp(`^(?:([\w\\]+)\[\]|(?:non-empty-)?(?:array|list|iterable)<(?:[\w|-]+,\s*)?([\w\\]+)>)`)
+	docClass = lazy.Regexp(`^\\?[A-Z][\w\\]+`)
 )
 
 // documented returns the type that the doc comment above a node gives under a tag, for a variable if the tag names one.
@@ -71,7 +71,7 @@ func (r *reader) documented(n syntax.Node, tag, variable string) *nominal.Expr {
 	if !strings.Contains(comment, tag) {
 		return nil
 	}
-	for _, m := range docTag.FindAllStringSubmatch(comment, -1) {
+	for _, m := range docTag().FindAllStringSubmatch(comment, -1) {
 		if m[1] != tag || m[3] != variable && m[3] != "" && tag != "return" {
 			continue
 		}
@@ -85,13 +85,13 @@ func (r *reader) documented(n syntax.Node, tag, variable string) *nominal.Expr {
 }
 
 func (r *reader) docType(written string, line int) *nominal.Expr {
-	if m := docList.FindStringSubmatch(written); m != nil {
+	if m := docList().FindStringSubmatch(written); m != nil {
 		return nominal.Array(r.docType(m[1]+m[2], line))
 	}
 	if written == "$this" || written == "static" || written == "self" {
 		return r.This
 	}
-	if class := docClass.FindString(written); class != "" { // a comment runs nothing, so it leaves no edge
+	if class := docClass().FindString(written); class != "" { // a comment runs nothing, so it leaves no edge
 		return r.Unmention(r.classNamed(class, line))
 	}
 	return nil

@@ -2,7 +2,6 @@ package python
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,6 +10,7 @@ import (
 	"mars/indexer/lang"
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/dynamic"
+	"mars/internal/lazy"
 )
 
 // This file covers code that is loaded with no import statement. A group is the specifier of a
@@ -72,12 +72,12 @@ func (x *extractor) importedInString(n syntax.Node) {
 	if n.Parent().Kind() == "expression_statement" || !strings.Contains(n.Text(), "import ") { // a docstring runs nothing
 		return
 	}
-	for _, m := range importLine.FindAllStringSubmatch(n.Text(), maxElements) {
+	for _, m := range importLine().FindAllStringSubmatch(n.Text(), maxElements) {
 		x.Use(dynamic.Reads, x.Use(dynamic.Loads, dynamic.Module(m[1]+m[2]), n.Line()), n.Line())
 	}
 }
 
-var importLine = regexp.MustCompile(`(?:^\w*["']+|\n|\\n|;)[ \t]*(?:from (\w[\w.]*) import |import (\w[\w.]*))`)
+var importLine = lazy.Regexp(`(?:^\w*["']+|\n|\\n|;)[ \t]*(?:from (\w[\w.]*) import |import (\w[\w.]*))`)
 
 func isDottedName(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {

@@ -1,7 +1,6 @@
 package ruby
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 	"mars/indexer/graph"
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
+	"mars/internal/lazy"
 )
 
 var loaders = []string{"require", "require_relative", "require_dependency", "load", "autoload"}
@@ -79,8 +79,8 @@ func (r *reader) require(loader string, file syntax.Node) bool {
 }
 
 var (
-	word         = regexp.MustCompile(`[A-Za-z_]\w*[?!]?`)
-	constantPath = regexp.MustCompile(`^(?:::)?[A-Z]\w*(?:::[A-Z]\w*)*$`)
+	word         = lazy.Regexp(`[A-Za-z_]\w*[?!]?`)
+	constantPath = lazy.Regexp(`^(?:::)?[A-Z]\w*(?:::[A-Z]\w*)*$`)
 )
 
 // computed notes a call that runs what its first argument names, or that finds classes by itself.
@@ -111,7 +111,7 @@ func (r *reader) computed(method string, receiver, first syntax.Node, line int) 
 
 // constantNamed covers the constant that a string names.
 func (r *reader) constantNamed(text string, line int) {
-	if !constantPath.MatchString(text) {
+	if !constantPath().MatchString(text) {
 		framework.Note(r.Facts, framework.AnyClass, r.From, line)
 		return
 	}
@@ -144,7 +144,7 @@ func (r *reader) evaluated(source syntax.Node, line int) {
 	if source.Has("interpolation") {
 		framework.NoteMethods(r.Facts, r.From, line, framework.AnyName)
 	}
-	for _, name := range word.FindAllString(source.Text(), -1) {
+	for _, name := range word().FindAllString(source.Text(), -1) {
 		if r.mention(name, line); nominal.Capitalized(name) {
 			r.Use(nominal.Exposes, r.Name(name, constants), line)
 		}
@@ -194,7 +194,7 @@ func (r *reader) matcher(name string, arguments syntax.Node, line int) {
 		}
 	}
 	if name == "have_attributes" || name == "its" {
-		for _, attribute := range word.FindAllString(arguments.Text(), -1) {
+		for _, attribute := range word().FindAllString(arguments.Text(), -1) {
 			r.mention(attribute, line)
 		}
 	}

@@ -168,7 +168,7 @@ func (r *reader) block(n syntax.Node) value {
 
 // keepAssignments keeps what a block gave to instance variables, and to the locals around it that its parameters do not hide.
 func keepAssignments(outer, inner map[string]value, parameters syntax.Node) {
-	hidden := word.FindAllString(parameters.Text(), -1)
+	hidden := word().FindAllString(parameters.Text(), -1)
 	for name, v := range inner {
 		if _, isOuter := outer[name]; strings.HasPrefix(name, "@") || isOuter && !slices.Contains(hidden, name) {
 			outer[name] = v

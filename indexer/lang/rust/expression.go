@@ -2,19 +2,19 @@ package rust
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
+	"mars/internal/lazy"
 )
 
 // named is what a path in an expression may mean: a unit or tuple struct is a value too.
 const named = nominal.Values | nominal.Functions | nominal.AnyType
 
 // numberSuffix matches the type at the end of a literal. In hexadecimal, f32 is a number.
-var numberSuffix = regexp.MustCompile(`([iu](?:\d+|size))$|^[\d_.eE+-]+(f\d+)$`)
+var numberSuffix = lazy.Regexp(`([iu](?:\d+|size))$|^[\d_.eE+-]+(f\d+)$`)
 
 // expr reads any syntax but an item, and returns its value if it has one.
 func (r *reader) expr(n syntax.Node) *nominal.Expr {
@@ -52,7 +52,7 @@ func (r *reader) expr(n syntax.Node) *nominal.Expr {
 		}
 		return r.expr(n.Last())
 	case "integer_literal", "float_literal":
-		if suffix := numberSuffix.FindStringSubmatch(n.Text()); suffix != nil {
+		if suffix := numberSuffix().FindStringSubmatch(n.Text()); suffix != nil {
 			return nominal.Library(suffix[1] + suffix[2])
 		}
 	case "boolean_literal":

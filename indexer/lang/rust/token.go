@@ -1,8 +1,9 @@
 package rust
 
 import (
-	"regexp"
 	"strings"
+
+	"mars/internal/lazy"
 )
 
 // A token is a word, a literal or a sign, or a pair of brackets with all that they hold.
@@ -29,8 +30,8 @@ func isWordByte(c byte) bool {
 }
 
 var (
-	quoted    = regexp.MustCompile(`^(?:[bc]?"(?s:[^"\\]|\\.)*"|b?'(?:[^'\\]|\\.[^']*)')`)
-	rawString = regexp.MustCompile(`^[bc]?r(#*)"`)
+	quoted    = lazy.Regexp(`^(?:[bc]?"(?s:[^"\\]|\\.)*"|b?'(?:[^'\\]|\\.[^']*)')`)
+	rawString = lazy.Regexp(`^[bc]?r(#*)"`)
 )
 
 // lexer splits text that has already parsed as Rust, so it checks nothing.
@@ -83,10 +84,10 @@ func nextToken(text string) (length int, isToken bool) {
 		return 2, true
 	}
 	if strings.ContainsAny(text[:min(len(text), 3)], `"'#`) {
-		if m := rawString.FindStringSubmatch(text); m != nil {
+		if m := rawString().FindStringSubmatch(text); m != nil {
 			return through(len(m[0]), `"`+m[1]), true
 		}
-		if literal := quoted.FindString(text); literal != "" {
+		if literal := quoted().FindString(text); literal != "" {
 			return len(literal), true
 		}
 	}

@@ -1,15 +1,15 @@
 package rust
 
 import (
-	"regexp"
 	"strings"
 
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
+	"mars/internal/lazy"
 )
 
 // mapIterator matches the iterators over a map's entries, whose simple names are also those of a slice's.
-var mapIterator = regexp.MustCompile(`_map::(Iter|IterMut|IntoIter)$`)
+var mapIterator = lazy.Regexp(`_map::(Iter|IterMut|IntoIter)$`)
 
 // generics brings an item's type parameters into scope, with the bounds from its `where` too.
 func (r *reader) generics(item syntax.Node, d *nominal.Decl) {
@@ -66,7 +66,7 @@ func (r *reader) typ(n syntax.Node) *nominal.Expr {
 		return nominal.Library(n.Text())
 	case "generic_type", "generic_type_with_turbofish":
 		typ, arguments := r.typ(n.Field("type")), r.types(n.Field("type_arguments"))
-		if mapIterator.MatchString(n.Field("type").Text()) {
+		if mapIterator().MatchString(n.Field("type").Text()) {
 			return nominal.Library("MapIter", arguments...)
 		}
 		return nominal.Apply(typ, arguments...)

@@ -1,18 +1,18 @@
 package rust
 
 import (
-	"regexp"
 	"strings"
 
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/nominal"
+	"mars/internal/lazy"
 )
 
 // Rust infers a type from later uses too. This file follows the two commonest cases: a variable that starts empty and is then
 // filled, and Default::default() where a type is expected.
 
 // emptyCollection matches the start of an expression that makes a collection, and says nothing of what it will hold.
-var emptyCollection = regexp.MustCompile(`^(Vec|VecDeque|(?:Hash|BTree)(?:Set|Map))::(?:new|default|with_capacity)\(`)
+var emptyCollection = lazy.Regexp(`^(Vec|VecDeque|(?:Hash|BTree)(?:Set|Map))::(?:new|default|with_capacity)\(`)
 
 func (r *reader) let(n syntax.Node) {
 	var value *nominal.Expr
@@ -31,7 +31,7 @@ func (r *reader) let(n syntax.Node) {
 		r.empty[value] = "Vec"
 	default:
 		value = r.expr(initial)
-		if m := emptyCollection.FindStringSubmatch(text); m != nil && initial.Field("function").Kind() == "scoped_identifier" {
+		if m := emptyCollection().FindStringSubmatch(text); m != nil && initial.Field("function").Kind() == "scoped_identifier" {
 			r.empty[value] = m[1]
 		}
 	}

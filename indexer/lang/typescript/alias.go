@@ -3,11 +3,11 @@ package typescript
 import (
 	"encoding/json"
 	"path"
-	"regexp"
 	"strings"
 
 	"mars/indexer/lang"
 	"mars/indexer/lang/syntax"
+	"mars/internal/lazy"
 )
 
 // aliasKey is published under the folder of a bundler's or a test runner's settings, once for each alias.
@@ -21,7 +21,7 @@ func publishAlias(facts *lang.Facts, name string, isRegexp bool, target string) 
 	target = strings.TrimPrefix(strings.TrimPrefix(target, "<rootDir>"), "/")
 	if isRegexp {
 		open := !strings.HasSuffix(name, "$")
-		name = strings.ReplaceAll(regexpGroup.ReplaceAllString(strings.Trim(name, "^$"), "*"), `\`, "")
+		name = strings.ReplaceAll(regexpGroup().ReplaceAllString(strings.Trim(name, "^$"), "*"), `\`, "")
 		if target = strings.Replace(target, "$1", "*", 1); open && !strings.Contains(name, "*") {
 			name, target = name+"*", strings.TrimSuffix(target, "/")+"/*"
 		}
@@ -36,7 +36,7 @@ func publishAlias(facts *lang.Facts, name string, isRegexp bool, target string) 
 	}
 }
 
-var regexpGroup = regexp.MustCompile(`\(\.[*+]\)`)
+var regexpGroup = lazy.Regexp(`\(\.[*+]\)`)
 
 // publishAliases finds the aliases of Vite, Vitest, webpack, Rollup and Jest below n: the value of a key or of
 // a variable that is named for them.

@@ -3,22 +3,22 @@ package typescript
 import (
 	"bytes"
 	"path"
-	"regexp"
 
 	"mars/indexer/lang/syntax"
 	"mars/indexer/resolve/dynamic"
 	"mars/indexer/terms"
+	"mars/internal/lazy"
 )
 
 // isComponent reports whether a file is markup with scripts inside, as Vue's and Svelte's are.
 func isComponent(file string) bool { return path.Ext(file) == ".vue" || path.Ext(file) == ".svelte" }
 
-var scriptElement = regexp.MustCompile(`(?s)<!--.*?-->|<script(?:\s(?:[^>"']|"[^"]*"|'[^']*')*)?>(.*?)</script\s*>`)
+var scriptElement = lazy.Regexp(`(?s)<!--.*?-->|<script(?:\s(?:[^>"']|"[^"]*"|'[^']*')*)?>(.*?)</script\s*>`)
 
 // splitComponent returns a component's scripts, in their places among blanks, and the rest of it.
 func splitComponent(src []byte) (scripts, markup []byte) {
 	scripts, markup = blanked(src), bytes.Clone(src)
-	for _, at := range scriptElement.FindAllSubmatchIndex(src, -1) {
+	for _, at := range scriptElement().FindAllSubmatchIndex(src, -1) {
 		if start, end := at[2], at[3]; start >= 0 { // else it is a comment
 			copy(scripts[start:], src[start:end])
 			copy(markup[start:], blanked(src[start:end]))
@@ -54,8 +54,8 @@ func (x *extractor) useFromMarkup(root syntax.Node, markup []byte) {
 	x.Use(dynamic.Exposes, dynamic.Member(dynamic.Module(thisModule), defaultExport), 1)
 }
 
-var tagWord = regexp.MustCompile(`[<-][a-z]`)
+var tagWord = lazy.Regexp(`[<-][a-z]`)
 
 func pascalCase(markup []byte) []byte {
-	return tagWord.ReplaceAllFunc(markup, func(start []byte) []byte { return bytes.ToUpper(bytes.TrimPrefix(start, []byte("-"))) })
+	return tagWord().ReplaceAllFunc(markup, func(start []byte) []byte { return bytes.ToUpper(bytes.TrimPrefix(start, []byte("-"))) })
 }

@@ -2,17 +2,13 @@ package typescript
 
 import (
 	"bytes"
-	"regexp"
-	"sync"
+
+	"mars/internal/lazy"
 )
 
 var (
-	opensType = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(export )?(declare )?(interface|type) \w`)
-	})
-	variance = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:^|[<,])\s*(in out|in|out) [A-Z]\w*(?:$|[,>]| extends | =)`)
-	})
+	opensType = lazy.Regexp(`^(export )?(declare )?(interface|type) \w`)
+	variance  = lazy.Regexp(`(?:^|[<,])\s*(in out|in|out) [A-Z]\w*(?:$|[,>]| extends | =)`)
 )
 
 // respell rewrites, byte for byte, the valid TypeScript that the grammar cannot read, where one

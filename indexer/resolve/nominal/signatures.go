@@ -2,9 +2,10 @@ package nominal
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mars/internal/lazy"
 )
 
 // This file reads Vocabulary.Signatures, which says what a language's library does with the types that it is given.
@@ -46,14 +47,14 @@ type signature struct {
 // libraryVariable starts the name of a signature's type parameter, so that it is taken for none of the repo's.
 const libraryVariable = "'"
 
-var signatureToken = regexp.MustCompile(`\w+|\S`)
+var signatureToken = lazy.Regexp(`\w+|\S`)
 
 // parseSignatures panics at a mistake, since the text is part of the program.
 func parseSignatures(text string) map[string]*libraryType {
 	types := map[string]*libraryType{}
 	var current *libraryType
 	for line := range strings.Lines(text) {
-		p := signatureParser{line: line, tokens: signatureToken.FindAllString(line, -1)}
+		p := signatureParser{line: line, tokens: signatureToken().FindAllString(line, -1)}
 		switch {
 		case len(p.tokens) == 0 || p.take("#"):
 			continue

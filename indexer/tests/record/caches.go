@@ -4,32 +4,34 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mars/internal/lazy"
 )
 
 // Python's test files share a process, so one of them fills a cache and the rest only use it. This file
 // finds the functions that keep a result. The other runners give each test file fresh modules.
 
 var (
-	cacheDecorator = regexp.MustCompile(`(?i)^\s*@[\w.]*(cache|memo|lazy|once|reify|singleton)`)
+	cacheDecorator = lazy.Regexp(`(?i)^\s*@[\w.]*(cache|memo|lazy|once|reify|singleton)`)
 	// These keep the result on the object, so it lasts only as long as that does.
-	propertyDecorator = regexp.MustCompile(`^\s*@[\w.]*(cached_property|reify)\b`)
+	propertyDecorator = lazy.Regexp(`^\s*@[\w.]*(cached_property|reify)\b`)
 	// Django's decorators with these names only set HTTP headers.
-	notACache = regexp.MustCompile(`never_cache|cache_control`)
+	notACache = lazy.Regexp(`never_cache|cache_control`)
 
-	localBinding = regexp.MustCompile(`^\s*(?:for\s+)?([\w, ]+?)\s*(?::[^=]+)?(?:=[^=]|\sin\s)|\bas (\w+)`)
-	outerBinding = regexp.MustCompile(`^\s*(?:global|nonlocal)\s+(.+)`)
+	localBinding = lazy.Regexp(`^\s*(?:for\s+)?([\w, ]+?)\s*(?::[^=]+)?(?:=[^=]|\sin\s)|\bas (\w+)`)
+	outerBinding = lazy.Regexp(`^\s*(?:global|nonlocal)\s+(.+)`)
 	// A store is an assignment to a name, an attribute or an item, or a call that adds to a container.
-	store = regexp.MustCompile(`(?:^\s*|=\s*|^\s*if .*:\s+)([\w.]+)(\[.*\])?\s*(?::[^=]+)?=[^=]` +
+	store = lazy.Regexp(`(?:^\s*|=\s*|^\s*if .*:\s+)([\w.]+)(\[.*\])?\s*(?::[^=]+)?=[^=]` +
 		`|([\w.]+)\.(?:setdefault|add|append|extend|update|set)\(`)
-	call       = regexp.MustCompile(`(?:^|[^\w.]|\bself\.|\bcls\.)(\w+)\(`)
-	returns    = regexp.MustCompile(`\breturn\b`)
-	catches    = regexp.MustCompile(`^\s*except\b`)
-	identifier = regexp.MustCompile(`\w+`)
+	call       = lazy.Regexp(`(?:^|[^\w.]|\bself\.|\bcls\.)(\w+)\(`)
+	returns    = lazy.Regexp(`\breturn\b`)
+	catches    = lazy.Regexp(`^\s*except\b`)
+	identifier = lazy.Regexp(`\w+`)
 )
 
 // hasCacheDecorator reports whether a decorator may answer calls without running the function.
 func hasCacheDecorator(header []string) bool {
-	return slices.ContainsFunc(header, func(line string) bool { return cacheDecorator.MatchString(line) && !notACache.MatchString(line) })
+	return slices.ContainsFunc(header, func(line string) bool { return cacheDecorator().MatchString(line) && !notACache().MatchString(line) })
 }
 
 // A pythonFunction is a function's text, split at the end of its header.
@@ -41,18 +43,18 @@ type pythonFunction struct {
 // lastingStores returns, for each line of the body, the places that it stores into and that outlive the call.
 func (f pythonFunction) lastingStores() [][]string {
 	local, outer := map[string]bool{}, map[string]bool{}
-	for _, name := range identifier.FindAllString(strings.Join(f.header, " "), -1) {
+	for _, name := range identifier().FindAllString(strings.Join(f.header, " "), -1) {
 		local[name] = name != "self" && name != "cls"
 	}
 	stores := make([][]string, len(f.body))
 	for i, line := range f.body {
-		if match := outerBinding.FindStringSubmatch(line); match != nil {
-			for _, name := range identifier.FindAllString(match[1], -1) {
+		if match := outerBinding().FindStringSubmatch(line); match != nil {
+			for _, name := range identifier().FindAllString(match[1], -1) {
 				outer[name] = true
 			}
 		}
-		if match := localBinding.FindStringSubmatch(line); match != nil {
-			for _, name := range identifier.FindAllString(match[1]+" "+match[2], -1) {
+		if match := localBinding().FindStringSubmatch(line); match != nil {
+			for _, name := range identifier().FindAllString(match[1]+" "+match[2], -1) {
 				local[name] = true
 			}
 		}
@@ -71,7 +73,7 @@ func (f pythonFunction) lastingStores() [][]string {
 func (f pythonFunction) guardedWork(storedBy map[string][]string) (first, last int, found bool) {
 	first = len(f.body)
 	for at, places := range f.lastingStores() {
-		for _, match := range call.FindAllStringSubmatch(f.body[at], -1) {
+		for _, match := range call().FindAllStringSubmatch(f.body[at], -1) {
 			places = append(places, storedBy[match[1]]...)
 		}
 		for _, place := range places {
@@ -81,11 +83,11 @@ func (f pythonFunction) guardedWork(storedBy map[string][]string) (first, last i
 			}
 			end := -1
 			switch between := f.body[lookup:at]; {
-			case slices.ContainsFunc(between, returns.MatchString):
+			case slices.ContainsFunc(between, returns().MatchString):
 				end = len(f.body) - 1
 			case lookup == at && strings.HasPrefix(strings.TrimSpace(f.body[at]), "if "):
 				end = at
-			case indentOf(f.body[at]) > indentOf(f.body[lookup]) || slices.ContainsFunc(between, catches.MatchString):
+			case indentOf(f.body[at]) > indentOf(f.body[lookup]) || slices.ContainsFunc(between, catches().MatchString):
 				depth := min(indentOf(f.body[lookup]), indentOf(f.body[at])-1)
 				for end = at; end+1 < len(f.body) && (indentOf(f.body[end+1]) > depth || strings.TrimSpace(f.body[end+1]) == ""); {
 					end++
@@ -105,7 +107,7 @@ func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, "
 func storedIn(line string) []string {
 	var targets []string
 	for {
-		match := store.FindStringSubmatchIndex(line)
+		match := store().FindStringSubmatchIndex(line)
 		switch {
 		case match == nil:
 			return targets

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +20,7 @@ import (
 	"mars/indexer/graph"
 	"mars/indexer/query"
 	"mars/internal/home"
+	"mars/internal/lazy"
 )
 
 // goPlan tells collectors/gotest.sh how to run each Go test file in a process of its own, and reads what those runs leave.
@@ -36,7 +36,7 @@ type goTestFile struct {
 	spawns bool
 }
 
-var goTestName = regexp.MustCompile(`^(Test|Example|Fuzz)`)
+var goTestName = lazy.Regexp(`^(Test|Example|Fuzz)`)
 
 // newGoPlan writes a plan for each package below folder.
 func newGoPlan(r graph.Reader, root, folder string) (*goPlan, error) {
@@ -86,7 +86,7 @@ func (p *goPlan) planPackage(dir string) (plan []byte) {
 		for _, declaration := range file.Decls {
 			if f, ok := declaration.(*ast.FuncDecl); ok && f.Recv == nil && f.Name.Name == "TestMain" {
 				spawns = spawns || importsExec // the log of opened files starts after TestMain's set-up
-			} else if ok && f.Recv == nil && goTestName.MatchString(f.Name.Name) {
+			} else if ok && f.Recv == nil && goTestName().MatchString(f.Name.Name) {
 				names = append(names, f.Name.Name)
 			}
 		}
@@ -164,7 +164,7 @@ func (p *goPlan) addBlock(t *trace, test node, block string) {
 	}
 }
 
-var quotedFileName = regexp.MustCompile("[\"`/]([\\w*.-]+\\.\\w+)[\"`]")
+var quotedFileName = lazy.Regexp("[\"`/]([\\w*.-]+\\.\\w+)[\"`]")
 
 // readBeforeGoTests returns patterns of the files that a Go file embeds, or names in code that runs before the log starts.
 func readBeforeGoTests(file string, functions []function, lines []string) (patterns []string) {
@@ -181,7 +181,7 @@ func readBeforeGoTests(file string, functions []function, lines []string) (patte
 				patterns = append(patterns, pattern, pattern+"/**")
 			}
 		} else if !runsLater[i+1] && strings.ContainsAny(line, "\"`") {
-			for _, match := range quotedFileName.FindAllStringSubmatch(line, -1) {
+			for _, match := range quotedFileName().FindAllStringSubmatch(line, -1) {
 				patterns = append(patterns, "**/"+match[1])
 			}
 		}

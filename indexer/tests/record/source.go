@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/indexer/graph"
 	"mars/indexer/query"
+	"mars/internal/lazy"
 )
 
 // sources is what a Recorder needs to know of the code. It is read from the graph before the suite runs.
@@ -57,7 +57,7 @@ func readSources(r graph.Reader) sources {
 		case goFamily:
 			s.unwatched = append(s.unwatched, readBeforeGoTests(file.Path, src.functions, lines)...)
 		case scriptFamily:
-			for _, match := range jsonImport.FindAllSubmatch(text, -1) {
+			for _, match := range jsonImport().FindAllSubmatch(text, -1) {
 				s.unwatched = append(s.unwatched, path.Join(path.Dir(file.Path), string(match[1])))
 			}
 		}
@@ -87,7 +87,7 @@ func importsOf(r graph.Reader, symbols []graph.Symbol) map[int][]string {
 }
 
 // jsonImport matches an import that Node's own loader reads without going through the fs module.
-var jsonImport = regexp.MustCompile(`["'](\.[^"'\n]*\.json)["'],?\s*\{?\s*(?:with|assert)\b`)
+var jsonImport = lazy.Regexp(`["'](\.[^"'\n]*\.json)["'],?\s*\{?\s*(?:with|assert)\b`)
 
 func (s *sources) markConfig(file string) {
 	if src := s.files[file]; src != nil && !src.configures {
@@ -114,7 +114,7 @@ func (s *sources) findCaches(file string, symbols []graph.Symbol, lines []string
 	}
 	for i, f := range functions {
 		n, bodyStart := codeNode(file, starts[i]), starts[i]+len(f.header)
-		if slices.ContainsFunc(f.header, propertyDecorator.MatchString) {
+		if slices.ContainsFunc(f.header, propertyDecorator().MatchString) {
 			s.caches = fmt.Appendln(s.caches, "property", starts[i], bodyStart+len(f.body), n)
 		} else if hasCacheDecorator(f.header) {
 			s.hiddenCaches = append(s.hiddenCaches, n)

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mars/internal/git"
+	"mars/internal/lazy"
 	"mars/internal/tickets"
 	"mars/internal/tree"
 	"mars/tools"
@@ -36,7 +36,7 @@ func (a assignment) searchText() string {
 	return a.task + "\n" + a.tickets
 }
 
-var ticketID = regexp.MustCompile(`\bT-\d+\b`)
+var ticketID = lazy.Regexp(`\bT-\d+\b`)
 
 func (j *job) assignment(ctx context.Context) (a assignment, err error) {
 	files := tree.Tree{Root: j.root}
@@ -54,7 +54,7 @@ func (j *job) assignment(ctx context.Context) (a assignment, err error) {
 	if err != nil {
 		return a, err
 	}
-	named, isNew := ticketID.FindAllString(a.task+" "+j.spec.Handoff, -1), j.ticketedSinceBase(ctx)
+	named, isNew := ticketID().FindAllString(a.task+" "+j.spec.Handoff, -1), j.ticketedSinceBase(ctx)
 	var quoted, others []string
 	for _, ticket := range open {
 		if len(quoted) < quotedTickets && (slices.Contains(named, ticket.ID) || isNew(ticket)) {

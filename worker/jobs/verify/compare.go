@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 
 	"mars/indexer/tests"
+	"mars/internal/lazy"
 	"mars/internal/plain"
 	"mars/protocol"
 )
@@ -78,10 +78,10 @@ func (c comparison) hiddenFailures() []tests.Result {
 }
 
 // caseSuffix is the part of a test's name that tells its cases apart: a subtest, parameters, or a doc test's line.
-var caseSuffix = regexp.MustCompile(`(/|\[| \(line ).*`)
+var caseSuffix = lazy.Regexp(`(/|\[| \(line ).*`)
 
 func withoutCase(r tests.Result) string {
-	return r.File + "::" + caseSuffix.ReplaceAllString(r.Name, "")
+	return r.File + "::" + caseSuffix().ReplaceAllString(r.Name, "")
 }
 
 // silenced are the tests that ran on the base, and do not run on the new code as the base has them, whatever a rewritten

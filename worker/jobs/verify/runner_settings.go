@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"mars/internal/lazy"
 )
 
 // runnerFiles match the files that choose the program which runs the tests, or load code into it.
@@ -37,12 +39,12 @@ func matchesAny(globs []string, name string) bool {
 }
 
 var (
-	pytestSection = regexp.MustCompile(`pytest|^\[tool\]`)
-	cargoSection  = regexp.MustCompile(`^\[+(patch|replace|test|profile\.test)\b`)
+	pytestSection = lazy.Regexp(`pytest|^\[tool\]`)
+	cargoSection  = lazy.Regexp(`^\[+(patch|replace|test|profile\.test)\b`)
 	// goReplacement matches a line that gets a module from elsewhere, or adds one to a workspace.
-	goReplacement = regexp.MustCompile(`(?m)^.*(=>|\./).*$`)
+	goReplacement = lazy.Regexp(`(?m)^.*(=>|\./).*$`)
 	// vitestSettings matches a configuration of Vite that also configures the tests.
-	vitestSettings = regexp.MustCompile(`\btest["']?\s*:|vitest`)
+	vitestSettings = lazy.Regexp(`\btest["']?\s*:|vitest`)
 )
 
 // runnerSettings returns the part of a project's manifest that can steer its tests, in a form that serves only to compare.
@@ -51,17 +53,17 @@ func runnerSettings(name string, text []byte) string {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	switch base := path.Base(name); {
 	case base == "pyproject.toml" || base == "setup.cfg":
-		return sectionsOf(string(text), pytestSection)
+		return sectionsOf(string(text), pytestSection())
 	case base == "Cargo.toml":
-		return sectionsOf(string(text), cargoSection)
+		return sectionsOf(string(text), cargoSection())
 	case base == "go.mod" || base == "go.work":
-		return string(bytes.Join(goReplacement.FindAll(text, -1), nil))
+		return string(bytes.Join(goReplacement().FindAll(text, -1), nil))
 	case base == "package.json":
 		var settings struct{ Scripts, Jest, Mocha, Ava json.RawMessage }
 		_ = json.Unmarshal(text, &settings) // a missing or broken file steers nothing
 		compact, _ := json.Marshal(settings)
 		return string(compact)
-	case strings.HasPrefix(base, "vite.config.") && vitestSettings.Match(text):
+	case strings.HasPrefix(base, "vite.config.") && vitestSettings().Match(text):
 		return string(text)
 	}
 	return ""
