@@ -9,6 +9,7 @@ import (
 
 	"mars/coordinator/schedule"
 	"mars/coordinator/store"
+	"mars/coordinator/workflow"
 	"mars/internal/failure"
 	"mars/protocol"
 )
@@ -38,8 +39,8 @@ func (s *Service) checkKey(ctx context.Context, r protocol.RepoInfo, key string)
 		return nil
 	}
 	isReserved := strings.HasPrefix(key, schedule.KeyPrefix) || strings.HasPrefix(key, recordKeyPrefix)
-	if parts := strings.SplitN(key, "/", 3); len(parts) == 3 {
-		w, err := s.c.databases.Ledger.Workflow(ctx, parts[1])
+	if id, ok := workflow.OfKey(key); ok {
+		w, err := s.c.databases.Ledger.Workflow(ctx, id)
 		if err != nil {
 			return err
 		}

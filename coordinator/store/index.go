@@ -13,17 +13,18 @@ import (
 // IndexJobs brings the ledger's index up to date with jobs, which owner runs. finished holds the
 // last Seq of each repo whose Store has grown. A finished run never goes back to unfinished.
 func (l *Ledger) IndexJobs(ctx context.Context, owner string, jobs []protocol.JobInfo, finished map[string]int64) error {
+	statement, err := l.prepared.Statement(ctx,
+		`INSERT INTO jobs (id, run, repo_id, kind, state, key, owner, finished_at, info, created_at, started_at)
+		 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+		 ON CONFLICT DO UPDATE SET run = ?2, state = ?5, owner = ?7, finished_at = ?8, info = ?9, created_at = ?10, started_at = ?11
+		 WHERE run < ?2 OR run = ?2 AND (finished_at IS NULL OR ?8 IS NOT NULL)`)
+	if err != nil {
+		return err
+	}
 	l.indexing.Lock()
 	defer l.indexing.Unlock()
 	return sqlite.Write(ctx, l.db, func(tx *sql.Tx) error {
-		upsert, err := tx.PrepareContext(ctx,
-			`INSERT INTO jobs (id, run, repo_id, kind, state, key, owner, finished_at, info, created_at, started_at)
-			 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-			 ON CONFLICT DO UPDATE SET run = ?2, state = ?5, owner = ?7, finished_at = ?8, info = ?9, created_at = ?10, started_at = ?11
-			 WHERE run < ?2 OR run = ?2 AND (finished_at IS NULL OR ?8 IS NOT NULL)`)
-		if err != nil {
-			return err
-		}
+		upsert := tx.StmtContext(ctx, statement)
 		defer upsert.Close()
 		roots := map[string]string{}
 		for _, job := range jobs {

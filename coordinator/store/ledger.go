@@ -13,7 +13,8 @@ import (
 
 // Ledger is the database of what spans repos. Any number of processes may have it open.
 type Ledger struct {
-	db *sql.DB
+	db       *sql.DB
+	prepared *sqlite.Prepared
 	// indexing lets this process's writers of the job index take turns at once. SQLite would have one sleep and try again.
 	indexing sync.Mutex
 }
@@ -24,7 +25,7 @@ func OpenLedger(ctx context.Context, path string) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Ledger{db: db}, nil
+	return &Ledger{db: db, prepared: &sqlite.Prepared{DB: db}}, nil
 }
 
 // Close closes the database.
@@ -70,24 +71,24 @@ func (l *Ledger) Forget(ctx context.Context, repoID string) error {
 
 // Repo returns the repo with this id, or nil.
 func (l *Ledger) Repo(ctx context.Context, id string) (*protocol.RepoInfo, error) {
-	return first(l.repos(ctx, `WHERE id = ?`, id))
+	return first(readRepos(ctx, l.prepared, `WHERE id = ?`, id))
 }
 
 // RepoAt returns the repo whose root is this real path, or nil.
 func (l *Ledger) RepoAt(ctx context.Context, root string) (*protocol.RepoInfo, error) {
-	return first(l.repos(ctx, `WHERE root = ?`, root))
+	return first(readRepos(ctx, l.prepared, `WHERE root = ?`, root))
 }
 
 // Repos returns the repos of a scope by path, but for the scratch ones.
 func (l *Ledger) Repos(ctx context.Context, scope protocol.Scope) ([]protocol.RepoInfo, error) {
 	var where conditions
 	where.within("id", scope)
-	return l.repos(ctx, `WHERE NOT scratch AND `+where.String()+` ORDER BY root`, where.args...)
+	return readRepos(ctx, l.db, `WHERE NOT scratch AND `+where.String()+` ORDER BY root`, where.args...)
 }
 
 // Registered returns the registered repos, by path.
 func (l *Ledger) Registered(ctx context.Context) ([]protocol.RepoInfo, error) {
-	return l.repos(ctx, `WHERE registered ORDER BY root`)
+	return readRepos(ctx, l.db, `WHERE registered ORDER BY root`)
 }
 
 const repoColumns = `id, root, registered, remote, schedules, issues, groups, scratch, finished`
@@ -102,8 +103,8 @@ func scanRepo(row *sql.Rows, r *protocol.RepoInfo, more ...any) error {
 	return err
 }
 
-func (l *Ledger) repos(ctx context.Context, clauses string, args ...any) ([]protocol.RepoInfo, error) {
-	return sqlite.Rows(ctx, l.db, func(row *sql.Rows, r *protocol.RepoInfo) error { return scanRepo(row, r) },
+func readRepos(ctx context.Context, db sqlite.Querier, clauses string, args ...any) ([]protocol.RepoInfo, error) {
+	return sqlite.Rows(ctx, db, func(row *sql.Rows, r *protocol.RepoInfo) error { return scanRepo(row, r) },
 		`SELECT `+repoColumns+` FROM repos `+clauses, args...)
 }
 

@@ -67,7 +67,7 @@ func readKept(ctx context.Context, h home.Home) (k kept, err error) {
 		return k, err
 	}
 	defer ledger.Close()
-	if k.repos, err = ledger.repos(ctx, ""); err != nil {
+	if k.repos, err = readRepos(ctx, ledger.db, ""); err != nil {
 		return k, err
 	}
 	if k.workflows, err = ledger.workflows(ctx, "1"); err != nil {

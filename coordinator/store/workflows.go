@@ -101,7 +101,7 @@ func (l *Ledger) pauseWorkflows(ctx context.Context, owner string) error {
 // importLifecycles completes the ledger's third migration, which cannot reach the repos' own
 // databases. It copies the unfinished lifecycles that they hold into paused workflows.
 func (d *Databases) importLifecycles(ctx context.Context) error {
-	repos, err := d.Ledger.repos(ctx, `WHERE old_lifecycles`)
+	repos, err := readRepos(ctx, d.Ledger.db, `WHERE old_lifecycles`)
 	if err != nil || d.Home.DBOverride != "" {
 		return err
 	}

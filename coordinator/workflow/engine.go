@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"time"
 
@@ -225,8 +224,8 @@ func (e *Engine) Wake(id string) {
 
 // JobFinished wakes the workflow that submitted a job, if one did. It never blocks.
 func (e *Engine) JobFinished(job protocol.JobInfo) {
-	if parts := strings.SplitN(job.Key, "/", 3); len(parts) == 3 && e.isDriven(parts[1]) {
-		e.Wake(parts[1])
+	if id, ok := OfKey(job.Key); ok && e.isDriven(id) {
+		e.Wake(id)
 	}
 	e.wakeWaiter(job.ID)
 }

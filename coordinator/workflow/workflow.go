@@ -23,6 +23,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"mars/coordinator/store"
@@ -69,6 +70,13 @@ func keyPrefix(kind, id string) string { return kind + "/" + id + "/" }
 
 // JobKey is the idempotency key of a workflow's step.
 func JobKey(w protocol.Workflow, step string) string { return keyPrefix(w.Kind, w.ID) + step }
+
+// OfKey returns the id of the workflow whose step would have a key. It is false if the key has another form than JobKey's.
+func OfKey(key string) (id string, ok bool) {
+	_, rest, _ := strings.Cut(key, "/")
+	id, _, ok = strings.Cut(rest, "/")
+	return id, ok
+}
 
 // Job returns the job of a step in the request's repo, and submits it if this is the first time.
 // If the job has not finished, Advance is called again when it has.
