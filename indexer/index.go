@@ -44,7 +44,7 @@ type Progress struct {
 type Options struct {
 	Root string
 	// GraphPath is the graph's file. If it is empty the graph is a temporary view,
-	// kept in CacheDir until its tree goes or the cache is full.
+	// kept in CacheDir until soon after its tree goes, or until the cache is full.
 	GraphPath string
 	// CacheDir is shared by all the trees of a host, so that they share their work.
 	CacheDir  string

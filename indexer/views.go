@@ -168,14 +168,29 @@ func (ix *Index) seed(ctx context.Context, p *plan) (*plan, error) {
 // startFrom makes this graph what the first of some others is that can be had. Another tree may just have taken one.
 func (ix *Index) startFrom(ctx context.Context, sources []viewCard) (err error) {
 	for _, source := range sources {
-		if source.isOrphan() && ix.db.MoveFrom(source.Graph) == nil {
-			return nil
+		if source.isOrphan() {
+			err = ix.takeOver(ctx, source.Graph)
+		} else {
+			err = ix.db.CopyFrom(ctx, source.Graph)
 		}
-		if err = ix.db.CopyFrom(ctx, source.Graph); err == nil || ctx.Err() != nil {
+		if err == nil || ctx.Err() != nil {
 			break
 		}
 	}
 	return err
+}
+
+// takeOver holds an orphan's lock, so that no other tree copies the file while it is moved.
+func (ix *Index) takeOver(ctx context.Context, orphan string) error {
+	lock := flock.New(orphan + ".lock")
+	if locked, err := lock.TryLock(); !locked {
+		return cmp.Or(err, errors.New("another tree is taking it"))
+	}
+	defer func() { _, _ = os.Remove(lock.Path()), lock.Unlock() }()
+	if ix.db.MoveFrom(orphan) == nil {
+		return nil
+	}
+	return ix.db.CopyFrom(ctx, orphan)
 }
 
 // Evict deletes the orphans but the latest few, and then the least recently refreshed temporary views, orphans first, until

@@ -6,18 +6,19 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"mars/internal/repo"
 )
 
 // runVitest reads the JSON report, because vitest's own output names a file from its project's folder and not from the root.
 func (s suite) runVitest(ctx context.Context) ([]failure, error) {
-	checkout, err := filepath.Abs(s.checkout)
+	checkout, err := repo.RealPath(s.checkout)
 	if err != nil {
 		return nil, err
 	}
-	const name = "faults-report.json"
-	file := filepath.Join(checkout, name)
+	file := filepath.Join(checkout, "faults-report.json")
 	defer os.Remove(file)
-	if _, passed, err := s.confined(ctx, s.command+" --reporter=json --outputFile="+name); err != nil || passed {
+	if _, passed, err := s.confined(ctx, s.command+" --reporter=json --outputFile='"+strings.ReplaceAll(file, "'", `'\''`)+"'"); err != nil || passed {
 		return nil, err
 	}
 	text, err := os.ReadFile(file)

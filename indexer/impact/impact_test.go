@@ -50,9 +50,9 @@ func TestImpactOfEachKindOfEdit(t *testing.T) {
 		"a loose comment":    {"pay/pay.go", "package pay\n", "package pay\n\n// Later: vouchers.\n", nil, nil},
 		"a new function":     {"pay/pay.go", "package pay\n", "package pay\n\nimport \"os\"\n\nfunc Quit() { os.Exit(1) }\n", []string{"Quit"}, nil},
 		"a new initialiser":  {"cart/cart.go", "// Cart holds", "func init() {}\n\n// Cart holds", []string{"init"}, all},
-		"a rename": {
+		"a rename that misses a caller": {
 			"pay/limit.go", "func withinCreditLimit", "func allowed",
-			[]string{"allowed", "-withinCreditLimit"}, []string{"cart/card_test.go", "pay/limit_test.go"},
+			[]string{"allowed", "-withinCreditLimit"}, append(all, "pay/limit_test.go"),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

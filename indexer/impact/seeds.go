@@ -33,6 +33,7 @@ type seeds struct {
 	headers       map[string][]docsync.Doc // by changed path
 	extended      []string                 // changed files that declare something new
 	added         []graph.Symbol           // what the change declares anew, outside the tests
+	redeclared    []graph.Symbol           // compiled symbols whose signatures changed
 	reworded      []Hop                    // names that only the old lines have, or only the new
 	settings      map[string][]Hop         // names in the strings of changed lines, each with its route
 	goneRoutes    []graph.Symbol           // routes that only the other side of the change has
@@ -62,6 +63,7 @@ func findSeeds(ctx context.Context, r graph.Reader, changes []change.File) *seed
 		s.paths = append(s.paths, c.Path)
 		s.add(ctx, c)
 	}
+	s.coverBrokenBuilds()
 	s.coverBlindSpots(ctx)
 	return s
 }
@@ -104,6 +106,7 @@ func (s *seeds) add(ctx context.Context, c change.File) {
 		s.widen(c.Path, "it is a template, and no code names it")
 	case docs.Format(c.Path) != "":
 		s.addReaders(c.Path)
+		s.addTextLoaders(c.Path)
 	case current:
 		before := len(s.touched)
 		if s.touchLines(ctx, file, c, source); len(s.touched) > before {
@@ -162,14 +165,15 @@ func (s *seeds) touchLines(ctx context.Context, file graph.File, c change.File, 
 	touched := now.symbols
 	if outline != nil {
 		s.headers[file.Path] = append(s.headers[file.Path], docsync.Parse(other.Source())...)
-		touched = append(touched, s.matchVersions(symbols, outline, then.symbols)...)
+		touched = append(touched, s.matchVersions(symbols, outline, then.symbols, here, other)...)
 	}
 	if (now.topLevel || then.topLevel) && file.Flags&graph.Broken != 0 {
 		s.widen(file.Path, "it has syntax errors, so the changed line may be in a function that was not read")
 	}
-	// Python refuses a whole module for one error. The other grammars also fail on code that is valid.
-	failsToLoad := file.Flags&graph.Broken != 0 && file.Language == "python"
-	if now.topLevel || then.topLevel || failsToLoad || importsMatter(now, then, len(touched) > 0) {
+	// Python refuses a whole module for one error, and Go a package. The other grammars also fail on code that is valid.
+	failsToLoad := file.Flags&graph.Broken != 0 && (file.Language == "python" || d.Packaged)
+	touched = append(touched, followImports(d, symbols, here, now, then, len(touched) > 0)...)
+	if now.topLevel || then.topLevel || failsToLoad {
 		touched = append(touched, 0)
 	}
 	slices.Sort(touched)
@@ -192,13 +196,21 @@ func isEnumerated(s graph.Symbol) bool {
 
 // matchVersions returns the present symbols that changed in the other version, and records those that
 // only it has. The latter need not hold a changed line: a comment may have swallowed them.
-func (s *seeds) matchVersions(symbols, outline []graph.Symbol, changed []int32) (touched []int32) {
+func (s *seeds) matchVersions(symbols, outline []graph.Symbol, changed []int32, here, other change.Version) (touched []int32) {
 	present := map[string]int32{}
 	for i, key := range lang.Keys(symbols) {
 		present[key] = int32(i)
 	}
 	keys := lang.Keys(outline)
-	for _, i := range changed {
+	for _, i := range slices.Compact(slices.Sorted(slices.Values(changed))) {
+		if at, ok := present[keys[i]]; ok && i > 0 {
+			if isRedeclared(symbols[at], outline[i]) {
+				s.redeclared = append(s.redeclared, symbols[at])
+			}
+			if !query.IsCallable(outline[outline[i].Parent]) && losesUsers(symbols[at], outline[i], here, other) {
+				touched = append(touched, 0)
+			}
+		}
 		for ; i > 0; i = outline[i].Parent {
 			if at, ok := present[keys[i]]; ok {
 				touched = append(touched, at)

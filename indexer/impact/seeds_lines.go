@@ -7,14 +7,13 @@ import (
 	"mars/indexer/change"
 	"mars/indexer/graph"
 	"mars/indexer/query"
-	"mars/indexer/search"
 )
 
 // edit is what the changed lines of one version of a file belong to.
 type edit struct {
 	symbols  []int32
 	topLevel bool     // code outside every symbol, imports aside
-	imports  []string // the words of its changed import lines
+	imports  []string // its changed import lines
 }
 
 func readEdit(d query.Dialect, symbols []graph.Symbol, v change.Version) edit {
@@ -37,7 +36,7 @@ func readEdit(d query.Dialect, symbols []graph.Symbol, v change.Version) edit {
 			e.symbols = append(e.symbols, owners[line]...)
 		case text == "" || isRemark(d, text) || symbols[0].DocStart <= line && line <= symbols[0].DocEnd && !isDirective(text):
 		case bindsNames(d, text):
-			e.imports = append(e.imports, search.WordsOf(text)...)
+			e.imports = append(e.imports, text)
 		default:
 			e.topLevel = true
 		}
@@ -79,27 +78,4 @@ func isRemark(d query.Dialect, text string) bool {
 func isDirective(text string) bool {
 	marks := []string{"//go:", "//export ", "// +build", "// #", "/// <", "// @", "#!", "# frozen_string_literal:", "# encoding:"}
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(text, mark) })
-}
-
-// bindsNames reports whether a line imports names, rather than a module for what loading it does.
-func bindsNames(d query.Dialect, text string) bool {
-	words := strings.Fields(text)
-	if d.Packaged {
-		blank := slices.Contains(words, "_") || slices.Contains(words, ".")
-		return !blank && (words[0] == "import" || text == ")" || len(words) <= 2 && strings.HasSuffix(text, `"`))
-	}
-	return len(words) > 1 && slices.Contains([]string{"import", "from", "use"}, words[0]) &&
-		!strings.ContainsAny(words[1], `'"`) && !strings.Contains(text, "*")
-}
-
-// importsMatter reports whether changed imports can affect more than the changed symbols. Names that
-// are only added, or only dropped, follow those symbols' needs; a replaced one rebinds the whole file.
-func importsMatter(now, then edit, symbolsChanged bool) bool {
-	lacks := func(a, b []string) bool {
-		return slices.ContainsFunc(a, func(word string) bool { return !slices.Contains(b, word) })
-	}
-	if !symbolsChanged {
-		return len(now.imports)+len(then.imports) > 0
-	}
-	return lacks(now.imports, then.imports) && lacks(then.imports, now.imports)
 }

@@ -31,6 +31,45 @@ func (s *seeds) addReaders(file string) (embedded bool) {
 	return embedded
 }
 
+// addFolderNamers finds the code that names a folder above a file, and then lists it or computes the rest of the path.
+func (s *seeds) addFolderNamers(file, name string, also func(f graph.File, line string) bool) {
+	const quote, inPath = "[\"'`]", "[^\"'`\\s:]"
+	named := regexp.MustCompile(quote + "(" + inPath + "*/)?" + literal(name) + "(/?" + quote + "|/" + inPath + "*[*{%$])")
+	s.addNamers(file, name, func(f graph.File, line string) bool {
+		return query.BuildFamily(f.Path) == "" && named.MatchString(line) && also(f, line)
+	})
+}
+
+// addTextLoaders finds the code that may open a changed doc by a computed name, as an application does with its prompts and mails.
+func (s *seeds) addTextLoaders(file string) {
+	if query.NameMatches(file, "README.* CHANGELOG.* CONTRIBUTING.* AGENTS.md CLAUDE.md") {
+		return
+	}
+	isManual, dir := query.UnderFolder(file, "docs", "doc"), query.DirOf(file)
+	for ; dir != "." && !slices.ContainsFunc(query.FilesIn(s.r, dir), query.IsCode); dir = query.DirOf(dir) {
+		// An application that says "docs" mostly means an address.
+		s.addFolderNamers(file, path.Base(dir), func(f graph.File, _ string) bool { return !isManual || query.ServesTests(f) })
+	}
+	if dir == query.DirOf(file) && dir != "." {
+		extension := path.Ext(file)
+		computed := regexp.MustCompile("([\"'`}*]|%[sv])" + literal(extension) + "[\"'`]")
+		for _, f := range query.FilesIn(s.r, dir) {
+			if query.IsCode(f) {
+				s.addLinesOf(f, file, extension, func(_ graph.File, line string) bool { return computed.MatchString(line) })
+			}
+		}
+	}
+}
+
+// addDataSharers finds the code outside owner that reads owner's test data by the name of its folder.
+func (s *seeds) addDataSharers(file, owner string) {
+	if owner != "." {
+		name, _, _ := strings.Cut(strings.TrimPrefix(file, owner+"/"), "/")
+		parent := regexp.MustCompile("[\"'`/]" + literal(path.Base(owner)) + "[\"'`/]")
+		s.addFolderNamers(file, name, func(_ graph.File, line string) bool { return parent.MatchString(line) })
+	}
+}
+
 // embeds reports whether a line of Go in folder is a directive that embeds file.
 func embeds(folder, line, file string) bool {
 	patterns, ok := strings.CutPrefix(strings.TrimSpace(line), "//go:embed ")
@@ -77,21 +116,24 @@ func (s *seeds) addNamers(file, word string, names func(f graph.File, line strin
 		return
 	}
 	for _, postings := range runs {
-		f := s.r.File(postings[0].ID.File)
-		if f.Path == file || docs.IsDoc(f.Language) {
+		if f := s.r.File(postings[0].ID.File); f.Path != file && !docs.IsDoc(f.Language) {
+			s.addLinesOf(f, file, word, names)
+		}
+	}
+}
+
+// addLinesOf is addNamers for the lines of one file.
+func (s *seeds) addLinesOf(f graph.File, file, word string, names func(f graph.File, line string) bool) {
+	source, _ := s.r.Source(f.ID) // a file that has just changed is a seed of its own
+	number := 0
+	for line := range strings.Lines(string(source)) {
+		if number++; !strings.Contains(line, word) || !names(f, line) {
 			continue
 		}
-		source, _ := s.r.Source(f.ID) // a file that has just changed is a seed of its own
-		number := 0
-		for line := range strings.Lines(string(source)) {
-			if number++; !strings.Contains(line, word) || !names(f, line) {
-				continue
-			}
-			if family := query.BuildFamily(f.Path); family != "" && query.IsCode(f) {
-				s.addScope(scope{query.DirOf(f.Path), family}, cause{file, f.Path + " names it"})
-			} else {
-				s.bystanders = append(s.bystanders, bystander{s.ownerOf(f, number), "names", fileHop(file, 1, "")})
-			}
+		if family := query.BuildFamily(f.Path); family != "" && query.IsCode(f) {
+			s.addScope(scope{query.DirOf(f.Path), family}, cause{file, f.Path + " names it"})
+		} else {
+			s.bystanders = append(s.bystanders, bystander{s.ownerOf(f, number), "names", fileHop(file, 1, "")})
 		}
 	}
 }

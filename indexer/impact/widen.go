@@ -75,6 +75,7 @@ func (s *seeds) widen(file, why string) {
 			folder = query.DirOf(folder)
 		}
 		s.addScope(scope{folder: folder}, cause{file, "it is data for tests, and any of those around it may read it"})
+		s.addDataSharers(file, folder)
 	case language != "":
 		reason := cause{file, "mars does not read " + language}
 		s.takeProject(scope{folder: s.r.Projects.Of(file)}, reason)

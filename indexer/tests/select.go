@@ -136,7 +136,8 @@ func (s *selector) follow(ctx context.Context) error {
 	var picks Picks
 	var recorded bool
 	var err error
-	if changes := slices.DeleteFunc(slices.Clone(s.Changes), s.isRuledOut); s.Recording != nil && len(changes) > 0 {
+	changes := slices.DeleteFunc(slices.Clone(s.Changes), s.isRuledOut)
+	if s.Recording != nil && len(changes) > 0 {
 		if picks, recorded, err = s.Recording.Pick(ctx, s.r, changes, byGraph); err != nil {
 			return err
 		}
@@ -153,6 +154,11 @@ func (s *selector) follow(ctx context.Context) error {
 	}
 	for _, p := range picks.Projects {
 		if err := s.takeProject(ctx, p); err != nil {
+			return err
+		}
+	}
+	for _, p := range s.tree.doctestProjects(changes) {
+		if err := s.takeSuite(ctx, p); err != nil {
 			return err
 		}
 	}
@@ -221,18 +227,25 @@ func (s *selector) add(p Pick) {
 }
 
 func (s *selector) takeEverything(ctx context.Context, cause, why string) error {
+	return s.takeSuite(ctx, Project{".", cause, why})
+}
+
+// takeSuite is takeProject for a project that no source has picked tests from.
+func (s *selector) takeSuite(ctx context.Context, p Project) error {
 	known, err := s.knownTests(ctx)
 	if err != nil {
 		return err
 	}
-	reason := why
-	if cause != "" {
-		reason = "the whole suite runs for " + cause
+	reason := p.Why
+	if p.Cause != "" {
+		reason = "the whole suite runs for " + p.Cause
 	}
 	for _, t := range known {
-		s.add(Pick{t, reason})
+		if within(t.Path, p.Dir) {
+			s.add(Pick{t, reason})
+		}
 	}
-	return s.takeProject(ctx, Project{".", cause, why})
+	return s.takeProject(ctx, p)
 }
 
 // takeProject adds the project's tests that the graph does not hold. Those that it holds were picked already.

@@ -171,3 +171,26 @@ func TestARecordingReplacesTheGraphButNotTheRules(t *testing.T) {
 		t.Errorf("%+v, asked about %v, %v", result.Selection, recording.asked, err)
 	}
 }
+
+func TestAProjectWhoseDoctestsRunIsTakenWhole(t *testing.T) {
+	for settings, whole := range map[string]bool{
+		"addopts = -q --doctest-modules":                                true,
+		"addopts = --doctest-glob=*.md":                                 true,
+		"addopts = --doctest-modules\r\ntestpaths = tests shop\r\n":     true,
+		"addopts = --doctest-modules\ntestpaths =\n  tests\n  shop":     true,
+		"addopts = --doctest-modules\r\ntestpaths = tests\r\nx = 1\r\n": false,
+		"testpaths = [\"tests\"]\naddopts = \"--doctest-modules\"":      false,
+		"# addopts = --doctest-modules":                                 false,
+	} {
+		t.Run(settings, func(t *testing.T) {
+			r := querytest.NewRepo(t, shop)
+			r.Write("pytest.ini", "[pytest]\n"+settings)
+			r.Commit()
+			r.Edit("shop/price.py", "1", "2")
+			result, err := choose(r, impact.Request{})
+			if err != nil || result.Selection.All != whole || slices.Contains(result.Tests, "tests/test_smoke.py") != whole {
+				t.Errorf("got %+v, %v", result.Selection, err)
+			}
+		})
+	}
+}

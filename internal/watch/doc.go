@@ -4,8 +4,8 @@
 // queue itself, so a count includes every change that was made before it was asked for. A library that delivers events
 // from a goroutine cannot promise that.
 //
-// Two kinds of write go uncounted: one through a hard link that lies outside the folders, and one through a memory
-// map until the file is closed and unmapped.
+// These go uncounted: a write through a hard link that lies outside the folders, a write through a memory map until the file
+// is closed and unmapped, a new mount, and the move of a folder above the watched ones.
 package watch
 
 import "errors"

@@ -87,9 +87,21 @@ func (f *Folders) count(events []byte) {
 			delete(f.watches, id)
 			freeFolders.Release(1)
 		}
+		if mask&unix.IN_Q_OVERFLOW != 0 {
+			f.forgetAll()
+		}
 		f.events++
 		events = events[unix.SizeofInotifyEvent+binary.NativeEndian.Uint32(events[12:]):]
 	}
+}
+
+// forgetAll follows an overflow, which may have dropped the news of deleted folders. A caller adds its folders again after any event.
+func (f *Folders) forgetAll() {
+	for id := range f.watches {
+		_, _ = unix.InotifyRmWatch(f.fd, id) // fails for the deleted ones
+	}
+	freeFolders.Release(int64(len(f.watches)))
+	clear(f.watches)
 }
 
 // Close makes the set blind.

@@ -69,6 +69,25 @@ func TestAMissingFolderIsAnErrorAndAnUnreliableOneBlinds(t *testing.T) {
 	}
 }
 
+func TestAnOverflowIsCountedAndKeepsNoDeletedFolder(t *testing.T) {
+	dir, f := t.TempDir(), New()
+	defer f.Close()
+	below := filepath.Join(dir, "below")
+	limit, err := os.ReadFile("/proc/sys/fs/inotify/max_queued_events")
+	testenv.Must(t, errors.Join(err, os.Mkdir(below, 0o700), f.Add(dir), f.Add(below)))
+	var most int
+	if _, err := fmt.Sscan(string(limit), &most); err != nil || most > 1<<16 {
+		t.Skipf("the queue holds %s events", limit)
+	}
+	for range most / 2 {
+		testenv.Must(t, errors.Join(os.Chmod(dir, 0o700), os.Chmod(below, 0o700)))
+	}
+	testenv.Must(t, os.Remove(below))
+	if n := events(t, f); n <= uint64(most) || len(f.watches) > 0 {
+		t.Errorf("%d events, and %d folders are still held", n, len(f.watches))
+	}
+}
+
 func TestSetsAndFoldersAreBoundedAndGivenBack(t *testing.T) {
 	dir := t.TempDir()
 	var sets []*Folders

@@ -8,7 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"mars/internal/watch"
 )
@@ -32,7 +35,31 @@ type surveyor struct {
 	// last was made for box, when folders had seen so many events. It is nil if some folder went unwatched.
 	last   *survey
 	box    Sandbox
+	place  place
 	events uint64
+}
+
+// place is which tree a path leads to. A change of that raises no event.
+type place struct {
+	device, inode uint64
+	mounts        string // those inside the tree
+}
+
+var mountPath = strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`)
+
+func placeOf(root string) (p place) {
+	var stat unix.Stat_t
+	if unix.Stat(root, &stat) == nil {
+		p.device, p.inode = uint64(stat.Dev), stat.Ino //nolint:unconvert // it is narrower on macOS
+	}
+	table, _ := os.ReadFile("/proc/self/mountinfo") // there is no sandbox without /proc
+	inside := " " + mountPath.Replace(root) + "/"
+	for line := range strings.Lines(string(table)) {
+		if strings.Contains(line, inside) {
+			p.mounts += line
+		}
+	}
+	return p
 }
 
 // survey looks at the workspace of a Sandbox. The caller has the workspace's turn.
@@ -42,13 +69,13 @@ func (v *surveyor) survey(ctx context.Context, box Sandbox) (*survey, error) {
 	if v.folders == nil {
 		v.folders = watch.New()
 	}
-	last := &survey{}
-	if v.isQuiet() && v.box.Root == box.Root && v.box.HideSecrets == box.HideSecrets {
+	last, here := &survey{}, placeOf(box.Root)
+	if v.isQuiet() && v.place == here && v.box.Root == box.Root && v.box.HideSecrets == box.HideSecrets {
 		last = v.last
 	}
 	var watchErr error
 	if v.last = nil; last.root == "" {
-		v.box = box
+		v.box, v.place = box, here
 		v.events, watchErr = v.folders.Events()
 	}
 	c, err := inspect(ctx, box.Root, last.checkout)
@@ -93,7 +120,7 @@ func (v *surveyor) isQuiet() bool {
 func (v *surveyor) stillHolds(found *survey) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.last == found && v.isQuiet()
+	return v.last == found && v.isQuiet() && v.place == placeOf(found.root)
 }
 
 // makePlaceholder makes an empty folder to mount on. Neither that nor its removal outdates the survey.

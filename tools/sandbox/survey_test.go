@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,14 +65,34 @@ func TestWhatChangesBetweenAJobsCommandsIsSeen(t *testing.T) {
 	fails(t, box, "mkdir -p absent/below")
 }
 
-func TestARepoMadeAfterQuietCommandsIsDisarmed(t *testing.T) {
-	box := inJob(t, boxed(t, testenv.Repo(t, map[string]string{"open/a": "a", "closed/a": "a"})))
-	for _, folder := range []string{"open", "closed"} {
-		if folder == "closed" {
-			testenv.Must(t, os.Chmod(filepath.Join(box.Root, folder), 0o300))
-		}
-		succeeds(t, box, "true")
-		succeeds(t, box, "git init -q "+folder)
-		wantMissing(t, filepath.Join(box.Root, folder, ".git"))
+func TestARepoMadeAfterAQuietCommandIsDisarmed(t *testing.T) {
+	for name, between := range map[string]func(t *testing.T, folder string){
+		"nothing else happens": func(*testing.T, string) {},
+		"its folder is closed to listing": func(t *testing.T, folder string) {
+			if os.Getuid() == 0 {
+				t.Skip("no folder is closed to root")
+			}
+			testenv.Must(t, os.Chmod(folder, 0o300))
+		},
+		"the tree is swapped": func(t *testing.T, folder string) {
+			parent := filepath.Dir(filepath.Dir(folder))
+			testenv.Must(t, errors.Join(os.Rename(parent, parent+".old"), os.MkdirAll(folder, 0o700)))
+		},
+		"its folder is a new mount": func(t *testing.T, folder string) {
+			if out, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=8m", "test", folder).CombinedOutput(); err != nil {
+				t.Skipf("this user cannot mount: %s", out)
+			}
+			t.Cleanup(func() { testenv.Must(t, exec.Command("umount", folder).Run()) })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := filepath.Join(testenv.Dir(t), "parent", "my tree")
+			testenv.Write(t, root, map[string]string{"folder/a": "a"})
+			box := inJob(t, boxed(t, root))
+			succeeds(t, box, "true")
+			between(t, root+"/folder")
+			succeeds(t, box, "git init -q folder")
+			wantMissing(t, root+"/folder/.git")
+		})
 	}
 }

@@ -45,7 +45,9 @@ type Change struct {
 	// File has its symlinks resolved.
 	File          string
 	before, after string
-	newMode       fs.FileMode
+	// shown holds mars's own entry in each of the two.
+	shown   [2]string
+	newMode fs.FileMode
 }
 
 // format edits the text of one kind of file. A path leads from the top of the file to a setting, and starts with the two
@@ -55,6 +57,8 @@ type format interface {
 	set(text string, path []string, value string) (string, error)
 	// remove takes out a setting and all below it, if it is there.
 	remove(text string, path []string) (string, error)
+	// isolate returns the text of a setting and all below it, and nothing of what shares its lines.
+	isolate(text string, path []string) string
 }
 
 // entryDepth is the number of keys that lead to a server's entry.
@@ -103,6 +107,9 @@ func (t Target) plan(edit func(format, string) (string, error)) (c Change, err e
 	if c.File, err = repo.RealPath(name); err != nil {
 		return c, err
 	}
+	if root, _ := repo.RealPath(t.Project); t.Project != "" && !strings.HasPrefix(c.File, root+"/") {
+		return c, failure.New(failure.Refused, "%s leads out of the repo, to %s", name, c.File).Try("remove the symlink, or use --scope user")
+	}
 	if c.newMode = 0o600; t.Project != "" {
 		c.newMode = 0o644
 	}
@@ -124,17 +131,19 @@ func (t Target) plan(edit func(format, string) (string, error)) (c Change, err e
 		return c, failure.New(failure.Refused, "%s cannot be edited: %w", name, err).Try("mend the file, which is unchanged")
 	}
 	c.after = strings.TrimSuffix(c.before, text) + edited
+	entry := []string{t.Client.section, t.Name}
+	c.shown = [2]string{f.isolate(text, entry), f.isolate(edited, entry)}
 	return c, nil
 }
 
 // Empty reports whether the file is already as it should be.
 func (c Change) Empty() bool { return c.before == c.after }
 
-// Lines lists the lines that go, after a "-", and those that come, after a "+". It leaves out the lines around them, which
-// often hold other servers' keys.
+// Lines lists the lines that go, after a "-", and those that come, after a "+". They come only from mars's own entry,
+// since the text around it often holds other servers' keys.
 func (c Change) Lines() []string {
 	changed := []string{}
-	_, hunks, _ := strings.Cut(string(diff.Diff("", []byte(c.before), "", []byte(c.after))), "\n@@")
+	_, hunks, _ := strings.Cut(string(diff.Diff("", []byte(c.shown[0]), "", []byte(c.shown[1]))), "\n@@")
 	for line := range strings.Lines(hunks) {
 		if line[0] == '-' || line[0] == '+' {
 			changed = append(changed, strings.TrimRight(line, "\r\n"))

@@ -2,6 +2,7 @@ package install
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"io/fs"
 	"os"
@@ -187,6 +188,36 @@ func TestAnyLayoutOfJSON(t *testing.T) {
 	})
 }
 
+func TestOnlyMarssOwnEntryIsShown(t *testing.T) {
+	for _, c := range [][2]string{
+		{"cursor", `{"mcpServers":{"gh":{"command":"x","env":{"TOKEN":"SECRET"}}}}`},
+		{"cursor", "{\n  \"mcpServers\": {\n    \"gh\": {\"url\": \"SECRET\"} // SECRET\n  }\n}\n"},
+		{"codex", `mcp_servers = { gh = { url = "SECRET" } }`},
+		{"codex", "[mcp_servers.gh]\nurl = \"SECRET\""},
+	} {
+		target, _ := project(t, c[0], c[1])
+		added, addErr := target.Add(local)
+		saver(t)(added, addErr)
+		removed, err := target.Remove()
+		for _, change := range []Change{added, removed} {
+			if shown := strings.Join(change.Lines(), "\n"); err != nil || strings.Contains(shown, "SECRET") || !strings.Contains(shown, "command") {
+				t.Errorf("for %s it shows %s (%v)", c[1], shown, err)
+			}
+		}
+	}
+}
+
+func TestAProjectsFileMayNotLeadOutOfIt(t *testing.T) {
+	target, file := project(t, "claude", "{}")
+	outside := filepath.Join(t.TempDir(), "other.json")
+	if err := errors.Join(os.Rename(file, outside), os.Symlink(outside, file)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := target.Add(local); err == nil || !strings.Contains(err.Error(), "leads out of the repo") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAFileWithNoSettingsYet(t *testing.T) {
 	for _, text := range []string{"", " \n", "// later", "\uFEFF", "{}", `{"mcpServers": null}`} {
 		target, _ := project(t, "gemini", text)
@@ -219,7 +250,7 @@ func TestABrokenFileIsRefusedWithItsCause(t *testing.T) {
 func TestLinksAndModesSurvive(t *testing.T) {
 	for name, link := range map[string]func(from, to string) error{"symlink": os.Symlink, "hard link": os.Link} {
 		target, file := project(t, "gemini", "{}")
-		kept := filepath.Join(testenv.Dir(t), "dotfile")
+		kept := filepath.Join(target.Project, "dotfile")
 		testenv.Must(t, os.Rename(file, kept))
 		testenv.Must(t, os.Chmod(kept, 0o664))
 		testenv.Must(t, link(kept, file))

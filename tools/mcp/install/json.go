@@ -100,6 +100,15 @@ func (f jsonFormat) set(text string, path []string, value string) (string, error
 	return "", fmt.Errorf("line %d: %q is not an object", 1+strings.Count(text[:old.StartOffset], "\n"), rest[0])
 }
 
+func (jsonFormat) isolate(text string, path []string) string {
+	object, rest, err := descend(text, path)
+	if err != nil || len(rest) > 1 || object.find(rest[0]) < 0 {
+		return ""
+	}
+	member := object.members[object.find(rest[0])]
+	return indentAt(text, member.Name.StartOffset) + text[member.Name.StartOffset:member.Value.EndOffset] + "\n"
+}
+
 // sameJSON overlooks layout, which a client changes when it writes the file itself.
 func sameJSON(old hujson.Value, value string) bool {
 	wanted, err := hujson.Parse([]byte(value))

@@ -79,6 +79,19 @@ func sameTOML(a, b string) bool {
 	return toml.Unmarshal([]byte("A = "+a+"\nB = "+b), &both) == nil && reflect.DeepEqual(both.A, both.B)
 }
 
+func (tomlFormat) isolate(text string, path []string) string {
+	statements, _ := readTOML(text) // it has been read for the edit
+	var lines strings.Builder
+	end := 0
+	for _, s := range statements {
+		if sharedKeys(s.path, path) == len(path) && s.start >= end {
+			lines.WriteString(text[s.start:s.end] + "\n")
+			end = s.end
+		}
+	}
+	return lines.String()
+}
+
 func (tomlFormat) remove(text string, path []string) (string, error) {
 	for {
 		statements, err := readTOML(text)

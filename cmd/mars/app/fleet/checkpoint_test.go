@@ -7,13 +7,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"mars/coordinator/store"
 	"mars/internal/bus"
+	"mars/internal/modeltest"
 	"mars/internal/testenv"
 	"mars/protocol"
 	"mars/worker"
+	"mars/worker/jobs/role"
 )
 
 func tokens(n int64) protocol.Counters { return protocol.Counters{protocol.PromptTokens: n} }
@@ -225,6 +228,36 @@ func TestAnotherHostGoesOnWithTheCommitsAndEditsOfACheckpoint(t *testing.T) {
 	r.ends(job, protocol.StateSucceeded)
 	left, _ := filepath.Glob(r.home.Path("checkpoints", "*"))
 	equal(t, "checkpoints left on disk", len(left), 0)
+}
+
+func TestACommandsEditIsInTheCheckpointAmongCommandsThatChangeNothing(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "bwrap")
+	answers := []modeltest.Answer{
+		modeltest.Shell("ls"), modeltest.Shell("true"), modeltest.Shell("echo kept > draft.txt"), modeltest.Shell("ls -l"),
+		modeltest.Shell("mv draft.txt final.txt"), modeltest.End("completed"),
+	}
+	var requests atomic.Int64
+	reached, stopped := make(chan struct{}), make(chan struct{})
+	server := modeltest.Serve(t, func(req modeltest.Request) modeltest.Answer {
+		if requests.Add(1) == 5 {
+			close(reached)
+			<-stopped
+		}
+		return req.Pick(answers)
+	})
+	r := newRig(t, slots("0"), func(r *rig) {
+		r.config.Model.URL, r.config.Model.Name = server.URL, modeltest.Name
+		r.auto = role.Executor{Home: r.home, Config: r.config}.Execute
+	})
+	first := r.addRemote("first")
+	job := r.submit(r.role("x"))
+	<-reached
+	first.stop()
+	close(stopped)
+	r.addRemote("second")
+	done := r.ends(job, protocol.StateSucceeded)
+	equal(t, "the file", testenv.Git(t, r.repo, "show", done.Branch+":final.txt"), "kept")
 }
 
 func TestAJobThatNoAttemptFinishesStillDeliversItsCheckpoint(t *testing.T) {
