@@ -34,11 +34,12 @@ type seeds struct {
 	extended      []string                 // changed files that declare something new
 	added         []graph.Symbol           // what the change declares anew, outside the tests
 	redeclared    []graph.Symbol           // compiled symbols whose signatures changed
-	reworded      []Hop                    // names that only the old lines have, or only the new
-	settings      map[string][]Hop         // names in the strings of changed lines, each with its route
-	goneRoutes    []graph.Symbol           // routes that only the other side of the change has
-	entryLines    map[graph.ID]int         // where each bystander that is an Entry uses the other repo
-	filesSearched int                      // for code that names a changed file
+	changedLines  map[graph.FileID][]int
+	reworded      []Hop            // names that only the old lines have, or only the new
+	settings      map[string][]Hop // names in the strings of changed lines, each with its route
+	goneRoutes    []graph.Symbol   // routes that only the other side of the change has
+	entryLines    map[graph.ID]int // where each bystander that is an Entry uses the other repo
+	filesSearched int              // for code that names a changed file
 }
 
 type bystander struct {
@@ -50,7 +51,7 @@ type bystander struct {
 func newSeeds(r graph.Reader) *seeds {
 	return &seeds{
 		r: framework.Wire(r), settings: map[string][]Hop{}, headers: map[string][]docsync.Doc{},
-		scopes: map[scope]cause{}, taken: map[scope]bool{}, unreadTaken: map[string]bool{},
+		scopes: map[scope]cause{}, taken: map[scope]bool{}, unreadTaken: map[string]bool{}, changedLines: map[graph.FileID][]int{},
 	}
 }
 
@@ -149,7 +150,8 @@ func (s *seeds) touchFile(file graph.File) {
 func (s *seeds) touchLines(ctx context.Context, file graph.File, c change.File, source []byte) {
 	here, other, ok := c.Versions(source)
 	var outline []graph.Symbol
-	if ok && len(other.Changed) > 0 {
+	d := query.DialectOf(file.Language)
+	if ok && (len(other.Changed) > 0 || d.Packaged) {
 		var err error
 		outline, err = s.r.Outline(ctx, file.Path, other.Source())
 		ok = err == nil && len(outline) > 0
@@ -159,19 +161,22 @@ func (s *seeds) touchLines(ctx context.Context, file graph.File, c change.File, 
 		return
 	}
 	symbols := s.r.Symbols(file.ID)
-	d := query.DialectOf(file.Language)
+	s.changedLines[file.ID] = here.Changed
 	now, then := readEdit(d, symbols, here), readEdit(d, outline, other)
 	s.noteWording(file, symbols, outline, here, other)
 	touched := now.symbols
 	if outline != nil {
 		s.headers[file.Path] = append(s.headers[file.Path], docsync.Parse(other.Source())...)
-		touched = append(touched, s.matchVersions(symbols, outline, then.symbols, here, other)...)
+		touched = append(touched, s.matchVersions(symbols, outline, then, here.Lines, other.Lines)...)
 	}
 	if (now.topLevel || then.topLevel) && file.Flags&graph.Broken != 0 {
 		s.widen(file.Path, "it has syntax errors, so the changed line may be in a function that was not read")
 	}
 	// Python refuses a whole module for one error, and Go a package. The other grammars also fail on code that is valid.
 	failsToLoad := file.Flags&graph.Broken != 0 && (file.Language == "python" || d.Packaged)
+	failsToLoad = failsToLoad || s.addsFailingImport(file, here) || slices.ContainsFunc(now.symbols, func(i int32) bool {
+		return isHeaderChanged(symbols, i, here) && declaration{symbols[i], here.Lines}.needsUnknownName()
+	})
 	touched = append(touched, followImports(d, symbols, here, now, then, len(touched) > 0)...)
 	if now.topLevel || then.topLevel || failsToLoad {
 		touched = append(touched, 0)
@@ -196,21 +201,13 @@ func isEnumerated(s graph.Symbol) bool {
 
 // matchVersions returns the present symbols that changed in the other version, and records those that
 // only it has. The latter need not hold a changed line: a comment may have swallowed them.
-func (s *seeds) matchVersions(symbols, outline []graph.Symbol, changed []int32, here, other change.Version) (touched []int32) {
+func (s *seeds) matchVersions(symbols, outline []graph.Symbol, then edit, lines, oldLines []string) (touched []int32) {
 	present := map[string]int32{}
 	for i, key := range lang.Keys(symbols) {
 		present[key] = int32(i)
 	}
-	keys := lang.Keys(outline)
-	for _, i := range slices.Compact(slices.Sorted(slices.Values(changed))) {
-		if at, ok := present[keys[i]]; ok && i > 0 {
-			if isRedeclared(symbols[at], outline[i]) {
-				s.redeclared = append(s.redeclared, symbols[at])
-			}
-			if !query.IsCallable(outline[outline[i].Parent]) && losesUsers(symbols[at], outline[i], here, other) {
-				touched = append(touched, 0)
-			}
-		}
+	keys, changed := lang.Keys(outline), slices.Compact(slices.Sorted(slices.Values(then.symbols)))
+	for _, i := range changed {
 		for ; i > 0; i = outline[i].Parent {
 			if at, ok := present[keys[i]]; ok {
 				touched = append(touched, at)
@@ -221,16 +218,37 @@ func (s *seeds) matchVersions(symbols, outline []graph.Symbol, changed []int32, 
 			}
 		}
 	}
+	old := make([]*graph.Symbol, len(symbols))
 	for i, key := range keys {
-		if _, ok := present[key]; ok {
-			continue
+		was := &outline[i]
+		var next *declaration
+		if at, ok := present[key]; ok {
+			old[at], next = was, &declaration{symbols[at], lines}
+		} else {
+			if was.Kind == graph.KindRoute { // whoever requested it used the code that registered it
+				touched = append(touched, present[keys[was.Parent]])
+			}
+			s.touchAbsent(outline, int32(i))
 		}
-		if outline[i].Kind == graph.KindRoute { // whoever requested it used the code that registered it
-			touched = append(touched, present[keys[outline[i].Parent]])
+		_, isChanged := slices.BinarySearch(changed, int32(i))
+		if isChanged && i > 0 && !query.IsCallable(outline[was.Parent]) && s.coverLostUsers(declaration{*was, oldLines}, next) {
+			touched = append(touched, 0)
 		}
-		s.touchAbsent(outline, int32(i))
+	}
+	if query.DialectOf(symbols[0].Language).Packaged {
+		s.noteRedeclared(symbols, old, then)
 	}
 	return touched
+}
+
+// isHeaderChanged reports whether a changed line may be in the header of a symbol that is defined as its file loads.
+func isHeaderChanged(symbols []graph.Symbol, i int32, v change.Version) bool {
+	s := symbols[i]
+	inHeader := func(line int) bool {
+		text := strings.Trim(v.Lines[line-1], " \t,:")
+		return s.StartLine <= line && (line <= s.NameLine || line <= s.EndLine && text != "" && strings.Contains(s.Signature, text))
+	}
+	return !query.IsCallable(symbols[s.Parent]) && slices.ContainsFunc(v.Changed, inHeader)
 }
 
 // symbols lists what changed, declarations before their parts and code before tests.

@@ -3,6 +3,7 @@ package impact
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"mars/indexer/graph"
 	"mars/indexer/query"
@@ -17,6 +18,7 @@ func (s *seeds) touchDeleted(ctx context.Context, file string, source []byte) bo
 	for i := range symbols {
 		s.touchAbsent(symbols, int32(i))
 	}
+	s.coverDeletedFile(symbols, strings.Split(string(source), "\n"))
 	if query.DialectOf(symbols[0].Language).Dynamic { // a test runner's settings may still ask for it
 		s.addScriptNamers(file, func(f graph.File) bool { return query.BuildFamily(f.Path) != "" })
 	}
@@ -35,6 +37,9 @@ func (s *seeds) touchAbsent(outline []graph.Symbol, index int32) {
 		return // no one outside the function could name it
 	}
 	s.touched = append(s.touched, ChangedSymbol{Symbol: symbol, Absent: true})
+	if query.DialectOf(symbol.Language).Dynamic && symbol.Kind != graph.KindFile && symbol.Flags&graph.TestCase == 0 {
+		s.addPatchers(symbol)
+	}
 	name := query.Segments(symbol.QualifiedName)
 	if len(name) > 1 && query.IsMember(&symbol) {
 		s.addDeclared(name[:len(name)-1], "owned", symbol)

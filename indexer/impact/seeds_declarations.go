@@ -1,79 +1,125 @@
 package impact
 
 import (
+	"path"
 	"slices"
 	"strings"
 
-	"mars/indexer/change"
 	"mars/indexer/graph"
 	"mars/indexer/query"
+	"mars/indexer/search"
+	"mars/indexer/tests"
+	"mars/internal/lazy"
 )
 
-// The graph holds only the ways into a symbol that it has now. This file covers the users that a changed declaration has lost.
+// The graph holds only the ways into a symbol that it has now. This file covers the users that a changed or deleted
+// declaration has lost, and those that it keeps from loading.
 
 // runsUnasked are the flags by which a symbol runs though nothing names it.
 const runsUnasked = graph.Initializer | graph.TestSetup | graph.Implicit
 
-// losesUsers reports whether the old version of a symbol had a way in that the new one may lack: a flag, a decorator, or a word
-// such as export or default. Whoever came that way loaded its file.
-func losesUsers(now, then graph.Symbol, here, other change.Version) bool {
-	if then.Flags&^now.Flags&runsUnasked != 0 {
-		return true
-	}
-	return query.DialectOf(now.Language).Dynamic && len(wordsOnlyIn(beforeName(then, other.Lines), beforeName(now, here.Lines))) > 0
+var (
+	// literals matches strings, numbers and comments, none of which names anything.
+	literals = lazy.Regexp(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|\b\d\w*|(#|//).*`)
+	// plainDecorator matches the decorators and annotations that hand a symbol to nobody.
+	plainDecorator = lazy.Regexp(`@[\w.]*\b(property|setter|deleter|staticmethod|classmethod|abstractmethod|overload|override|final|` +
+		`dataclass|cache|lru_cache|cached_property|(async)?contextmanager|wraps|` +
+		`Override|Deprecated|SuppressWarnings|FunctionalInterface)\b(\([^()]*\))?`)
+	sharingWord = lazy.Regexp(`@[\w.]+|\b(export|default)\b`)
+	// neededName matches what a Python header evaluates, as far as its spelling tells that from a parameter or a builtin.
+	neededName = lazy.Regexp(`(?:^|[^\w.])([A-Z]\w*|\w+\.)`)
+)
+
+// declaration is one version of a symbol.
+type declaration struct {
+	graph.Symbol
+	lines []string // of its file
 }
 
-// beforeName returns the text of a declaration up to its name.
-func beforeName(s graph.Symbol, lines []string) []string {
-	if s.StartLine < 1 || s.NameLine < s.StartLine || s.NameLine > len(lines) || s.Kind == graph.KindRoute {
-		return nil
+// header returns the text before the symbol's name, and the rest of the name's line.
+func (d declaration) header() (decorators []string, before, after string) {
+	if d.StartLine < 1 || d.NameLine < d.StartLine || d.NameLine > len(d.lines) || d.Kind == graph.KindRoute {
+		return nil, "", ""
 	}
-	last, _, found := strings.Cut(lines[s.NameLine-1], " "+s.Name)
-	if !found {
-		last = ""
+	clean := func(line string) string {
+		return plainDecorator().ReplaceAllString(literals().ReplaceAllString(line, " "), " ")
 	}
-	return append(slices.Clone(lines[s.StartLine-1:s.NameLine-1]), last)
+	for _, line := range d.lines[d.StartLine-1 : d.NameLine-1] {
+		decorators = append(decorators, clean(line))
+	}
+	if before, after, found := strings.Cut(clean(d.lines[d.NameLine-1]), " "+d.Name); found {
+		return decorators, before, after
+	}
+	return decorators, "", ""
 }
 
-// coverBrokenBuilds takes each Go package that uses a declaration which is gone, or has other parameters or another type, in code
-// that did not change with it. If that no longer compiles, every test that needs the package fails, whatever it runs.
-func (s *seeds) coverBrokenBuilds() {
-	changed := map[graph.ID]bool{}
-	for _, symbol := range s.touched {
-		changed[symbol.ID] = changed[symbol.ID] || !symbol.Absent
+// ties returns the parts of a declaration through which code may get it without its name: decorators, exports and base classes.
+func (d declaration) ties() []string {
+	decorators, before, after := d.header()
+	ties := append(decorators, sharingWord().FindAllString(before, -1)...)
+	if d.Kind == graph.KindClass && query.DialectOf(d.Language).Dynamic {
+		bases, _, _ := strings.Cut(after, ":")
+		ties = append(ties, bases)
 	}
-	take := func(user graph.ID, used graph.Symbol) {
-		if file := (graph.ID{File: user.File}); !changed[user] && !changed[file] && query.DialectOf(s.r.File(user.File).Language).Packaged {
-			changed[file], s.bystanders = true, append(s.bystanders, bystander{file, "may not build without", hopAt(used)})
-		}
+	return ties
+}
+
+// isRegistered reports whether a declaration has a decorator or a base, either of which may have put it into a registry.
+func (d declaration) isRegistered() bool {
+	return d.Flags&graph.TestSetup != 0 || len(wordsOnlyIn(d.ties(), []string{"export default"})) > 0
+}
+
+// loses reports whether a declaration had a way in that its next version may lack. Without one, it was deleted.
+func (d declaration) loses(next *declaration) bool {
+	if next == nil {
+		return d.isRegistered()
 	}
-	for _, symbol := range s.redeclared {
-		for _, e := range s.r.Inbound(symbol.ID) {
-			if e.Confidence != graph.Weak && !e.Dispatched {
-				take(e.From, symbol)
-			}
-		}
+	return d.Flags&^next.Flags&runsUnasked != 0 || len(wordsOnlyIn(d.ties(), next.ties())) > 0
+}
+
+// coverLostUsers covers those who came to a symbol by a way that has gone. It reports whether that is everyone who loads its file.
+func (s *seeds) coverLostUsers(old declaration, next *declaration) (throughFile bool) {
+	switch d := query.DialectOf(old.Language); {
+	case d.Dynamic:
+		return old.loses(next)
+	case d.Family == "java" && query.IsType(&old.Symbol) && old.loses(next):
+		s.takeFindersOf(old.Symbol)
 	}
-	for _, symbol := range s.touched {
-		if symbol.Absent && symbol.Kind != graph.KindFile && query.DialectOf(symbol.Language).Packaged {
-			for _, m := range s.r.Mentions(symbol.Name) {
-				if !m.Member && m.Type != graph.Imports {
-					take(m.From, symbol.Symbol)
-				}
-			}
-		}
+	return false
+}
+
+// coverDeletedFile covers the tests for which a framework loaded a file that nothing had to import.
+func (s *seeds) coverDeletedFile(outline []graph.Symbol, lines []string) {
+	file, family := outline[0].Path, graph.Family(outline[0].Language)
+	registers := func(symbol graph.Symbol) bool { return symbol.Parent == 0 && declaration{symbol, lines}.isRegistered() }
+	if path.Base(file) == "conftest.py" {
+		s.addScope(scope{query.DirOf(file), family}, cause{file, "pytest loaded it for every test below its folder"})
+	} else if (family == "python" || family == "java") && slices.ContainsFunc(outline[1:], registers) {
+		s.takeFindersOf(outline[0])
 	}
 }
 
-// isRedeclared reports whether a symbol of a compiled package has another signature. A new value alone is none.
-func isRedeclared(now, then graph.Symbol) bool {
-	shape := func(s graph.Symbol) string {
-		if s.Kind == graph.KindConstant || s.Kind == graph.KindVariable {
-			s.Signature, _, _ = strings.Cut(s.Signature, "=")
-		}
-		s.Signature, _, _ = strings.Cut(s.Signature, "`") // a field's tag
-		s.Signature, _, _ = strings.Cut(s.Signature, "//")
-		return strings.TrimSpace(s.Signature)
+func (s *seeds) takeFindersOf(symbol graph.Symbol) {
+	if !tests.IsNamedLikeTest(symbol.Path) {
+		u := scope{s.r.Projects.Of(symbol.Path), graph.Family(symbol.Language)}
+		s.takeProject(u, cause{symbol.Path, "a framework may have found what it no longer declares"})
 	}
-	return query.DialectOf(now.Language).Packaged && shape(now) != shape(then)
+}
+
+// needsUnknownName reports whether the header of a Python function or class names something that its file has not named before.
+// The module then fails as it loads.
+func (d declaration) needsUnknownName() bool {
+	if d.Language != "python" || !query.IsCallable(d.Symbol) && d.Kind != graph.KindClass || d.NameLine > len(d.lines) {
+		return false
+	}
+	decorators, _, _ := d.header()
+	header := strings.Join(append(decorators, literals().ReplaceAllString(d.Signature, " ")), " ")
+	return slices.ContainsFunc(neededName().FindAllStringSubmatch(header, -1), func(match []string) bool {
+		name := strings.TrimSuffix(match[1], ".")
+		names := func(line string) bool {
+			return strings.Contains(line, name) && slices.Contains(search.WordsOf(line), name)
+		}
+		return !slices.Contains([]string{d.Name, "None", "True", "False", "Exception"}, name) &&
+			!slices.ContainsFunc(d.lines[:d.StartLine-1], names)
+	})
 }

@@ -64,6 +64,60 @@ func followImports(d query.Dialect, symbols []graph.Symbol, here change.Version,
 	return affected.symbols
 }
 
+var relativeImport = lazy.Regexp(`^from \.|['"]\.\.?/`)
+
+// addsFailingImport reports whether a changed import line may keep a file from loading: it names a module of the repo or a
+// member of one that is not there, or it closes a circle of imports.
+func (s *seeds) addsFailingImport(file graph.File, here change.Version) bool {
+	d, self := query.DialectOf(file.Language), graph.ID{File: file.ID}
+	var targets []graph.FileID
+	for _, line := range here.Changed {
+		text := strings.TrimSpace(here.Lines[line-1])
+		if !d.Imported || text == "" || !bindsNames(d, text) || strings.HasPrefix(text, "import type ") || s.ownerOf(file, line) != self {
+			continue
+		}
+		edges := slices.DeleteFunc(s.r.Written(self), func(e graph.Edge) bool { return e.Line != line })
+		isUnbound := func(word string) bool {
+			return slices.ContainsFunc(s.r.Mentions(word), func(m graph.Mention) bool { return m.From == self && m.Line == line })
+		}
+		if len(edges) == 0 && relativeImport().MatchString(text) || len(edges) > 0 && slices.ContainsFunc(search.WordsOf(text), isUnbound) {
+			return true
+		}
+		for _, e := range edges {
+			if e.Type == graph.Imports && !e.TypeOnly {
+				targets = append(targets, e.To.File)
+			}
+		}
+	}
+	return !query.IsTest(file) && s.leadsBack(targets, file)
+}
+
+// leadsBack reports whether loading some files loads another, or its package. It says so too if they load too many to tell.
+func (s *seeds) leadsBack(files []graph.FileID, to graph.File) bool {
+	const mostFiles = 2000
+	packaged, seen := query.DialectOf(to.Language).Packaged, map[graph.FileID]bool{}
+	for ; len(files) > 0 && len(seen) < mostFiles; files = files[1:] {
+		if seen[files[0]] {
+			continue
+		}
+		unit := []graph.File{s.r.File(files[0])}
+		if packaged {
+			unit = slices.DeleteFunc(slices.Clone(query.FilesIn(s.r, query.DirOf(unit[0].Path))), query.IsTest)
+		}
+		for _, f := range unit {
+			if seen[f.ID] = true; f.ID == to.ID {
+				return true
+			}
+			for _, e := range s.r.Written(graph.ID{File: f.ID}) {
+				if e.Type == graph.Imports && !e.TypeOnly && e.Confidence != graph.Weak {
+					files = append(files, e.To.File)
+				}
+			}
+		}
+	}
+	return len(files) > 0
+}
+
 // wordsOnlyIn returns the words that some lines have, and others lack.
 func wordsOnlyIn(lines, others []string) (words []string) {
 	known := map[string]bool{}

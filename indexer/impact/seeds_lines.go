@@ -7,6 +7,7 @@ import (
 	"mars/indexer/change"
 	"mars/indexer/graph"
 	"mars/indexer/query"
+	"mars/internal/lazy"
 )
 
 // edit is what the changed lines of one version of a file belong to.
@@ -14,7 +15,11 @@ type edit struct {
 	symbols  []int32
 	topLevel bool     // code outside every symbol, imports aside
 	imports  []string // its changed import lines
+	// embedders are the Go types with a changed line that embeds another type.
+	embedders []int32
 }
+
+var embedding = lazy.Regexp(`^\*?[\w.]+(\[.*\])?\s*($|//|\x60)`)
 
 func readEdit(d query.Dialect, symbols []graph.Symbol, v change.Version) edit {
 	var e edit
@@ -29,6 +34,9 @@ func readEdit(d query.Dialect, symbols []graph.Symbol, v change.Version) edit {
 			if s := &symbols[i]; s.Kind == graph.KindRoute && (s.Flags&graph.InlineHandler == 0 || line == s.StartLine) {
 				e.symbols = append(e.symbols, s.Parent)
 			}
+		}
+		if d.Packaged && len(owners[line]) == 1 && query.IsType(&symbols[owners[line][0]]) && embedding().MatchString(text) {
+			e.embedders = append(e.embedders, owners[line][0])
 		}
 		inFunction := slices.ContainsFunc(owners[line], func(i int32) bool { return query.IsCallable(symbols[i]) })
 		switch {

@@ -2,6 +2,7 @@ package impact
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"mars/indexer/query"
 	"mars/indexer/search"
 	"mars/indexer/terms"
+	"mars/internal/lazy"
 )
 
 // maxFilesSearched bounds the files that are read, for one change, in search of code that names a changed file.
@@ -98,7 +100,17 @@ func (s *seeds) addLoaders(file graph.File) {
 func (s *seeds) addScriptNamers(file string, in func(graph.File) bool) {
 	name := query.ModuleName(file)
 	quoted := regexp.MustCompile(`["']([^"'\s]*[./])?` + literal(name) + `([./:][^"'\s]*)?["']`)
-	s.addNamers(file, name, func(f graph.File, line string) bool { return in(f) && quoted.MatchString(line) })
+	s.addNamersIn(in, file, name, func(_ graph.File, line string) bool { return quoted.MatchString(line) })
+}
+
+var patches = lazy.Regexp(`(?i)patch|setattr|getattr|spy|stub|mock`)
+
+// addPatchers finds the tests that name a symbol in a string in order to replace it. They fail once it is gone.
+func (s *seeds) addPatchers(symbol graph.Symbol) {
+	s.addNamersIn(query.ServesTests, symbol.Path, symbol.Name, func(_ graph.File, line string) bool {
+		quoted := func(form string) bool { return strings.Contains(line, fmt.Sprintf(form, symbol.Name)) }
+		return quoted(`.%s"`) || quoted(`.%s'`) || (quoted(`"%s"`) || quoted(`'%s'`)) && patches().MatchString(line)
+	})
 }
 
 func literal(name string) string { return regexp.QuoteMeta(strings.ToValidUTF8(name, "")) }
@@ -106,11 +118,17 @@ func literal(name string) string { return regexp.QuoteMeta(strings.ToValidUTF8(n
 // addNamers makes a bystander of each symbol with a line that holds word and names file. If that is in
 // a build file, the change is one to the build.
 func (s *seeds) addNamers(file, word string, names func(f graph.File, line string) bool) {
+	s.addNamersIn(func(graph.File) bool { return true }, file, word, names)
+}
+
+// addNamersIn is addNamers for some of the files.
+func (s *seeds) addNamersIn(in func(graph.File) bool, file, word string, names func(f graph.File, line string) bool) {
 	words := terms.Of(word)
 	if len(words) == 0 {
 		return
 	}
 	runs := search.SplitByFile(s.r.Postings(slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) })))
+	runs = slices.DeleteFunc(runs, func(postings []graph.Posting) bool { return !in(s.r.File(postings[0].ID.File)) })
 	if s.filesSearched += len(runs); s.filesSearched > maxFilesSearched {
 		s.addScope(scope{folder: s.r.Projects.Of(file)}, cause{file, "too much code may name it to be searched"})
 		return

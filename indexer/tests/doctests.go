@@ -10,7 +10,8 @@ import (
 )
 
 var (
-	doctestOption = lazy.Regexp(`(?m)^[^#;\n]*--doctest-(modules|glob)\b`)
+	commentLine   = lazy.Regexp(`(?m)^\s*[#;].*\n?`)
+	doctestOption = lazy.Regexp(`--doctest-(?:modules|glob[= "',]+([^\s"',]+))`)
 	// onlyTestFolders matches the setting by which pytest never looks into the code or the docs.
 	onlyTestFolders = lazy.Regexp(`(?m)^testpaths *=[\s\["']*(tests?|testing)/?["',\]\s]*\n(\S|\n|\z)`)
 )
@@ -18,7 +19,7 @@ var (
 // doctestProjects returns the Python projects in which a change may break a doctest that pytest runs. The graph does not read those.
 func (t *tree) doctestProjects(changes []change.File) (projects []Project) {
 	for _, c := range changes {
-		if !hasExtension(c.Path, ".py .md .rst .txt") || IsNamedLikeTest(c.Path) {
+		if !hasExtension(c.Path, ".py .md .rst .txt .doctest") || IsNamedLikeTest(c.Path) {
 			continue
 		}
 		dir := t.pythonProject(c.Path)
@@ -30,8 +31,11 @@ func (t *tree) doctestProjects(changes []change.File) (projects []Project) {
 			if !t.contains(file, "--doctest-") {
 				continue
 			}
-			settings := strings.ReplaceAll(string(t.read(file)), "\r\n", "\n") + "\n"
-			runs := func(option []string) bool { return option[1] == "glob" || path.Ext(c.Path) == ".py" }
+			settings := commentLine().ReplaceAllString(strings.ReplaceAll(string(t.read(file)), "\r\n", "\n"), "") + "\n"
+			runs := func(option []string) bool {
+				isDoctest, _ := path.Match(option[1], path.Base(c.Path))
+				return isDoctest || path.Ext(c.Path) == ".py"
+			}
 			if slices.ContainsFunc(doctestOption().FindAllStringSubmatch(settings, -1), runs) && !onlyTestFolders().MatchString(settings) {
 				projects = append(projects, Project{dir, c.Path, file + " has pytest run doctests, and mars does not read those"})
 				break
