@@ -112,6 +112,7 @@ func (s *seeds) add(ctx context.Context, c change.File) {
 		before := len(s.touched)
 		if s.touchLines(ctx, file, c, source); len(s.touched) > before {
 			s.addLoaders(file)
+			s.addSampleUsers(file)
 		}
 	case indexed: // the graph is stale, so its line numbers mean nothing
 		s.touchFile(file)

@@ -63,6 +63,22 @@ func (s *seeds) addTextLoaders(file string) {
 	}
 }
 
+var importsByPath = lazy.Regexp(`\b(from|import|require)\b`)
+
+// addSampleUsers covers a changed script in a sample project or an example. A test gives that folder to the code under test, which
+// loads the script by a name that only the sample holds.
+func (s *seeds) addSampleUsers(file graph.File) {
+	if !query.DialectOf(file.Language).Dynamic || query.IsTest(file) {
+		return
+	}
+	isUse := func(f graph.File, line string) bool { return query.ServesTests(f) && !importsByPath().MatchString(line) }
+	for dir := query.DirOf(file.Path); dir != "."; dir = query.DirOf(dir) {
+		if query.UnderFolder(dir, "test", "tests", "__tests__", "spec") || query.UnderFolder(dir+"/.", "example", "examples", "samples") {
+			s.addFolderNamers(file.Path, path.Base(dir), isUse)
+		}
+	}
+}
+
 // addDataSharers finds the code outside owner that reads owner's test data by the name of its folder.
 func (s *seeds) addDataSharers(file, owner string) {
 	if owner != "." {

@@ -76,6 +76,18 @@ def test_prompt(): load("en/hel" + "lo")
 -- tests/test_mail.py --
 from app.mail.send import body
 def test_mail(): body("wel" + "come")
+-- tests/projects/first/plugins/__init__.py --
+from .code import hook
+-- tests/projects/first/plugins/code.py --
+def hook(): return "sample"
+-- tests/test_projects.py --
+def test_first(): generate("tests/projects/first/")
+-- examples/hello/__init__.py --
+from .words import text
+-- examples/hello/words.py --
+def text(): return "example"
+-- tests/test_examples.py --
+def test_all(): run_each(ROOT / "examples")
 -- tests/env/conftest.py --
 import pytest
 @pytest.fixture(autouse=True)
@@ -198,6 +210,8 @@ func TestEditsThatBreakWhatDoesNotRunThem(t *testing.T) {
 		{"a prompt in a folder", pythonApp, "app/prompts/en/hello.md", []string{"Hello", "Bye"}, "test_prompt.py -test_mail.py"},
 		{"a text beside its code", pythonApp, "app/mail/welcome.md", []string{"Welcome", "Bye"}, "test_mail.py -test_prompt.py"},
 		{"a README beside code", pythonApp, "app/mail/README.md", []string{"About", "More"}, "-test_mail.py"},
+		{"a sample project", pythonApp, "tests/projects/first/plugins/code.py", []string{"sample", "x"}, "test_projects.py -test_examples.py"},
+		{"an example", pythonApp, "examples/hello/words.py", []string{"example", "x"}, "test_examples.py -test_projects.py"},
 		{"a guide", pythonApp, "docs/guide.md", []string{"Guide", "More"}, "-test_links.py"},
 		{
 			"a script's import goes", scriptApp, "m.ts",
