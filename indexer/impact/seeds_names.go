@@ -71,7 +71,9 @@ func (s *seeds) addSampleUsers(file graph.File) {
 	if !query.DialectOf(file.Language).Dynamic || query.IsTest(file) {
 		return
 	}
-	isUse := func(f graph.File, line string) bool { return query.ServesTests(f) && !importsByPath().MatchString(line) }
+	isUse := func(f graph.File, line string) bool {
+		return query.ServesTests(f) && !importsByPath().MatchString(line)
+	}
 	for dir := query.DirOf(file.Path); dir != "."; dir = query.DirOf(dir) {
 		if query.UnderFolder(dir, "test", "tests", "__tests__", "spec") || query.UnderFolder(dir+"/.", "example", "examples", "samples") {
 			s.addFolderNamers(file.Path, path.Base(dir), isUse)
