@@ -110,14 +110,31 @@ func (o options) record(ctx context.Context, head, recording string) error {
 	}
 	err := checkOut(head + "~" + strconv.Itoa(o.back))
 	if err == nil {
-		cmd := exec.CommandContext(ctx, o.mars, "test", "--repo", o.suite.checkout, "--record", "--recording", recording)
-		// A suite with failing tests still gives a recording, so only the file tells whether this worked.
-		output, _ := cmd.CombinedOutput()
-		if _, err = os.Stat(recording); err != nil {
-			err = fmt.Errorf("mars made no recording: %w\n%s", err, output)
-		}
+		err = o.recordConfined(ctx, recording)
 	}
 	return errors.Join(err, checkOut(head))
+}
+
+func (o options) recordConfined(ctx context.Context, recording string) error {
+	program, err := exec.LookPath(o.mars)
+	if err == nil {
+		program, err = filepath.Abs(program)
+	}
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(filepath.Dir(recording), "recording")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	output, _, err := o.suite.confined(ctx, "MARS_HOME=/tmp/home /tmp/mars test --record --recording /tmp/out/recording",
+		"--ro-bind", program, "/tmp/mars", "--bind", dir, "/tmp/out")
+	// A suite with failing tests still gives a recording, so only the file tells whether this worked.
+	if err = errors.Join(err, os.Rename(filepath.Join(dir, "recording"), recording)); err != nil {
+		return fmt.Errorf("mars made no recording: %w\n%s", err, output)
+	}
+	return nil
 }
 
 func (o options) list(ctx context.Context, flags ...string) (listing, error) {

@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,7 +81,8 @@ func BenchmarkRoleJob(b *testing.B) {
 }
 
 // BenchmarkShellTurn times a whole turn in which the model runs `true`, from one request at the model to the next, with its trace
-// and its checkpoint. It compares that with `true` in a bare bubblewrap sandbox. Run it with -benchtime 1x.
+// and its checkpoint. It compares that with `true` in a bare bubblewrap sandbox. As many turns follow that each write a file.
+// Run it with -benchtime 1x.
 func BenchmarkShellTurn(b *testing.B) {
 	const turns = 30
 	smallRepo := func(b *testing.B) string { return testenv.Repo(b, map[string]string{"a.go": "package a\n"}) }
@@ -93,7 +95,10 @@ func BenchmarkShellTurn(b *testing.B) {
 			for i := range turns { // the same call, made again and again, would end the job
 				answers = append(answers, modeltest.Shell("true "+strings.Repeat("x", i)))
 			}
-			answers = append(answers, modeltest.End("no_work"))
+			for i := range turns {
+				answers = append(answers, modeltest.Shell(fmt.Sprintf("echo %d > note.txt", i)))
+			}
+			answers = append(answers, modeltest.Shell("rm note.txt"), modeltest.End("no_work"))
 			r := roleBench(b, repo(b), func(req modeltest.Request) modeltest.Answer {
 				mu.Lock()
 				defer mu.Unlock()
@@ -107,12 +112,15 @@ func BenchmarkShellTurn(b *testing.B) {
 				bare, answered = append(bare, time.Since(began)), time.Now()
 				return req.Pick(answers)
 			})
-			r.ends(r.submit(r.role("Look around")), protocol.StateSucceeded)
+			job := r.role("Look around")
+			job.Role.MaxTurns = len(answers)
+			r.ends(r.submit(job), protocol.StateSucceeded)
 			mu.Lock()
 			defer mu.Unlock()
-			b.ReportMetric(medianMillis(took), "turn-ms")
+			b.ReportMetric(medianMillis(took[:turns]), "turn-ms")
+			b.ReportMetric(medianMillis(took[turns:2*turns]), "writing-turn-ms")
 			b.ReportMetric(medianMillis(bare), "bare-ms")
-			b.ReportMetric(medianMillis(took)/medianMillis(bare), "times-bare")
+			b.ReportMetric(medianMillis(took[:turns])/medianMillis(bare), "times-bare")
 		})
 	}
 }
