@@ -87,8 +87,8 @@ func (s suite) fileOf(dotted string) string {
 
 // confined runs a shell command that can write only to the checkout, the user's cache and a /tmp of its own. A seeded
 // fault can remove any guard in the code, and a test that checks the guard then does the damage that it prevents. An old
-// commit may never have had the guard. mounts are further options for bwrap.
-func (s suite) confined(ctx context.Context, command string, mounts ...string) (output string, passed bool, err error) {
+// commit may never have had the guard. more are further options for bwrap.
+func (s suite) confined(ctx context.Context, command string, more ...string) (output string, passed bool, err error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", false, err
@@ -101,7 +101,7 @@ func (s suite) confined(ctx context.Context, command string, mounts ...string) (
 		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "--cap-drop", "ALL", "--die-with-parent",
 		"--tmpfs", "/tmp", "--setenv", "TMPDIR", "/tmp", "--bind", checkout, checkout, "--bind-try", cache, cache,
 	}
-	return s.execute(ctx, "bwrap", slices.Concat(options, mounts, []string{"sh", "-c", command})...)
+	return s.execute(ctx, "bwrap", slices.Concat(options, more, []string{"sh", "-c", command})...)
 }
 
 func (s suite) execute(ctx context.Context, program string, args ...string) (output string, passed bool, err error) {

@@ -18,7 +18,7 @@ func (s suite) runVitest(ctx context.Context) ([]failure, error) {
 	}
 	file := filepath.Join(checkout, "faults-report.json")
 	defer os.Remove(file)
-	if _, passed, err := s.confined(ctx, s.command+" --reporter=json --outputFile='"+strings.ReplaceAll(file, "'", `'\''`)+"'"); err != nil || passed {
+	if _, passed, err := s.confined(ctx, s.command+` --reporter=json --outputFile="$REPORT"`, "--setenv", "REPORT", file); err != nil || passed {
 		return nil, err
 	}
 	text, err := os.ReadFile(file)
