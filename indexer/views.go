@@ -165,7 +165,7 @@ func (ix *Index) seed(ctx context.Context, p *plan) (*plan, error) {
 	return ix.compare(ctx, base, p.listing)
 }
 
-// startFrom makes this graph what the first of some others is that can be had. Another tree may just have taken one.
+// startFrom tries the sources in order until one has been moved or copied here. Another tree may just have taken one.
 func (ix *Index) startFrom(ctx context.Context, sources []viewCard) (err error) {
 	for _, source := range sources {
 		if source.isOrphan() {

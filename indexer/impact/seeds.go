@@ -34,12 +34,12 @@ type seeds struct {
 	extended      []string                 // changed files that declare something new
 	added         []graph.Symbol           // what the change declares anew, outside the tests
 	redeclared    []graph.Symbol           // compiled symbols whose signatures changed
-	changedLines  map[graph.FileID][]int
-	reworded      []Hop            // names that only the old lines have, or only the new
-	settings      map[string][]Hop // names in the strings of changed lines, each with its route
-	goneRoutes    []graph.Symbol   // routes that only the other side of the change has
-	entryLines    map[graph.ID]int // where each bystander that is an Entry uses the other repo
-	filesSearched int              // for code that names a changed file
+	changedLines  map[graph.FileID][]int   // in the present version of each edited file
+	reworded      []Hop                    // names that only the old lines have, or only the new
+	settings      map[string][]Hop         // names in the strings of changed lines, each with its route
+	goneRoutes    []graph.Symbol           // routes that only the other side of the change has
+	entryLines    map[graph.ID]int         // where each bystander that is an Entry uses the other repo
+	filesSearched int                      // for code that names a changed file
 }
 
 type bystander struct {

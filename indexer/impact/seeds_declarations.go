@@ -7,7 +7,6 @@ import (
 
 	"mars/indexer/graph"
 	"mars/indexer/query"
-	"mars/indexer/search"
 	"mars/indexer/tests"
 	"mars/internal/lazy"
 )
@@ -36,7 +35,8 @@ type declaration struct {
 	lines []string // of its file
 }
 
-// header returns the text before the symbol's name, and the rest of the name's line.
+// header returns the lines above the symbol's name, and the text before and after the name on its own line.
+// It leaves out literals and plain decorators.
 func (d declaration) header() (decorators []string, before, after string) {
 	if d.StartLine < 1 || d.NameLine < d.StartLine || d.NameLine > len(d.lines) || d.Kind == graph.KindRoute {
 		return nil, "", ""
@@ -77,7 +77,8 @@ func (d declaration) loses(next *declaration) bool {
 	return d.Flags&^next.Flags&runsUnasked != 0 || len(wordsOnlyIn(d.ties(), next.ties())) > 0
 }
 
-// coverLostUsers covers those who came to a symbol by a way that has gone. It reports whether that is everyone who loads its file.
+// coverLostUsers handles a symbol that has lost a decorator, an export or a base. In Java it takes the project. For a script it
+// returns true, and the caller counts the whole file as changed.
 func (s *seeds) coverLostUsers(old declaration, next *declaration) (throughFile bool) {
 	switch d := query.DialectOf(old.Language); {
 	case d.Dynamic:
@@ -99,6 +100,7 @@ func (s *seeds) coverDeletedFile(outline []graph.Symbol, lines []string) {
 	}
 }
 
+// takeFindersOf takes the tests of a symbol's project, in any of which a framework may have found it.
 func (s *seeds) takeFindersOf(symbol graph.Symbol) {
 	if !tests.IsNamedLikeTest(symbol.Path) {
 		u := scope{s.r.Projects.Of(symbol.Path), graph.Family(symbol.Language)}
@@ -116,9 +118,7 @@ func (d declaration) needsUnknownName() bool {
 	header := strings.Join(append(decorators, literals().ReplaceAllString(d.Signature, " ")), " ")
 	return slices.ContainsFunc(neededName().FindAllStringSubmatch(header, -1), func(match []string) bool {
 		name := strings.TrimSuffix(match[1], ".")
-		names := func(line string) bool {
-			return strings.Contains(line, name) && slices.Contains(search.WordsOf(line), name)
-		}
+		names := func(line string) bool { return hasWord(line, name) }
 		return !slices.Contains([]string{d.Name, "None", "True", "False", "Exception"}, name) &&
 			!slices.ContainsFunc(d.lines[:d.StartLine-1], names)
 	})

@@ -46,12 +46,10 @@ func followImports(d query.Dialect, symbols []graph.Symbol, here change.Version,
 	names := append(wordsOnlyIn(bound(now.imports), then.imports), wordsOnlyIn(bound(then.imports), now.imports)...)
 	users, follower := change.Version{Lines: here.Lines}, ""
 	if d.Packaged {
-		follower = "."
+		follower = "." // a package's name is only ever used before a dot
 	}
 	for i, line := range here.Lines {
-		uses := func(name string) bool {
-			return strings.Contains(line, name+follower) && slices.Contains(search.WordsOf(line), name)
-		}
+		uses := func(name string) bool { return strings.Contains(line, name+follower) && hasWord(line, name) }
 		if _, changed := slices.BinarySearch(here.Changed, i+1); !changed && slices.ContainsFunc(names, uses) {
 			users.Changed = append(users.Changed, i+1)
 		}
@@ -116,6 +114,10 @@ func (s *seeds) leadsBack(files []graph.FileID, to graph.File) bool {
 		}
 	}
 	return len(files) > 0
+}
+
+func hasWord(line, word string) bool {
+	return strings.Contains(line, word) && slices.Contains(search.WordsOf(line), word)
 }
 
 // wordsOnlyIn returns the words that some lines have, and others lack.

@@ -19,6 +19,7 @@ type edit struct {
 	embedders []int32
 }
 
+// embedding matches a line of a Go struct or interface that holds only a type, and perhaps a tag or a comment.
 var embedding = lazy.Regexp(`^\*?[\w.]+(\[.*\])?\s*($|//|\x60)`)
 
 func readEdit(d query.Dialect, symbols []graph.Symbol, v change.Version) edit {

@@ -39,12 +39,13 @@ type surveyor struct {
 	events uint64
 }
 
-// place is which tree a path leads to. A change of that raises no event.
+// place identifies the folder at a path, and what is mounted inside it. Either can change with no file event.
 type place struct {
 	device, inode uint64
 	mounts        string // those inside the tree
 }
 
+// mountPath escapes a path as /proc/self/mountinfo does.
 var mountPath = strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`)
 
 func placeOf(root string) (p place) {
